@@ -1,0 +1,102 @@
+"""Reads the config file and words its mistakes."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, PrivateAttr, ValidationError, model_validator
+
+from appendload.config.base import Name, Settings
+from appendload.config.feed import Feed
+from appendload.config.location import Location
+from appendload.errors import UsageError
+from appendload.text import shown, suggestion
+
+VIEW_SUFFIXES = ("", "_as_of", "_versions", "_history", "_changes", "_rejects")
+_EXPECTED = {
+    "max_bad_rows": 'must be a count, or a share such as "2%"',
+    "max_window": 'must be a duration such as "31d", or a number',
+    "delimiter": 'must be one ASCII character, such as ";" or "\\t"',
+    "quote": 'must be one ASCII character, or "" for none',
+    "schema": 'must be "module:Name"',
+}
+
+
+class Config(Settings):
+    lake: Location = Location(url="lake")
+    feeds: dict[Name, Feed] = Field(min_length=1)
+    _folder: Path = PrivateAttr(default=Path())
+
+    @model_validator(mode="after")
+    def _distinct_views(self) -> Self:
+        names = [name.lower() for name in self.built_in_views]
+        if clash := next((name for name in names if names.count(name) > 1), None):
+            raise ValueError(f"two views would be named {shown(clash)}. Rename the feed")
+        return self
+
+    @property
+    def folder(self) -> Path:
+        """Where relative paths start."""
+        return self._folder
+
+    @property
+    def built_in_views(self) -> list[str]:
+        return ["deliveries", *(name + suffix for name in self.feeds for suffix in VIEW_SUFFIXES)]
+
+    def feed(self, name: str) -> Feed:
+        if name not in self.feeds:
+            raise UsageError(f"There is no feed {shown(name)}. {suggestion(name, self.feeds)}")
+        return self.feeds[name]
+
+    def chosen(self, names: str | Iterable[str] | None) -> dict[str, Feed]:
+        """The named feeds, or all of them if none is named."""
+        return {name: self.feed(name) for name in ([names] if isinstance(names, str) else names or self.feeds)}
+
+
+def expand(text: str) -> str:
+    """Replace each `${VAR}` with its value in the environment."""
+
+    def value(found: re.Match[str]) -> str:
+        if found[1] not in os.environ:
+            raise UsageError(f"The config uses {found[0]}, which is not set. Export {found[1]} and run again.")
+        return os.environ[found[1]]
+
+    return re.sub(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}", value, text)
+
+
+def _expanded(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _expanded(inner) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [_expanded(inner) for inner in value]
+    return expand(value) if isinstance(value, str) else value
+
+
+def _mistakes(error: ValidationError) -> Iterable[str]:
+    for item in error.errors(include_input=False):
+        place = [str(part) for part in item["loc"] if part != "[key]"]
+        message = "is required" if item["type"] == "missing" else item["msg"].removeprefix("Value error, ")
+        message = re.sub("^Input should", "must", message).replace("a valid tuple", "a list")
+        for depth, part in enumerate(place):
+            if part in _EXPECTED and depth >= 2 and place[2] != "columns":
+                place, message = place[: depth + 1], _EXPECTED[part]
+        yield (".".join(place) + ": " if place else "") + message + ("" if message[-1] in ".?" else ".")
+
+
+def read_config(path: Path) -> Config:
+    path = path / "appendload.toml" if path.is_dir() else path
+    try:
+        config = Config.model_validate(_expanded(tomllib.loads(path.read_text(encoding="utf-8-sig"))))
+    except FileNotFoundError:
+        raise UsageError(
+            f"There is no config at {path}. Name one with --config, or see one work with `appendload demo DIR`."
+        ) from None
+    except (OSError, UnicodeError, tomllib.TOMLDecodeError) as error:
+        raise UsageError(f"{path} cannot be read as UTF-8 TOML: {error}") from None
+    except ValidationError as error:
+        raise UsageError("\n".join(f"{path}: {mistake}" for mistake in dict.fromkeys(_mistakes(error)))) from None
+    config._folder = path.absolute().parent
+    return config

@@ -1,0 +1,35 @@
+"""A feed's `read` table. Whatever it leaves out is detected from each file."""
+
+import codecs
+from typing import Literal
+
+from pydantic import Field, field_validator
+
+from appendload.config.base import Regex, Settings, Texts
+from appendload.text import shown
+
+
+class Reading(Settings):
+    format: Literal["csv", "tsv", "json", "jsonl", "parquet", "xlsx", "xls"] | None = None
+    encoding: Texts = ()
+    delimiter: str | None = Field(default=None, pattern=r"^[\x01-\x09\x0b\x0c\x0e-\x7f]$")
+    quote: str = Field(default='"', pattern=r"^[!-~]?$")
+    header: bool = True
+    footer: Regex | None = None
+    short_rows: Literal["reject", "pad"] = "reject"
+    nulls: Texts = ()
+    decimal: Literal[".", ","] | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+    sheet: str | int | None = None
+    records: str | None = None
+    require_final_newline: bool = False
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encodings(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        for name in names:
+            try:
+                "".encode(name)
+            except LookupError:
+                raise ValueError(f'unknown encoding {shown(name)}. Use a name such as "utf-8" or "cp1252"') from None
+        return tuple(codecs.lookup(name).name for name in names)

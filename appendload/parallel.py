@@ -1,0 +1,33 @@
+"""Runs a function over items on threads, and stops promptly when the caller is interrupted."""
+
+import threading
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_worker = threading.local()
+
+
+def stop_if_asked() -> None:
+    """Long work calls this between blocks, since a thread cannot be interrupted from outside."""
+    if (stop := getattr(_worker, "stop", None)) and stop.is_set():
+        raise CancelledError
+
+
+def each(work: Callable[[Item], Result], items: Iterable[Item], workers: int) -> Generator[Result, None, None]:
+    """Yield results as they finish. Closing the generator abandons the rest."""
+    todo = list(items)
+    if workers == 1 or len(todo) <= 1:
+        yield from map(work, todo)
+        return
+    stop = threading.Event()
+    pool = ThreadPoolExecutor(workers, initializer=lambda: setattr(_worker, "stop", stop))
+    try:
+        for done in as_completed([pool.submit(work, item) for item in todo]):
+            yield done.result()
+    finally:
+        stop.set()
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,25 @@
+"""Folders and S3 buckets behind one small interface, and the lake on top of it."""
+
+from pathlib import Path
+
+from appendload.config import Location
+from appendload.store.base import Changed, Denied, Listed, Missing, Store, Transient
+from appendload.store.folder import FolderStore
+from appendload.store.lake import Lake
+from appendload.store.retrying import Retrying
+
+__all__ = ["Changed", "Denied", "Lake", "Listed", "Missing", "Store", "Transient", "open_lake", "open_store"]
+
+
+def open_store(location: Location, path: str, folder: Path) -> Store:
+    """The store rooted at `path`: a prefix in the location's bucket, or a path relative to `folder`."""
+    if location.is_s3:
+        from appendload.store.s3 import S3Store
+
+        return Retrying(S3Store(location, path))
+    return Retrying(FolderStore(folder / Path(path).expanduser()))
+
+
+def open_lake(location: Location, folder: Path) -> Lake:
+    prefix = "".join(f"{part}/" for part in location.path.split("/") if part)
+    return Lake(open_store(location, prefix if location.is_s3 else location.path, folder))

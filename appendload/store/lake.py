@@ -1,0 +1,126 @@
+"""The lake: a store with a format version, whose data objects are named for their content."""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import BinaryIO
+
+from appendload import hashes
+from appendload.errors import DataError, StoreError, UsageError
+from appendload.store.base import Missing, Store
+from appendload.store.cache import Cache
+from appendload.store.folder import SCRATCH, disk_errors
+
+FORMAT = 1
+MARKER = "appendload.json"
+HASH_LENGTH = 16
+
+
+class Damaged(DataError):
+    """An object that the ledger names is missing, or is not what was written."""
+
+    def __init__(self, url: str, fault: str) -> None:
+        super().__init__(f"{url} {fault}. Run `appendload verify --deep --repair`.")
+
+
+def hash_in(key: str) -> str:
+    """The start of the object's SHA-256, which is the last part of its name before the extension."""
+    return key.rpartition("/")[2].partition(".")[0][-HASH_LENGTH:]
+
+
+class Lake:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self._checked = self._writable = False
+
+    def check_format(self) -> None:
+        """Refuse a lake from a newer release. One that does not exist yet is empty."""
+        if self._checked:
+            return
+        try:
+            version = int(json.loads(self.store.read(MARKER))["format"])
+        except Missing:
+            return
+        except (ValueError, KeyError, TypeError):
+            raise DataError(f'{self.store.url}{MARKER} is damaged. It should hold {{"format": {FORMAT}}}.') from None
+        if version > FORMAT:
+            raise UsageError(
+                f"The lake at {self.store.url} has format {version}, and this release reads up to {FORMAT}. "
+                "Upgrade appendload."
+            )
+        self._checked = True
+
+    def prepare(self) -> None:
+        """Before any write: create the lake if need be, and prove that a second create of one key is refused."""
+        if self._writable:
+            return
+        self.check_format()
+        marker = json.dumps({"format": FORMAT}).encode()
+        if not self._checked:
+            self.store.create(MARKER, marker)
+            self.check_format()
+        if self.store.create(MARKER, marker):
+            raise StoreError(
+                f"{self.store.url} ignores conditional writes (If-None-Match), so racing loaders could overwrite "
+                "each other. Nothing was written to the ledger. Use a store, or a version of it, that has them."
+            )
+        self._writable = True
+
+    @contextmanager
+    def scratch(self, *, beside_lake: bool = True) -> Iterator[Path]:
+        """A temporary folder; by default on a local lake's own disk, so that storing a file copies nothing."""
+        parent = self.store.root / SCRATCH if self.store.root and beside_lake else Path(tempfile.gettempdir())
+        with disk_errors(parent):
+            parent.mkdir(parents=True, exist_ok=True)
+            folder = Path(tempfile.mkdtemp(prefix="appendload-", dir=parent))
+            try:
+                yield folder
+            finally:
+                shutil.rmtree(folder, ignore_errors=True)
+
+    def put(self, stem: str, extension: str, source: Path, sha256: str | None = None) -> str:
+        """Store a file under a key that ends with its hash, and return the key."""
+        key = f"{stem}-{(sha256 or hashes.of_file(source))[:HASH_LENGTH]}{extension}"
+        self.store.upload(key, source)
+        return key
+
+    def fetch(self, key: str, folder: Path) -> Path:
+        """The object as a local file whose hash has been checked. It must only be read."""
+        if self.store.root is None:
+            target = folder / hashes.of_value(key)
+            self._download(key, target)
+            return target
+        with self._named_if_missing(key), disk_errors(self.store.root / key):
+            self._check(key, hashes.of_file(self.store.root / key))
+        return self.store.root / key
+
+    def open(self, key: str) -> BinaryIO:
+        """The object, through the local cache if the lake is remote."""
+        if self.store.root is None:
+            name = hashes.of_value([self.store.url, key], 32) + ".object"
+            return self._cache.open(name, lambda target: self._download(key, target))
+        with self._named_if_missing(key), disk_errors(self.store.root / key):
+            return (self.store.root / key).open("rb")
+
+    @cached_property
+    def _cache(self) -> Cache:
+        return Cache()
+
+    def _download(self, key: str, target: Path) -> None:
+        with self._named_if_missing(key):
+            self._check(key, self.store.download(key, target))
+
+    def _check(self, key: str, sha256: str) -> None:
+        if sha256[:HASH_LENGTH] != hash_in(key):
+            raise Damaged(self.store.url + key, "does not have the bytes that were written")
+
+    @contextmanager
+    def _named_if_missing(self, key: str) -> Iterator[None]:
+        try:
+            yield
+        except Missing:
+            raise Damaged(self.store.url + key, "is missing") from None

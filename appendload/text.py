@@ -1,0 +1,42 @@
+"""Keeps other people's text as text in messages and terminals."""
+
+import difflib
+import re
+from collections.abc import Iterable
+
+# Control characters, line separators, bidirectional overrides and lone surrogates.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """One line that a terminal will show rather than obey."""
+    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))
+
+
+def shown(value: object, limit: int = 80) -> str:
+    """A value as it appears in a message: quoted, printable and short."""
+    text = str(value)
+    return '"' + printable(text[:limit]) + ("..." if len(text) > limit else "") + '"'
+
+
+def some(items: Iterable[str], limit: int = 5) -> str:
+    """The first few items, and how many more there are."""
+    listed = [printable(item) for item in items]
+    return ", ".join(listed[:limit]) + (f" and {len(listed) - limit:,} more" if len(listed) > limit else "")
+
+
+def counted(number: int, noun: str) -> str:
+    plural = noun[:-1] + "ies" if noun.endswith("ry") else noun + "s"
+    return f"{number:,} {noun if number == 1 else plural}"
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """A sentence to follow "there is no such word"."""
+    known = list(choices)
+    if nearest := difflib.get_close_matches(word, known, n=1, cutoff=0.5):
+        return f"Did you mean {shown(nearest[0])}?"
+    return f"Choose from: {some(known, 30)}." if known else "None is configured."
