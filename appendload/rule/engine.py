@@ -1,0 +1,57 @@
+"""DuckDB as appendload uses it, and quoting for its SQL."""
+
+import re
+import tempfile
+import threading
+import uuid
+from collections.abc import Iterable
+from pathlib import Path
+
+import duckdb
+
+from appendload.text import printable_lines
+
+_lock = threading.Lock()
+_shared: duckdb.DuckDBPyConnection | None = None
+
+
+def name(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'
+
+
+def names(texts: Iterable[str], table: str = "") -> str:
+    return ", ".join((f"{table}." if table else "") + name(text) for text in texts)
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
+
+
+def sql_error(error: Exception) -> str:
+    """DuckDB's message without the SQL that it quotes, for SQL that the user did not write whole."""
+    return printable_lines(" ".join(str(error).split("\n\nLINE")[0].split()))
+
+
+def open_duckdb(**settings: str | int) -> duckdb.DuckDBPyConnection:
+    """An in-memory database in UTC that downloads nothing, and spills to the system's temporary folder."""
+    spill = Path(tempfile.gettempdir()) / f"appendload-spill-{uuid.uuid4().hex}"
+    db = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": str(spill), **settings})
+    db.execute(
+        "set global TimeZone = 'UTC'; set enable_progress_bar = false; set global python_enable_replacements = false"
+    )
+    return db
+
+
+def scratch_cursor() -> duckdb.DuckDBPyConnection:
+    """A cursor for small passing work. Opening a database each time would cost more than the work."""
+    global _shared
+    with _lock:
+        _shared = _shared or open_duckdb()
+        cursor = _shared.cursor()
+    cursor.execute("set enable_progress_bar = false")
+    return cursor
+
+
+def exact_path(path: object) -> str:
+    """DuckDB takes every path for a glob: `a[1].parquet` would read `a1.parquet`."""
+    return re.sub(r"[*?\[]", r"[\g<0>]", str(path))

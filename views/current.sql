@@ -1,0 +1,3 @@
+-- F: the current rows.
+select {{ columns | names }}, _received_at, _file, _row, _delivery
+from winners
