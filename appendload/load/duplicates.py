@@ -1,0 +1,59 @@
+"""Finds a key that occurs twice in one file, in bounded memory."""
+
+from pathlib import Path
+
+import pyarrow as pa
+
+from appendload.load.faults import BadFile, Fault
+from appendload.load.rejects import Rejects
+from appendload.rule import literal, names, open_duckdb
+from appendload.rule.engine import exact_path
+from appendload.text import shown
+
+_IN_MEMORY_BYTES = 32 << 20
+
+
+class Duplicates:
+    """Keeps a small file's keys as they pass. A large file's are read back from its Parquet, spilling to disk."""
+
+    def __init__(self, key: list[str]) -> None:
+        self._key = key
+        self._kept: list[pa.Table] | None = []
+
+    def add(self, table: pa.Table) -> None:
+        if self._kept is not None:
+            self._kept.append(table.select(self._key))
+            if sum(part.nbytes for part in self._kept) > _IN_MEMORY_BYTES:
+                self._kept = None
+
+    def check(self, parquet: Path, rejects: Rejects) -> None:
+        if self._kept is not None and (not self._kept or _all_distinct(pa.concat_tables(self._kept))):
+            return
+        key = names(self._key)
+        with open_duckdb(memory_limit="300MB", threads=1, preserve_insertion_order=False) as db:
+            twice: pa.Table = db.sql(
+                f"select max(_row) as _row, max(_line) as _line, min(_line), concat_ws(', ', {self._as_text()}) "
+                f"from read_parquet({literal(exact_path(parquet))}, hive_partitioning = false) "
+                f"group by {key} having count(*) > 1 order by 1 limit 100"
+            ).to_arrow_table()
+        if not len(twice):
+            return
+        column = ", ".join(self._key)
+        firsts, values = twice.column(2).to_pylist(), twice.column(3).to_pylist()
+        reasons = [f"is also the key of line {line}" for line in firsts]
+        rejects.remove(twice, [Fault(at, column, values[at], reason) for at, reason in enumerate(reasons)])
+        raise BadFile(
+            f"{column} {shown(values[0])} {reasons[0]}, so the key does not identify a row. "
+            'Add the missing column to key, or set duplicate_keys = "last".',
+            twice["_line"][0].as_py(),
+        )
+
+    def _as_text(self) -> str:
+        return ", ".join(f"coalesce({names([name])}::varchar, 'null')" for name in self._key)
+
+
+def _all_distinct(keys: pa.Table) -> bool:
+    # Arrow tells 0.0 from -0.0, and the views do not.
+    if any(pa.types.is_floating(kind) for kind in keys.schema.types):
+        return False
+    return bool(len(keys.group_by(keys.column_names, use_threads=False).aggregate([])) == len(keys))

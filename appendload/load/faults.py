@@ -1,0 +1,37 @@
+"""What can be wrong with a file, or worth knowing about it."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from appendload.errors import DataError
+
+ASK = "Ask the supplier for a corrected file"
+
+
+class BadFile(DataError):
+    """The whole delivery fails. The message says why and what to do; the caller adds the file's name."""
+
+    def __init__(self, message: str, line: int | None = None) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+class Fault(NamedTuple):
+    """One reason to reject the record at this place in its batch."""
+
+    place: int
+    column: str | None
+    value: str | None
+    reason: str
+
+
+@dataclass
+class Notes:
+    """Recorded with the load: what deserves a look, and what was worked out from the file."""
+
+    warnings: list[str] = field(default_factory=list)
+    detected: dict[str, Any] = field(default_factory=dict)
+
+    def warn(self, message: str) -> None:
+        if message not in self.warnings and len(self.warnings) < 20:
+            self.warnings.append(message)

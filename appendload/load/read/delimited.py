@@ -1,0 +1,166 @@
+"""Reads CSV and other delimited text."""
+
+import codecs
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import BinaryIO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from appendload.load.faults import Notes
+from appendload.load.read import limits
+from appendload.load.read.blocks import Block, blocks, line_blocks
+from appendload.load.read.cells import Cells, trimmed, whole
+from appendload.load.read.dialect import Dialect, find_header, too_long
+from appendload.load.read.footer import TAIL, footer_start, note_declared_footer
+from appendload.load.read.grid import Grid, Layout, Row
+from appendload.load.read.header import Headers
+
+_SAMPLE = limits.LINES_ABOVE_HEADER + 120
+
+
+def first_lines(file: BinaryIO) -> list[str]:
+    """The file's first lines with their ends. Leaves the file just past any byte-order mark."""
+    start = len(codecs.BOM_UTF8) if file.read(3) == codecs.BOM_UTF8 else 0
+    file.seek(start)
+    text = io.TextIOWrapper(file, "utf-8", newline="")
+    lines: list[str] = []
+    room = limits.RECORD_BYTES
+    while len(lines) < _SAMPLE and room > 0 and (line := text.readline(limits.RECORD_BYTES + 1)):
+        if len(line) > limits.RECORD_BYTES:
+            raise too_long(len(lines) + 1)
+        lines.append(line)
+        room -= len(line)
+    text.detach()
+    file.seek(start)
+    return lines or [""]
+
+
+def read_delimited(path: Path, headers: Headers, notes: Notes) -> Iterator[Cells]:
+    with path.open("rb") as file:
+        lines = first_lines(file)
+        dialect, header, above = find_header(lines, headers)
+        notes.detected["delimiter"] = dialect.delimiter
+        layout = Layout(headers, header, (cells for _, cells in dialect.rows(lines[above:], 1)), notes)
+        if header:
+            layout.note_titles([(at + 1, dialect.first_row([lines[at]])[0]) for at in range(header[0] - 1)])
+        start = file.seek(len("".join(lines[:above]).encode()), io.SEEK_CUR)
+        end = _end_of_data(file, layout, dialect, above + 1)
+        file.seek(start)
+        for block in blocks(file, end, dialect, above + 1):
+            if block.last and layout.feed.read.footer is None:
+                block = _without_footer(block, layout, dialect)
+            yield from layout.records(_grids(block, layout, dialect))
+
+
+def _end_of_data(file: BinaryIO, layout: Layout, dialect: Dialect, line: int) -> int:
+    """The offset of the line that `read.footer` matches, or of the end of the file."""
+    offset = file.tell()
+    if pattern := layout.feed.read.footer:
+        footer, quote, quoted = re.compile(pattern), dialect.quote.encode(), False
+        lines = (text for piece in line_blocks(file) for text in piece.splitlines(keepends=True))
+        for number, text in enumerate(lines, line):
+            if not quoted and footer.search(text.decode(errors="replace").rstrip("\r\n")):
+                below = [dialect.first_row([text.decode(errors="replace")])[0] for text in islice(lines, 1000)]
+                note_declared_footer(layout, number, list(enumerate(below, number + 1)))
+                return offset
+            if quote and text.count(quote) % 2:
+                quoted = not quoted and dialect.first_row([text.decode(errors="replace"), "\n"])[1] > 1
+            offset += len(text)
+    end = file.seek(0, io.SEEK_END)
+    file.seek(max(end - 1, 0))
+    return end - (end > offset and file.read(1) == b"\x1a")  # DOS programs end a file with Ctrl-Z.
+
+
+def _without_footer(block: Block, layout: Layout, dialect: Dialect) -> Block:
+    lines = block.text[-(1 << 16) :].splitlines(keepends=True)[len(block.text) > 1 << 16 :][-TAIL:]
+    tail: list[Row] = []
+    for back, text in enumerate(reversed(lines), 1):
+        if dialect.quote and text.count(dialect.quote.encode()) % 2:  # It may end a cell of several lines.
+            break
+        tail.insert(0, (block.first_line + block.line_count - back, dialect.first_row([text.decode()])[0]))
+    start = footer_start(layout, tail) or block.first_line + block.line_count
+    while tail and (tail[-1][0] >= start or not tail[-1][1]):
+        start = tail.pop()[0]
+    if not (dropped := block.first_line + block.line_count - start):
+        return block
+    text = block.text[: -sum(map(len, lines[-dropped:]))]
+    return replace(block, text=text, line_count=block.line_count - dropped)
+
+
+def _grids(block: Block, layout: Layout, dialect: Dialect) -> Iterator[Grid]:
+    if not block.text:
+        return
+    if block.strict and (grid := _parsed_whole(block, layout, dialect)):
+        yield grid
+        return
+    rows = dialect.rows(io.StringIO(block.text.decode(), newline=""), block.first_line)
+    while batch := list(islice(rows, limits.BATCH_CELLS // layout.width + 1)):
+        for line, cells in batch:
+            if len(cells) > limits.COLUMNS + 1:
+                del cells[limits.COLUMNS + 1 :]
+            _warn_if_merged(line, [cell for cell in cells if "\n" in cell], layout, dialect)
+        yield Grid.of(batch, layout.width)
+
+
+def _parsed_whole(block: Block, layout: Layout, dialect: Dialect) -> Grid | None:
+    """The vectorised path. None if some row has another width."""
+    names = [str(place) for place in range(layout.width)]
+    # pyarrow drops a byte-order mark at the start of a block, which would make a block boundary matter.
+    if block.text.startswith(codecs.BOM_UTF8):
+        return None
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(block.text),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(block.text) + 1),
+            pyarrow.csv.ParseOptions(
+                delimiter=dialect.delimiter,
+                quote_char=dialect.quote or False,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+            ),
+            pyarrow.csv.ConvertOptions(
+                default_column_type=pa.string(), null_values=[""], strings_can_be_null=True, check_utf8=False
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    columns = [whole(column) for column in table.columns]
+    lines = pa.arange(block.first_line, block.first_line + len(table))
+    if len(table) != block.line_count:
+        lines = _lines_with_breaks(columns, lines, layout, dialect)
+    return Grid([trimmed(column) for column in columns], lines)
+
+
+def _lines_with_breaks(columns: list[pa.Array], lines: pa.Array, layout: Layout, dialect: Dialect) -> pa.Array:
+    """Each record's first line, where cells hold line breaks."""
+    breaks = pa.repeat(0, len(lines))
+    suspects = []
+    for column in columns:
+        feeds, returns, both = (pc.count_substring(column, end).fill_null(0) for end in ("\n", "\r", "\r\n"))
+        breaks = pc.add(breaks, pc.subtract(pc.add(feeds, returns), both))
+        as_wide = pc.equal(pc.count_substring(column, dialect.delimiter), pc.multiply(feeds, layout.width - 1))
+        if (place := pc.index(pc.and_(pc.greater(feeds, 0), as_wide), True).as_py()) >= 0:
+            suspects.append((place, column[place].as_py()))
+    lines = pc.add(lines, pc.subtract(pc.cumulative_sum(breaks), breaks))
+    for place, cell in suspects:
+        _warn_if_merged(lines[place].as_py(), [cell], layout, dialect)
+    return lines
+
+
+def _warn_if_merged(line: int, cells: list[str], layout: Layout, dialect: Dialect) -> None:
+    """Two stray quotes can make valid CSV of several rows joined into one. Only the delimiters give it away."""
+    for cell in cells:
+        if layout.width > 1 and cell.count(dialect.delimiter) == cell.count("\n") * (layout.width - 1):
+            if "merged_line" not in layout.notes.detected:
+                layout.notes.warn(
+                    f"the quoted cell at line {line} spans lines that each look like a row. "
+                    'If stray quotes joined them, ask for a corrected file or set read.quote = "".'
+                )
+            layout.notes.detected.setdefault("merged_line", line)

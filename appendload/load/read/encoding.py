@@ -1,0 +1,94 @@
+"""Turns text in any encoding into a UTF-8 file."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from appendload.load.faults import ASK, BadFile, Notes
+from appendload.parallel import stop_if_asked
+
+_BOMS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+# Letters and punctuation in UTF-8. Real cp1252 text all but never has these pairs.
+_UTF8_LETTER = re.compile(rb"[\xc2-\xc5\xd0\xd1][\x80-\xbf]|[\xe1-\xef][\x80-\xbf]{2}|\xf0\x9f[\x80-\xbf]{2}")
+
+
+def _blocks(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            stop_if_asked()
+            yield block
+
+
+def _wide_without_bom(start: bytes) -> str | None:
+    even, odd = start[0::2].count(0), start[1::2].count(0)
+    if max(even, odd) > len(start) // 8 and min(even, odd) <= max(even, odd) // 8:
+        return "utf-16-be" if even > odd else "utf-16-le"
+    return None
+
+
+def _decode(path: Path, encoding: str, target: Path) -> int | None:
+    """Check UTF-8 where it lies; write anything else to `target`. Returns the offset of the first bad byte."""
+    decoder, offset = codecs.getincrementaldecoder(encoding)(), 0
+    with target.open("wb") as out:
+        try:
+            for block in _blocks(path):
+                if encoding != "utf-8":
+                    block_as_utf8 = decoder.decode(block).encode()
+                    out.write(block_as_utf8)
+                else:
+                    block_as_utf8 = block
+                    if not block.isascii() or decoder.getstate()[0]:
+                        decoder.decode(block)
+                if b"\0" in block_as_utf8:
+                    return offset + max(block.find(b"\0"), 0)
+                offset += len(block)
+            out.write(decoder.decode(b"", True).encode())
+        except UnicodeError as error:
+            return offset + getattr(error, "start", 0)
+    return None
+
+
+def _line_at(path: Path, offset: int) -> int:
+    line = 1
+    for block in _blocks(path):
+        line += block.count(b"\n", 0, max(offset, 0))
+        offset -= len(block)
+        if offset <= 0:
+            break
+    return line
+
+
+def as_utf8(path: Path, declared: tuple[str, ...], target: Path, notes: Notes) -> Path:
+    """The path of the same text in UTF-8. A byte-order mark outranks the declared encodings."""
+    with path.open("rb") as file:
+        start = file.read(4096)
+    marked = next((name for bom, name in _BOMS.items() if start.startswith(bom)), None)
+    evident = marked or ("utf-8" if start.startswith(codecs.BOM_UTF8) else _wide_without_bom(start))
+    candidates = [evident] if evident else [name.removesuffix("-sig") for name in declared] or ["utf-8", "cp1252"]
+
+    offset = 0
+    for encoding in candidates:
+        guessed = encoding == "cp1252" and not declared
+        if guessed and any(map(_UTF8_LETTER.search, _blocks(path))):
+            raise BadFile(
+                f"it is UTF-8 in places, but not here, so it is damaged or mixes encodings. {ASK}, "
+                "or set read.encoding.",
+                _line_at(path, offset),
+            )
+        if (bad := _decode(path, encoding, target)) is None:
+            if guessed:
+                notes.warn("it is not valid UTF-8, so it was read as cp1252. Set read.encoding if that is wrong.")
+            notes.detected["encoding"] = encoding
+            return path if encoding == "utf-8" else target
+        offset = bad
+    raise BadFile(
+        f"it is not text in {' or '.join(candidates)}: byte {offset + 1:,} is NUL or invalid. "
+        f"Set read.encoding or read.format. Otherwise, {ASK.lower()}.",
+        _line_at(path, offset),
+    )

@@ -1,0 +1,14 @@
+"""Sizes past which a file fails, so that no file can exhaust memory or disk. `docs/files.md` states them."""
+
+RECORD_BYTES = 16 << 20
+COLUMNS = 5_000
+JSON_DEPTH = 100
+LINES_ABOVE_HEADER = 200
+ZIP_MEMBERS = 10_000
+NESTED_ARCHIVES = 3
+UNPACKED_FLOOR = 512 << 20
+UNPACKED_RATIO = 250
+
+# Not limits: how much is read at a time.
+BLOCK_BYTES = 8 << 20
+BATCH_CELLS = 400_000

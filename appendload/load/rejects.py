@@ -1,0 +1,74 @@
+"""Bad rows: counts them, keeps their reasons, and fails the delivery when there are too many."""
+
+from decimal import Decimal
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from appendload.load.faults import ASK, BadFile, Fault
+from appendload.load.parquet import ParquetOut
+from appendload.text import counted, printable, shown
+
+REJECTS = pa.schema(
+    [
+        *((name, pa.string()) for name in ("_delivery", "_file")),
+        *((name, pa.int64()) for name in ("_row", "_line")),
+        *((name, pa.string()) for name in ("column_name", "value", "reason")),
+    ]
+)
+_KEPT_PAST_LIMIT = 1000
+_LONGEST_VALUE = 1000
+
+
+class Rejects:
+    def __init__(self, out: ParquetOut, delivery: str, file: str, limit: int | str) -> None:
+        self._out, self._delivery, self._file, self._limit = out, delivery, file, limit
+        self.count = 0
+        self.member = ""
+        self._first: tuple[int, int, str] | None = None  # Row, line and wording.
+
+    def remove(self, table: pa.Table, faults: list[Fault]) -> pa.Table:
+        """The table without the rows that have faults."""
+        if not faults:
+            return table
+        faults = sorted(faults, key=lambda fault: fault.place)
+        bad = list(dict.fromkeys(fault.place for fault in faults))
+        if isinstance(self._limit, int) and self.count + len(bad) > self._limit + _KEPT_PAST_LIMIT:
+            last = bad[max(self._limit + _KEPT_PAST_LIMIT - self.count, 1) - 1]
+            faults = [fault for fault in faults if fault.place <= last]
+        self._record(table.select(["_row", "_line"]).take([fault.place for fault in faults]), faults)
+        return table.filter(pc.invert(pc.is_in(pa.arange(0, len(table)), pa.array(bad))))
+
+    def _record(self, where: pa.Table, faults: list[Fault]) -> None:
+        within = f" (in {self.member})" if self.member else ""
+        self.count += len({fault.place for fault in faults})
+        row, line, first = where["_row"][0].as_py(), where["_line"][0].as_py(), faults[0]
+        if not self._first or row < self._first[0]:
+            value = "" if first.value is None else f" {shown(first.value)}"
+            self._first = (row, line, f"{first.column or 'the row'}{value} {printable(first.reason)}")
+        columns = [
+            pa.repeat(self._delivery, len(faults)),
+            pa.repeat(self._file, len(faults)),
+            *where.columns,
+            [fault.column for fault in faults],
+            [fault.value and fault.value[:_LONGEST_VALUE] for fault in faults],
+            [fault.reason + within for fault in faults],
+        ]
+        self._out.write(pa.table(columns, schema=REJECTS))
+
+    def summary(self) -> str:
+        return f"line {self._first[1]}: {self._first[2]}" if self._first else ""
+
+    def check(self, read: int | None = None) -> None:
+        """Raise once the limit is passed. A share can be judged only when all rows are `read`."""
+        if isinstance(self._limit, int):
+            over = self.count > self._limit
+        else:
+            over = read is not None and self.count * 100 > Decimal(self._limit[:-1]) * read
+        if over and self._first:
+            found = counted(self.count, "bad row") + (" so far" if read is None else f" of {read:,}")
+            raise BadFile(
+                f"{self._first[2]}. That makes {found}, and max_bad_rows is {self._limit}. "
+                f"{ASK}, or change the column or max_bad_rows and run again.",
+                self._first[1],
+            )

@@ -1,0 +1,94 @@
+"""Vectorised conversion of plainly written values.
+
+Arrow's casts accept too much: hexadecimal, numbers that wrap, an hour with no minutes. So each is
+used only after a look at the bytes has ruled those out. None means "take the careful path".
+"""
+
+from contextlib import suppress
+from datetime import date
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from appendload.config import Column
+from appendload.config.column import NUMBER_KINDS
+
+_TYPES = {
+    "string": pa.string(),
+    "int": pa.int64(),
+    "float": pa.float64(),
+    "bool": pa.bool_(),
+    "date": pa.date32(),
+    "timestamp": pa.timestamp("us"),
+    "timestamptz": pa.timestamp("us", "UTC"),
+}
+_DAY, _CLOCK = "[0-9]{4}-[0-9]{2}-[0-9]{2}", "[T ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\\.[0-9]{1,6})?)?"
+PLAIN = {
+    "int": "^-?[0-9]{1,18}$",
+    "float": r"^-?[0-9]{1,15}(\.[0-9]+)?$",
+    "decimal": r"^-?[0-9]+(\.[0-9]+)?$",
+    "bool": "^(true|false|1|0)$",
+    "date": f"^{_DAY}$",
+    "timestamp": f"^{_DAY}({_CLOCK})?$",
+    "timestamptz": f"^{_DAY}{_CLOCK}(Z|[+-][01][0-9](:?[0-5][0-9])?)$",
+}
+_DAYS = [(day - date(1970, 1, 1)).days for day in (date.min, date.max)]
+
+
+def arrow_type(column: Column) -> pa.DataType:
+    return pa.decimal128(*column.digits) if column.kind == "decimal" else _TYPES[column.kind]
+
+
+def other_than_digits(texts: pa.Array) -> bytes:
+    """Every byte of the texts but for digits and minus signs."""
+    offsets = memoryview(texts.buffers()[1]).cast("i")
+    data = texts.buffers()[2][offsets[texts.offset] : offsets[texts.offset + len(texts)]]
+    return bytes(data).translate(None, b"0123456789-")
+
+
+def in_range(values: pa.Array, column: Column) -> bool:
+    """Whether all values are ones that the careful path would accept too."""
+    if values.null_count == len(values) or column.kind in ("string", "int", "decimal", "bool"):
+        return True
+    if column.kind == "float":
+        return bool(pc.all(pc.is_finite(values)).as_py())
+    per_day = 1 if column.kind == "date" else 86_400_000_000
+    bounds = pc.min_max(values.view(pa.int32() if column.kind == "date" else pa.int64())).as_py()
+    return bool(_DAYS[0] <= bounds["min"] // per_day and bounds["max"] // per_day <= _DAYS[1])
+
+
+def cast_plain(texts: pa.Array, column: Column) -> pa.Array | None:
+    """All of the texts as the column's type, taking `.` for the decimal mark."""
+    if texts.null_count == len(texts):
+        return pa.nulls(len(texts), arrow_type(column))
+    if column.kind in NUMBER_KINDS:
+        if other_than_digits(texts).strip(b"."):
+            return None
+        room = {"int": 19, "float": 40, "decimal": 38 - (column.digits[1] if column.kind == "decimal" else 0)}
+        if pc.max(pc.binary_length(texts)).as_py() > room[column.kind]:
+            return None
+    elif (
+        column.kind not in ("date", "bool") and not pc.all(pc.match_substring_regex(texts, PLAIN[column.kind])).as_py()
+    ):
+        return None
+    with suppress(pa.ArrowInvalid):
+        values = texts.cast(arrow_type(column))
+        if in_range(values, column) and (column.kind != "float" or pc.max(pc.abs(values)).as_py() < 2**53):
+            return values
+    return None
+
+
+def cast_typed(values: pa.Array, column: Column) -> pa.Array | None:
+    """Values that already have a type, where the cast can only be exact or fail."""
+    have, want = values.type, arrow_type(column)
+    if (
+        have == want
+        or pa.types.is_null(have)
+        or (pa.types.is_integer(have) and column.kind in ("int", "float"))
+        or (pa.types.is_decimal(have) and column.kind == "decimal" and have.precision - have.scale + want.scale <= 38)
+        or (pa.types.is_timestamp(have) and pa.types.is_timestamp(want) and bool(have.tz) == bool(want.tz))
+    ):
+        with suppress(pa.ArrowInvalid):
+            if in_range(cast := values.cast(want), column):
+                return cast
+    return None
