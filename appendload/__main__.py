@@ -1,0 +1,3 @@
+from appendload.cli import main
+
+main()

@@ -1,0 +1,34 @@
+"""The `appendload` command: parsing and printing only."""
+
+import os
+import signal
+import sys
+from types import FrameType
+
+from appendload.cli import loading, reading, starting  # noqa: F401 (they add their commands to the app)
+from appendload.cli.app import app
+from appendload.cli.output import say
+from appendload.errors import AppendloadError
+
+_GRACE_SECONDS = 3
+
+
+def _stop(number: int, frame: FrameType | None) -> None:
+    """Unwind, so that temporary files go. A thread stuck on the network is not waited for: any exit is safe."""
+    say("Stopping. Nothing is lost: run again to go on.")
+    for again in (signal.SIGINT, signal.SIGTERM, signal.SIGALRM):
+        signal.signal(again, lambda *_: os._exit(128 + number))
+    signal.alarm(_GRACE_SECONDS)
+    raise SystemExit(128 + number)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _stop)
+    try:
+        app(prog_name="appendload")
+    except AppendloadError as error:
+        say(f"Error: {error}")
+        sys.exit(error.exit_code)

@@ -1,0 +1,46 @@
+"""The root command, and the options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from appendload.project import Project
+
+app = typer.Typer(
+    help="Copy supplier files into an append-only lake, and query the latest version of each record.",
+    epilog="Exit codes: 0 all is well; 1 bad data; 2 wrong usage, config or SQL; 3 a store was out of reach, so retry.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+
+ConfigPath = Annotated[
+    Path | None, typer.Option("--config", "-c", metavar="FILE", help="The config. [default: ./appendload.toml]")
+]
+Feeds = Annotated[list[str] | None, typer.Argument(metavar="FEED", help="Which feeds. [default: all]")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"appendload {version('appendload')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    context: typer.Context,
+    config: ConfigPath = None,
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    context.obj = config
+
+
+def project(context: typer.Context, config: Path | None) -> Project:
+    """`--config` may come before the command's name or after it."""
+    return Project(config or context.obj or "appendload.toml")

@@ -1,0 +1,94 @@
+"""Commands that add to the lake."""
+
+import re
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+from appendload.cli.app import AsJson, ConfigPath, Feeds, app, project
+from appendload.cli.progress import show_report, showing_progress
+from appendload.errors import UsageError
+from appendload.report import Report
+
+Workers = Annotated[int | None, typer.Option(metavar="N", help="How many files at once. [default: by the cores]")]
+Only = Annotated[str | None, typer.Option(metavar="GLOB", help="Only files whose _file matches.")]
+Since = Annotated[str | None, typer.Option(metavar="TIME", help="Only what was received at or after this ISO time.")]
+Until = Annotated[str | None, typer.Option(metavar="TIME", help="Only what was received by this time, or on this day.")]
+Shard = Annotated[str | None, typer.Option(metavar="I/N", help="Only this share of the paths; I counts from 0.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="List the work and write nothing.")]
+FailFast = Annotated[bool, typer.Option("--fail-fast", help="Stop at the first failure.")]
+_NOT_FOR_METHODS = ("context", "config", "json")
+
+
+def _call(method: Callable[..., Report], given: dict[str, Any]) -> None:
+    """Each option goes to the method's argument of the same name."""
+    options = {name: value for name, value in given.items() if name not in _NOT_FOR_METHODS}
+    if options.get("shard"):
+        if not (found := re.fullmatch("([0-9]+)/([0-9]+)", options["shard"])):
+            raise UsageError("--shard takes I/N with I from 0 to N-1, such as 0/4.")
+        options["shard"] = int(found[1]), int(found[2])
+    with showing_progress() as progress:
+        report = method(**options, progress=progress)
+    show_report(report, given["json"], given["dry_run"])
+    raise typer.Exit(report.exit_code)
+
+
+@app.command()
+def run(
+    context: typer.Context,
+    feeds: Feeds = None,
+    config: ConfigPath = None,
+    workers: Workers = None,
+    only: Only = None,
+    since: Since = None,
+    until: Until = None,
+    shard: Shard = None,
+    dry_run: DryRun = False,
+    fail_fast: FailFast = False,
+    json: AsJson = False,
+) -> None:
+    """Copy new files from the suppliers and load them.
+
+    It is safe to run again, and to run many at once. A bad file fails alone and is retried by the next run.
+    """
+    _call(project(context, config).run, locals())
+
+
+@app.command()
+def extract(
+    context: typer.Context,
+    feeds: Feeds = None,
+    config: ConfigPath = None,
+    workers: Workers = None,
+    only: Only = None,
+    since: Since = None,
+    until: Until = None,
+    shard: Shard = None,
+    dry_run: DryRun = False,
+    fail_fast: FailFast = False,
+    json: AsJson = False,
+) -> None:
+    """Copy new files into the lake, without loading them."""
+    _call(project(context, config).extract, locals())
+
+
+@app.command()
+def load(
+    context: typer.Context,
+    feeds: Feeds = None,
+    config: ConfigPath = None,
+    workers: Workers = None,
+    only: Only = None,
+    since: Since = None,
+    until: Until = None,
+    shard: Shard = None,
+    dry_run: DryRun = False,
+    fail_fast: FailFast = False,
+    json: AsJson = False,
+) -> None:
+    """Load what was copied, and retry what failed.
+
+    It reads the lake's raw copies and never touches the supplier.
+    """
+    _call(project(context, config).load, locals())

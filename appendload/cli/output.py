@@ -1,0 +1,55 @@
+"""Printing. Results go to standard output; progress and warnings to standard error."""
+
+import json
+import math
+import re
+import sys
+import unicodedata
+from collections.abc import Sequence
+from datetime import date, time
+from decimal import Decimal
+from typing import Any
+
+from appendload.text import printable, printable_lines
+
+
+def say(message: str) -> None:
+    print(printable_lines(message), file=sys.stderr, flush=True)
+
+
+def show(message: str = "") -> None:
+    print(printable_lines(message))
+
+
+def plain(value: Any) -> Any:
+    """A value that JSON can hold exactly: decimals as strings, dates in ISO form."""
+    if isinstance(value, dict):
+        return {str(key): plain(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(inner) for inner in value]
+    if value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    if isinstance(value, date | time):
+        return value.isoformat()
+    return format(value, "f") if isinstance(value, Decimal) else value.hex() if isinstance(value, bytes) else str(value)
+
+
+def as_json(value: Any, indent: int | None = None) -> str:
+    text = json.dumps(plain(value), indent=indent, ensure_ascii=False)
+    return re.sub("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]", lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(2 if unicodedata.east_asian_width(c) in "WF" else not unicodedata.combining(c) for c in text)
+
+
+def show_table(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    """Nothing is cut or wrapped, so a value can be copied whole."""
+    cells = [[printable("NULL" if value is None else str(plain(value))) for value in row] for row in (columns, *rows)]
+    widths = [max(_width(row[place]) for row in cells) for place in range(len(columns))]
+    numeric = [any(type(row[place]) in (int, float, Decimal) for row in rows) for place in range(len(columns))]
+    for row in (cells[0], ["-" * width for width in widths], *cells[1:]):
+        gaps = (" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True))
+        print("  ".join(g + c if right else c + g for c, g, right in zip(row, gaps, numeric, strict=True)).rstrip())

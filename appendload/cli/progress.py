@@ -1,0 +1,73 @@
+"""Shows a run as it goes, and its report at the end."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+
+from appendload.cli.output import as_json, say, show
+from appendload.report import Outcome, Report
+from appendload.text import counted, printable
+
+Progress = Callable[[Outcome, int, int], None]
+
+
+def _line(outcome: Outcome, done: int, total: int) -> None:
+    rows = f", {counted(outcome.rows or 0, 'row')}" if outcome.status == "loaded" else ""
+    rejected = f", {outcome.rejected_rows:,} rejected" if rows and outcome.rejected_rows else ""
+    name = printable(outcome.file)
+    say(f"[{done}/{total}] {outcome.feed} {name}: {outcome.status}{rows}{rejected} ({outcome.seconds:.1f}s)")
+
+
+@contextmanager
+def showing_progress() -> Iterator[Progress]:
+    """A bar on a terminal, and a line per delivery anywhere else."""
+    if not sys.stderr.isatty():
+        yield _line
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeElapsedColumn())
+    name = progress.TextColumn("{task.description}", markup=False)
+    with progress.Progress(*columns, name, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("starting", total=None)
+        yield lambda outcome, done, total: bar.update(
+            task, completed=done, total=total, description=printable(f"{outcome.feed} {outcome.file}")[:60]
+        )
+
+
+def _warnings(report: Report) -> Iterator[str]:
+    """One line for a warning that many files share."""
+    files: dict[tuple[str, str], list[str]] = {}
+    for outcome in report.outcomes:
+        for warning in outcome.warnings:
+            files.setdefault((outcome.feed, warning), []).append(outcome.file)
+    for (feed, warning), names in files.items():
+        others = f" and {counted(len(names) - 1, 'other file')}" if len(names) > 1 else ""
+        yield f"{feed}: {names[0]}{others}: {warning}"
+    yield from report.warnings
+
+
+def show_report(report: Report, json: bool = False, dry_run: bool = False) -> None:
+    for warning in _warnings(report):
+        say(f"Warning: {printable(warning)}")
+    for error in report.errors:
+        say(f"Error: {printable(error)}")
+    if json:
+        print(as_json(asdict(report) | {"exit_code": report.exit_code}, indent=2))
+        return
+    for outcome in report.outcomes if dry_run else ():
+        show(f"{outcome.status}  {outcome.feed}  {printable(outcome.file)}")
+    for outcome in report.failed:
+        show(f"Failed: {outcome.feed}: {outcome.error}")
+    for feed in dict.fromkeys(outcome.feed for outcome in report.outcomes):
+        outcomes = [outcome for outcome in report.outcomes if outcome.feed == feed]
+        counts = ", ".join(f"{n:,} {status}" for status, n in Counter(one.status for one in outcomes).most_common())
+        rows = sum(one.rows or 0 for one in outcomes)
+        rejected = sum(one.rejected_rows or 0 for one in outcomes if not one.error)
+        totals = f" ({counted(rows, 'row')}{f', {rejected:,} rejected' if rejected else ''})" if rows else ""
+        show(f"{feed}: {counts}{totals}.")
+    if not report.outcomes and not report.errors:
+        show("Nothing to do.")

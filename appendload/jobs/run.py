@@ -1,0 +1,135 @@
+"""Runs the work of several feeds on one pool of threads. A fault stops only what it touches."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+
+from appendload.config import Config
+from appendload.errors import DataError, StoreError, UsageError
+from appendload.extract import NotCopied
+from appendload.jobs.work import FeedWork, Job, Task
+from appendload.ledger import deliveries
+from appendload.parallel import each
+from appendload.report import Outcome, Report
+from appendload.store import Lake
+from appendload.store.base import Unreachable
+from appendload.text import printable
+
+Progress = Callable[[Outcome, int, int], None]
+_GIVE_UP_AFTER = 5  # Deliveries of one feed in a row that met an outage.
+
+
+def default_workers(config: Config) -> int:
+    """Enough to keep the cores busy while some threads wait for a disk or the network."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores + (4 if config.lake.is_s3 else 2), 16)
+
+
+class Run:
+    def __init__(
+        self, config: Config, lake: Lake, job: Job, workers: int | None, fail_fast: bool, progress: Progress | None
+    ) -> None:
+        if workers is not None and workers < 1:
+            raise UsageError("workers must be at least 1.")
+        self.config, self.lake, self.job, self.fail_fast, self.progress = config, lake, job, fail_fast, progress
+        self.workers = workers or default_workers(config)
+        self.report = Report()
+        self._outcomes: dict[tuple[str, str], Outcome] = {}
+        self._outages = Counter[str]()
+        self._total = 0
+
+    def plan(self, feeds: Iterable[str]) -> list[FeedWork]:
+        def planned(name: str) -> FeedWork | None:
+            with self._alone(name):
+                return FeedWork(self.config, self.lake, name, self.job, self.report)
+            return None
+
+        names = list(feeds)
+        for name in names:
+            self.job.selection.bounds(self.config.feeds[name])
+        self.lake.check_format()
+        works = sorted(filter(None, each(planned, names, self.workers)), key=lambda work: names.index(work.name))
+        for work in works:
+            work.prepare()
+        return works
+
+    def dry(self, feeds: Iterable[str]) -> Report:
+        for work in self.plan(feeds):
+            self.report.outcomes += [task.planned for task in work.first_round() + work.second_round()]
+        return self.report
+
+    def run(self, feeds: Iterable[str]) -> Report:
+        works = []
+        for work in self.plan(feeds):
+            with self._alone(work.name):
+                work.begin()
+                works.append(work)
+        self._total = sum(len(work.new) + len(work.known) for work in works)
+        if self._round([task for work in works for task in work.first_round()]):
+            self._round([task for work in works for task in work.second_round()])
+        for work in works:
+            with self._alone(work.name):
+                self._conclude(work)
+        self.report.outcomes = sorted(self._outcomes.values(), key=lambda outcome: (outcome.feed, outcome.file))
+        return self.report
+
+    @contextmanager
+    def _alone(self, feed: str) -> Iterator[None]:
+        try:
+            yield
+        except StoreError as error:
+            self.report.errors.append(f"{feed}: {error}")
+        except DataError as error:
+            self._record(Outcome(feed=feed, file="", delivery="", status="failed", error=str(error)))
+
+    def _round(self, tasks: list[Task]) -> bool:
+        """False if the run should stop."""
+        with closing(each(self._attempt, tasks, self.workers)) as outcomes:
+            for outcome in filter(None, outcomes):
+                self._record(outcome)
+                if self.fail_fast and outcome.error:
+                    self.report.warnings.append("Stopped at the first failure. The next run does the rest.")
+                    return False
+        return True
+
+    def _attempt(self, task: Task) -> Outcome | None:
+        feed, file = task.planned.feed, task.planned.file
+        if self._outages[feed] >= _GIVE_UP_AFTER:
+            return None
+        try:
+            outcome = task.do()
+            self._outages[feed] = 0
+            return outcome
+        except NotCopied as reason:
+            return replace(task.planned, warnings=(str(reason),))
+        except DataError as error:
+            return replace(task.planned, status="failed", error=f"{printable(file)}: {error}")
+        except UsageError:
+            raise
+        except StoreError as error:
+            self._outages[feed] += isinstance(error, Unreachable)
+            fault = str(error)
+        except Exception as error:
+            fault = f"appendload has a bug ({type(error).__name__}: {error}). Nothing is lost. Please report it."
+        self.report.errors.append(printable(f"{feed}: {file}: {fault}"))
+        return replace(task.planned, error=printable(fault))
+
+    def _record(self, outcome: Outcome) -> None:
+        self._outcomes[outcome.feed, outcome.delivery] = outcome
+        self._total = max(self._total, len(self._outcomes))
+        if self.progress:
+            self.progress(outcome, len(self._outcomes), self._total)
+
+    def _conclude(self, work: FeedWork) -> None:
+        """Report each delivery with the status that it has now that all the others are in."""
+        if work.idle:
+            return
+        copied = {offer.delivery for offer in work.new}
+        for one in deliveries(work.ledger, work.feed):
+            outcome = self._outcomes.get((work.name, one.delivery))
+            if outcome is None and one.delivery in copied:
+                self._record(Outcome(feed=work.name, file=one.file, delivery=one.delivery, status=one.status))
+            elif outcome and (outcome.status != "failed" or (one.status == "superseded" and not one.data)):
+                self._outcomes[work.name, one.delivery] = replace(outcome, status=one.status)

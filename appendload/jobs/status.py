@@ -1,0 +1,37 @@
+"""Each feed at a glance, and what needs attention."""
+
+import shlex
+from collections import Counter
+from typing import Any
+
+from appendload import times
+from appendload.ledger import Delivery
+from appendload.query import Session
+
+STATUSES = ("loaded", "failed", "pending", "superseded", "repeat", "retracted")
+
+
+def mend(feed: str, one: Delivery) -> str:
+    """The command to run once the file or the config has been put right."""
+    only = f"--only={shlex.quote(''.join(f'[{c}]' if c in '*?[' else c for c in one.file))}"
+    return f"appendload {'reprocess' if one.stale else 'run'} {feed}" + (f" {only}" if one.file.isprintable() else "")
+
+
+def feed_status(session: Session, name: str) -> dict[str, Any]:
+    views = session.feed(name)
+    counts = Counter(one.status for one in views.deliveries)
+    newest = views.loaded[-1].received_at if views.loaded else None
+    return {
+        "feed": name,
+        "mode": views.feed.mode,
+        **{status: counts[status] for status in STATUSES},
+        "stale": sum(one.stale for one in views.deliveries),
+        "rows": sum(one.rows or 0 for one in views.loaded),
+        "rejected_rows": sum(one.rejected_rows or 0 for one in views.loaded),
+        "newest": newest and times.iso(newest),
+        "failures": [
+            {"file": one.file, "delivery": one.delivery, "error": one.error, "command": mend(name, one)}
+            for one in views.deliveries
+            if one.status == "failed" or (one.stale and one.error)
+        ],
+    }

@@ -1,0 +1,156 @@
+"""What a run has to do for one feed."""
+
+import time
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from appendload.config import Config
+from appendload.errors import StoreError
+from appendload.extract import Offer, Supplier, copy_file
+from appendload.ledger import Delivery, Entry, Ledger, Selection, deliveries, record_batches
+from appendload.ledger.entries import name_of, subjects
+from appendload.report import Outcome, Report
+from appendload.store import Lake
+
+if TYPE_CHECKING:
+    from appendload.load import Pipeline
+
+
+@dataclass(frozen=True)
+class Job:
+    copy: bool = True
+    load: Literal["nothing", "outstanding", "stale", "all"] = "outstanding"
+    selection: Selection = Selection()  # noqa: RUF009 (it is frozen)
+
+
+@dataclass(frozen=True)
+class Task:
+    """`planned` is what a dry run reports. `do` returns None if the delivery's load is still to come."""
+
+    planned: Outcome
+    do: Callable[[], Outcome | None]
+
+
+class FeedWork:
+    """A run has two rounds. The first copies, and at once loads each file that has no other version.
+    The second loads the rest, now that the ledger can tell which of them are repeats.
+    """
+
+    def __init__(self, config: Config, lake: Lake, name: str, job: Job, report: Report) -> None:
+        self.config, self.lake, self.name, self.job, self.report = config, lake, name, job, report
+        self.feed = config.feeds[name]
+        self.ledger = Ledger(lake, name)
+        self.unseen: list[Offer] = []  # Listed, and not in the ledger.
+        self.new: list[Offer] = []  # Those of them that are selected.
+        self.tried: set[str] = set()
+        self.batch_sizes: dict[datetime, int] = {}
+        self.pipeline: Pipeline | None = None
+        if job.copy:
+            try:
+                self._list()
+            except StoreError as error:  # What was copied earlier can still be loaded.
+                report.errors.append(f"{name}: {error}")
+        names = self.ledger.names
+        settled = job.load in ("nothing", "outstanding") and subjects(names, "delivery") <= subjects(names, "load")
+        self.idle = not self.new and (settled or job.load == "nothing")
+        self.known = [] if self.idle else self._outstanding()
+
+    def _list(self) -> None:
+        self.supplier = supplier = Supplier(self.feed.source, self.config.folder, self.lake.store.root)
+        listed = supplier.offers(self.feed.ready_marker)
+        known = subjects(self.ledger.names, "delivery")
+        if any(offer.delivery not in known for offer in listed):
+            self.unseen = supplier.reconciled(listed, self.ledger.entries("delivery"))
+            timed = [(self._time_of(offer), offer) for offer in self.unseen]
+            timed.sort(key=lambda pair: pair[0])
+            self.new = [offer for when, offer in timed if self.job.selection.has(self.feed, offer.file, when)]
+        self.report.warnings += [f"{self.name}: {warning}" for warning in supplier.warnings]
+
+    def _time_of(self, offer: Offer) -> datetime:
+        return self.feed.time_of(offer.source_key, offer.file, offer.listed.modified) or offer.listed.modified
+
+    def _outstanding(self) -> list[Delivery]:
+        wanted: Callable[[Delivery], bool] = {
+            "nothing": lambda one: False,
+            "outstanding": lambda one: one.needs_load,
+            "stale": lambda one: one.stale or one.status == "failed",
+            "all": lambda one: one.status not in ("repeat", "retracted"),
+        }[self.job.load]
+        return [
+            one
+            for one in deliveries(self.ledger, self.feed)
+            if wanted(one)
+            and one.delivery not in self.tried
+            and self.job.selection.has(self.feed, one.file, one.received_at or one.modified_at)
+        ]
+
+    def prepare(self) -> None:
+        """Check the config's SQL and schema. This comes before any feed is written to."""
+        if self.job.load != "nothing" and (self.new or self.known):
+            from appendload.load import Pipeline
+
+            self.pipeline = Pipeline(self.feed, self.config.folder)
+
+    def begin(self) -> None:
+        if self.new or self.known:
+            self.lake.prepare()
+        if self.new or self.known or self.unseen:
+            starting = [(offer.source_key, offer.file) for offer in self.new]
+            listed = [(offer.source_key, offer.file) for offer in self.unseen]
+            self.batch_sizes = record_batches(self.ledger, self.feed, starting, listed)
+
+    def first_round(self) -> list[Task]:
+        if not self.new:
+            return []
+        versions = Counter(entry["file"] for entry in self.ledger.entries("delivery"))
+        versions.update(offer.file for offer in self.unseen)
+        return [
+            Task(self._outcome(offer, "to copy"), partial(self._copy, offer, versions[offer.file] == 1))
+            for offer in self.new
+        ]
+
+    def second_round(self) -> list[Task]:
+        todo = self._outstanding() if self.new else self.known
+        return [Task(self._outcome(one, "to load"), partial(self._load_copied, one)) for one in todo]
+
+    def _outcome(self, of: Offer | Delivery, status: str) -> Outcome:
+        return Outcome(feed=self.name, file=of.file, delivery=of.delivery, status=status)
+
+    def _copy(self, offer: Offer, only_version: bool) -> Outcome | None:
+        started = time.monotonic()
+        with self.lake.scratch() as scratch:
+            copy = scratch / "raw"
+            copied = copy_file(self.ledger, self.feed, self.supplier.store, offer, copy)
+            if self.pipeline and only_version:
+                return self._load(copied, scratch, copy if copy.exists() else None, 0, started)
+        return None if self.pipeline else replace(self._outcome(offer, "pending"), seconds=time.monotonic() - started)
+
+    def _load_copied(self, one: Delivery) -> Outcome:
+        started = time.monotonic()
+        with self.lake.scratch() as scratch:
+            return self._load(self.ledger.get(name_of(one.delivery, "delivery")), scratch, None, one.last_load, started)
+
+    def _load(self, copied: Entry, scratch: Path, raw: Path | None, last_load: int, started: float) -> Outcome:
+        from appendload.load import load_delivery
+
+        assert self.pipeline
+        self.tried.add(copied["delivery"])
+        entry = load_delivery(
+            self.ledger, self.pipeline, copied, scratch, raw=raw, last_load=last_load, batch_sizes=self.batch_sizes
+        )
+        return Outcome(
+            feed=self.name,
+            file=copied["file"],
+            delivery=copied["delivery"],
+            status="loaded" if entry["kind"] == "load" else "failed",
+            rows=entry.get("rows", 0),
+            rejected_rows=entry["rejected_rows"],
+            seconds=time.monotonic() - started,
+            error=entry.get("error"),
+            warnings=tuple(entry["warnings"]),
+        )

@@ -1,0 +1,144 @@
+"""The public interface. Each command is a thin shell over one method here.
+
+The stages are imported when first used, which keeps `--help` and small commands quick.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from datetime import date
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from appendload import times
+from appendload.report import Outcome, Report
+
+if TYPE_CHECKING:
+    import duckdb
+    import pyarrow as pa
+
+    from appendload.jobs.work import Job
+    from appendload.query import Session
+    from appendload.store import Lake
+
+Feeds = str | Iterable[str] | None
+When = str | date | None
+Progress = Callable[[Outcome, int, int], None] | None
+
+
+class Project:
+    """A config and its lake. `config` is the path of `appendload.toml`, or of its folder.
+
+    Methods that return a `Report` put bad files and outages in it rather than raise.
+    Any method raises `UsageError` for a wrong argument or config, and `StoreError` if the lake is out of reach.
+    """
+
+    def __init__(self, config: str | PathLike[str] = "appendload.toml") -> None:
+        from appendload.config import read_config
+
+        self._config = read_config(Path(config))
+
+    @cached_property
+    def _lake(self) -> Lake:
+        from appendload.store import open_lake
+
+        return open_lake(self._config.lake, self._config.folder)
+
+    def run(
+        self,
+        feeds: Feeds = None,
+        *,
+        workers: int | None = None,
+        only: str | None = None,
+        since: When = None,
+        until: When = None,
+        shard: tuple[int, int] | None = None,
+        dry_run: bool = False,
+        fail_fast: bool = False,
+        progress: Progress = None,
+    ) -> Report:
+        """Extract, then load. `progress` gets each outcome, how many are done, and how many there are."""
+        job = _job(only, since, until, shard)
+        return self._work(job, feeds, workers, dry_run, fail_fast, progress)
+
+    def extract(
+        self,
+        feeds: Feeds = None,
+        *,
+        workers: int | None = None,
+        only: str | None = None,
+        since: When = None,
+        until: When = None,
+        shard: tuple[int, int] | None = None,
+        dry_run: bool = False,
+        fail_fast: bool = False,
+        progress: Progress = None,
+    ) -> Report:
+        """Copy the supplier's files that the ledger lacks."""
+        job = _job(only, since, until, shard, load="nothing")
+        return self._work(job, feeds, workers, dry_run, fail_fast, progress)
+
+    def load(
+        self,
+        feeds: Feeds = None,
+        *,
+        workers: int | None = None,
+        only: str | None = None,
+        since: When = None,
+        until: When = None,
+        shard: tuple[int, int] | None = None,
+        dry_run: bool = False,
+        fail_fast: bool = False,
+        progress: Progress = None,
+    ) -> Report:
+        """Load the raw copies that have no outcome, and retry failed ones. The supplier is not touched."""
+        job = _job(only, since, until, shard, copy=False)
+        return self._work(job, feeds, workers, dry_run, fail_fast, progress)
+
+    def status(self, feeds: Feeds = None) -> dict[str, Any]:
+        """What `status --json` prints."""
+        from appendload.jobs.status import feed_status
+
+        session = self._session()
+        return {"feeds": [feed_status(session, name) for name in self._config.chosen(feeds)]}
+
+    def connect(self, feeds: Feeds = None) -> duckdb.DuckDBPyConnection:
+        """A DuckDB connection with the views of these feeds, as the lake is now. Connect again to see later loads."""
+        session = self._session()
+        session.bind_all(feeds)
+        return session.db
+
+    def sql(self, query: str) -> pa.Table:
+        """The query's result. Only the feeds that it uses are read."""
+        import pyarrow as pa
+
+        with self._session().ready_for(query) as db:
+            result = db.sql(query)
+            return pa.table({}) if result is None else result.to_arrow_table()
+
+    def _session(self, known_at: When = None) -> Session:
+        from appendload.query import Session
+
+        return Session(self._config, self._lake, times.instant(known_at) if known_at else None)
+
+    def _work(
+        self, job: Job, feeds: Feeds, workers: int | None, dry_run: bool, fail_fast: bool, progress: Progress
+    ) -> Report:
+        from appendload.jobs.run import Run
+
+        run = Run(self._config, self._lake, job, workers, fail_fast, progress)
+        return (run.dry if dry_run else run.run)(self._config.chosen(feeds))
+
+
+def _job(only: str | None, since: When, until: When, shard: tuple[int, int] | None, **stages: Any) -> Job:
+    from appendload.jobs.work import Job
+    from appendload.ledger import Selection
+
+    return Job(selection=Selection(only, since, until, shard), **stages)
+
+
+def connect(config: str | PathLike[str] = "appendload.toml", feeds: Feeds = None) -> duckdb.DuckDBPyConnection:
+    """Short for `Project(config).connect(feeds)`."""
+    return Project(config).connect(feeds)

@@ -1,0 +1,71 @@
+"""Lets DuckDB read an S3 lake with no extension: objects are fetched into the local cache when first read."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from datetime import UTC, datetime
+from itertools import pairwise
+from typing import Any, BinaryIO
+
+import fsspec
+
+from appendload.errors import AppendloadError
+from appendload.store import Lake
+
+_AHEAD = 16
+
+
+class RemoteFiles(fsspec.AbstractFileSystem):  # type: ignore[misc]
+    protocol = "lake"
+    cachable = False
+
+    def __init__(self, lake: Lake, on_error: Callable[[AppendloadError], None]) -> None:
+        super().__init__()
+        self._lake, self._on_error = lake, on_error
+        self._next: dict[str, str] = {}
+        self._fetches: dict[str, Future[None]] = {}
+        self._pool, self._lock = ThreadPoolExecutor(8), threading.Lock()
+
+    def expect(self, keys: list[str]) -> None:
+        """These are scanned in this order, so reading one is the moment to fetch the next few."""
+        self._next.update(pairwise(keys))
+
+    def _fetch_ahead(self, key: str) -> None:
+        with self._lock:
+            for _ in range(_AHEAD):
+                if not (key := self._next.get(key, "")):
+                    break
+                if key not in self._fetches:
+                    self._fetches[key] = self._pool.submit(lambda key=key: self._lake.open(key).close())
+
+    def open(self, path: str, mode: str = "rb", *args: Any, **options: Any) -> BinaryIO:
+        key = self._strip_protocol(path)
+        self._fetch_ahead(key)
+        if ahead := self._fetches.get(key):
+            ahead.exception()  # Wait. If it failed, the error comes again below.
+        try:
+            return self._lake.open(key)
+        except AppendloadError as error:
+            self._on_error(error)
+            raise
+
+    def size(self, path: str) -> int:
+        with self.open(path) as file:
+            return file.seek(0, 2)
+
+    def info(self, path: str, **options: Any) -> dict[str, Any]:
+        return {"name": path, "type": "file", "size": self.size(path)}
+
+    def glob(self, path: str, *args: Any, **options: Any) -> list[str]:
+        return [self._strip_protocol(path)]
+
+    def exists(self, path: str, **options: Any) -> bool:
+        return True  # The ledger names it. If it is missing all the same, reading it says so.
+
+    isfile = exists
+
+    def isdir(self, path: str) -> bool:
+        return False
+
+    def modified(self, path: str) -> datetime:
+        return datetime(2000, 1, 1, tzinfo=UTC)  # Objects never change.
