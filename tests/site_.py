@@ -1,0 +1,95 @@
+"""A scratch project, driven through the public API or as a real process."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from botocore.exceptions import ClientError
+
+from appendload import Project
+
+REPOSITORY = Path(__file__).parent.parent
+BY_NAME = 'key = ["id"]\nreceived_at = "%Y%m%d"\n'
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def day(number):
+    return datetime(2026, 1, 1, tzinfo=UTC) + timedelta(number - 1)
+
+
+def s3_error(status, code, operation="GetObject"):
+    return ClientError({"Error": {"Code": code}, "ResponseMetadata": {"HTTPStatusCode": status}}, operation)
+
+
+class Site:
+    """One feed, `f`, that reads the folder `in/`."""
+
+    def __init__(self, root):
+        self.root = Path(root)
+        self.root.mkdir(parents=True, exist_ok=True)
+        self.lake = self.root / "lake"
+
+    def feed(self, rule='key = ["id"]', columns='id = "int"\nv = "string"', source='"in/**"', lake='"lake"', more=""):
+        text = f"lake = {lake}\n[feeds.f]\nsource = {source}\n{rule}\n[feeds.f.columns]\n{columns}\n{more}\n"
+        self.write("appendload.toml", text)
+
+    def write(self, name, content):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    def put(self, name, content, on=1):
+        """Deliver a file, modified on that day of January 2026."""
+        stamp = day(on).timestamp()
+        os.utime(self.write(f"in/{name}", content), (stamp, stamp))
+
+    @property
+    def project(self):
+        return Project(self.root)
+
+    def run(self, code=0, **options):
+        report = self.project.run(**options)
+        assert report.exit_code == code, report
+        return report
+
+    def error(self):
+        """Run, and return the message of the one delivery that fails."""
+        [failed] = self.run(code=1).failed
+        return failed.error
+
+    def rows(self, query="select id, v from f order by id", **options):
+        table = self.project.sql(query, **options)
+        return list(zip(*(column.to_pylist() for column in table.columns), strict=True))
+
+    def statuses(self):
+        return self.rows("select file, status from deliveries order by modified_at, file")
+
+    def entries(self, kind):
+        return [json.loads(path.read_text()) for path in sorted(self.lake.glob(f"f/ledger/*.{kind}*.json"))]
+
+    def stored(self):
+        files = (path.relative_to(self.lake) for path in self.lake.rglob("*") if path.is_file())
+        return {path: (self.lake / path).read_bytes() for path in files if "cache" not in path.parts}
+
+    def start(self, *arguments, **options):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return subprocess.Popen(
+            [sys.executable, "-m", "appendload", *arguments], cwd=self.root, text=True, **(pipes | options)
+        )
+
+    def call(self, *arguments, code=0, typed="", **options):
+        """Run the command, check its exit code, and return its standard output and standard error."""
+        process = self.start(*arguments, **options)
+        out, err = process.communicate(typed, timeout=120)
+        assert process.returncode == code and "Traceback" not in err, f"exit {process.returncode}\n{out}{err}"
+        return out, err
