@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test lint wheel-check s3-demo
+.PHONY: demo test lint wheel-check s3-demo mutants
 
 .venv/ready: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
@@ -34,3 +34,9 @@ wheel-check: .venv/ready-dev
 
 s3-demo: .venv/ready-dev
 	localstack/try.sh moto
+
+mutants: .venv/ready-dev
+	$(BIN)/python tests/mutants.py
+
+.tools/duckdb1: .venv/ready
+	$(BIN)/python -m pip install --quiet --upgrade --target $@ duckdb==1.1.3

@@ -5,7 +5,8 @@ The stages are imported when first used, which keeps `--help` and small commands
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+import warnings
+from collections.abc import Callable, Iterable, Mapping
 from datetime import date
 from functools import cached_property
 from os import PathLike
@@ -13,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from appendload import times
+from appendload.errors import UsageError
 from appendload.report import Outcome, Report
 
 if TYPE_CHECKING:
@@ -97,26 +99,94 @@ class Project:
         job = _job(only, since, until, shard, copy=False)
         return self._work(job, feeds, workers, dry_run, fail_fast, progress)
 
+    def reprocess(
+        self,
+        feeds: Feeds = None,
+        *,
+        all: bool = False,
+        workers: int | None = None,
+        only: str | None = None,
+        since: When = None,
+        until: When = None,
+        shard: tuple[int, int] | None = None,
+        dry_run: bool = False,
+        fail_fast: bool = False,
+        progress: Progress = None,
+    ) -> Report:
+        """Load stale and failed deliveries (or `all`) again from their raw copies, under the current contract."""
+        job = _job(only, since, until, shard, copy=False, load="all" if all else "stale")
+        return self._work(job, feeds, workers, dry_run, fail_fast, progress)
+
+    def retract(self, feed: str, file_or_id: str, *, reason: str, all: bool = False) -> Report:
+        """Withdraw a delivery. A path with several versions needs an id, or `all`."""
+        from appendload.jobs.retract import set_mark
+
+        return set_mark(self._config, self._lake, feed, file_or_id, "retract", reason, all)
+
+    def restore(self, feed: str, file_or_id: str, *, all: bool = False) -> Report:
+        """Take back a retraction."""
+        from appendload.jobs.retract import set_mark
+
+        return set_mark(self._config, self._lake, feed, file_or_id, "restore", None, all)
+
     def status(self, feeds: Feeds = None) -> dict[str, Any]:
         """What `status --json` prints."""
         from appendload.jobs.status import feed_status
+        from appendload.query.session import view_problems
 
         session = self._session()
-        return {"feeds": [feed_status(session, name) for name in self._config.chosen(feeds)]}
+        found = [feed_status(session, name) for name in self._config.chosen(feeds)]
+        return {"feeds": found, "broken_views": view_problems(self._config)}
 
-    def connect(self, feeds: Feeds = None) -> duckdb.DuckDBPyConnection:
+    def explain(
+        self, feed: str, values: Mapping[str, object] | None = None, *, file: str | None = None
+    ) -> dict[str, Any]:
+        """Every version of the rows with these column values, or the story of a file."""
+        if bool(values) == bool(file):
+            raise UsageError("Give either COLUMN=VALUE for a key, or --file NAME.")
+        if file:
+            from appendload.jobs.story import file_story
+
+            return file_story(self._session(), feed, file)
+        from appendload.jobs.explain import KeyStory
+
+        return KeyStory(self._session(), feed, values or {}).tell()
+
+    def connect(self, feeds: Feeds = None, *, known_at: When = None) -> duckdb.DuckDBPyConnection:
         """A DuckDB connection with the views of these feeds, as the lake is now. Connect again to see later loads."""
-        session = self._session()
+        session = self._session(known_at)
         session.bind_all(feeds)
+        for problem in () if feeds else session.own.problems.values():
+            warnings.warn(problem, stacklevel=2)
         return session.db
 
-    def sql(self, query: str) -> pa.Table:
-        """The query's result. Only the feeds that it uses are read."""
+    def sql(self, query: str, *, known_at: When = None) -> pa.Table:
+        """The query's result. `known_at` ignores ledger entries written after it."""
         import pyarrow as pa
 
-        with self._session().ready_for(query) as db:
+        with self._session(known_at).ready_for(query) as db:
             result = db.sql(query)
             return pa.table({}) if result is None else result.to_arrow_table()
+
+    def save(self, query: str, out: str | PathLike[str], *, known_at: When = None, raw: bool = False) -> int:
+        """Stream the result into a .csv, .json or .parquet file.
+
+        Unless `raw`, CSV text that a spreadsheet would run gets a leading apostrophe. Returns how many cells did.
+        """
+        from appendload.query.results import save
+
+        return save(self._session(known_at), query, Path(out), raw)
+
+    def views(self, out: str | PathLike[str] | None = None) -> str:
+        """SQL for views that stay live in plain DuckDB. With `out`, also written as a .sql or .duckdb file."""
+        from appendload.query.live import LiveViews
+
+        live = LiveViews(self._config, self._lake)
+        for problem in live.problems:
+            warnings.warn(problem, stacklevel=2)
+        if out:
+            live.write(Path(out))
+        return live.script()
 
     def _session(self, known_at: When = None) -> Session:
         from appendload.query import Session
@@ -139,6 +209,8 @@ def _job(only: str | None, since: When, until: When, shard: tuple[int, int] | No
     return Job(selection=Selection(only, since, until, shard), **stages)
 
 
-def connect(config: str | PathLike[str] = "appendload.toml", feeds: Feeds = None) -> duckdb.DuckDBPyConnection:
-    """Short for `Project(config).connect(feeds)`."""
-    return Project(config).connect(feeds)
+def connect(
+    config: str | PathLike[str] = "appendload.toml", feeds: Feeds = None, *, known_at: When = None
+) -> duckdb.DuckDBPyConnection:
+    """Short for `Project(config).connect(...)`."""
+    return Project(config).connect(feeds, known_at=known_at)

@@ -1,7 +1,9 @@
--- Each key's greatest row. The order cannot tie, so it does not matter which file was loaded first.
-select *
+{% if keyed %}
+-- Each key's greatest row.
+select {{ row | names }} from ranked where _rank = 1
+{% else %}
+-- With no key, rows follow their file: only the newest loaded version of each path counts.
+select {{ row | names }}
 from counted
-qualify row_number() over (
-    partition by {{ key | names }}
-    order by {% for column in order_by %}{{ column | name }} desc nulls last, {% endfor %}_position desc, _row desc
-) = 1
+where _position in (select max(position) from standing group by file)
+{% endif %}

@@ -20,6 +20,7 @@ app = typer.Typer(
 ConfigPath = Annotated[
     Path | None, typer.Option("--config", "-c", metavar="FILE", help="The config. [default: ./appendload.toml]")
 ]
+Feed = Annotated[str, typer.Argument(metavar="FEED", help="The feed's name.")]
 Feeds = Annotated[list[str] | None, typer.Argument(metavar="FEED", help="Which feeds. [default: all]")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 

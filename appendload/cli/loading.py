@@ -21,7 +21,7 @@ FailFast = Annotated[bool, typer.Option("--fail-fast", help="Stop at the first f
 _NOT_FOR_METHODS = ("context", "config", "json")
 
 
-def _call(method: Callable[..., Report], given: dict[str, Any]) -> None:
+def call(method: Callable[..., Report], given: dict[str, Any]) -> None:
     """Each option goes to the method's argument of the same name."""
     options = {name: value for name, value in given.items() if name not in _NOT_FOR_METHODS}
     if options.get("shard"):
@@ -52,7 +52,7 @@ def run(
 
     It is safe to run again, and to run many at once. A bad file fails alone and is retried by the next run.
     """
-    _call(project(context, config).run, locals())
+    call(project(context, config).run, locals())
 
 
 @app.command()
@@ -70,7 +70,7 @@ def extract(
     json: AsJson = False,
 ) -> None:
     """Copy new files into the lake, without loading them."""
-    _call(project(context, config).extract, locals())
+    call(project(context, config).extract, locals())
 
 
 @app.command()
@@ -91,4 +91,4 @@ def load(
 
     It reads the lake's raw copies and never touches the supplier.
     """
-    _call(project(context, config).load, locals())
+    call(project(context, config).load, locals())

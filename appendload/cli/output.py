@@ -1,15 +1,12 @@
 """Printing. Results go to standard output; progress and warnings to standard error."""
 
-import json
-import math
-import re
 import sys
 import unicodedata
 from collections.abc import Sequence
-from datetime import date, time
 from decimal import Decimal
 from typing import Any
 
+from appendload.tabular import plain
 from appendload.text import printable, printable_lines
 
 
@@ -19,24 +16,6 @@ def say(message: str) -> None:
 
 def show(message: str = "") -> None:
     print(printable_lines(message))
-
-
-def plain(value: Any) -> Any:
-    """A value that JSON can hold exactly: decimals as strings, dates in ISO form."""
-    if isinstance(value, dict):
-        return {str(key): plain(inner) for key, inner in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(inner) for inner in value]
-    if value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
-        return value
-    if isinstance(value, date | time):
-        return value.isoformat()
-    return format(value, "f") if isinstance(value, Decimal) else value.hex() if isinstance(value, bytes) else str(value)
-
-
-def as_json(value: Any, indent: int | None = None) -> str:
-    text = json.dumps(plain(value), indent=indent, ensure_ascii=False)
-    return re.sub("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]", lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def _width(text: str) -> int:

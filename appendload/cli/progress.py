@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 
-from appendload.cli.output import as_json, say, show
+from appendload.cli.output import say, show
 from appendload.report import Outcome, Report
+from appendload.tabular import as_json
 from appendload.text import counted, printable
 
 Progress = Callable[[Outcome, int, int], None]

@@ -1,17 +1,20 @@
 """Commands that only read the lake."""
 
 import sys
+import warnings
 from datetime import datetime
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from appendload import times
 from appendload.cli.app import AsJson, ConfigPath, Feeds, app, project
-from appendload.cli.output import as_json, show, show_table
-from appendload.cli.results import write_result
-from appendload.text import counted
+from appendload.cli.output import say, show, show_table
+from appendload.cli.results import print_result, prompt, warn_if_guarded
+from appendload.tabular import as_json
+from appendload.text import counted, printable
 
 _GLANCE = ("loaded", "failed", "pending", "stale", "superseded", "repeat", "retracted", "rows", "rejected_rows")
 
@@ -34,12 +37,18 @@ def show_status(status: dict[str, Any]) -> None:
         name = feed["feed"]
         for failure in feed["failures"]:
             show(f"\nFailed: {name}: {failure['error']}")
-            show(
-                f"  See its bad rows:  appendload sql \"from {_view(name)} where _delivery = '{failure['delivery']}'\""
-            )
+            if failure["rejected_rows"]:
+                query = f"from {_view(name)} where _delivery = '{failure['delivery']}'"
+                show(f'  See its bad rows:  appendload sql "{query}"')
             show(f"  Once it is mended: {failure['command']}")
+        if feed["held_back"]:
+            show(f"\n{name}: {printable(feed['held_back'])}")
+        if feed["stale"]:
+            show(f"\n{name}: {counted(feed['stale'], 'delivery')} stale. Run: appendload reprocess {name}")
         if feed["pending"]:
             show(f"\n{name}: {counted(feed['pending'], 'delivery')} copied but not loaded. Run: appendload load {name}")
+    for problem in status["broken_views"]:
+        show(f"\n{problem}")
 
 
 def _view(feed: str) -> str:
@@ -63,15 +72,51 @@ def status(context: typer.Context, feeds: Feeds = None, config: ConfigPath = Non
 @app.command()
 def sql(
     context: typer.Context,
-    query: Annotated[str, typer.Argument(metavar="QUERY", help="DuckDB SQL.")],
+    query: Annotated[
+        str | None, typer.Argument(metavar="QUERY", help="DuckDB SQL. Without it, a prompt opens.")
+    ] = None,
     config: ConfigPath = None,
     form: Annotated[Form, typer.Option("--format", help="How to print the result.")] = Form.table,
     json: AsJson = False,
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", metavar="FILE", help="Write .csv, .json or .parquet.")
+    ] = None,
     raw: Annotated[bool, typer.Option("--raw", help="In CSV, leave text that looks like a formula as it is.")] = False,
+    known_at: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Query the lake as it stood at this time.")
+    ] = None,
 ) -> None:
     """Query the lake with DuckDB SQL.
 
-    A feed F has the views F (current rows), F_versions and F_rejects. The view deliveries covers all feeds.
+    A feed F has F (current rows), F_as_of(t), F_versions, F_history, F_changes(t1, t2) and F_rejects.
+    The view deliveries covers all feeds, and each file in views/ is a view too.
     """
-    with project(context, config)._session().ready_for(query) as db:
-        write_result(db.execute(query), "json" if json else form, sys.stdout, raw)
+    from appendload.query.session import view_problems
+
+    opened = project(context, config)
+    for problem in view_problems(opened._config):
+        say(f"Warning: {problem}")
+    if out:
+        warn_if_guarded(opened.save(query or sys.stdin.read(), out, known_at=known_at, raw=raw))
+    elif query:
+        print_result(opened._session(known_at), query, "json" if json else form, raw)
+    else:
+        prompt(opened._session(known_at), "json" if json else form, raw)
+
+
+@app.command()
+def views(
+    context: typer.Context,
+    config: ConfigPath = None,
+    out: Annotated[Path | None, typer.Option("--out", "-o", metavar="FILE", help="A .duckdb or .sql file.")] = None,
+) -> None:
+    """Write views that stay live in plain DuckDB.
+
+    They are for BI tools, dbt and analysts without Python, and hold no credentials. Without --out, the SQL is printed.
+    """
+    with warnings.catch_warnings(record=True) as problems:
+        warnings.simplefilter("always")
+        script = project(context, config).views(out)
+    for problem in problems:
+        say(f"Warning: {problem.message}")
+    print(f"Wrote {out}. It stays live as files load; write it again when the config changes." if out else script)

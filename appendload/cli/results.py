@@ -1,77 +1,78 @@
-"""Prints the result of a query."""
+"""Prints the result of a query, and runs the SQL prompt."""
 
-import csv
-import re
+import signal
 import sys
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, TextIO
+from contextlib import suppress
+from itertools import islice
+from typing import TYPE_CHECKING
 
-from appendload.cli.output import as_json, plain, say, show_table
-from appendload.text import counted, printable
+from appendload.cli.output import say, show, show_table
+from appendload.errors import AppendloadError
+from appendload.tabular import write_csv, write_json
+from appendload.text import counted
 
 if TYPE_CHECKING:
-    import duckdb
+    from appendload.query import Session
 
 _TABLE_ROWS = 1000
-_FORMULA = re.compile(r"(?![+-]?[0-9]*[.,]?[0-9]*\Z)[=+\-@\t\r]")
 
 
-def _rows(result: "duckdb.DuckDBPyConnection") -> Iterator[tuple[Any, ...]]:
-    while batch := result.fetchmany(10_000):
-        yield from batch
+def warn_if_guarded(cells: int) -> None:
+    if cells:
+        say(f"Warning: {counted(cells, 'cell')} got a leading ' to stay text in a spreadsheet. --raw omits it.")
 
 
-def _distinct(names: Iterable[str]) -> list[str]:
-    """A JSON object would keep only one of two columns with the same name."""
-    found: dict[str, None] = {}
-    for name in names:
-        while name in found:
-            name += "_1"
-        found[name] = None
-    return list(found)
+def print_result(session: "Session", query: str, form: str, raw: bool) -> None:
+    from appendload.query.results import streamed
+
+    with session.ready_for(query) as db:
+        columns, rows = streamed(db, query)
+        if form == "json":
+            write_json(sys.stdout, columns, rows)
+        elif form == "csv":
+            warn_if_guarded(write_csv(sys.stdout, columns, rows, raw))
+        elif columns:
+            first = list(islice(rows, _TABLE_ROWS + 1))
+            show_table(columns, first[:_TABLE_ROWS])
+            if len(first) > _TABLE_ROWS:
+                show(f"... These are the first {_TABLE_ROWS:,} rows. --format csv gives them all.")
 
 
-def write_csv(out: TextIO, columns: list[str], rows: Iterable[Iterable[Any]], raw: bool = False) -> int:
-    """Returns how many cells got a leading apostrophe, so that a spreadsheet does not run them."""
-    guarded, terminal = 0, out.isatty()
+def _ended(text: str) -> bool:
+    """Whether the last token is a semicolon, rather than one inside a string or a comment."""
+    import duckdb
 
-    def cell(value: Any) -> Any:
-        nonlocal guarded
-        if not isinstance(value, str):
-            return as_json(value) if isinstance(value, bool | list | dict) else plain(value)
-        if not raw and _FORMULA.match(value):
-            guarded += 1
-            value = "'" + value
-        return printable(value) if terminal else value
-
-    # With its default line end, the csv module quotes a cell that holds either kind of line break.
-    writer = csv.writer(_UnixLines(out))
-    writer.writerow(map(cell, columns))
-    writer.writerows(map(cell, row) for row in rows)
-    return guarded
+    tokens = duckdb.tokenize(text)
+    return bool(tokens) and text.encode()[tokens[-1][0] :].startswith(b";") and tokens[-1][1].name == "operator"
 
 
-class _UnixLines:
-    def __init__(self, out: TextIO) -> None:
-        self._out = out
-
-    def write(self, line: str) -> None:
-        self._out.write(line[:-2] + "\n")
-
-
-def write_result(result: "duckdb.DuckDBPyConnection", form: str, out: TextIO = sys.stdout, raw: bool = False) -> None:
-    columns = [column[0] for column in result.description or ()]
-    if form == "json":
-        names, opening = _distinct(columns), "["
-        for row in _rows(result):
-            out.write(f"{opening}\n{as_json(dict(zip(names, row, strict=True)))}")
-            opening = ","
-        out.write("[]\n" if opening == "[" else "\n]\n")
-    elif form == "csv":
-        if guarded := write_csv(out, columns, _rows(result), raw):
-            say(f"Warning: {counted(guarded, 'cell')} got a leading ' to stay text in a spreadsheet. --raw omits it.")
-    else:
-        rows = result.fetchmany(_TABLE_ROWS + 1)
-        show_table(columns, rows[:_TABLE_ROWS])
-        if len(rows) > _TABLE_ROWS:
-            print(f"... These are the first {_TABLE_ROWS:,} rows. --format csv gives them all.")
+def prompt(session: "Session", form: str, raw: bool) -> None:
+    """Read statements until the end of input. From a pipe, there is no prompt, and an error sets the exit code."""
+    typing, pending, worst = sys.stdin.isatty(), "", 0
+    if typing:
+        with suppress(ImportError):
+            import readline  # noqa: F401 (importing it gives `input` line editing)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        say("End a query with ; or type .views or .quit. Each feed is shown as it was when you first used it.")
+    while True:
+        try:
+            try:
+                line = input(("   ...> " if pending else "appendload> ") if typing else "")
+            except EOFError:
+                line = ".quit" if not pending.strip() else "\n;"
+            if not pending.strip() and line.strip().rstrip(";") in (".quit", ".exit", "quit", "exit", r"\q"):
+                break
+            if not pending.strip() and line.strip() in (".views", ".tables", ".help"):
+                show("\n".join([*session.config.built_in_views, *session.own.paths]))
+                continue
+            pending += line + "\n"
+            if _ended(pending) or line == "\n;":
+                query, pending = pending, ""
+                print_result(session, query, form, raw)
+        except KeyboardInterrupt:
+            pending = ""
+            say("")
+        except AppendloadError as error:
+            say(f"Error: {error}")
+            worst = max(worst, 0 if typing else error.exit_code)
+    sys.exit(worst)

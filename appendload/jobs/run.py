@@ -10,7 +10,7 @@ from appendload.config import Config
 from appendload.errors import DataError, StoreError, UsageError
 from appendload.extract import NotCopied
 from appendload.jobs.work import FeedWork, Job, Task
-from appendload.ledger import deliveries
+from appendload.ledger import state_of
 from appendload.parallel import each
 from appendload.report import Outcome, Report
 from appendload.store import Lake
@@ -124,10 +124,13 @@ class Run:
 
     def _conclude(self, work: FeedWork) -> None:
         """Report each delivery with the status that it has now that all the others are in."""
-        if work.idle:
+        if work.idle and not work.feed.covers:
             return
+        state = state_of(work.ledger, work.feed)
+        if self.job.load != "nothing" and (held_back := state.newest_held_back()):
+            self.report.warnings.append(f"{work.name}: {held_back}")
         copied = {offer.delivery for offer in work.new}
-        for one in deliveries(work.ledger, work.feed):
+        for one in state.deliveries:
             outcome = self._outcomes.get((work.name, one.delivery))
             if outcome is None and one.delivery in copied:
                 self._record(Outcome(feed=work.name, file=one.file, delivery=one.delivery, status=one.status))

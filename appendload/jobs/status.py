@@ -29,8 +29,10 @@ def feed_status(session: Session, name: str) -> dict[str, Any]:
         "rows": sum(one.rows or 0 for one in views.loaded),
         "rejected_rows": sum(one.rejected_rows or 0 for one in views.loaded),
         "newest": newest and times.iso(newest),
+        "held_back": views.state.newest_held_back(),
         "failures": [
             {"file": one.file, "delivery": one.delivery, "error": one.error, "command": mend(name, one)}
+            | {"rejected_rows": one.rejected_rows if one.status == "failed" else None}
             for one in views.deliveries
             if one.status == "failed" or (one.stale and one.error)
         ],

@@ -1,5 +1,6 @@
 """Each delivery's status, worked out by `views/statuses.sql` so that loaders and analysts cannot disagree."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from datetime import datetime
 
@@ -29,6 +30,7 @@ class Delivery:
     status: str
     stale: bool
     position: int
+    batch: str
     contract: str | None
     data: str | None
     rejects: str | None
@@ -45,20 +47,48 @@ class Delivery:
         return self.status in ("pending", "failed") or (self.status == "superseded" and self.rows is None)
 
 
-def store_statuses(db: duckdb.DuckDBPyConnection, steps: Steps, entries: list[Entry], table: str) -> list[Delivery]:
-    """Create `table` (temporary, unless it names a schema) from the entries. Returns its rows in delivery order."""
-    db.register("_entries", pa.Table.from_pylist(entries, _SCHEMA))
-    typed = ", ".join(f'"{field}"::{kind} as "{field}"' for field, kind in FIELDS.items())
-    db.execute(f"create or replace temp table _ledger as select {typed} from _entries")
-    db.unregister("_entries")
-    statuses = steps.bind(ledger="select * from _ledger").select("statuses")
-    db.execute(f"create {'' if '.' in table else 'temp'} table {table} as {statuses}; drop table _ledger")
-    rows = db.execute(f"select {names(field.name for field in fields(Delivery))} from {table} order by position")
-    return [Delivery(*row) for row in rows.fetchall()]
+class State:
+    """All that the ledger alone decides, as tables that `table` names. `steps` is bound to them."""
+
+    def __init__(
+        self, db: duckdb.DuckDBPyConnection, steps: Steps, entries: list[Entry], table: Callable[[str], str]
+    ) -> None:
+        db.register("_entries", pa.Table.from_pylist(entries, _SCHEMA))
+        typed = ", ".join(f'"{field}"::{kind} as "{field}"' for field, kind in FIELDS.items())
+        db.execute(f"create or replace temp table _ledger as select {typed} from _entries")
+        db.unregister("_entries")
+        self.steps = steps.bind(ledger="select * from _ledger")
+        for step in ("statuses", "batches") if steps.feed.covers else ("statuses",):
+            lasting = "" if "." in table(step) else "temp"
+            db.execute(f"create {lasting} table {table(step)} as {self.steps.select(step)}")
+            self.steps = self.steps.bind(**{step: f"select * from {table(step)}"})
+        db.execute("drop table _ledger")
+
+        columns = names(field.name for field in fields(Delivery))
+        rows = db.execute(f"select {columns} from {table('statuses')} order by position").fetchall()
+        self.deliveries = [Delivery(*row) for row in rows]
+        """In delivery order."""
+        self.held_back: dict[str, str] = {}
+        """Why each batch that would delete rows may not."""
+        if steps.feed.covers:
+            would = "true" if steps.feed.window else "whole"
+            query = f"select batch, held_back from {table('batches')} where {would} and held_back is not null"
+            self.held_back = dict(db.execute(query).fetchall())
+
+    def newest_held_back(self) -> str | None:
+        newest = next((one for one in reversed(self.deliveries) if one.status == "loaded"), None)
+        if not newest or newest.batch not in self.held_back:
+            return None
+        return (
+            f"the newest batch ({newest.file}) deletes nothing, because {self.held_back[newest.batch]}. "
+            "Rows that it leaves out stay current until a complete batch loads."
+        )
+
+
+def state_of(ledger: Ledger, feed: Feed) -> State:
+    with scratch_cursor() as db:
+        return State(db, Steps(ledger.feed_name, feed), ledger.entries(), lambda step: f"_{step}")
 
 
 def deliveries(ledger: Ledger, feed: Feed) -> list[Delivery]:
-    if not (entries := ledger.entries()):
-        return []
-    with scratch_cursor() as db:
-        return store_statuses(db, Steps(ledger.feed_name, feed), entries, "_statuses")
+    return state_of(ledger, feed).deliveries if ledger.entries() else []

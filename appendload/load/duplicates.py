@@ -41,7 +41,10 @@ class Duplicates:
         column = ", ".join(self._key)
         firsts, values = twice.column(2).to_pylist(), twice.column(3).to_pylist()
         reasons = [f"is also the key of line {line}" for line in firsts]
-        rejects.remove(twice, [Fault(at, column, values[at], reason) for at, reason in enumerate(reasons)])
+        rejects.remove(
+            twice.select(["_row", "_line"]),
+            [Fault(at, column, values[at], reason) for at, reason in enumerate(reasons)],
+        )
         raise BadFile(
             f"{column} {shown(values[0])} {reasons[0]}, so the key does not identify a row. "
             'Add the missing column to key, or set duplicate_keys = "last".',

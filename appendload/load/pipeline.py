@@ -55,6 +55,8 @@ class Pipeline:
                 known.append(name)
         for name, sql in feed.checks.items():
             check_sql(f"The check {name}", sql, sample.select(known), predicate=True)
+        if feed.deleted_when:
+            check_sql("deleted_when", feed.deleted_when, sample, predicate=True)
 
     def convert(self, raw: Path, lineage: Lineage, scratch: Path) -> Converted:
         result = Converted()

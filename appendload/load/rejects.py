@@ -1,5 +1,6 @@
 """Bad rows: counts them, keeps their reasons, and fails the delivery when there are too many."""
 
+import json
 from decimal import Decimal
 
 import pyarrow as pa
@@ -13,11 +14,18 @@ REJECTS = pa.schema(
     [
         *((name, pa.string()) for name in ("_delivery", "_file")),
         *((name, pa.int64()) for name in ("_row", "_line")),
-        *((name, pa.string()) for name in ("column_name", "value", "reason")),
+        *((name, pa.string()) for name in ("column_name", "value", "reason", "_record")),
     ]
 )
 _KEPT_PAST_LIMIT = 1000
 _LONGEST_VALUE = 1000
+
+
+def _records(rows: pa.Table) -> list[str]:
+    """Each row's values that did convert, so that `explain` can tell whose row it was."""
+    texts = {name: rows[name].cast(pa.string()).to_pylist() for name in rows.column_names if name[0] != "_"}
+    cut = ((cell and cell[:_LONGEST_VALUE] for cell in row) for row in zip(*texts.values(), strict=True))
+    return [json.dumps(dict(zip(texts, row, strict=True))) for row in cut] or ["{}"] * len(rows)
 
 
 class Rejects:
@@ -36,7 +44,7 @@ class Rejects:
         if isinstance(self._limit, int) and self.count + len(bad) > self._limit + _KEPT_PAST_LIMIT:
             last = bad[max(self._limit + _KEPT_PAST_LIMIT - self.count, 1) - 1]
             faults = [fault for fault in faults if fault.place <= last]
-        self._record(table.select(["_row", "_line"]).take([fault.place for fault in faults]), faults)
+        self._record(table.take([fault.place for fault in faults]), faults)
         return table.filter(pc.invert(pc.is_in(pa.arange(0, len(table)), pa.array(bad))))
 
     def _record(self, where: pa.Table, faults: list[Fault]) -> None:
@@ -49,10 +57,12 @@ class Rejects:
         columns = [
             pa.repeat(self._delivery, len(faults)),
             pa.repeat(self._file, len(faults)),
-            *where.columns,
+            where["_row"],
+            where["_line"],
             [fault.column for fault in faults],
             [fault.value and fault.value[:_LONGEST_VALUE] for fault in faults],
             [fault.reason + within for fault in faults],
+            _records(where),
         ]
         self._out.write(pa.table(columns, schema=REJECTS))
 

@@ -4,8 +4,9 @@ from appendload.config import Column, Feed, plain_name
 from appendload.errors import UsageError
 from appendload.ledger import Ledger
 from appendload.ledger.entries import name_of
-from appendload.query.scans import LINEAGE, Types
+from appendload.query.scans import Types
 from appendload.rule import literal, name, names
+from appendload.rule.settings import LINEAGE
 
 
 def row_types(columns: dict[str, Column]) -> Types:

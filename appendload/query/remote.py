@@ -69,3 +69,17 @@ class RemoteFiles(fsspec.AbstractFileSystem):  # type: ignore[misc]
 
     def modified(self, path: str) -> datetime:
         return datetime(2000, 1, 1, tzinfo=UTC)  # Objects never change.
+
+
+class SampleFiles(RemoteFiles):
+    """Stands in for DuckDB's S3 extension while a view file is written, when only the columns matter."""
+
+    protocol = "s3"
+
+    def __init__(self, lake: Lake, samples: dict[str, str]) -> None:
+        super().__init__(lake, lambda error: None)
+        self._samples = samples
+
+    def glob(self, path: str, *args: Any, **options: Any) -> list[str]:
+        sample = self._samples.get(self.unstrip_protocol(path))
+        return [sample] if sample else []

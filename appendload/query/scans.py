@@ -11,17 +11,10 @@ from appendload.store import Lake
 
 Types = dict[str, str]  # Column -> DuckDB type.
 
-LINEAGE = {
-    "_received_at": "timestamptz",
-    "_file": "varchar",
-    "_row": "bigint",
-    "_line": "bigint",
-    "_delivery": "varchar",
-}
 REJECTS = {
     **dict.fromkeys(["_delivery", "_file"], "varchar"),
     **dict.fromkeys(["_row", "_line"], "bigint"),
-    **dict.fromkeys(["column_name", "value", "reason"], "varchar"),
+    **dict.fromkeys(["column_name", "value", "reason", "_record"], "varchar"),
 }
 
 

@@ -10,19 +10,23 @@ import duckdb
 from appendload.config import Config
 from appendload.errors import AppendloadError, DataError, StoreError, UsageError
 from appendload.ledger import Ledger
+from appendload.query.contracts import row_types
+from appendload.query.definitions import STEP_OF_SUFFIX
 from appendload.query.feed_views import SCHEMA, FeedViews
-from appendload.query.scans import Scans
-from appendload.rule import name, open_duckdb, sql_error
+from appendload.query.own_views import OwnViews
+from appendload.query.scans import Scans, no_rows
+from appendload.rule import open_duckdb, sql_error
 from appendload.store import Lake
-from appendload.text import printable_lines
+from appendload.store.nowhere import Nowhere
+from appendload.text import printable_lines, some
 
-STEP_OF_SUFFIX = {"": "current", "_versions": "versions", "_rejects": "rejects"}
 _READS_CATALOG = re.compile(r"\b(show|information_schema|duckdb_\w+|sqlite_\w+|pg_\w+|query|query_table)\b", re.I)
+_LAKE_OBJECT = re.compile(r"/(data|rejects|cache)/\S+-[0-9a-f]{16}\.parquet")
 
 
-def words(sql: str) -> set[str]:
-    """All that could be a name in this SQL. Too many does no harm."""
-    return {*re.findall(r"\w+", sql.lower()), *re.findall(r"[\w-]+", sql.lower())}
+def mentions(sql: str, view: str) -> bool:
+    """Whether this SQL could be using the view. A false yes costs only time."""
+    return view.lower() in sql.lower() and bool(re.search(rf"(?<!\w){re.escape(view)}(?!\w)", sql, re.I))
 
 
 class Session:
@@ -33,45 +37,53 @@ class Session:
         self.db = open_duckdb()
         self.db.execute(f"create schema {SCHEMA}")
         self.scans = Scans(self.db, lake)
+        self.own = OwnViews(config, self.db, self._bind_feeds_for)
+        self._allowed = list(config.feeds)
         self._feeds: dict[str, FeedViews] = {}
         self._made: set[str] = set()
 
     def feed(self, feed_name: str, ledger: Ledger | None = None) -> FeedViews:
         if feed_name not in self._feeds:
             feed, ledger = self.config.feed(feed_name), ledger or Ledger(self.lake, feed_name)
+            if feed.deleted_when:
+                try:
+                    self.db.execute(f"from ({no_rows(row_types(feed.columns))}) where (\n{feed.deleted_when}\n)")
+                except duckdb.Error as error:
+                    raise UsageError(f"deleted_when of feed {feed_name} is wrong: {sql_error(error)}") from None
             self._feeds[feed_name] = FeedViews(self.db, self.scans, ledger, feed, self.known_at)
         return self._feeds[feed_name]
 
     def bind_all(self, feeds: Iterable[str] | None = None) -> None:
-        chosen = self.config.chosen(feeds)
-        for feed_name in chosen:
-            for suffix in STEP_OF_SUFFIX:
-                self._feed_view(feed_name, suffix)
-        self._deliveries(chosen)
+        """With `feeds`, only those, and only those of the user's views that need no other."""
+        self._allowed = list(self.config.chosen(feeds))
+        self._bind_feeds_for(" ".join(self.config.built_in_views))
+        for view in self.own.paths:
+            self.own.make(view)
 
     def bind_for(self, sql: str) -> None:
         """Bind only what this SQL can use, so that it pays for no other feed."""
         if _READS_CATALOG.search(sql):
-            return self.bind_all()
-        used = words(sql)
-        for feed_name in self.config.feeds:
+            return self.bind_all(self._allowed)
+        self._bind_feeds_for(sql)
+        for view in self.own.paths:
+            if mentions(sql, view):
+                self.own.make(view)
+
+    def _bind_feeds_for(self, sql: str) -> None:
+        for feed_name in self._allowed:
             for suffix in STEP_OF_SUFFIX:
-                if (feed_name + suffix).lower() in used:
-                    self._feed_view(feed_name, suffix)
-        if "deliveries" in used:
-            self._deliveries(self.config.feeds)
-
-    def _feed_view(self, feed_name: str, suffix: str) -> None:
-        if (view := feed_name + suffix) not in self._made:
+                if feed_name + suffix not in self._made and mentions(sql, feed_name + suffix):
+                    self._create(self.feed(feed_name), suffix)
+        if "deliveries" not in self._made and mentions(sql, "deliveries"):
+            parts = (f"({self.feed(feed_name).steps.select('deliveries')})" for feed_name in self._allowed)
             with self.errors(own=False):
-                self.db.execute(f"create view {name(view)} as {self.feed(feed_name).select(STEP_OF_SUFFIX[suffix])}")
-            self._made.add(view)
-
-    def _deliveries(self, feeds: Iterable[str]) -> None:
-        if "deliveries" not in self._made:
-            parts = (f"({self.feed(feed_name).select('deliveries')})" for feed_name in feeds)
-            self.db.execute(f"create view deliveries as {' union all '.join(parts)}")
+                self.db.execute(f"create view deliveries as {' union all '.join(parts)}")
             self._made.add("deliveries")
+
+    def _create(self, views: FeedViews, suffix: str) -> None:
+        with self.errors(own=False):
+            self.db.execute(views.definition(suffix))
+        self._made.add(views.name + suffix)
 
     @contextmanager
     def ready_for(self, sql: str) -> Iterator[duckdb.DuckDBPyConnection]:
@@ -86,19 +98,32 @@ class Session:
         self.scans.faults.clear()
         try:
             yield
-        except (duckdb.Error, OSError) as error:
+        except BrokenPipeError:
+            raise
+        except (duckdb.Error, OSError) as error:  # Arrow passes DuckDB's errors on as OSError.
             raise self._worded(error, own) from None
 
     def _worded(self, error: Exception, own: bool) -> AppendloadError:
         if self.scans.faults:
             return self.scans.faults[0]
         said = sql_error(error)
-        if re.search(r"/(data|rejects|cache)/\S+-[0-9a-f]{16}\.parquet|appendload verify", said):
-            return DataError(
-                said if "appendload verify" in said else f"{said} Run `appendload verify --deep --repair`."
-            )
+        if "appendload verify" in said:
+            return DataError(said)
+        if _LAKE_OBJECT.search(said) and not isinstance(error, duckdb.ProgrammingError):
+            return DataError(f"{said} Run `appendload verify --deep --repair`.")
         if isinstance(error, duckdb.OutOfMemoryException) or "No space left" in said:
             return StoreError(said)
-        if isinstance(error, duckdb.CatalogException) and "Table" in said:
-            return UsageError(f"{said.split(' Did you mean')[0]} There are: {', '.join(self.config.built_in_views)}.")
+        if unknown := re.search(r'Table (?:Function )?with name "?(.+?)"? does not exist', said):
+            views = some([*self.config.built_in_views, *self.own.paths], 40)
+            return UsageError(self.own.problems.get(unknown[1].lower(), f"{unknown[0]}. There are: {views}."))
         return UsageError(printable_lines(str(error)) if own else said)
+
+
+def view_problems(config: Config) -> list[str]:
+    """What is wrong with the user's views, found without reading the lake."""
+    if not (config.folder / "views").is_dir():
+        return []
+    session = Session(config, Lake(Nowhere()))
+    for view in session.own.paths:
+        session.own.make(view)
+    return list(session.own.problems.values())

@@ -32,10 +32,10 @@ def sql_error(error: Exception) -> str:
     return printable_lines(" ".join(str(error).split("\n\nLINE")[0].split()))
 
 
-def open_duckdb(**settings: str | int) -> duckdb.DuckDBPyConnection:
-    """An in-memory database in UTC that downloads nothing, and spills to the system's temporary folder."""
+def open_duckdb(path: Path | str = ":memory:", **settings: str | int) -> duckdb.DuckDBPyConnection:
+    """A database in UTC that downloads nothing, and spills to the system's temporary folder."""
     spill = Path(tempfile.gettempdir()) / f"appendload-spill-{uuid.uuid4().hex}"
-    db = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": str(spill), **settings})
+    db = duckdb.connect(path, config={"autoinstall_known_extensions": False, "temp_directory": str(spill), **settings})
     db.execute(
         "set global TimeZone = 'UTC'; set enable_progress_bar = false; set global python_enable_replacements = false"
     )

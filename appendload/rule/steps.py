@@ -10,6 +10,7 @@ import jinja2
 
 from appendload.config import Feed
 from appendload.rule.engine import literal, name, names
+from appendload.rule.settings import settings_of
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel carries the folder inside the package; a checkout has it at the top.
@@ -41,6 +42,8 @@ class Steps:
     feed: Feed
     bound: dict[str, str] = field(default_factory=dict)
     options: dict[str, Any] = field(default_factory=dict)
+    materialized: frozenset[str] = frozenset()
+    """Steps to work out once per query. The others are inlined, so that filters reach the Parquet scans."""
 
     def bind(self, **relations: str) -> "Steps":
         return replace(self, bound=self.bound | relations)
@@ -54,8 +57,10 @@ class Steps:
         self._gather(step, texts)
         if len(texts) == 1:
             return texts[step]
-        # Not materialized, so that filters and column choices reach the Parquet scans.
-        parts = (f"{name(n)} as not materialized (\n{text}\n)" for n, text in texts.items())
+        parts = (
+            f"{name(part)} as {'' if part in self.materialized else 'not '}materialized (\n{text}\n)"
+            for part, text in texts.items()
+        )
         return "with " + ",\n\n".join(parts) + f"\n\nselect * from {name(step)}"
 
     def _gather(self, step: str, texts: dict[str, str]) -> None:
@@ -63,7 +68,7 @@ class Steps:
             return
         text = self.bound.get(step) or self.render(step)
         code = re.sub(r"""--.*|'[^']*'|"[^"]*\"""", "", text)
-        own = {step, *re.findall(r"(\w+) as (?:not materialized )?\(", code)}
+        own = {step, *re.findall(r'(\w+)"? as (?:not )?(?:materialized )?\(', text)}
         for used in re.findall(r"\b(?:from|join) ([a-z_]+)\b(?![.(])", code):
             if used not in own and (used in self.bound or used in _step_names()):
                 self._gather(used, texts)
@@ -71,13 +76,5 @@ class Steps:
 
     def render(self, step: str) -> str:
         """One file's text, with this feed's settings filled in."""
-        feed = self.feed
-        settings = {
-            "feed": self.feed_name,
-            "contract": feed.contract,
-            "columns": list(feed.columns),
-            "key": feed.key or ("_file", "_row"),
-            "order_by": feed.order_by,
-            "as_of": None,
-        }
+        settings = settings_of(self.feed_name, self.feed)
         return _templates().get_template(f"{step}.sql").render(settings | self.options).strip()

@@ -1,0 +1,76 @@
+"""The `explain` command."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+import typer
+
+from appendload import times
+from appendload.cli.app import AsJson, ConfigPath, Feed, app, project
+from appendload.cli.output import show, show_table
+from appendload.errors import UsageError
+from appendload.tabular import as_json
+from appendload.text import printable, shown
+
+
+def _show_versions(story: dict[str, Any]) -> None:
+    versions = story["versions"]
+    if versions:
+        columns = list(versions[0]["values"])
+        rows = [
+            [
+                one["verdict"],
+                times.brief(one["received_at"]),
+                one["file"],
+                one["line"],
+                *one["values"].values(),
+                one["why"],
+            ]
+            for one in versions
+        ]
+        show_table(["verdict", "received (UTC)", "file", "line", *columns, "why"], rows)
+    else:
+        show(f"No delivery of {story['feed']} has such a row.")
+    for note in story["notes"]:
+        show(printable(note))
+
+
+def _show_deliveries(story: dict[str, Any]) -> None:
+    for one in story["deliveries"]:
+        show(f"{printable(one['file'])}: {one['status']} ({printable(one['why'])})")
+        facts = {
+            "delivery": one["delivery"],
+            "received": times.brief(one["received_at"]),
+            "modified": times.brief(one["modified_at"]),
+            "covers": one["covers"],
+            "raw copy": one["raw"],
+            "parquet": one["data"],
+            "detected": one["detected"] and as_json(one["detected"]),
+        }
+        for label, fact in (*facts.items(), *(("warning", warning) for warning in one["warnings"])):
+            if fact:
+                show(f"  {label:9} {printable(fact)}")
+        for event in one["events"]:
+            show(f"  {times.brief(datetime.fromisoformat(event['at']))}  {printable(event['what'])}")
+
+
+@app.command()
+def explain(
+    context: typer.Context,
+    feed: Feed,
+    values: Annotated[list[str] | None, typer.Argument(metavar="COLUMN=VALUE", help="The key to explain.")] = None,
+    file: Annotated[str | None, typer.Option(metavar="NAME", help="Explain this file, or delivery id.")] = None,
+    config: ConfigPath = None,
+    json: AsJson = False,
+) -> None:
+    """Show why a key has its row, or what became of a file.
+
+    For a key: every version, newest first, with its file and line, and why it won or lost.
+    """
+    if wrong := next((value for value in values or () if "=" not in value), None):
+        raise UsageError(f"{shown(wrong)} is not COLUMN=VALUE. For a file, use --file.")
+    story = project(context, config).explain(feed, dict(value.split("=", 1) for value in values or ()), file=file)
+    if json:
+        print(as_json(story, indent=2))
+    else:
+        (_show_deliveries if file else _show_versions)(story)

@@ -1,0 +1,66 @@
+"""Commands that put things right."""
+
+from typing import Annotated
+
+import typer
+
+from appendload.cli.app import AsJson, ConfigPath, Feed, Feeds, app, project
+from appendload.cli.loading import DryRun, FailFast, Only, Shard, Since, Until, Workers, call
+from appendload.cli.progress import show_report
+
+Target = Annotated[
+    str, typer.Argument(metavar="FILE_OR_ID", help="The file as `deliveries` names it, or a delivery id.")
+]
+AllVersions = Annotated[bool, typer.Option("--all", help="Every version of the file.")]
+
+
+@app.command()
+def reprocess(
+    context: typer.Context,
+    feeds: Feeds = None,
+    config: ConfigPath = None,
+    all: Annotated[bool, typer.Option("--all", help="Every delivery, not only stale and failed ones.")] = False,
+    workers: Workers = None,
+    only: Only = None,
+    since: Since = None,
+    until: Until = None,
+    shard: Shard = None,
+    dry_run: DryRun = False,
+    fail_fast: FailFast = False,
+    json: AsJson = False,
+) -> None:
+    """Load raw copies again under the current config.
+
+    Use it after changing columns or checks. Where it fails, the older load goes on serving.
+    """
+    call(project(context, config).reprocess, locals())
+
+
+@app.command()
+def retract(
+    context: typer.Context,
+    feed: Feed,
+    target: Target,
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why; it is kept in the ledger.")],
+    all: AllVersions = False,
+    config: ConfigPath = None,
+    json: AsJson = False,
+) -> None:
+    """Withdraw a delivery that should not count.
+
+    Its keys fall back to their earlier versions, and later files stay in force. Nothing is deleted.
+    """
+    show_report(project(context, config).retract(feed, target, reason=reason, all=all), json)
+
+
+@app.command()
+def restore(
+    context: typer.Context,
+    feed: Feed,
+    target: Target,
+    all: AllVersions = False,
+    config: ConfigPath = None,
+    json: AsJson = False,
+) -> None:
+    """Take back a retraction."""
+    show_report(project(context, config).restore(feed, target, all=all), json)

@@ -1,0 +1,121 @@
+"""Random rules and histories: late, repeated, overwritten, broken, half-copied and retracted files."""
+
+import json
+from collections import Counter
+from dataclasses import replace
+
+from model import File, Row, Rule
+from site_ import day
+
+COLUMNS = 'id = { type = "int", nullable = true }\ng = { type = "string", nullable = true }\n'
+COLUMNS += 'w = { type = "int", nullable = true }\nn = "int"\nv = "string"'
+
+
+def random_rule(draw, by_path=None):
+    mode = draw.choice(["upsert", "snapshot", "window", "window"])
+    key = draw.choice([("id",), ("id",), ("id", "g"), ("id", "w"), ("id", "g", "w"), ()])
+    snapshots = mode != "snapshot" and draw.random() < 0.35
+    covers = snapshots or mode != "upsert"
+    return Rule(
+        by_path=draw.random() < 0.65 if by_path is None else by_path,
+        key=key,
+        mode=mode,
+        scope=covers and draw.random() < 0.4,
+        snapshots=snapshots,
+        order_by=bool(key) and not covers and draw.random() < 0.7,
+        tombstones=draw.random() < 0.4,
+        despite_rejects=draw.random() < 0.2,
+        min_rows=draw.choice([None, None, 0]),
+        max_window=draw.choice([None, 2]) if mode == "window" else None,
+    )
+
+
+def settings_for(rule):
+    settings = {
+        "received_at": "%Y%m%d" if rule.by_path else "modified",
+        "key": rule.key,
+        "mode": rule.mode,
+        "window": "w" if rule.mode == "window" else None,
+        "scope": ["g"] * rule.scope,
+        "snapshots": "*full*" if rule.snapshots else None,
+        "order_by": ["n"] * rule.order_by,
+        "deleted_when": "nullif(v, 'y') = 'D'" if rule.tombstones else None,
+        "cover_despite_rejects": rule.despite_rejects,
+        "min_rows": rule.min_rows,
+        "max_window": rule.max_window,
+        "max_bad_rows": 1,
+        "duplicate_keys": "last",
+    }
+    return "".join(f"{name} = {json.dumps(value)}\n" for name, value in settings.items() if value is not None)
+
+
+def random_file(draw, earlier):
+    name = f"2026010{draw.randint(1, 4)}{draw.choice(['', '', '', '_b', '_full'])}.csv"
+    rows = tuple(
+        Row(
+            *map(
+                draw.choice, ([1, 1, 2, 2, 3, None], ["a", "a", "b", None], [1, 2, 2, 3, 4, None], [1, 2, None], "xxyD")
+            )
+        )
+        for _ in range(draw.choice([0, 1, 2, 3, 3, 4]))
+    )
+    file = File(name, draw.randint(1, 6), rows, draw.choice([0] * 7 + [1, 2]))
+    if earlier and draw.random() < 0.5:
+        old = draw.choice(earlier)
+        again = replace(old, modified=old.modified + draw.randint(1, 2))
+        corrected = replace(file, name=old.name, modified=old.modified + draw.randint(0, 2))
+        return draw.choice([again, corrected, corrected, replace(file, rows=old.rows[: draw.randint(1, 4)])])
+    return file
+
+
+def play(draw, model, act=lambda *step: None, files=9):
+    """Take the model through a history. `act` is told of each step, to do the same to a real lake."""
+    sent = []
+    for _ in range(draw.randint(3, files)):
+        sent.append(file := random_file(draw, sent))
+        model.supplier[file.name] = file
+        act("put", file)
+        step = draw.choice(["run"] * 5 + ["extract", "extract", "only", "only", "wait"])
+        only = draw.choice(sent).name if step == "only" else None
+        if draw.random() < 0.2:  # Another part turns up with it, and is left out of this run.
+            part = replace(random_file(draw, []), name=f"{file.name[:8]}_{'full_' * ('full' in file.name)}c.csv")
+            model.supplier[part.name] = part
+            act("put", part)
+            step, only = "only", file.name
+        if step != "wait":
+            model.extract(only)
+            if step != "extract":
+                model.load(only)
+            act("extract" if step == "extract" else "run", only)
+        if model.deliveries and draw.random() < 0.2:
+            retracted = [one for one in model.deliveries if one.marks[-1:] == ["retract"]]
+            one = draw.choice(retracted * 4 + model.deliveries)
+            one.marks.append("restore" if one in retracted else "retract")
+            act(one.marks[-1], one)
+        if draw.random() < 0.12:
+            model.rule = random_rule(draw, model.rule.by_path)
+            act("rule", model.rule)
+
+
+def assert_views_match(db, model, draw):
+    def got(query):
+        return Counter(db.execute(query).fetchall())
+
+    def rows(as_of):
+        return Counter((*row, name, number) for row, name, number in model.current(as_of).values())
+
+    def on(number):
+        return f"'{day(number).date()}'"
+
+    story = (model.rule, [(one.file, one.outcome, one.marks) for one in model.deliveries], model.listed)
+    statuses = Counter((one.file.name, one.file.modified, model.status(one)) for one in model.deliveries)
+    assert got("select file, day(modified_at), status from deliveries") == statuses, story
+    assert got("select id, g, w, n, v, _file, _row from f") == rows(99), story
+    first, second = draw.randint(1, 4), draw.randint(2, 6)
+    assert got(f"select id, g, w, n, v, _file, _row from f_as_of({on(first)})") == rows(first), (first, story)
+    assert got(f"from f_changes({on(first)}, {on(second)})") == Counter(model.changes(first, second)), story
+    history = Counter((*row, since, until) for row, since, until in model.history())
+    assert got("select id, g, w, n, v, day(_valid_from), day(_valid_to) from f_history") == history, story
+    kept = [one for one in model.deliveries if one.outcome == "load" and model.stands(one)]
+    versions = Counter((*row, model.status(one) == "superseded") for one in kept for row in one.file.rows)
+    assert got("select id, g, w, n, v, _superseded from f_versions") == versions, story
