@@ -14,7 +14,7 @@ COLUMNS += 'w = { type = "int", nullable = true }\nn = "int"\nv = "string"'
 def random_rule(draw, by_path=None):
     mode = draw.choice(["upsert", "snapshot", "window", "window"])
     key = draw.choice([("id",), ("id",), ("id", "g"), ("id", "w"), ("id", "g", "w"), ()])
-    snapshots = mode != "snapshot" and draw.random() < 0.35
+    snapshots = mode != "snapshot" and draw.random() < 0.45
     covers = snapshots or mode != "upsert"
     return Rule(
         by_path=draw.random() < 0.65 if by_path is None else by_path,
@@ -26,7 +26,7 @@ def random_rule(draw, by_path=None):
         tombstones=draw.random() < 0.4,
         despite_rejects=draw.random() < 0.2,
         min_rows=draw.choice([None, None, 0]),
-        max_window=draw.choice([None, 2]) if mode == "window" else None,
+        max_window=draw.choice([None, 1, 2]) if mode == "window" else None,
     )
 
 
@@ -50,7 +50,7 @@ def settings_for(rule):
 
 
 def random_file(draw, earlier):
-    name = f"2026010{draw.randint(1, 4)}{draw.choice(['', '', '', '_b', '_full'])}.csv"
+    name = f"2026010{draw.randint(1, 4)}{draw.choice(['', '', '_b', '_full', '_full'])}.csv"
     rows = tuple(
         Row(
             *map(

@@ -8,6 +8,8 @@ from decimal import Decimal
 import duckdb
 import pyarrow.parquet as pq
 import pytest
+from fsspec.implementations.arrow import ArrowFSWrapper
+from pyarrow.fs import S3FileSystem
 from site_ import BY_NAME, REPOSITORY
 
 from appendload import UsageError
@@ -107,7 +109,7 @@ def test_view_file_opens_in_duckdb_1(site, name):
     assert done.stdout == "1 [2, 3, 1, 5, 0, 1, 2]\n", done.stderr
 
 
-def test_view_file_of_an_s3_lake_holds_no_credentials(site, bucket):
+def test_view_file_of_an_s3_lake_is_live_and_holds_no_credentials(site, bucket):
     ours = bucket()
     site.feed(lake=ours.at("prod"))
     site.put("a.csv", "id,v\n1,a\n")
@@ -115,7 +117,13 @@ def test_view_file_of_an_s3_lake_holds_no_credentials(site, bucket):
     script = site.project.views(path := site.root / "a.duckdb")
     assert f"s3://{ours.name}/prod/f/ledger/*.json" in script
     assert b"testsecret" not in path.read_bytes() + script.encode()
-    assert plain(path, "select count(*) from duckdb_views() where database_name = 'lake' and not internal") == [(5,)]
+    site.put("b.csv", "id,v\n1,b\n", on=2)
+    site.run()
+    with duckdb.connect(path, read_only=True, config={"autoinstall_known_extensions": False}) as db:
+        # Arrow's S3 client stands in for the httpfs extension, which cannot be downloaded in a test.
+        s3 = type("S3", (ArrowFSWrapper,), {"protocol": "s3"})
+        db.register_filesystem(s3(S3FileSystem(endpoint_override=ours.endpoint, region="us-east-1")))
+        assert db.execute("select id, v from f").fetchall() == [(1, "b")]
 
 
 def test_results_are_saved_exactly_and_only_when_whole(site):

@@ -37,7 +37,7 @@ def _show_versions(story: dict[str, Any]) -> None:
 
 def _show_deliveries(story: dict[str, Any]) -> None:
     for one in story["deliveries"]:
-        show(f"{printable(one['file'])}: {one['status']} ({printable(one['why'])})")
+        show(f"{printable(one['file'])}: {one['status']}: {printable(one['why'])}")
         facts = {
             "delivery": one["delivery"],
             "received": times.brief(one["received_at"]),

@@ -115,7 +115,7 @@ def views(
     They are for BI tools, dbt and analysts without Python, and hold no credentials. Without --out, the SQL is printed.
     """
     with warnings.catch_warnings(record=True) as problems:
-        warnings.simplefilter("always")
+        warnings.simplefilter("always", UserWarning)
         script = project(context, config).views(out)
     for problem in problems:
         say(f"Warning: {problem.message}")

@@ -1,5 +1,6 @@
 """Lets DuckDB read an S3 lake with no extension: objects are fetched into the local cache when first read."""
 
+import io
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -13,6 +14,11 @@ from appendload.errors import AppendloadError
 from appendload.store import Lake
 
 _AHEAD = 16
+
+
+class _Handle(io.BufferedReader):
+    def __del__(self) -> None:
+        self.close()  # DuckDB lets go of a file without closing it.
 
 
 class RemoteFiles(fsspec.AbstractFileSystem):  # type: ignore[misc]
@@ -44,7 +50,7 @@ class RemoteFiles(fsspec.AbstractFileSystem):  # type: ignore[misc]
         if ahead := self._fetches.get(key):
             ahead.exception()  # Wait. If it failed, the error comes again below.
         try:
-            return self._lake.open(key)
+            return _Handle(self._lake.open(key).detach())  # type: ignore[attr-defined]
         except AppendloadError as error:
             self._on_error(error)
             raise
