@@ -48,6 +48,27 @@ class Project:
 
         return open_lake(self._config.lake, self._config.folder)
 
+    @staticmethod
+    def init(
+        source: str,
+        *,
+        feed: str | None = None,
+        config: str | PathLike[str] = "appendload.toml",
+        endpoint_url: str | None = None,
+        profile: str | None = None,
+    ) -> dict[str, Any]:
+        """Sample the source's files and add a feed to the config, which is made if need be."""
+        from appendload.draft import draft_config
+
+        access = {"endpoint_url": endpoint_url, "profile": profile}
+        return draft_config(source, feed, Path(config), {name: value for name, value in access.items() if value})
+
+    def validate(self, feed: str, file: str | PathLike[str]) -> dict[str, Any]:
+        """Check a local file, or an s3:// URL, against the feed's contract. Nothing is written."""
+        from appendload.jobs.validate import validate_file
+
+        return validate_file(self._config, feed, str(file))
+
     def run(
         self,
         feeds: Feeds = None,

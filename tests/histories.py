@@ -62,7 +62,7 @@ def random_file(draw, earlier):
     file = File(name, draw.randint(1, 6), rows, draw.choice([0] * 7 + [1, 2]))
     if earlier and draw.random() < 0.5:
         old = draw.choice(earlier)
-        again = replace(old, modified=old.modified + draw.randint(1, 2))
+        again = replace(old, modified=max(old.modified + draw.choice([-1, 1, 2]), 1))
         corrected = replace(file, name=old.name, modified=old.modified + draw.randint(0, 2))
         return draw.choice([again, corrected, corrected, replace(file, rows=old.rows[: draw.randint(1, 4)])])
     return file

@@ -6,10 +6,12 @@ from typing import Annotated
 
 import typer
 
-from appendload.cli.app import app
-from appendload.cli.output import show, show_table
+from appendload.cli.app import AsJson, ConfigPath, Feed, app, project
+from appendload.cli.output import say, show, show_table
 from appendload.cli.progress import show_report
 from appendload.project import Project
+from appendload.tabular import as_json
+from appendload.text import counted, printable
 
 
 @app.command()
@@ -29,3 +31,54 @@ def demo(
     show(f"\nThe project is yours to play with. Read its appendload.toml, then try:\n  cd {shlex.quote(str(folder))}")
     for command in story.NEXT:
         show(f"  {command}")
+
+
+@app.command()
+def init(
+    context: typer.Context,
+    source: Annotated[str, typer.Argument(metavar="SOURCE", help="A folder, a quoted glob, or an s3:// URL.")],
+    feed: Annotated[str | None, typer.Option(metavar="NAME", help="The feed's name. [default: from SOURCE]")] = None,
+    endpoint_url: Annotated[str | None, typer.Option(metavar="URL", help="For an S3 server other than AWS's.")] = None,
+    profile: Annotated[str | None, typer.Option(metavar="NAME", help="The AWS profile for the source.")] = None,
+    config: ConfigPath = None,
+    json: AsJson = False,
+) -> None:
+    """Draft a feed's config from its real files.
+
+    It writes a new config, or adds the feed to the end of one that exists, and says what it is unsure of.
+    """
+    path = config or context.obj or "appendload.toml"
+    draft = Project.init(source, feed=feed, config=path, endpoint_url=endpoint_url, profile=profile)
+    if json:
+        print(as_json(draft, indent=2))
+        return
+    show(f"Wrote the feed {draft['feed']} to {draft['config']}, from {counted(draft['sampled'], 'file')}. Check these:")
+    for doubt in draft["unsure"]:
+        show(f"- {doubt}")
+    show("Then: appendload run")
+
+
+@app.command()
+def validate(
+    context: typer.Context,
+    feed: Feed,
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A local file, or an s3:// URL.")],
+    config: ConfigPath = None,
+    json: AsJson = False,
+) -> None:
+    """Check one file against a feed's contract, and write nothing.
+
+    It exits 1 if the file would fail.
+    """
+    found = project(context, config).validate(feed, file)
+    for warning in found["warnings"]:
+        say(f"Warning: {printable(warning)}")
+    if json:
+        print(as_json(found, indent=2))
+    else:
+        rows = f"{counted(found['rows'], 'row')} would load, and {found['rejected_rows']:,} be rejected"
+        show(f"Failed: {found['error']}" if found["error"] else f"{printable(file)}: {rows}.")
+        if found["rejects"]:
+            show_table(["row", "line", "column", "value", "reason"], [list(one.values()) for one in found["rejects"]])
+        show(f"Detected: {as_json(found['detected'])}")
+    raise typer.Exit(0 if found["valid"] else 1)

@@ -57,14 +57,16 @@ class Config(Settings):
 
 
 def expand(text: str) -> str:
-    """Replace each `${VAR}` with its value in the environment."""
+    """Replace each `${VAR}` with its value in the environment. `$${` stands for `${` itself."""
 
     def value(found: re.Match[str]) -> str:
+        if not found[1]:
+            return "${"
         if found[1] not in os.environ:
             raise UsageError(f"The config uses {found[0]}, which is not set. Export {found[1]} and run again.")
         return os.environ[found[1]]
 
-    return re.sub(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}", value, text)
+    return re.sub(r"\$\$\{|\$\{([A-Za-z_][A-Za-z0-9_]*)\}", value, text)
 
 
 def _expanded(value: Any) -> Any:

@@ -23,6 +23,7 @@ class Reading(Settings):
     sheet: str | int | None = None
     records: str | None = None
     require_final_newline: bool = False
+    max_unpacked_mb: int | None = Field(default=None, gt=0)
 
     @field_validator("encoding")
     @classmethod

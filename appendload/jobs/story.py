@@ -57,7 +57,9 @@ def status_reason(views: FeedViews, one: Delivery) -> str:
         return f"its file was replaced by a later version ({later.delivery})"
     return {
         "repeat": "it has the same bytes as the version before it, so it changes nothing",
-        "loaded": "it loaded under an older contract; `appendload reprocess` renews it" if one.stale else "its rows count",
+        "loaded": "it loaded under an older contract; `appendload reprocess` renews it"
+        if one.stale
+        else "its rows count",
         "failed": one.error or "",
         "pending": f"it is copied but not loaded; run `appendload load {views.name}`",
     }[one.status]

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from appendload.errors import DataError
+from appendload.text import printable
 
 ASK = "Ask the supplier for a corrected file"
 
@@ -31,7 +32,16 @@ class Notes:
 
     warnings: list[str] = field(default_factory=list)
     detected: dict[str, Any] = field(default_factory=dict)
+    prefix: str = ""
 
     def warn(self, message: str) -> None:
+        message = printable(self.prefix + message)
         if message not in self.warnings and len(self.warnings) < 20:
             self.warnings.append(message)
+
+    def of_member(self, name: str) -> "Notes":
+        """Each member of an archive has its own format. Only the first few are recorded."""
+        if not name:
+            return self
+        members = self.detected.setdefault("members", {})
+        return Notes(self.warnings, members.setdefault(name, {}) if len(members) < 20 else {}, f"in {name}, ")

@@ -91,9 +91,9 @@ class _Conversion:
                 "Correct that setting; or, if the file is not part of this feed, narrow source and retract it."
             )
         with ParquetOut(scratch / "data.parquet", self.pipeline.schema, even_if_empty=True) as out:
-            for member in members(raw, self.pipeline.headers, scratch, notes):
+            for member in members(raw, self.lineage.file, self.feed.read, scratch, notes):
                 self.rejects.member = member.name
-                self._convert_member(member, out, notes)
+                self._convert_member(member, out, notes.of_member(member.name))
                 self.rejects.member = ""
         self.rejects.check(self.read)
         if self.accepted + self.rejects.count != self.read:
@@ -103,8 +103,9 @@ class _Conversion:
         self._check_size()
 
     def _convert_member(self, member: Member, out: ParquetOut, notes: Notes) -> None:
-        typist = Typist(self.feed, lambda: member.read(Notes()), notes)
-        for cells in member.read(notes):
+        source, headers = member.open(notes), self.pipeline.headers
+        typist = Typist(self.feed, lambda: source.read(headers, Notes()), notes)
+        for cells in source.read(headers, notes):
             stop_if_asked()
             self.rejects.check()
             table = self._accepted(cells, typist)

@@ -53,7 +53,8 @@ class Rejects:
         row, line, first = where["_row"][0].as_py(), where["_line"][0].as_py(), faults[0]
         if not self._first or row < self._first[0]:
             value = "" if first.value is None else f" {shown(first.value)}"
-            self._first = (row, line, f"{first.column or 'the row'}{value} {printable(first.reason)}")
+            record = f" (record {row})" if row > line else ""  # JSON may have all its records on one line.
+            self._first = (row, line, f"{first.column or 'the row'}{value} {printable(first.reason)}{record}")
         columns = [
             pa.repeat(self._delivery, len(faults)),
             pa.repeat(self._file, len(faults)),

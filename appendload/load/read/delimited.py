@@ -3,10 +3,12 @@
 import codecs
 import io
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from statistics import median
 from typing import BinaryIO
 
 import pyarrow as pa
@@ -19,7 +21,7 @@ from appendload.load.read.blocks import Block, blocks, line_blocks
 from appendload.load.read.cells import Cells, trimmed, whole
 from appendload.load.read.dialect import Dialect, find_header, too_long
 from appendload.load.read.footer import TAIL, footer_start, note_declared_footer
-from appendload.load.read.grid import Grid, Layout, Row
+from appendload.load.read.grid import Grid, Layout, Row, filled_width
 from appendload.load.read.header import Headers
 
 _SAMPLE = limits.LINES_ABOVE_HEADER + 120
@@ -42,11 +44,27 @@ def first_lines(file: BinaryIO) -> list[str]:
     return lines or [""]
 
 
+def delimited_headers(path: Path) -> list[str]:
+    """With no columns declared: the first full row, by the delimiter that gives most rows one width."""
+    with path.open("rb") as file:
+        lines = [line for line in first_lines(file) if not re.match('"?sep=', line)]
+    best: tuple[tuple[bool, int, int], list[str]] = ((False, 0, 0), [])
+    for delimiter in ",;\t|":
+        rows = [cells for _, cells in Dialect(delimiter, '"').rows(lines, 1) if filled_width(cells)]
+        if rows:
+            [(width, count)] = Counter(map(len, rows)).most_common(1)
+            filled = [sum(bool(cell.strip()) for cell in cells) for cells in rows]
+            usual = median(filled)
+            header = next(cells for cells, many in zip(rows, filled, strict=True) if many >= usual)
+            best = max(best, ((width > 1, count * (len(header) >= width - 1), width), header))
+    return best[1]
+
+
 def read_delimited(path: Path, headers: Headers, notes: Notes) -> Iterator[Cells]:
     with path.open("rb") as file:
         lines = first_lines(file)
         dialect, header, above = find_header(lines, headers)
-        notes.detected["delimiter"] = dialect.delimiter
+        notes.detected.update(format="csv", delimiter=dialect.delimiter)
         layout = Layout(headers, header, (cells for _, cells in dialect.rows(lines[above:], 1)), notes)
         if header:
             layout.note_titles([(at + 1, dialect.first_row([lines[at]])[0]) for at in range(header[0] - 1)])

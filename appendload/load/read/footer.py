@@ -53,7 +53,7 @@ def _is_remark(layout: Layout, cells: list[str], above: Sequence[Row]) -> bool:
         return cannot_be_data and bool(_REMARK.match(text)) and filled_width(cells) < layout.named
     nearest = next((row for _, row in reversed(above) if filled_width(row) != 1), None)
     set_apart = nearest is not None and not filled_width(nearest)
-    return bool(_REMARK.match(text) or (set_apart and cannot_be_data and re.search(r"[^\W\d]{3}\W* \S", text)))
+    return bool(_REMARK.match(text) or (set_apart and cannot_be_data and re.search(r"[^\W\d]{3}\W* \S|^\D{6,}$", text)))
 
 
 def _is_total(layout: Layout, row: Row) -> bool:
@@ -64,7 +64,7 @@ def _is_total(layout: Layout, row: Row) -> bool:
         return False
     kinds = _kinds(layout)
     others = {place for place, kind in kinds.items() if kind not in NUMBER_KINDS and place != label}
-    if not all(re.fullmatch(r"[^\w]*[0-9][\W0-9]*", cell) for cell in filled.values()):
+    if not all(re.fullmatch(r"[^\w]*[0-9][\W0-9]*|\0.*", cell) for cell in filled.values()):
         return False
     if kinds.get(label, "string") != "string" or (others and others.isdisjoint(filled)):
         return True

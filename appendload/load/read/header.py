@@ -10,13 +10,13 @@ from appendload.text import shown, some
 
 
 class Headers:
-    def __init__(self, feed: Feed) -> None:
+    def __init__(self, feed: Feed, by_alias_only: bool = False) -> None:
         self.feed = feed
         self.wanted = {name: column for name, column in feed.columns.items() if not column.expr}
         self._exact: dict[str, list[str]] = defaultdict(list)
         self._loose: dict[str, list[str]] = defaultdict(list)
         for name, column in self.wanted.items():
-            for spelling in (name, *column.aliases):
+            for spelling in column.aliases if by_alias_only else (name, *column.aliases):
                 self._exact[spelling].append(name)
                 self._loose[plain_name(spelling)].append(name)
 

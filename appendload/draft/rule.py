@@ -1,0 +1,143 @@
+"""Suggests the time pattern, the key and the mode."""
+
+import re
+from dataclasses import dataclass, field
+from datetime import UTC
+from itertools import combinations, islice, pairwise
+from statistics import median
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from appendload.config.column import TIME_KINDS
+from appendload.config.patterns import time_in_path
+from appendload.draft.columns import Found
+
+_DAYS = ["%Y%m%d", "%Y-%m-%d", "%Y_%m_%d", "%Y.%m.%d", "%Y/%m/%d", "year=%Y/month=%m/day=%d"]
+_CLOCKS = [
+    gap + colon.join(parts) + zone
+    for parts in (("%H", "%M", "%S"), ("%H", "%M"))
+    for gap in ("T", "_", "-", " ", "")
+    for colon in ("", ":", "-")
+    for zone in ("Z", "")
+]
+_PATTERNS = [
+    *(day + clock for day in _DAYS[:3] for clock in _CLOCKS),
+    *_DAYS,
+    *(f"{first}{gap}{second}{gap}%Y" for first, second in (("%d", "%m"), ("%m", "%d")) for gap in ("-", ".", "_", "")),
+    *("%Y-%m", "%Y_%m", "%Y/%m", "%Y%m"),
+]
+_LIKE_AN_ID = re.compile(r"(^|_)(id|key|code|codice|sku|symbol|no|nr|num|number|ref|uuid|isin|store)($|_)")
+
+
+def time_pattern(files: list[str]) -> str | None:
+    """The first pattern that nearly all the names have."""
+    some = files[:: max(len(files) // 200, 1)]
+    for pattern in _PATTERNS:
+        found = (time_in_path(pattern, file, UTC) for file in some)
+        if sum(bool(moment and 1970 <= moment.year <= 2100) for moment in found) >= 0.9 * len(some):
+            return pattern
+    return None
+
+
+@dataclass
+class Rule:
+    key: list[str] = field(default_factory=list)
+    mode: str = "upsert"
+    window: str | None = None
+    scope: list[str] = field(default_factory=list)
+    day_of: str | None = None
+    """A timestamp column whose date must become a column of its own."""
+    key_doubt: str = ""
+    mode_doubt: str = ""
+
+
+def _tables(columns: list[Found]) -> list[pa.Table]:
+    return [pa.table({one.name: one.typed.values[at] for one in columns}) for at in range(len(columns[0].samples))]
+
+
+def _keys(table: pa.Table, key: list[str]) -> pa.Table:
+    return table.select(key).group_by(key).aggregate([])
+
+
+def _unique_key(columns: list[Found], tables: list[pa.Table]) -> list[str]:
+    def odds(column: Found) -> int:
+        """Amounts are often unique by chance, so they come last."""
+        return (
+            0
+            if _LIKE_AN_ID.search(column.name) or column.typed.type == "date"
+            else 1
+            if column.typed.type != "int"
+            else 5
+        )
+
+    usable = [one for one in columns if not any(table[one.name].null_count for table in tables)]
+    usable = sorted(usable, key=odds)[:12]
+    choices = (choice for size in range(1, 5) for choice in combinations(usable, size))
+    largest_first = sorted(tables, key=len, reverse=True)
+    for choice in islice(sorted(choices, key=lambda choice: sum(odds(one) * 2 + 1 for one in choice)), 300):
+        key = [one.name for one in columns if one in choice]
+        if all(len(_keys(table, key)) == len(table) for table in largest_first):
+            return key
+    return []
+
+
+def suggest(found: list[Found]) -> Rule:
+    columns = [one for one in found if one.everywhere and not re.match("float|decimal", one.typed.type)]
+    tables = _tables(columns) if columns else []
+    rule = Rule(_unique_key(columns, tables))
+    if not rule.key:
+        rule.key_doubt = "No set of columns is unique in every file. Without a key, every row of every file is kept."
+        return rule
+    rule.key_doubt = "This is unique in every sampled file, but only you can say that it is what identifies a record."
+    if len(tables) < 2:
+        rule.mode_doubt = 'One file cannot show the mode. If each file is the whole table, use "snapshot".'
+        return rule
+    _add_subject(rule, columns, tables)
+    if not rule.scope:
+        _choose_mode(rule, [one.name for one in columns if one.typed.type in TIME_KINDS], tables)
+    return rule
+
+
+def _add_subject(rule: Rule, columns: list[Found], tables: list[pa.Table]) -> None:
+    """A column that is the same all through a file, but not between files, may say what the file is about."""
+    for column in columns:
+        per_file = [pc.unique(table[column.name]).to_pylist() for table in tables]
+        if column.name in rule.key or any(len(values) != 1 for values in per_file):
+            continue
+        values = [values[0] for values in per_file]
+        subjects = (
+            [value.date() for value in values] if column.typed.type.startswith("time") and all(values) else values
+        )
+        if len(set(values)) == 1 or None in values:
+            continue
+        rule.key_doubt = (
+            f"{column.name} has one value per file. If it says what the file is about (a day, a region), it belongs in "
+            "the key, as here. If it only says when the file was made, take it out of key and scope."
+        )
+        name = column.name
+        if subjects != values and len(set(subjects)) < len(set(values)):
+            rule.day_of, name = column.name, f"{column.name}_day"
+        rule.key, rule.scope, rule.mode = [name, *rule.key], [name], "snapshot"
+        rule.mode_doubt = (
+            f'This takes each file for all there is for its {name}. If it is not, use "upsert" and no scope.'
+        )
+        return
+
+
+def _choose_mode(rule: Rule, time_columns: list[str], tables: list[pa.Table]) -> None:
+    keys = [_keys(table, rule.key) for table in tables]
+    kept = [len(old.join(new, rule.key, join_type="left semi")) / max(len(old), 1) for old, new in pairwise(keys)]
+    overlap = f"A file typically has {median(kept):.0%} of the keys of the one before"
+    for name in time_columns:
+        ranges = [tuple(pc.min_max(table[name]).as_py().values()) for table in tables if table[name].null_count == 0]
+        sliding = sum(old[0] < new[0] <= old[1] <= new[1] for old, new in pairwise(ranges) if None not in old + new)
+        if sliding >= 0.6 * len(kept) and median(kept) >= 0.3:
+            rule.mode, rule.window = "window", name
+            rule.mode_doubt = f'{overlap}, in a moving range of {name}. If a missing key is not a delete, use "upsert".'
+            return
+    if median(kept) >= 0.8 and min(kept) < 1:
+        rule.mode = "snapshot"
+        rule.mode_doubt = f'{overlap}, and some leave. If a missing key is not a delete, use "upsert".'
+    else:
+        rule.mode_doubt = f'{overlap}. If a missing key means that it was deleted, use "snapshot".'

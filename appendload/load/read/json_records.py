@@ -1,0 +1,135 @@
+"""Finds the records in JSON Lines, a JSON array, or an array inside a document."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TextIO
+
+from appendload.config import Reading
+from appendload.load.faults import BadFile, Notes
+from appendload.load.read import limits
+from appendload.load.read.dialect import too_long
+from appendload.load.read.json_stream import DECODER, Stream, check_depth
+from appendload.text import shown, some
+
+Records = Iterator[tuple[int, Any]]  # Line and value.
+
+
+@dataclass(frozen=True)
+class NotJson:
+    """A line of JSON Lines that does not parse."""
+
+    text: str
+    fault: str
+
+
+def looks_like_json(start: str, name: str) -> bool:
+    """A CSV header can start with a bracket too, as in `[id],[name]`."""
+    named = re.search(r"\.(nd)?jsonl?(\.\w+)?$", name, re.I)
+    return bool(
+        re.match(r'\s*(\[\s*(\{|\]\s*$)|\{\s*("[^\n]*"\s*:|\}))', start)
+        or re.match(r'\s*(?:[^\n,;\t|]*\n){1,5}\{"[^\n]*\}\s*(\n|$)', start[:20_000])
+        or (named and (re.match(r"\s*([\[{]|$)", start) or '\n{"' in start))
+    )
+
+
+def _parsed(text: str, line: int) -> Any:
+    check_depth(text, line)
+    try:
+        return DECODER.decode(text)
+    except json.JSONDecodeError as error:
+        return NotJson(text.strip(), error.msg.lower().removesuffix(" at").removesuffix(" starting"))
+
+
+def _lines(file: TextIO) -> Records:
+    line = 0
+    while text := file.readline(limits.RECORD_BYTES + 1):
+        line += 1
+        if len(text) > limits.RECORD_BYTES:
+            raise too_long(line)
+        if text.strip():
+            yield line, _parsed(text.lstrip("\ufeff"), line)
+
+
+def _is_lines(file: TextIO) -> bool:
+    """Whether the file has several values, each on a line of its own."""
+    first: list[str] = []
+    while len(first) < 2 and (text := file.readline(1 << 20)) and len(text) < 1 << 20:
+        first += [text.strip()] * bool(text.strip())
+    file.seek(0)
+    if len(first) < 2:
+        return False
+    one, two = (_parsed(text, 1) for text in first)
+    return not isinstance(one, NotJson) or (isinstance(two, dict) and not re.match(r"\[|.*[\[:]$", first[0]))
+
+
+def _survey(stream: Stream) -> tuple[list[str], dict[str, Any]]:
+    """The paths in the first object, and the first object of each array in it."""
+    paths: list[str] = []
+    arrays: dict[str, Any] = {}
+    for path in stream.leaves():
+        paths += [path] * (len(paths) <= limits.COLUMNS)
+        if stream.peek() != "[":
+            stream.value()
+            continue
+        arrays[path] = None
+        for _, value in stream.elements():
+            if arrays[path] is None and isinstance(value, dict):
+                arrays[path] = value
+    return paths, arrays
+
+
+def _find_array(stream: Stream, score: Callable[[Any], int]) -> str | None:
+    """The path of the array that has the declared columns. None if the document is itself the record."""
+    paths, arrays = _survey(stream)
+    own = score(dict.fromkeys(path for path in paths if path not in arrays))
+    scores = {path: score(first or {}) for path, first in arrays.items()}
+    best = max([own, *scores.values()])
+    found = [path for path in arrays if scores[path] == best]
+    if not found or stream.peek():
+        return None
+    if len(found) > 1 or (own == best and own):
+        raise BadFile(
+            f"the records could be in {some(map(shown, found))} or elsewhere. Set read.records to their path."
+        )
+    return found[0]
+
+
+def _at_path(stream: Stream, wanted: str) -> Records:
+    while stream.peek():
+        arrays = []
+        for path in stream.leaves():
+            if stream.peek() != "[":
+                stream.value()
+                continue
+            arrays.append(path)
+            yield from (record for record in stream.elements() if path in (wanted, ""))
+        if wanted not in arrays and "" not in arrays:
+            raise BadFile(
+                f"it has no array at {shown(wanted)}, only at: {some(arrays) or 'nowhere'}. Set read.records.",
+                stream.line,
+            )
+
+
+def records(path: Path, read: Reading, score: Callable[[Any], int], notes: Notes) -> Records:
+    """`score` says how well an object fits the declared columns."""
+    with path.open(encoding="utf-8-sig") as file:
+        if read.format == "jsonl" or (not read.records and _is_lines(file)):
+            notes.detected["format"] = "jsonl"
+            yield from _lines(file)
+            return
+        notes.detected["format"] = "json"
+        wanted, stream = read.records, Stream(file)
+        if not stream.peek():
+            notes.warn("it is empty, as a failed export can be.")
+        if not wanted and stream.peek() == "{":
+            wanted = _find_array(stream, score)
+            file.seek(0)
+            stream = Stream(file)
+        if wanted:
+            notes.detected["records"] = wanted
+            yield from _at_path(stream, wanted)
+        while opening := stream.peek():
+            yield from stream.elements() if opening == "[" else [(stream.line, stream.value())]

@@ -1,0 +1,134 @@
+"""Reads JSON records as a table. A nested field's header is its dotted path."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from appendload.config import Reading
+from appendload.load.faults import Fault, Notes
+from appendload.load.read import limits
+from appendload.load.read.cells import Cells, trimmed
+from appendload.load.read.header import Headers
+from appendload.load.read.json_records import NotJson, records
+from appendload.load.read.json_stream import Number, Twice
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class _BadRecord(Exception):
+    pass
+
+
+def _as_json(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{_as_json(name)}:{_as_json(inner)}" for name, inner in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(_as_json, value)) + "]"
+    return value if isinstance(value, Number) else json.dumps(value, ensure_ascii=False)
+
+
+def _fields(record: dict[str, Any], headers: Headers | None, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """An object that is itself a declared column stays whole."""
+    if isinstance(record, Twice):
+        raise _BadRecord("has the same field twice")
+    for name, value in record.items():
+        if not isinstance(value, dict) or not value:
+            yield prefix + name, value
+            continue
+        if headers and headers.owners(prefix + name):
+            yield prefix + name, value
+        yield from _fields(value, headers, f"{prefix}{name}.")
+
+
+def _paths(record: Any) -> list[str]:
+    try:
+        return [path for path, _ in _fields(record, None)] if isinstance(record, dict) else []
+    except _BadRecord:
+        return list(record)
+
+
+def json_headers(path: Path, read: Reading) -> list[str]:
+    found = records(path, read, lambda record: len(_paths(record)), Notes())
+    return list(dict.fromkeys(header for _, record in islice(found, 1000) for header in _paths(record)))
+
+
+class _Table:
+    def __init__(self, headers: Headers) -> None:
+        self.headers = headers
+        self.spellings: dict[str, str] = {}
+        self.seen: dict[str, None] = {}
+        self.used: set[str] = set()
+        self._places: dict[tuple[str, ...], dict[str, int]] = {}
+
+    def row(self, line: int, record: Any) -> dict[str, Any]:
+        if not isinstance(record, dict):
+            raise _BadRecord(f"is not JSON: {record.fault}" if isinstance(record, NotJson) else "is not an object")
+        fields = list(_fields(record, self.headers))
+        paths = tuple(path for path, _ in fields)
+        if (places := self._places.get(paths)) is None:
+            places = self.headers.places(paths, line)
+            self.spellings |= {name: paths[place] for name, place in places.items()}
+            self.used.update(paths[place] for place in places.values())
+            self.seen.update(dict.fromkeys(paths if len(self.seen) <= limits.COLUMNS else ()))
+            if len(self._places) < 1000:
+                self._places[paths] = places
+        return {name: fields[place][1] for name, place in places.items()}
+
+    def finish(self, notes: Notes) -> None:
+        """A record may leave a field out, but a column that no record has is missing."""
+        for name, column in self.headers.wanted.items():
+            for spelling in (name, *column.aliases):
+                if (parent := spelling.rpartition(".")[0]) in self.seen and parent:  # It was null throughout.
+                    self.spellings.setdefault(name, spelling)
+                    self.used.add(parent)
+        parents = {path[:dot] for path in self.used for dot in range(len(path)) if path[dot] == "."}
+        inside = tuple(f"{path}." for path in self.used)
+        extra = [path for path in self.seen if path not in self.used | parents and not path.startswith(inside)]
+        self.headers.check(list(self.spellings), list(self.seen), extra, notes)
+        self.headers.record(self.spellings, extra, notes)
+
+
+def _text(value: Any) -> str | None:
+    text = value if value is None or isinstance(value, str) else _as_json(value)
+    if text and not text.isascii() and _SURROGATE.search(text):
+        raise _BadRecord("has half of a surrogate pair, which is no character")
+    return text
+
+
+def read_json(path: Path, headers: Headers, notes: Notes) -> Iterator[Cells]:
+    table, names = _Table(headers), list(headers.wanted)
+    rows: list[list[str | None]] = []
+    lines: list[int] = []
+    faults: list[Fault] = []
+    size, objects = 0, False
+    for line, record in records(path, headers.feed.read, lambda found: headers.score(_paths(found)), notes):
+        if len(rows) * len(names) >= limits.BATCH_CELLS or size > limits.BLOCK_BYTES:
+            yield _cells(names, rows, lines, faults)
+            rows, lines, faults, size = [], [], [], 0
+        try:
+            found = table.row(line, record)
+            rows.append([_text(found.get(name)) for name in names])
+            size += sum(map(len, filter(None, rows[-1])))
+            objects = True
+        except _BadRecord as fault:
+            text = record.text if isinstance(record, NotJson) else _as_json(record)
+            faults.append(Fault(len(rows), None, _SURROGATE.sub("\ufffd", text[:1000]), str(fault)))
+            rows.append([None] * len(names))
+        lines.append(line)
+    if objects:
+        table.finish(notes)
+    if rows:
+        yield _cells(names, rows, lines, faults)
+
+
+def _cells(names: list[str], rows: list[list[str | None]], lines: list[int], faults: list[Fault]) -> Cells:
+    cells = Cells({}, pa.array(lines, pa.int64()), faults)
+    for name, column in zip(names, zip(*rows, strict=True), strict=True):
+        cells.values[name] = trimmed(pa.array(column, pa.string()))
+        cells.native[name] = pa.array([type(value) is Number for value in column])
+    return cells
