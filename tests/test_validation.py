@@ -182,3 +182,21 @@ def test_environment_cannot_switch_pandera_off(site, switch):
     site.put("a.csv", "id\n-1\n")
     out, _ = site.call("run", code=1, env=os.environ | dict([switch.split("=")]))
     assert "below the minimum" in out
+
+
+def test_large_and_repeated_values_are_judged_as_small_and_new_ones_are(site):
+    """Large files take short cuts: dictionaries, values that passed before, and keys as numbers."""
+    columns = 'id = "int"\ng = { type = "string", pattern = "g[0-9]" }\nn = { type = "decimal(6,2)", max = 50 }'
+    site.feed('key = ["g", "id"]\nmax_bad_rows = 2', columns)
+    clean = "id,g,n\n" + "".join(f"{n // 10},g{n % 10},{n % 5000 / 100}\n" for n in range(9000))
+    for number, last in enumerate(["", "-1,gx,1\n", "-1,g1,50.01\n-2,,1\n", "-1,g1,1.0001\n", "7,g7,1\n"], 1):
+        site.put(f"{number}.csv", clean + last, number)
+    report = site.run(code=1, workers=1)
+    assert [(one.rows, one.rejected_rows) for one in report.outcomes[:4]] == [
+        (9000, 0),
+        (9000, 1),
+        (9000, 2),
+        (9000, 1),
+    ]
+    assert "also the key" in report.outcomes[4].error
+    assert site.rows("select sum(n) * 100 from f") == [(sum(n % 5000 for n in range(9000)),)]

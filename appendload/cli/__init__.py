@@ -1,5 +1,6 @@
 """The `appendload` command: parsing and printing only."""
 
+import gc
 import os
 import signal
 import sys
@@ -27,8 +28,11 @@ def main() -> None:
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _stop)
+    gc.set_threshold(50_000)  # Imports make many lasting objects, and collecting among them is a tenth of start-up.
     try:
         app(prog_name="appendload")
     except AppendloadError as error:
         say(f"Error: {error}")
         sys.exit(error.exit_code)
+    finally:
+        gc.freeze()  # Likewise on the way out.

@@ -16,6 +16,7 @@ from appendload.ledger import Delivery, Entry, Ledger, Selection, deliveries, re
 from appendload.ledger.entries import name_of, subjects
 from appendload.report import Outcome, Report
 from appendload.store import Lake
+from appendload.store.lake import RAW
 
 if TYPE_CHECKING:
     from appendload.load import Pipeline
@@ -124,7 +125,7 @@ class FeedWork:
     def _copy(self, offer: Offer, only_version: bool) -> Outcome | None:
         started = time.monotonic()
         with self.lake.scratch() as scratch:
-            copy = scratch / "raw"
+            copy = scratch / RAW
             copied = copy_file(self.ledger, self.feed, self.supplier.store, offer, copy)
             if self.pipeline and only_version:
                 return self._load(copied, scratch, copy if copy.exists() else None, 0, started)

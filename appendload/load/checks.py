@@ -19,6 +19,7 @@ from appendload.load.expressions import evaluate
 from appendload.load.faults import ASK, BadFile, Fault
 from appendload.load.own_schema import import_schema
 from appendload.load.read.cells import whole
+from appendload.load.witnesses import Witnesses
 from appendload.text import printable, some
 
 
@@ -57,18 +58,39 @@ class Checks:
         # DuckDB works each predicate out as a column, and pandera judges that column.
         for name in feed.checks:
             columns[f"_check {name}"] = pandera.Column(None, pandera.Check.eq(True, error=name), nullable=True)
-        self._schema = pandera.DataFrameSchema(columns)
+        self._columns, self._witnesses = columns, Witnesses(feed)
+        self._schemas: dict[tuple[str, ...], Any] = {}
         self._own = feed.own_schema and _judging_only(import_schema(feed.own_schema, folder))
         # pandera registers its backends on first use, which must not happen on several threads at once.
         list(_faults(pandera.DataFrameSchema({"n": pandera.Column(None, pandera.Check.ge(0))}), pa.table({"n": [1]})))
 
-    def faults(self, table: pa.Table) -> list[Fault]:
+    def _schema(self, names: tuple[str, ...]) -> Any:
+        if names not in self._schemas:
+            self._schemas[names] = pandera.DataFrameSchema({name: self._columns[name] for name in names})
+        return self._schemas[names]
+
+    def _in_doubt(self, encoded: pa.Table) -> tuple[str, ...]:
+        """The columns that pandera must see whole. Of the others, it needs to see only a few values."""
+        few = {name: self._witnesses.new(name, encoded[name]) for name in self._feed.columns if name in self._columns}
+        if new := {name: values for name, values in few.items() if values is not None and len(values)}:
+            length = max(map(len, new.values()))
+            padded = {
+                name: pa.chunked_array([some, pa.repeat(some[0], length - len(some))]) for name, some in new.items()
+            }
+            if any(_faults(self._schema(tuple(new)), pa.table(padded))):
+                return tuple(self._columns)
+            self._witnesses.passed(new)
+        return tuple(name for name in self._columns if few.get(name) is None)
+
+    def faults(self, table: pa.Table, encoded: pa.Table) -> list[Fault]:
+        """`encoded` is the same table, with some text dictionary-encoded."""
         found, judged = [], table
         for name, sql in self._feed.checks.items():
             verdicts, faults = evaluate(sql, table, None)
             judged = judged.append_column(f"_check {name}", verdicts.cast(pa.bool_()))
             found += [fault._replace(reason=f"fails the check {name}: {fault.reason}") for fault in faults]
-        for fault in _faults(self._schema, judged):
+        doubtful = self._in_doubt(encoded)
+        for fault in _faults(self._schema(doubtful), judged) if doubtful else ():
             if fault.column in self._feed.columns:
                 found.append(fault)
             else:

@@ -3,27 +3,30 @@
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from appendload.load.faults import BadFile, Fault
+from appendload.load.read.cells import whole
 from appendload.load.rejects import Rejects
 from appendload.rule import literal, names, open_duckdb
 from appendload.rule.engine import exact_path
 from appendload.text import shown
 
-_IN_MEMORY_BYTES = 32 << 20
+_IN_MEMORY_BYTES = 64 << 20
 
 
 class Duplicates:
     """Keeps a small file's keys as they pass. A large file's are read back from its Parquet, spilling to disk."""
 
     def __init__(self, key: list[str]) -> None:
-        self._key = key
+        self._key, self._size = key, 0
         self._kept: list[pa.Table] | None = []
 
     def add(self, table: pa.Table) -> None:
         if self._kept is not None:
             self._kept.append(table.select(self._key))
-            if sum(part.nbytes for part in self._kept) > _IN_MEMORY_BYTES:
+            self._size += self._kept[-1].get_total_buffer_size() + 32 * len(table)
+            if self._size > _IN_MEMORY_BYTES:
                 self._kept = None
 
     def check(self, parquet: Path, rejects: Rejects) -> None:
@@ -59,4 +62,16 @@ def _all_distinct(keys: pa.Table) -> bool:
     # Arrow tells 0.0 from -0.0, and the views do not.
     if any(pa.types.is_floating(kind) for kind in keys.schema.types):
         return False
+    numbers, room = pa.scalar(0), 1
+    for column in keys.columns:
+        encoded = whole(column).dictionary_encode()
+        size = len(encoded.dictionary) + bool(encoded.null_count)
+        numbers = pc.add(pc.multiply(numbers, size), encoded.indices.fill_null(size - 1).cast(pa.int64()))
+        room *= size
+    # Each key is now one number below `room`. Where that is small, a slot for each beats a hash table.
+    if room <= 16 * len(keys):
+        return bool(room - pc.inverse_permutation(numbers, max_index=room - 1).null_count == len(keys))
+    if room < 2**63:
+        return len(pc.unique(numbers)) == len(keys)
+    keys = keys.unify_dictionaries()
     return bool(len(keys.group_by(keys.column_names, use_threads=False).aggregate([])) == len(keys))

@@ -1,5 +1,6 @@
 """Writes the lake's Parquet."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from types import TracebackType
 from typing import Self
@@ -27,39 +28,52 @@ def data_schema(feed: Feed) -> pa.Schema:
 
 
 class ParquetOut:
-    """Gathers small tables into row groups. Unless `even_if_empty`, no rows make no file."""
+    """Gathers small tables into row groups. Unless `even_if_empty`, no rows make no file.
 
-    def __init__(self, path: Path, schema: pa.Schema, even_if_empty: bool = False) -> None:
-        self.path, self._schema = path, schema
+    Text may come dictionary-encoded, if it does so in every table. `searched` columns get statistics.
+    """
+
+    def __init__(
+        self, path: Path, schema: pa.Schema, even_if_empty: bool = False, searched: Iterable[str] = ()
+    ) -> None:
+        self._searched = list(searched)
+        self.path, self._schema, self._even_if_empty = path, schema, even_if_empty
         self._waiting: list[pa.Table] = []
-        self._writer = self._open() if even_if_empty else None
+        self._fullness = 0.0
+        self._writer: pq.ParquetWriter | None = None
 
-    def _open(self) -> pq.ParquetWriter:
+    def _open(self, schema: pa.Schema) -> pq.ParquetWriter:
+        """Counters and amounts rarely repeat, so a dictionary would only slow them down."""
+        amounts = [field.name for field in schema if pa.types.is_decimal(field.type) and field.type.precision <= 18]
         return pq.ParquetWriter(
             self.path,
-            self._schema,
+            schema,
             compression="zstd",
-            use_dictionary=[name for name in self._schema.names if name not in _COUNTERS],
-            column_encoding=dict.fromkeys(_COUNTERS, "DELTA_BINARY_PACKED"),
+            use_dictionary=[name for name in schema.names if name not in (*_COUNTERS, *amounts)],
+            column_encoding=dict.fromkeys((*_COUNTERS, *amounts), "DELTA_BINARY_PACKED"),
+            write_statistics=self._searched or False,
+            write_batch_size=8192,
             store_decimal_as_integer=True,
             store_schema=False,
         )
 
     def write(self, table: pa.Table) -> None:
         self._waiting.append(table)
-        if sum(map(len, self._waiting)) >= _GROUP_ROWS or sum(part.nbytes for part in self._waiting) >= _GROUP_BYTES:
+        self._fullness += max(len(table) / _GROUP_ROWS, table.get_total_buffer_size() / _GROUP_BYTES)
+        if self._fullness >= 1:
             self._flush()
 
     def _flush(self) -> None:
         if any(map(len, self._waiting)):
-            self._writer = self._writer or self._open()
-            self._writer.write_table(pa.concat_tables(self._waiting))
-        self._waiting = []
+            table = pa.concat_tables(self._waiting)
+            self._writer = self._writer or self._open(table.schema)
+            self._writer.write_table(table.unify_dictionaries() if len(self._waiting) > 1 else table)
+        self._waiting, self._fullness = [], 0.0
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
         self._flush()
-        if self._writer:
-            self._writer.close()
+        if self._writer or self._even_if_empty:
+            (self._writer or self._open(self._schema)).close()

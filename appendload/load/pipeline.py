@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from appendload.config import Feed
 from appendload.load.checks import Checks
+from appendload.load.dictionaries import Dictionaries, constant
 from appendload.load.duplicates import Duplicates
 from appendload.load.expressions import check_sql, evaluate
 from appendload.load.faults import ASK, BadFile, Notes
@@ -81,6 +82,7 @@ class _Conversion:
         self.pipeline, self.feed, self.lineage, self.rejects = pipeline, pipeline.feed, lineage, rejects
         self.read = self.accepted = 0
         self.window: list[Any] = []
+        self.dictionaries = Dictionaries()
         checked = self.feed.key and self.feed.duplicate_keys == "fail"
         self.duplicates = Duplicates([*dict.fromkeys(self.feed.key + self.feed.order_by)]) if checked else None
 
@@ -90,7 +92,9 @@ class _Conversion:
                 f'its path has no time that fits received_at = "{self.feed.received_at}". '
                 "Correct that setting; or, if the file is not part of this feed, narrow source and retract it."
             )
-        with ParquetOut(scratch / "data.parquet", self.pipeline.schema, even_if_empty=True) as out:
+        not_text = (field.name for field in self.pipeline.schema if field.type != pa.string())
+        searched = {*self.feed.key, *not_text, "_delivery"} - {"_row", "_line"}
+        with ParquetOut(scratch / "data.parquet", self.pipeline.schema, True, sorted(searched)) as out:
             for member in members(raw, self.lineage.file, self.feed.read, scratch, notes):
                 self.rejects.member = member.name
                 self._convert_member(member, out, notes.of_member(member.name))
@@ -109,6 +113,8 @@ class _Conversion:
             stop_if_asked()
             self.rejects.check()
             table = self._accepted(cells, typist)
+            if not len(table):
+                continue
             self.accepted += len(table)
             if self.duplicates:
                 self.duplicates.add(table)
@@ -124,10 +130,10 @@ class _Conversion:
         columns, faults = typist.convert(cells)
         columns |= {
             "_received_at": pa.repeat(pa.scalar(self.lineage.received_at, schema.field("_received_at").type), count),
-            "_file": pa.repeat(self.lineage.file, count),
+            "_file": constant(self.lineage.file, count),
             "_row": pa.arange(self.read + 1, self.read + count + 1),
             "_line": cells.lines,
-            "_delivery": pa.repeat(self.lineage.delivery, count),
+            "_delivery": constant(self.lineage.delivery, count),
         }
         self.read += count
         table = self.rejects.remove(pa.table(columns), faults)
@@ -136,7 +142,11 @@ class _Conversion:
                 worked_out, faults = evaluate(column.expr, table, name)
                 values, more = typist.readers[name].convert(_as_cells(worked_out), whole(table["_line"]))
                 table = self.rejects.remove(table.set_column(place, name, values), faults + more)
-        return self.rejects.remove(table, self.pipeline.checks.faults(table)) if len(table) else table
+        if not len(table):
+            return table
+        encoded = self.dictionaries.encode(table)
+        faults = self.pipeline.checks.faults(table, encoded)
+        return self.dictionaries.encode(self.rejects.remove(table, faults)) if faults else encoded
 
     def _check_size(self) -> None:
         feed, snapshot = self.feed, self.feed.is_snapshot(self.lineage.file)

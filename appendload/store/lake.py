@@ -1,10 +1,11 @@
 """The lake: a store with a format version, whose data objects are named for their content."""
 
 import json
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
@@ -18,6 +19,7 @@ from appendload.store.folder import SCRATCH, disk_errors
 FORMAT = 1
 MARKER = "appendload.json"
 HASH_LENGTH = 16
+RAW = "raw"  # The name of a supplier's file in a scratch folder.
 
 
 class Damaged(DataError):
@@ -30,6 +32,12 @@ class Damaged(DataError):
 def hash_in(key: str) -> str:
     """The start of the object's SHA-256, which is the last part of its name before the extension."""
     return key.rpartition("/")[2].partition(".")[0][-HASH_LENGTH:]
+
+
+def _leave_page_cache(path: Path) -> None:
+    """A raw copy is rarely read again, and the memory that it frees makes the next one quicker to write."""
+    with suppress(OSError, AttributeError), path.open("rb") as file:  # Only Linux has the call.
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 class Lake:
@@ -80,6 +88,7 @@ class Lake:
             try:
                 yield folder
             finally:
+                _leave_page_cache(folder / RAW)
                 shutil.rmtree(folder, ignore_errors=True)
 
     def put(self, stem: str, extension: str, source: Path, sha256: str | None = None) -> str:

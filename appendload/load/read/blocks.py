@@ -9,8 +9,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import BinaryIO
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from appendload.load.faults import ASK, BadFile
 from appendload.load.read import limits
+from appendload.load.read.cells import as_numbers
 from appendload.load.read.dialect import Dialect, too_long
 from appendload.parallel import stop_if_asked
 
@@ -29,8 +33,15 @@ class Block:
 
 
 def count_lines(text: bytes, end: int | None = None) -> int:
-    ends = text.count(b"\n", 0, end)
-    return ends + text.count(b"\r", 0, end) - text.count(b"\r\n", 0, end) if b"\r" in text else ends
+    feeds = _marks(text, b"\n")[:end]
+    if b"\r" not in text or not len(feeds):
+        return int(feeds.true_count)
+    returns = _marks(text, b"\r")[:end]
+    return int(feeds.true_count + returns.true_count - pc.and_(returns[:-1], feeds[1:]).true_count)
+
+
+def _marks(text: bytes, character: bytes) -> pa.Array:
+    return pc.equal(as_numbers(text).view(pa.uint8()), pa.scalar(character[0], pa.uint8()))
 
 
 class Quotes:
@@ -44,12 +55,24 @@ class Quotes:
         self._after = re.compile(rb"[%s]*(?![^%s])" % (self._space or b"\0", edge))
         self._strict = re.compile(rb"[^%s]*+(?:(?<![^%s])%s(?![^%s])[^%s]*+)*+" % (q, edge, cell, edge, q))
 
+    def _all_in_place(self, text: bytes, cut: int) -> bool:
+        """Quotes take turns to open and close. Outside each must lie a cell's edge, or its twin in a doubled quote."""
+        numbers, quotes = as_numbers(text)[:cut], _marks(text, self._quote)[:cut]
+        if not cut or quotes.true_count % 2:
+            return False
+        before, after = numbers[:-1].filter(quotes[1:]), numbers[1:].filter(quotes[:-1])
+        opening = bytes(before.buffers()[1])[text.startswith(self._quote) : len(before) : 2]
+        closing = bytes(after.buffers()[1])[1 : len(after) : 2]
+        return not (opening + closing).translate(None, self._edges + self._quote)
+
     def record_end(self, text: bytes, cut: int, first_line: int, last: bool) -> tuple[int, bool] | None:
         """The first end of a record at or after the line end at `cut`, and whether all before it is strict.
 
         None if that cannot be told without more text.
         """
         at, strict = 0, True
+        if self._quote and self._quote in text and self._all_in_place(text, cut):
+            return cut, True
         while self._quote and (at := text.find(self._quote, at, cut)) >= 0:
             at = self._strict.match(text, at, cut).end()  # type: ignore[union-attr]
             if at == cut:

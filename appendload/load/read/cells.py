@@ -22,7 +22,20 @@ class Cells:
     """Marks text that stands for a real number or date in the file, and so follows no local convention."""
 
 
-def trimmed(texts: pa.Array) -> pa.Array:
+def bytes_of(texts: pa.Array) -> pa.Buffer:
+    """The texts, end to end."""
+    offsets = memoryview(texts.buffers()[1]).cast("i")
+    return texts.buffers()[2][offsets[texts.offset] : offsets[texts.offset + len(texts)]]
+
+
+def as_numbers(data: pa.Buffer | bytes) -> pa.Array:
+    """Bytes as an array that Arrow can scan without the GIL. Those beyond ASCII are negative."""
+    return pa.Array.from_buffers(pa.int8(), len(data), [None, pa.py_buffer(data)])
+
+
+def trimmed(texts: pa.Array, none_empty: bool = False) -> pa.Array:
+    if none_empty and (pc.min(as_numbers(bytes_of(texts))).as_py() or 0) > ord(" "):
+        return texts
     short = pc.utf8_trim_whitespace(texts)
     if pc.min(pc.binary_length(short)).as_py() != 0:
         return short

@@ -153,7 +153,7 @@ def _parsed_whole(block: Block, layout: Layout, dialect: Dialect) -> Grid | None
     lines = pa.arange(block.first_line, block.first_line + len(table))
     if len(table) != block.line_count:
         lines = _lines_with_breaks(columns, lines, layout, dialect)
-    return Grid([trimmed(column) for column in columns], lines)
+    return Grid([trimmed(column, none_empty=True) for column in columns], lines)
 
 
 def _lines_with_breaks(columns: list[pa.Array], lines: pa.Array, layout: Layout, dialect: Dialect) -> pa.Array:

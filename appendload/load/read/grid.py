@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from appendload.load.faults import ASK, BadFile, Fault, Notes
-from appendload.load.read.cells import Cells, trimmed
+from appendload.load.read.cells import Cells, bytes_of, trimmed
 from appendload.load.read.header import Headers
 
 Row = tuple[int, list[str]]  # A line number and its cells.
@@ -38,7 +38,10 @@ class Grid:
 
 def filled_width(cells: Sequence[str]) -> int:
     """The width without trailing empty cells."""
-    return next((place + 1 for place in reversed(range(len(cells))) if cells[place].strip()), 0)
+    width = len(cells)
+    while width and not cells[width - 1].strip():
+        width -= 1
+    return width
 
 
 class Layout:
@@ -54,8 +57,7 @@ class Layout:
         else:
             self.names, self.places = [], {name: place for place, name in enumerate(headers.wanted)}
             self.named = len(self.places)
-        rows = [cells for cells in sample if filled_width(cells)]
-        fitting = Counter(len(cells) for cells in rows if filled_width(cells) <= self.named <= len(cells))
+        fitting = Counter(len(cells) for cells in sample if 0 < filled_width(cells) <= self.named <= len(cells))
         # Trailing delimiters are a habit of the whole file. On one row alone, they can hide shifted cells.
         self.width = max(fitting, key=lambda width: (fitting[width], -width), default=self.named)
         self._widths = {self.width, self.named}
@@ -121,6 +123,9 @@ class Layout:
         if len(self.names) < 2:
             return set()
         first = next(place for place, name in enumerate(self.names) if name)
+        there = bytes(bytes_of(grid.columns[first]))
+        if not any(name.encode() in there for name in self.names if name):
+            return set()
         spellings = pa.array([mark + name for name in self.names if name for mark in ("", "\ufeff")])
         repeats = set()
         for place in pc.indices_nonzero(pc.is_in(grid.columns[first], spellings)).to_pylist():

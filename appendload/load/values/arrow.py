@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from appendload.config import Column
 from appendload.config.column import NUMBER_KINDS
+from appendload.load.read.cells import bytes_of
 
 _TYPES = {
     "string": pa.string(),
@@ -32,6 +33,7 @@ PLAIN = {
     "timestamp": f"^{_DAY}({_CLOCK})?$",
     "timestamptz": f"^{_DAY}{_CLOCK}(Z|[+-][01][0-9](:?[0-5][0-9])?)$",
 }
+_FLOAT_DIGITS = 15
 _DAYS = [(day - date(1970, 1, 1)).days for day in (date.min, date.max)]
 
 
@@ -41,9 +43,7 @@ def arrow_type(column: Column) -> pa.DataType:
 
 def other_than_digits(texts: pa.Array) -> bytes:
     """Every byte of the texts but for digits and minus signs."""
-    offsets = memoryview(texts.buffers()[1]).cast("i")
-    data = texts.buffers()[2][offsets[texts.offset] : offsets[texts.offset + len(texts)]]
-    return bytes(data).translate(None, b"0123456789-")
+    return bytes(bytes_of(texts)).translate(None, b"0123456789-")
 
 
 def in_range(values: pa.Array, column: Column) -> bool:
@@ -57,6 +57,20 @@ def in_range(values: pa.Array, column: Column) -> bool:
     return bool(_DAYS[0] <= bounds["min"] // per_day and bounds["max"] // per_day <= _DAYS[1])
 
 
+def _short_decimals(texts: pa.Array, column: Column) -> pa.Array | None:
+    """By way of floats, which Arrow parses faster. No two numbers of up to 15 digits give the same float."""
+    precision, scale = column.digits
+    with suppress(pa.ArrowInvalid):
+        floats = texts.cast(pa.float64())
+        half = pc.if_else(pc.less(floats, 0.0), -0.5, 0.5)
+        units = pc.add(pc.multiply(floats, 10.0**scale), half).cast(pa.int64(), safe=False)
+        bounds, limit = pc.min_max(units).as_py(), 10 ** min(precision, _FLOAT_DIGITS)
+        if scale <= _FLOAT_DIGITS and -limit < bounds["min"] and bounds["max"] < limit:
+            exact = pc.all(pc.equal(pc.divide(units.cast(pa.float64()), 10.0**scale), floats)).as_py()
+            return units.cast(pa.decimal128(38, 0)).view(arrow_type(column)) if exact else None
+    return None
+
+
 def cast_plain(texts: pa.Array, column: Column) -> pa.Array | None:
     """All of the texts as the column's type, taking `.` for the decimal mark."""
     if texts.null_count == len(texts):
@@ -65,8 +79,10 @@ def cast_plain(texts: pa.Array, column: Column) -> pa.Array | None:
         if other_than_digits(texts).strip(b"."):
             return None
         room = {"int": 19, "float": 40, "decimal": 38 - (column.digits[1] if column.kind == "decimal" else 0)}
-        if pc.max(pc.binary_length(texts)).as_py() > room[column.kind]:
+        if (longest := pc.max(pc.binary_length(texts)).as_py()) > room[column.kind]:
             return None
+        if column.kind == "decimal" and longest <= _FLOAT_DIGITS and (short := _short_decimals(texts, column)):
+            return short
     elif (
         column.kind not in ("date", "bool") and not pc.all(pc.match_substring_regex(texts, PLAIN[column.kind])).as_py()
     ):
