@@ -80,10 +80,11 @@ class Project:
         shard: tuple[int, int] | None = None,
         dry_run: bool = False,
         fail_fast: bool = False,
+        compact: bool = True,
         progress: Progress = None,
     ) -> Report:
         """Extract, then load. `progress` gets each outcome, how many are done, and how many there are."""
-        job = _job(only, since, until, shard)
+        job = _job(only, since, until, shard, compact=compact)
         return self._work(job, feeds, workers, dry_run, fail_fast, progress)
 
     def extract(
@@ -114,10 +115,11 @@ class Project:
         shard: tuple[int, int] | None = None,
         dry_run: bool = False,
         fail_fast: bool = False,
+        compact: bool = True,
         progress: Progress = None,
     ) -> Report:
         """Load the raw copies that have no outcome, and retry failed ones. The supplier is not touched."""
-        job = _job(only, since, until, shard, copy=False)
+        job = _job(only, since, until, shard, compact=compact, copy=False)
         return self._work(job, feeds, workers, dry_run, fail_fast, progress)
 
     def reprocess(
@@ -132,10 +134,11 @@ class Project:
         shard: tuple[int, int] | None = None,
         dry_run: bool = False,
         fail_fast: bool = False,
+        compact: bool = True,
         progress: Progress = None,
     ) -> Report:
         """Load stale and failed deliveries (or `all`) again from their raw copies, under the current contract."""
-        job = _job(only, since, until, shard, copy=False, load="all" if all else "stale")
+        job = _job(only, since, until, shard, compact=compact, copy=False, load="all" if all else "stale")
         return self._work(job, feeds, workers, dry_run, fail_fast, progress)
 
     def retract(self, feed: str, file_or_id: str, *, reason: str, all: bool = False) -> Report:
@@ -149,6 +152,13 @@ class Project:
         from appendload.jobs.retract import set_mark
 
         return set_mark(self._config, self._lake, feed, file_or_id, "restore", None, all)
+
+    def compact(self, feeds: Feeds = None) -> list[dict[str, Any]]:
+        """Bring checkpoints and ledger packs up to date. It changes no answer."""
+        from appendload.jobs.compact import compact
+        from appendload.ledger import Ledger
+
+        return [compact(self._config, Ledger(self._lake, name)) for name in self._config.chosen(feeds)]
 
     def status(self, feeds: Feeds = None) -> dict[str, Any]:
         """What `status --json` prints."""

@@ -92,9 +92,20 @@ def play(draw, model, act=lambda *step: None, files=9):
             one = draw.choice(retracted * 4 + model.deliveries)
             one.marks.append("restore" if one in retracted else "retract")
             act(one.marks[-1], one)
+        if draw.random() < 0.45:
+            act("compact", None)
         if draw.random() < 0.12:
             model.rule = random_rule(draw, model.rule.by_path)
             act("rule", model.rule)
+
+
+def assert_current_matches(db, model):
+    expected = Counter((*row, name, number) for row, name, number in model.current().values())
+    assert Counter(db.execute("select id, g, w, n, v, _file, _row from f").fetchall()) == expected, story_of(model)
+
+
+def story_of(model):
+    return model.rule, [(one.file, one.outcome, one.marks) for one in model.deliveries], model.listed
 
 
 def assert_views_match(db, model, draw):
@@ -107,10 +118,10 @@ def assert_views_match(db, model, draw):
     def on(number):
         return f"'{day(number).date()}'"
 
-    story = (model.rule, [(one.file, one.outcome, one.marks) for one in model.deliveries], model.listed)
+    story = story_of(model)
     statuses = Counter((one.file.name, one.file.modified, model.status(one)) for one in model.deliveries)
     assert got("select file, day(modified_at), status from deliveries") == statuses, story
-    assert got("select id, g, w, n, v, _file, _row from f") == rows(99), story
+    assert_current_matches(db, model)
     first, second = draw.randint(1, 4), draw.randint(2, 6)
     assert got(f"select id, g, w, n, v, _file, _row from f_as_of({on(first)})") == rows(first), (first, story)
     assert got(f"from f_changes({on(first)}, {on(second)})") == Counter(model.changes(first, second)), story

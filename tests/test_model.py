@@ -7,7 +7,7 @@ import tomllib
 import duckdb
 import pyarrow as pa
 import pytest
-from histories import COLUMNS, assert_views_match, play, random_rule, settings_for
+from histories import COLUMNS, assert_current_matches, assert_views_match, play, random_rule, settings_for
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from model import Model, Row
@@ -85,6 +85,9 @@ class Driver:
                 if outcome.delivery not in self.ids.values():
                     newest = [one for one in self.model.deliveries if one.file.name == outcome.file][-1]
                     self.ids[newest] = outcome.delivery
+        elif step == "compact":
+            assert_current_matches(site.project.connect(), self.model)  # An older checkpoint, and what came since.
+            site.project.compact()
         elif step == "retract":
             site.project.retract("f", self.ids[subject], reason="wrong")
         else:

@@ -3,6 +3,6 @@ select
     *,
     row_number() over (
         partition by {{ key | names }}
-        order by {% for column in order_by %}{{ column | name }} desc nulls last, {% endfor %}_position desc, _row desc
+        order by {% for column in order_by %}{{ column | name }} desc nulls last, {% endfor %}{{ arrival }} desc
     ) as _rank
 from counted

@@ -18,6 +18,7 @@ Until = Annotated[str | None, typer.Option(metavar="TIME", help="Only what was r
 Shard = Annotated[str | None, typer.Option(metavar="I/N", help="Only this share of the paths; I counts from 0.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="List the work and write nothing.")]
 FailFast = Annotated[bool, typer.Option("--fail-fast", help="Stop at the first failure.")]
+Compact = Annotated[bool, typer.Option(help="Afterwards, compact where that pays.")]
 _NOT_FOR_METHODS = ("context", "config", "json")
 
 
@@ -46,6 +47,7 @@ def run(
     shard: Shard = None,
     dry_run: DryRun = False,
     fail_fast: FailFast = False,
+    compact: Compact = True,
     json: AsJson = False,
 ) -> None:
     """Copy new files from the suppliers and load them.
@@ -85,6 +87,7 @@ def load(
     shard: Shard = None,
     dry_run: DryRun = False,
     fail_fast: FailFast = False,
+    compact: Compact = True,
     json: AsJson = False,
 ) -> None:
     """Load what was copied, and retry what failed.

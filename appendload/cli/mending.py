@@ -5,8 +5,11 @@ from typing import Annotated
 import typer
 
 from appendload.cli.app import AsJson, ConfigPath, Feed, Feeds, app, project
-from appendload.cli.loading import DryRun, FailFast, Only, Shard, Since, Until, Workers, call
+from appendload.cli.loading import Compact, DryRun, FailFast, Only, Shard, Since, Until, Workers, call
+from appendload.cli.output import show
 from appendload.cli.progress import show_report
+from appendload.tabular import as_json
+from appendload.text import counted
 
 Target = Annotated[
     str, typer.Argument(metavar="FILE_OR_ID", help="The file as `deliveries` names it, or a delivery id.")
@@ -27,6 +30,7 @@ def reprocess(
     shard: Shard = None,
     dry_run: DryRun = False,
     fail_fast: FailFast = False,
+    compact: Compact = True,
     json: AsJson = False,
 ) -> None:
     """Load raw copies again under the current config.
@@ -64,3 +68,17 @@ def restore(
 ) -> None:
     """Take back a retraction."""
     show_report(project(context, config).restore(feed, target, all=all), json)
+
+
+@app.command()
+def compact(context: typer.Context, feeds: Feeds = None, config: ConfigPath = None, json: AsJson = False) -> None:
+    """Make queries fast by caching each key's winner.
+
+    It changes no answer, and is safe beside loads and queries. A run does it by itself when it pays.
+    """
+    done = project(context, config).compact(feeds)
+    if json:
+        print(as_json(done, indent=2))
+    for one in () if json else done:
+        size = f"{counted(one['rows'], 'row')} from {counted(one['loads'], 'load')}"
+        show(f"{one['feed']}: " + (f"wrote a checkpoint of {size}." if one["built"] else "needs no new checkpoint."))

@@ -7,10 +7,11 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 
 from appendload.config import Config
-from appendload.errors import DataError, StoreError, UsageError
+from appendload.errors import AppendloadError, DataError, StoreError, UsageError
 from appendload.extract import NotCopied
 from appendload.jobs.work import FeedWork, Job, Task
 from appendload.ledger import state_of
+from appendload.ledger.pack import packed_count
 from appendload.parallel import each
 from appendload.report import Outcome, Report
 from appendload.store import Lake
@@ -24,7 +25,7 @@ _GIVE_UP_AFTER = 5  # Deliveries of one feed in a row that met an outage.
 def default_workers(config: Config) -> int:
     """Enough to keep the cores busy while some threads wait for a disk or the network."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(cores + (4 if config.lake.is_s3 else 2), 16)
+    return min(cores + (4 if config.lake.is_s3 else 1), 16)
 
 
 class Run:
@@ -72,6 +73,8 @@ class Run:
         for work in works:
             with self._alone(work.name):
                 self._conclude(work)
+            if self.job.compact and not self.report.errors:
+                self._compact(work)
         self.report.outcomes = sorted(self._outcomes.values(), key=lambda outcome: (outcome.feed, outcome.file))
         return self.report
 
@@ -136,3 +139,16 @@ class Run:
                 self._record(Outcome(feed=work.name, file=one.file, delivery=one.delivery, status=one.status))
             elif outcome and (outcome.status != "failed" or (one.status == "superseded" and not one.data)):
                 self._outcomes[work.name, one.delivery] = replace(outcome, status=one.status)
+
+    def _compact(self, work: FeedWork) -> None:
+        """Of shards that run together, only the first does it. It changes no answer, so a fault is only a warning."""
+        from appendload.jobs.compact import UNPACKED, compact
+
+        ledger, shard = work.ledger, self.job.selection.shard
+        if shard and shard[0]:
+            return
+        try:
+            if not work.idle or len(ledger.names) - packed_count(ledger.derived) >= UNPACKED:
+                compact(self.config, ledger, only_if_it_pays=True)
+        except AppendloadError as error:
+            self.report.warnings.append(f"{work.name}: it was not compacted, so queries may be slower: {error}")

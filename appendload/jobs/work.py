@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 class Job:
     copy: bool = True
     load: Literal["nothing", "outstanding", "stale", "all"] = "outstanding"
+    compact: bool = False
     selection: Selection = Selection()  # noqa: RUF009 (it is frozen)
 
 

@@ -7,9 +7,13 @@ from appendload import hashes, times
 from appendload.config import Feed
 from appendload.errors import StoreError
 from appendload.ledger.entries import NAME, Entry, decode, encode, name_of, subjects
+from appendload.ledger.pack import read_pack
 from appendload.parallel import each
 from appendload.store import Lake, Missing
+from appendload.store.derived import Derived
 from appendload.store.lake import Damaged
+
+_WORTH_A_PACK = 16
 
 
 class Ledger:
@@ -24,8 +28,17 @@ class Ledger:
         implied = set().union(*(subjects(listed, kind) for kind in ("load", "failure", "mark")))
         self.names = listed + [name_of(unseen, "delivery") for unseen in implied - subjects(listed, "delivery")]
         self._entries: dict[str, Entry] = {}
+        self.derived = Derived(lake, feed_name)
+        self.packed = 0
+        """How many entries came from the pack."""
 
     def named_entries(self) -> dict[str, Entry]:
+        if len(self.names) - len(self._entries) > _WORTH_A_PACK:
+            pack = read_pack(self.derived)
+            self.packed, listed = len(pack), set(self.names)
+            # An entry that only the pack has is newer than the listing, or lost. Reading it tells which.
+            self.names += [name for name in pack if name not in listed]
+            self._entries |= {name: entry for name, entry in pack.items() if name in listed}
         unread = [name for name in self.names if name not in self._entries]
         for _ in each(self.get, unread, 1 if self.lake.store.root else 16):
             pass

@@ -70,10 +70,13 @@ class State:
         """In delivery order."""
         self.held_back: dict[str, str] = {}
         """Why each batch that would delete rows may not."""
+        self.complete: dict[str, bool] = {}
+        """The others, and whether each is a full snapshot."""
         if steps.feed.covers:
             would = "true" if steps.feed.window else "whole"
-            query = f"select batch, held_back from {table('batches')} where {would} and held_back is not null"
-            self.held_back = dict(db.execute(query).fetchall())
+            batches = db.execute(f"select batch, whole, held_back from {table('batches')} where {would}").fetchall()
+            self.held_back = {batch: reason for batch, _, reason in batches if reason}
+            self.complete = {batch: whole for batch, whole, reason in batches if not reason}
 
     def newest_held_back(self) -> str | None:
         newest = next((one for one in reversed(self.deliveries) if one.status == "loaded"), None)

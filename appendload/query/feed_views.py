@@ -10,12 +10,15 @@ import duckdb
 from appendload.config import Feed
 from appendload.errors import UsageError
 from appendload.ledger import Delivery, Entry, Ledger, State
+from appendload.query.candidates import Candidates
+from appendload.query.checkpoint import Checkpoint, checkpoints
 from appendload.query.contracts import projection, row_types, stored_columns
 from appendload.query.definitions import definition
-from appendload.query.scans import REJECTS, Scans, no_rows
-from appendload.rule import Steps, name
+from appendload.query.scans import REJECTS, SCHEMA, Scans, no_rows
+from appendload.query.shortcut import shortcut
+from appendload.rule import Steps, literal, name
 
-SCHEMA = "_appendload"
+_FETCHED_TO_BIND = 64
 
 
 class FeedViews:
@@ -31,11 +34,11 @@ class FeedViews:
     def table(self, step: str) -> str:
         return f"{SCHEMA}.{name(f'{self.name}.{step}')}"
 
-    def rows_of(self, deliveries: Iterable[Delivery]) -> str:
+    def rows_of(self, deliveries: Iterable[Delivery], at_hand: bool = False) -> str:
         """The relation `loaded_rows`, for just these deliveries."""
-        return self.rows_in((one.contract, one.data) for one in deliveries if one.contract and one.data)
+        return self.rows_in(((one.contract, one.data) for one in deliveries if one.contract and one.data), at_hand)
 
-    def rows_in(self, loads: Iterable[tuple[str, str]]) -> str:
+    def rows_in(self, loads: Iterable[tuple[str, str]], at_hand: bool = False) -> str:
         """The same, from each load's contract and object."""
         by_contract = defaultdict(list)
         for contract, key in loads:
@@ -47,7 +50,7 @@ class FeedViews:
                 columns = projection(self.name, self.feed, stored)
             except UsageError as error:
                 return no_rows(row_types(self.feed.columns), str(error))
-            parts.append(f"select {columns} from {self.scans.of(keys, row_types(stored))}")
+            parts.append(f"select {columns} from {self.scans.of(keys, row_types(stored), at_hand)}")
         return "\nunion all\n".join(parts) or no_rows(row_types(self.feed.columns))
 
     def rejected_rows(self) -> str:
@@ -55,10 +58,58 @@ class FeedViews:
         return f"select * from {self.scans.of(keys, REJECTS)}" if keys else no_rows(REJECTS)
 
     @cached_property
+    def candidates(self) -> Candidates:
+        return Candidates(self.feed, self.state)
+
+    @cached_property
+    def checkpoint(self) -> Checkpoint | None:
+        """The best one, with its objects held open."""
+        derived = self.ledger.derived
+        for found in checkpoints(derived, self.feed, self.candidates) if self.loaded else ():
+            for key in filter(None, (found.winners, found.spans)):
+                if not (file := derived.open(key)):
+                    break
+                self.scans.hold(key, file)
+            else:
+                return found
+        return None
+
+    @cached_property
+    def fresh(self) -> list[Delivery]:
+        """The loads that can have a current row and are outside the checkpoint."""
+        inside = set(self.checkpoint.loads if self.checkpoint else ())
+        return [one for one in self.candidates.loads if one.data not in inside]
+
+    @property
+    def checkpoint_rows(self) -> str:
+        assert self.checkpoint
+        types = row_types(self.feed.columns) | {"_covered": "boolean"}
+        return f"select * from {self.scans.of([self.checkpoint.winners], types)}"
+
+    @cached_property
+    def _unspanned(self) -> list[Delivery]:
+        if not (self.feed.scope or self.feed.window):
+            return []
+        known = {*self.checkpoint.loads, *self.checkpoint.also_spanned} if self.checkpoint else set()
+        return [one for one in self.loaded if one.data not in known]
+
+    @property
+    def spans(self) -> str:
+        """The step `spans`, reading the rows of only those loads that the checkpoint does not know."""
+        spans = self.state.steps.bind(loaded_rows=self.rows_of(self._unspanned)).select("spans")
+        if not (self.checkpoint and self.checkpoint.spans):
+            return spans
+        outdated = ", ".join(literal(one) for one in ("", *(one.delivery for one in self._unspanned)))
+        stored = f"read_parquet({literal(self.scans.held[self.checkpoint.spans])})"
+        return f"({spans})\nunion all\nselect * from {stored} where _delivery not in ({outdated})"
+
+    @cached_property
     def steps(self) -> Steps:
         """The plain rule over the loaded deliveries, with what is small worked out once."""
         steps = self.state.steps.bind(loaded_rows=self.rows_of(self.loaded))
-        if not self.feed.covers:
+        if self.feed.scope or self.feed.window:
+            steps = steps.bind(spans=self.spans)
+        if not self.feed.covers or (not self.ledger.lake.store.root and len(self._unspanned) > _FETCHED_TO_BIND):
             return steps
         try:
             self.db.execute(f"create table {self.table('coverage')} as {steps.select('coverage')}")
@@ -71,4 +122,4 @@ class FeedViews:
             return definition(self.state.steps.bind(rejected_rows=self.rejected_rows()), suffix)
         if suffix == "_versions":
             return definition(self.state.steps.bind(loaded_rows=self.rows_of(self.deliveries)), suffix)
-        return definition(self.steps, suffix)
+        return definition(self.steps if suffix else shortcut(self), suffix)

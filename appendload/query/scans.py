@@ -1,14 +1,17 @@
 """SQL that reads exactly the named Parquet objects."""
 
 from collections.abc import Iterable
+from typing import BinaryIO
 
 import duckdb
+import pyarrow as pa
 
 from appendload.errors import AppendloadError
 from appendload.rule import literal, name
 from appendload.rule.engine import exact_path
 from appendload.store import Lake
 
+SCHEMA = "_appendload"
 Types = dict[str, str]  # Column -> DuckDB type.
 
 REJECTS = {
@@ -28,11 +31,31 @@ def no_rows(types: Types, error: str | None = None) -> str:
     return f"select {columns} from (select error({literal(error)})::varchar as fault) where fault is not null"
 
 
+class _OpenFiles:
+    """It poses as a table. A view on it then keeps the files open for as long as any cursor can read them."""
+
+    def __init__(self) -> None:
+        self.files: list[BinaryIO] = []
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return pa.table({"nothing": pa.array([], pa.bool_())}).__arrow_c_stream__()
+
+    def __del__(self) -> None:
+        for file in self.files:
+            file.close()
+
+
 class Scans:
     def __init__(self, db: duckdb.DuckDBPyConnection, lake: Lake) -> None:
         self.lake = lake
         self.faults: list[AppendloadError] = []
         """Errors of the store, which DuckDB passes on only as text."""
+        self.held: dict[str, str] = {}
+        """The path by which DuckDB reads each object that is held open."""
+        self._files = _OpenFiles()
+        db.execute(f"create schema {SCHEMA}; use {SCHEMA}")
+        db.from_arrow(self._files).create_view("open_files")
+        db.execute("use main")
         self._remote = None
         if lake.store.root is None:
             from appendload.query.remote import RemoteFiles
@@ -40,13 +63,20 @@ class Scans:
             self._remote = RemoteFiles(lake, self.faults.append)
             db.register_filesystem(self._remote)
 
-    def of(self, keys: Iterable[str], types: Types) -> str:
-        """A table function over objects that all have these types. Binding it opens none of them."""
+    def hold(self, key: str, file: BinaryIO) -> None:
+        """From now on the object is read from this open file, so it may be removed without harm."""
+        self._files.files.append(file)
+        self.held[key] = f"/dev/fd/{file.fileno()}"
+
+    def of(self, keys: Iterable[str], types: Types, at_hand: bool = False) -> str:
+        """A table function over objects that all have these types. Only `at_hand` fetches them now."""
         listed = list(keys)
         if self._remote:
             self._remote.expect(listed)
+            for key in (key for key in listed if at_hand and key not in self.held):
+                self.hold(key, self.lake.open(key))
         prefix = "lake://" if self._remote else exact_path(self.lake.store.url)
-        paths = ", ".join(literal(prefix + key) for key in listed)
+        paths = ", ".join(literal(self.held.get(key) or prefix + key) for key in listed)
         schema = ", ".join(
             f"{literal(column)}: {{name: {literal(column)}, type: {literal(kind)}, default_value: null}}"
             for column, kind in types.items()

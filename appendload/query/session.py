@@ -12,7 +12,7 @@ from appendload.errors import AppendloadError, DataError, StoreError, UsageError
 from appendload.ledger import Ledger
 from appendload.query.contracts import row_types
 from appendload.query.definitions import STEP_OF_SUFFIX
-from appendload.query.feed_views import SCHEMA, FeedViews
+from appendload.query.feed_views import FeedViews
 from appendload.query.own_views import OwnViews
 from appendload.query.scans import Scans, no_rows
 from appendload.rule import open_duckdb, sql_error
@@ -35,7 +35,7 @@ class Session:
     def __init__(self, config: Config, lake: Lake, known_at: datetime | None = None) -> None:
         self.config, self.lake, self.known_at = config, lake, known_at
         self.db = open_duckdb()
-        self.db.execute(f"create schema {SCHEMA}")
+        self.db.execute("set global parquet_metadata_cache = true")
         self.scans = Scans(self.db, lake)
         self.own = OwnViews(config, self.db, self._bind_feeds_for)
         self._allowed = list(config.feeds)
@@ -107,6 +107,8 @@ class Session:
         if self.scans.faults:
             return self.scans.faults[0]
         said = sql_error(error)
+        for key, path in self.scans.held.items():
+            said = re.sub(rf"{path}\b", f"{self.lake.store.url}{key}".replace("\\", "/"), said)
         if "appendload verify" in said:
             return DataError(said)
         if _LAKE_OBJECT.search(said) and not isinstance(error, duckdb.ProgrammingError):

@@ -47,6 +47,9 @@ def settings_of(feed_name: str, feed: Feed) -> dict[str, Any]:
         "max_window": _plus_max_window(feed),
         "min_rows": feed.min_rows,
         "cover_despite_rejects": feed.cover_despite_rejects,
+        # Delivery order and then row number, as one number: DuckDB ranks by one much faster than by two.
+        "arrival": "_position * 100000000000 + _row",
+        "all_keys_wanted": False,
         "as_of": None,
         "rows_unreadable": False,
     }
