@@ -4,7 +4,6 @@ from datetime import date, timedelta
 
 import duckdb
 
-KEY = ["store_id", "sku", "sale_date"]
 FIRST_DAY = date(2026, 1, 1)
 CONFIG = """\
 lake = {lake}
@@ -53,6 +52,17 @@ def write_day(folder, number, pairs=10_000, days=14):
                 {"order by luck" if pairs <= 100_000 else ""}
             ) to '{path}'""")
     return path
+
+
+def write_small(folder, files):
+    """Files of 100 rows, a day apart, in which half the keys were also in the file before."""
+    folder.mkdir(parents=True)
+    for number in range(files):
+        day = FIRST_DAY + timedelta(number)
+        rows = (f"{n // 2},SKU-00001,{day - timedelta(n % 2)},{number},{n}.50,0,web,\n" for n in range(100))
+        header = "store_id,sku,sale_date,units,revenue,returns,channel,note\n"
+        (folder / f"sales_{day:%Y%m%d}.csv").write_text(header + "".join(rows))
+    return folder
 
 
 def configure(folder, source, lake='"lake"', mode="upsert"):

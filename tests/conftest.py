@@ -1,23 +1,12 @@
 import logging
 import os
-import uuid
 
 import pytest
 from hypothesis import HealthCheck, settings
-from site_ import Site, free_port
+from servers import Bucket, free_port, go_offline, minio, program
+from site_ import Site
 
-for name in [name for name in os.environ if name.startswith("AWS_")]:
-    del os.environ[name]
-os.environ.update(
-    AWS_ACCESS_KEY_ID="testkey",
-    AWS_SECRET_ACCESS_KEY="testsecret",
-    AWS_DEFAULT_REGION="us-east-1",
-    AWS_EC2_METADATA_DISABLED="true",
-    AWS_ENDPOINT_URL="http://127.0.0.1:9",  # Nothing may reach a real S3.
-    AWS_CONFIG_FILE=os.devnull,
-    AWS_SHARED_CREDENTIALS_FILE=os.devnull,
-    NO_PROXY="127.0.0.1",
-)
+go_offline()
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
@@ -44,29 +33,17 @@ def moto_url():
     server.stop()
 
 
-class Bucket:
-    def __init__(self, endpoint, versioned=False):
-        import boto3
+def needs(name):
+    """CI must have every program. Elsewhere, the tests that need a missing one are skipped."""
+    if not program(name):
+        (pytest.fail if os.environ.get("APPENDLOAD_CI") else pytest.skip)(f"{name} is missing; .ci/install gets it")
 
-        self.endpoint, self.name = endpoint, f"b{uuid.uuid4().hex[:12]}"
-        self.s3 = boto3.client("s3", endpoint_url=endpoint)
-        self.s3.create_bucket(Bucket=self.name)
-        if versioned:
-            self.s3.put_bucket_versioning(Bucket=self.name, VersioningConfiguration={"Status": "Enabled"})
 
-    def at(self, path, more=""):
-        """A location in TOML."""
-        return f'{{ url = "s3://{self.name}/{path}", endpoint_url = "{self.endpoint}"{more} }}'
-
-    def put(self, key, body, **options):
-        self.s3.put_object(Bucket=self.name, Key=key, Body=body, **options)
-
-    def get(self, key):
-        return self.s3.get_object(Bucket=self.name, Key=key)["Body"].read()
-
-    def listing(self, prefix=""):
-        pages = self.s3.get_paginator("list_objects_v2").paginate(Bucket=self.name, Prefix=prefix)
-        return [item["Key"] for page in pages for item in page.get("Contents", [])]
+@pytest.fixture(scope="session")
+def minio_url(tmp_path_factory):
+    needs("minio")
+    with minio(tmp_path_factory.mktemp("minio")) as url:
+        yield url
 
 
 @pytest.fixture

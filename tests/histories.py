@@ -92,6 +92,9 @@ def play(draw, model, act=lambda *step: None, files=9):
             one = draw.choice(retracted * 4 + model.deliveries)
             one.marks.append("restore" if one in retracted else "retract")
             act(one.marks[-1], one)
+        if draw.random() < 0.08:
+            model.load(again=True)
+            act("reprocess", None)
         if draw.random() < 0.45:
             act("compact", None)
         if draw.random() < 0.12:

@@ -80,9 +80,11 @@ class Model:
         begun = {self.time(one.file) for one in self.deliveries}
         self.listed |= {file.name for file in self.supplier.values() if self.time(file) in begun}
 
-    def load(self, only=None):
+    def load(self, only=None, again=False):
         due = [one for one in self.deliveries if only in (None, one.file.name) and one.outcome != "load"]
-        for one in [one for one in due if self.status(one) == "failed" or (self.stands(one) and not one.outcome)]:
+        for one in [
+            one for one in due if self.status(one) == "failed" or (self.stands(one) and (again or not one.outcome))
+        ]:
             file, snapshot = one.file, self.rule.is_snapshot(one.file.name)
             least = int(snapshot) if self.rule.min_rows is None else self.rule.min_rows
             fails = file.bad > 1 or len(file.rows) < least or (not snapshot and self.rule.too_wide(file.rows))

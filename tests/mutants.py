@@ -44,7 +44,7 @@ MUTANTS = [
     ("survivors", "_position > winners", "_position >= winners"),
     ("survivors", "is not distinct from", "="),
     ("survivors", "_received_at <= {{ as_of }}", "_received_at is not null"),
-    ("survivors", "is not true", "= false"),
+    ("survivors", ") is not true", ") = false"),
     ("survivors", "coverage._whole or ", ""),
     ("survivors", "between coverage._least and coverage._greatest", ">= coverage._least"),
     ("reigns", "qualify _rank = min(_rank)", "qualify _rank >= min(_rank)"),

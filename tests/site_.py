@@ -2,7 +2,6 @@
 
 import json
 import os
-import socket
 import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
@@ -14,12 +13,6 @@ from appendload import Project
 
 REPOSITORY = Path(__file__).parent.parent
 BY_NAME = 'key = ["id"]\nreceived_at = "%Y%m%d"\n'
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def day(number):

@@ -85,6 +85,8 @@ class Driver:
                 if outcome.delivery not in self.ids.values():
                     newest = [one for one in self.model.deliveries if one.file.name == outcome.file][-1]
                     self.ids[newest] = outcome.delivery
+        elif step == "reprocess":
+            site.project.reprocess(all=True, workers=2)
         elif step == "compact":
             assert_current_matches(site.project.connect(), self.model)  # An older checkpoint, and what came since.
             site.project.compact()

@@ -1,8 +1,6 @@
 -- A winner is current unless it marks its key as deleted, or a later batch covers it.
-select *
-from winners
-{% if by_snapshots or by_windows %}
-anti join coverage on coverage._position > winners._position
+{% set covers %}
+    coverage._position > winners._position
     {% for column in scope %}
     and coverage.{{ column | name }} is not distinct from winners.{{ column | name }}
     {% endfor %}
@@ -12,9 +10,17 @@ anti join coverage on coverage._position > winners._position
     {% if by_windows %}
     and ({{ "coverage._whole or " if by_snapshots }}winners.{{ window | name }} between coverage._least and coverage._greatest)
     {% endif %}
+{% endset %}
+select *
+from winners
+{% if few_covers %}
+-- "is true" makes DuckDB try each cover on each row, which for a few is quickest.
+anti join coverage on (
+{{ covers }}) is true
 {% endif %}
-{% if deleted_when %}
-where (
-{{ deleted_when }}
-) is not true
+where {{ "(\n" ~ deleted_when ~ "\n) is not true" if deleted_when else "true" }}
+{% if (by_snapshots or by_windows) and not few_covers %}
+and not exists (
+    select 1 from coverage where
+{{ covers }})
 {% endif %}

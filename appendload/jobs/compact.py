@@ -4,6 +4,7 @@ from typing import Any
 
 from appendload.config import Config
 from appendload.ledger import Ledger
+from appendload.ledger.log import WORTH_A_PACK
 from appendload.ledger.pack import packs, write_pack
 from appendload.query import Session, compaction
 
@@ -14,7 +15,7 @@ _MEMORY_IN_A_RUN = "500MB"
 def compact(config: Config, ledger: Ledger, only_if_it_pays: bool = False) -> dict[str, Any]:
     session = Session(config, ledger.lake)
     entries, derived = ledger.named_entries(), ledger.derived
-    if len(entries) - ledger.packed >= (UNPACKED if only_if_it_pays else 1):
+    if len(entries) > WORTH_A_PACK and len(entries) - ledger.packed >= (UNPACKED if only_if_it_pays else 1):
         write_pack(derived, entries)
     with session.db, session.errors(own=False):
         if only_if_it_pays:

@@ -13,7 +13,7 @@ from appendload.store import Lake, Missing
 from appendload.store.derived import Derived
 from appendload.store.lake import Damaged
 
-_WORTH_A_PACK = 16
+WORTH_A_PACK = 16
 
 
 class Ledger:
@@ -33,7 +33,7 @@ class Ledger:
         """How many entries came from the pack."""
 
     def named_entries(self) -> dict[str, Entry]:
-        if len(self.names) - len(self._entries) > _WORTH_A_PACK:
+        if len(self.names) - len(self._entries) > WORTH_A_PACK:
             pack = read_pack(self.derived)
             self.packed, listed = len(pack), set(self.names)
             # An entry that only the pack has is newer than the listing, or lost. Reading it tells which.

@@ -123,3 +123,8 @@ class FeedViews:
         if suffix == "_versions":
             return definition(self.state.steps.bind(loaded_rows=self.rows_of(self.deliveries)), suffix)
         return definition(self.steps if suffix else shortcut(self), suffix)
+
+    def raising(self, suffix: str, error: str) -> str:
+        """A definition with the right columns, and this error in place of rows."""
+        rows, rejects = no_rows(row_types(self.feed.columns), error), no_rows(REJECTS, error)
+        return definition(self.state.steps.bind(loaded_rows=rows, rejected_rows=rejects), suffix)

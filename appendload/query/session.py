@@ -81,8 +81,11 @@ class Session:
             self._made.add("deliveries")
 
     def _create(self, views: FeedViews, suffix: str) -> None:
-        with self.errors(own=False):
-            self.db.execute(views.definition(suffix))
+        try:
+            with self.errors(own=False):
+                self.db.execute(views.definition(suffix))
+        except DataError as damage:  # It comes to those who query this view, and to nobody else.
+            self.db.execute(views.raising(suffix, str(damage)))
         self._made.add(views.name + suffix)
 
     @contextmanager

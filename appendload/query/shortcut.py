@@ -12,7 +12,8 @@ from appendload.rule import Steps, literal, name
 if TYPE_CHECKING:
     from appendload.query.feed_views import FeedViews
 
-_FEW = 16  # Up to this many fresh loads are opened when the view is bound.
+_FEW = 16  # Up to this many fresh loads are opened when the view is bound, and covers tried one by one.
+_FEW_ROWS = 20_000
 
 
 def shortcut(views: "FeedViews", keep_covered: bool = False) -> Steps:
@@ -33,6 +34,7 @@ def shortcut(views: "FeedViews", keep_covered: bool = False) -> Steps:
     if covers:
         since = min(map(candidates.position, covers))
         steps = steps.bind(coverage=f"select * from ({views.steps.select('coverage')}) where _position >= {since}")
+        steps = steps.given(few_covers=len(covers) <= _FEW and not feed.scope)
     else:
         steps = steps.given(by_snapshots=False, by_windows=False)
 
@@ -49,6 +51,8 @@ def shortcut(views: "FeedViews", keep_covered: bool = False) -> Steps:
         steps = steps.given(in_order=in_order, split=split, any_fresh=bool(fresh and feed.key))
         steps = steps.given(skip_covered=checkpoint.covered_rows and not keep_covered)
         steps = steps.bind(checkpoint=views.checkpoint_rows)
+        if split and not keep_covered:
+            steps = _look_up_once(views, steps)
     steps = steps.bind(counted=counted or steps.render("counted"))
     if contested:
         steps = steps.bind(counted=f"{steps.bound['counted']}\nunion all\nselect * from contested")
@@ -57,6 +61,19 @@ def shortcut(views: "FeedViews", keep_covered: bool = False) -> Steps:
     ranked = contested or candidates.need_ranking(fresh) or (keep_covered and feed.key and len(fresh) > 1)
     winners = [steps.render("winners") if ranked else "select * from counted"] if fresh or not checkpoint else []
     return steps.bind(winners="\nunion all\n".join([*winners, *["select * from kept"] * bool(checkpoint)]))
+
+
+def _look_up_once(views: "FeedViews", steps: Steps) -> Steps:
+    """Files often restate nearly all of their range. The few rows left are then found now, not in each query."""
+    table = views.table("not_restated")
+    found = f"create or replace table {table} as from ({steps.select('not_restated')}) limit {_FEW_ROWS}"
+    try:
+        [(rows,)] = views.db.execute(found).fetchall()
+    except duckdb.Error:  # The same error then comes to those who query these rows.
+        return steps
+    return (
+        steps.bind(not_restated=f"select * from {table}{'' if rows else ' where false'}") if rows < _FEW_ROWS else steps
+    )
 
 
 def _range_of(views: "FeedViews", rows: str) -> tuple[str, str, str] | None:

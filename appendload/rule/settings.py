@@ -50,6 +50,7 @@ def settings_of(feed_name: str, feed: Feed) -> dict[str, Any]:
         # Delivery order and then row number, as one number: DuckDB ranks by one much faster than by two.
         "arrival": "_position * 100000000000 + _row",
         "all_keys_wanted": False,
+        "few_covers": False,
         "as_of": None,
         "rows_unreadable": False,
     }

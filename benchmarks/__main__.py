@@ -1,0 +1,33 @@
+"""Generates the workload, runs the benchmarks, and prints the tables of `docs/performance.md`."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from benchmarks import chart, history, loading, querying
+from benchmarks.measuring import Bench
+from tests.servers import go_offline
+
+USUAL = [loading.load, querying.queries, loading.small_files]
+LONG = [loading.tenfold, loading.big_file, history.long_history]
+SECTIONS = {section.__name__: section for section in USUAL + LONG}
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("sections", nargs="*", help=f"all, or some of {', '.join(SECTIONS)} (default: the first three)")
+parser.add_argument("--work", type=Path, help="a folder in which to keep the workload between runs")
+parser.add_argument("--files", type=int, default=90, help="daily files; the other sizes follow it")
+parser.add_argument("--rounds", type=int, default=5)
+parser.add_argument("--chart", type=Path, help="draw the results of load and queries into this PNG")
+asked = parser.parse_args()
+if unknown := set(asked.sections) - {"all", *SECTIONS}:
+    parser.error(f"there is no section {min(unknown)}")
+
+go_offline()
+with (
+    tempfile.TemporaryDirectory() as spare,
+    Bench((asked.work or Path(spare)).absolute(), asked.files, asked.rounds) as bench,
+):
+    for section in SECTIONS.values() if "all" in asked.sections else [*map(SECTIONS.get, asked.sections)] or USUAL:
+        section(bench)
+    if asked.chart:
+        chart.draw(bench.figures, asked.chart)

@@ -1,0 +1,100 @@
+"""Real servers on 127.0.0.1, for the tests and the benchmarks."""
+
+import os
+import shutil
+import socket
+import subprocess
+import time
+import urllib.request
+import uuid
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+REPOSITORY = Path(__file__).parent.parent
+OFFLINE = {
+    "AWS_ACCESS_KEY_ID": "testkey",
+    "AWS_SECRET_ACCESS_KEY": "testsecret",
+    "AWS_DEFAULT_REGION": "us-east-1",
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "AWS_ENDPOINT_URL": "http://127.0.0.1:9",  # Nothing may reach a real S3.
+    "AWS_CONFIG_FILE": os.devnull,
+    "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+    "NO_PROXY": "127.0.0.1",
+}
+
+
+def go_offline():
+    for name in [name for name in os.environ if name.startswith(("AWS_", "PG"))]:
+        del os.environ[name]
+    os.environ.update(OFFLINE)
+
+
+def program(name):
+    """Its path, or None. `.ci/install` puts programs in `.tools`, and Debian keeps PostgreSQL's off the PATH."""
+    folders = [*REPOSITORY.glob(".tools/*/bin"), os.environ["PATH"], *Path("/usr/lib/postgresql").glob("*/bin")]
+    return shutil.which(name, path=os.pathsep.join(map(str, folders)))
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_until(ready, seconds=60):
+    """Errors of the network count as not ready."""
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with suppress(OSError):
+            if found := ready():
+                return found
+        time.sleep(0.02)
+    raise TimeoutError(ready)
+
+
+@contextmanager
+def running(command, **options):
+    process = subprocess.Popen(command, **{"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL} | options)
+    try:
+        yield process
+    finally:
+        process.kill()
+        process.communicate()
+
+
+@contextmanager
+def minio(folder):
+    """Yields its URL."""
+    address = f"127.0.0.1:{free_port()}"
+    settings = {"ROOT_USER": "testkey", "ROOT_PASSWORD": "testsecret", "UPDATE": "off", "BROWSER": "off"}
+    environment = os.environ | {f"MINIO_{name}": value for name, value in settings.items()}
+    command = [program("minio"), "server", "--quiet", "--address", address, "--certs-dir", folder / "certs"]
+    with running([*command, folder / "data"], env=environment):
+        wait_until(lambda: urllib.request.urlopen(f"http://{address}/minio/health/cluster").close() is None)
+        yield f"http://{address}"
+
+
+class Bucket:
+    def __init__(self, endpoint, versioned=False, name=None):
+        import boto3
+
+        self.endpoint, self.name = endpoint, name or f"b{uuid.uuid4().hex[:12]}"
+        self.s3 = boto3.client("s3", endpoint_url=endpoint)
+        with suppress(self.s3.exceptions.BucketAlreadyOwnedByYou):
+            self.s3.create_bucket(Bucket=self.name)
+        if versioned:
+            self.s3.put_bucket_versioning(Bucket=self.name, VersioningConfiguration={"Status": "Enabled"})
+
+    def at(self, path, more=""):
+        """A location in TOML."""
+        return f'{{ url = "s3://{self.name}/{path}", endpoint_url = "{self.endpoint}"{more} }}'
+
+    def put(self, key, body, **options):
+        self.s3.put_object(Bucket=self.name, Key=key, Body=body, **options)
+
+    def get(self, key):
+        return self.s3.get_object(Bucket=self.name, Key=key)["Body"].read()
+
+    def listing(self, prefix=""):
+        pages = self.s3.get_paginator("list_objects_v2").paginate(Bucket=self.name, Prefix=prefix)
+        return [item["Key"] for page in pages for item in page.get("Contents", [])]
