@@ -1,7 +1,9 @@
 """Runs a function over items on threads, and stops promptly when the caller is interrupted."""
 
+import os
 import threading
-from collections.abc import Callable, Generator, Iterable
+from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from typing import TypeVar
 
@@ -23,11 +25,28 @@ def each(work: Callable[[Item], Result], items: Iterable[Item], workers: int) ->
     if workers == 1 or len(todo) <= 1:
         yield from map(work, todo)
         return
+    with _pool(workers) as pool:
+        for done in as_completed([pool.submit(work, item) for item in todo]):
+            yield done.result()
+
+
+@contextmanager
+def in_background(work: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
+    """Starts the work, and yields a function that waits for its result."""
+    with _pool(1) as pool:
+        yield pool.submit(work).result
+
+
+@contextmanager
+def _pool(workers: int) -> Iterator[ThreadPoolExecutor]:
     stop = threading.Event()
     pool = ThreadPoolExecutor(workers, initializer=lambda: setattr(_worker, "stop", stop))
     try:
-        for done in as_completed([pool.submit(work, item) for item in todo]):
-            yield done.result()
+        yield pool
     finally:
         stop.set()
         pool.shutdown(cancel_futures=True)
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

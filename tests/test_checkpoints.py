@@ -175,3 +175,14 @@ def test_a_query_spills_rather_than_dies(site):
     db = site.project.connect()
     db.execute("set memory_limit = '100MB'; set threads = 1")
     assert db.execute("select count(*), sum(v::bigint) from f").fetchall() == [(600_000, 600_000 * 599_999)]
+
+
+def test_many_threads_read_one_remote_file(site, bucket):
+    site.feed("", "\n".join(f'c{n} = "int"' for n in range(6)), lake=bucket().at(""))
+    rows = (",".join([str(n * 7919 % 1_000_003)] * 6) for n in range(300_000))
+    site.put("a.csv", "c0,c1,c2,c3,c4,c5\n" + "\n".join(rows))
+    site.run()
+    db = site.project.connect()
+    db.execute("set threads = 8; set enable_external_file_cache = false")
+    expected = [(sum(n * 7919 % 1_000_003 for n in range(300_000)),) * 3]
+    assert all(db.execute("select sum(c0), sum(c2), sum(c5) from f").fetchall() == expected for _ in range(30))

@@ -1,6 +1,5 @@
 """Runs the work of several feeds on one pool of threads. A fault stops only what it touches."""
 
-import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -12,7 +11,7 @@ from appendload.extract import NotCopied
 from appendload.jobs.work import FeedWork, Job, Task
 from appendload.ledger import state_of
 from appendload.ledger.pack import packed_count
-from appendload.parallel import each
+from appendload.parallel import cores, each
 from appendload.report import Outcome, Report
 from appendload.store import Lake
 from appendload.store.base import Unreachable
@@ -24,8 +23,7 @@ _GIVE_UP_AFTER = 5  # Deliveries of one feed in a row that met an outage.
 
 def default_workers(config: Config) -> int:
     """Enough to keep the cores busy while some threads wait for a disk or the network."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(cores + (4 if config.lake.is_s3 else 1), 16)
+    return min(cores() + (4 if config.lake.is_s3 else 1), 16)
 
 
 class Run:

@@ -14,6 +14,7 @@ from appendload.errors import StoreError
 from appendload.extract import Offer, Supplier, copy_file
 from appendload.ledger import Delivery, Entry, Ledger, Selection, deliveries, record_batches
 from appendload.ledger.entries import name_of, subjects
+from appendload.parallel import in_background
 from appendload.report import Outcome, Report
 from appendload.store import Lake
 from appendload.store.lake import RAW
@@ -46,15 +47,15 @@ class FeedWork:
     def __init__(self, config: Config, lake: Lake, name: str, job: Job, report: Report) -> None:
         self.config, self.lake, self.name, self.job, self.report = config, lake, name, job, report
         self.feed = config.feeds[name]
-        self.ledger = Ledger(lake, name)
         self.unseen: list[Offer] = []  # Listed, and not in the ledger.
         self.new: list[Offer] = []  # Those of them that are selected.
         self.tried: set[str] = set()
         self.batch_sizes: dict[datetime, int] = {}
         self.pipeline: Pipeline | None = None
-        if job.copy:
+        with in_background(self._offers) as offers:  # With a long history, both listings take seconds.
+            self.ledger = Ledger(lake, name)
             try:
-                self._list()
+                self._compare(offers())
             except StoreError as error:  # What was copied earlier can still be loaded.
                 report.errors.append(f"{name}: {error}")
         names = self.ledger.names
@@ -62,9 +63,16 @@ class FeedWork:
         self.idle = not self.new and (settled or job.load == "nothing")
         self.known = [] if self.idle else self._outstanding()
 
-    def _list(self) -> None:
-        self.supplier = supplier = Supplier(self.feed.source, self.config.folder, self.lake.store.root)
-        listed = supplier.offers(self.feed.ready_marker)
+    def _offers(self) -> list[Offer]:
+        if not self.job.copy:
+            return []
+        self.supplier = Supplier(self.feed.source, self.config.folder, self.lake.store.root)
+        return self.supplier.offers(self.feed.ready_marker)
+
+    def _compare(self, listed: list[Offer]) -> None:
+        if not self.job.copy:
+            return
+        supplier = self.supplier
         known = subjects(self.ledger.names, "delivery")
         if any(offer.delivery not in known for offer in listed):
             self.unseen = supplier.reconciled(listed, self.ledger.entries("delivery"))

@@ -32,14 +32,7 @@ class Duplicates:
     def check(self, parquet: Path, rejects: Rejects) -> None:
         if self._kept is not None and (not self._kept or _all_distinct(pa.concat_tables(self._kept))):
             return
-        key = names(self._key)
-        with open_duckdb(memory_limit="300MB", threads=1, preserve_insertion_order=False) as db:
-            twice: pa.Table = db.sql(
-                f"select max(_row) as _row, max(_line) as _line, min(_line), concat_ws(', ', {self._as_text()}) "
-                f"from read_parquet({literal(exact_path(parquet))}, hive_partitioning = false) "
-                f"group by {key} having count(*) > 1 order by 1 limit 100"
-            ).to_arrow_table()
-        if not len(twice):
+        if (twice := self._repeated(parquet)) is None:
             return
         column = ", ".join(self._key)
         firsts, values = twice.column(2).to_pylist(), twice.column(3).to_pylist()
@@ -53,6 +46,26 @@ class Duplicates:
             'Add the missing column to key, or set duplicate_keys = "last".',
             twice["_line"][0].as_py(),
         )
+
+    def _repeated(self, parquet: Path) -> pa.Table | None:
+        """Sorts the keys' hashes, since a sort spills at any size and a grouping does not. Equal ones are suspects."""
+        key, rows = names(self._key), f"read_parquet({literal(exact_path(parquet))}, hive_partitioning = false)"
+        with open_duckdb(memory_limit="300MB", threads=1) as db, db.cursor() as second:
+            last = pa.array([], pa.uint64())
+            for batch in db.sql(f"select hash({key}) from {rows} order by 1").to_arrow_reader(1 << 18):
+                hashed = pa.concat_arrays([last, batch.column(0)])
+                last, suspects = hashed[-1:], pc.unique(hashed[1:].filter(pc.equal(hashed[1:], hashed[:-1])))
+                if not len(suspects):
+                    continue
+                second.register("_suspects", pa.table({"_hash": suspects}))
+                twice: pa.Table = second.sql(
+                    f"select max(_row) as _row, max(_line) as _line, min(_line), concat_ws(', ', {self._as_text()}) "
+                    f"from {rows} where hash({key}) in (from _suspects) "
+                    f"group by {key} having count(*) > 1 order by 1 limit 100"
+                ).to_arrow_table()
+                if len(twice):
+                    return twice
+        return None
 
     def _as_text(self) -> str:
         return ", ".join(f"coalesce({names([name])}::varchar, 'null')" for name in self._key)

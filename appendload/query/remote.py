@@ -1,6 +1,6 @@
 """Lets DuckDB read an S3 lake with no extension: objects are fetched into the local cache when first read."""
 
-import io
+import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -16,9 +16,28 @@ from appendload.store import Lake
 _AHEAD = 16
 
 
-class _Handle(io.BufferedReader):
-    def __del__(self) -> None:
-        self.close()  # DuckDB lets go of a file without closing it.
+class _Handle:
+    """DuckDB's threads seek and then read on one handle with no lock, so each has a position of its own."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self.size = file, os.fstat(file.fileno()).st_size
+        self._positions: dict[int, int] = {}
+
+    def seek(self, position: int) -> None:
+        self._positions[threading.get_ident()] = position
+
+    def tell(self) -> int:
+        return self._positions.get(threading.get_ident(), 0)
+
+    def read(self, size: int) -> bytes:
+        content = os.pread(self._file.fileno(), size, self.tell())
+        self.seek(self.tell() + len(content))
+        return content
+
+    def close(self) -> None:
+        self._file.close()
+
+    __del__ = close  # DuckDB lets go of a file without closing it.
 
 
 class RemoteFiles(fsspec.AbstractFileSystem):  # type: ignore[misc]
@@ -44,20 +63,19 @@ class RemoteFiles(fsspec.AbstractFileSystem):  # type: ignore[misc]
                 if key not in self._fetches:
                     self._fetches[key] = self._pool.submit(lambda key=key: self._lake.open(key).close())
 
-    def open(self, path: str, mode: str = "rb", *args: Any, **options: Any) -> BinaryIO:
+    def open(self, path: str, mode: str = "rb", *args: Any, **options: Any) -> _Handle:
         key = self._strip_protocol(path)
         self._fetch_ahead(key)
         if ahead := self._fetches.get(key):
             ahead.exception()  # Wait. If it failed, the error comes again below.
         try:
-            return _Handle(self._lake.open(key).detach())  # type: ignore[attr-defined]
+            return _Handle(self._lake.open(key))
         except AppendloadError as error:
             self._on_error(error)
             raise
 
     def size(self, path: str) -> int:
-        with self.open(path) as file:
-            return file.seek(0, 2)
+        return self.open(path).size
 
     def info(self, path: str, **options: Any) -> dict[str, Any]:
         return {"name": path, "type": "file", "size": self.size(path)}

@@ -12,6 +12,7 @@ from appendload.rule.engine import exact_path
 from appendload.store import Lake
 
 SCHEMA = "_appendload"
+_LONG_LIST = 16
 Types = dict[str, str]  # Column -> DuckDB type.
 
 REJECTS = {
@@ -29,6 +30,13 @@ def no_rows(types: Types, error: str | None = None) -> str:
     # The optimizer would fold a filter on a constant null away, and the error with it.
     columns = ", ".join(f"fault::{kind} as {name(column)}" for column, kind in types.items())
     return f"select {columns} from (select error({literal(error)})::varchar as fault) where fault is not null"
+
+
+def _text_list(texts: list[str]) -> str:
+    """Thousands of literals take seconds to parse and bind, and one that is split takes no time."""
+    if len(texts) > _LONG_LIST and (joined := "|".join(texts)).count("|") == len(texts) - 1:
+        return f"string_split({literal(joined)}, '|')"
+    return f"[{', '.join(map(literal, texts))}]"
 
 
 class _OpenFiles:
@@ -76,9 +84,9 @@ class Scans:
             for key in (key for key in listed if at_hand and key not in self.held):
                 self.hold(key, self.lake.open(key))
         prefix = "lake://" if self._remote else exact_path(self.lake.store.url)
-        paths = ", ".join(literal(self.held.get(key) or prefix + key) for key in listed)
+        paths = _text_list([self.held.get(key) or prefix + key for key in listed])
         schema = ", ".join(
             f"{literal(column)}: {{name: {literal(column)}, type: {literal(kind)}, default_value: null}}"
             for column, kind in types.items()
         )
-        return f"read_parquet([{paths}], hive_partitioning = false, schema = map {{{schema}}})"
+        return f"read_parquet({paths}, hive_partitioning = false, schema = map {{{schema}}})"

@@ -67,8 +67,8 @@ class Steps:
         if step in texts:
             return
         text = self.bound.get(step) or self.render(step)
-        code = re.sub(r"""--.*|'[^']*'|"[^"]*\"""", "", text)
-        own = {step, *re.findall(r'(\w+)"? as (?:not )?(?:materialized )?\(', text)}
+        code = re.sub(r"""--.*|'[^']*'|("\w+")|"[^"]*\"""", r"\1", text)
+        own = {step, *re.findall(r'\b(\w+)"? as (?:not )?(?:materialized )?\(', code)}
         for used in re.findall(r"\b(?:from|join) ([a-z_]+)\b(?![.(])", code):
             if used not in own and (used in self.bound or used in _step_names()):
                 self._gather(used, texts)

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -60,11 +61,11 @@ class S3Store:
         found = (
             Listed(
                 item["Key"][len(self._prefix) :],
-                item["Size"],
-                item["LastModified"],
+                int(item["Size"]),
+                datetime.fromisoformat(item["LastModified"]),
                 item["ETag"].strip('"'),
                 item.get("VersionId"),
-                item.get("IsLatest", True),
+                item.get("IsLatest") != "false",
             )
             for item in items
         )

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime
 from typing import TYPE_CHECKING, Any
+from xml.etree import ElementTree
 
 import boto3
 import botocore.session
 from botocore import exceptions as boto
 from botocore.config import Config
 from botocore.credentials import AssumeRoleCredentialFetcher, DeferredRefreshableCredentials
-from botocore.utils import parse_timestamp
 from urllib3.exceptions import HTTPError
 
 from appendload.config import Location
@@ -36,12 +35,23 @@ _ADVICE = {
 }
 
 
-def _timestamp(text: Any) -> datetime:
-    """botocore's general parser takes most of the time of a long listing."""
+def _parse_listing(response_dict: dict[str, Any], customized_response_dict: dict[str, Any], **event: Any) -> None:
+    """Take a listing's objects out of botocore's hands, as its general parser takes longer than the server does.
+
+    Their fields stay text.
+    """
+    if response_dict["status_code"] != 200:
+        return
     try:
-        return datetime.fromisoformat(text)
-    except (ValueError, TypeError):
-        return parse_timestamp(text)
+        root = ElementTree.fromstring(response_dict["body"])
+    except ElementTree.ParseError:
+        return
+    start = root.tag.find("}") + 1
+    for tag, field in (("Contents", "Contents"), ("Version", "Versions")):
+        if items := [{part.tag[start:]: part.text for part in item} for item in root if item.tag[start:] == tag]:
+            customized_response_dict[field] = items
+    root[:] = [child for child in root if child.tag[start:] not in ("Contents", "Version")]
+    response_dict["body"] = ElementTree.tostring(root)
 
 
 def make_client(location: Location) -> "S3Client":
@@ -57,12 +67,14 @@ def make_client(location: Location) -> "S3Client":
         fetcher = AssumeRoleCredentialFetcher(sts, own, location.role_arn, {"RoleSessionName": "appendload"})
         session = botocore.session.Session(profile=location.profile)
         session._credentials = DeferredRefreshableCredentials(fetcher.fetch_credentials, "assume-role")  # type: ignore[attr-defined]
-    session.get_component("response_parser_factory").set_parser_defaults(timestamp_parser=_timestamp)
     # `Retrying` does the retries, since botocore's cover neither a 409 nor a body that is cut short.
     config = Config(retries={"total_max_attempts": 1}, max_pool_connections=64, connect_timeout=10, read_timeout=60)
-    return boto3.Session(botocore_session=session).client(
+    client = boto3.Session(botocore_session=session).client(
         "s3", region_name=location.region, endpoint_url=location.endpoint_url, config=config
     )
+    for operation in ("ListObjectsV2", "ListObjectVersions"):
+        client.meta.events.register_first(f"before-parse.s3.{operation}", _parse_listing)
+    return client
 
 
 def _sts_at(location: Location) -> str | None:
