@@ -160,6 +160,17 @@ class Project:
 
         return [compact(self._config, Ledger(self._lake, name)) for name in self._config.chosen(feeds)]
 
+    def verify(
+        self, feeds: Feeds = None, *, deep: bool = False, repair: bool = False, rebuild: bool = False
+    ) -> dict[str, Any]:
+        """Check the ledger against the objects. `ok` is false if damage remains, or a rebuild gives other views."""
+        from appendload.verify import verify_feed
+
+        found = [
+            verify_feed(self._config, self._lake, name, deep, repair, rebuild) for name in self._config.chosen(feeds)
+        ]
+        return {"ok": all(feed["ok"] for feed in found), "feeds": found}
+
     def status(self, feeds: Feeds = None) -> dict[str, Any]:
         """What `status --json` prints."""
         from appendload.jobs.status import feed_status

@@ -57,7 +57,7 @@ def _compare(bench, title, inbox, names, quick):
 
 
 def load(bench):
-    _compare(bench, "Load", bench.inbox, list(LABELS), ["bare", "ours"])
+    _compare(bench, "Load", bench.inbox, list(LABELS), ["bare", "ours", "delta"])
 
 
 def small_files(bench):

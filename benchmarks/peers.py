@@ -41,13 +41,19 @@ def delta(files, out):
 
 
 def duckdb_merge(files, out):
+    """By way of a staging table, whose size the planner then knows, and setting only the columns outside the key."""
     import duckdb
 
+    values = ", ".join(f"{column} = s.{column}" for column in TYPES if column not in KEY)
     with duckdb.connect(out / "sales.duckdb", config={"autoinstall_known_extensions": False}) as db:
         for rows in map(read, files):
-            db.register("s", rows)
+            db.register("arrived", rows)
+            db.execute("create or replace temp table s as from arrived order by sale_date")
             db.execute("create table if not exists sales as from s limit 0")
-            db.execute(f"merge into sales t using s on {MATCH} when matched then update when not matched then insert")
+            db.execute(
+                f"merge into sales t using s on {MATCH} when matched then update set {values} "
+                f"when not matched then insert"
+            )
 
 
 def dlt_merge(files, out):

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from collections import Counter
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from botocore.exceptions import ClientError
 from appendload import Project
 
 REPOSITORY = Path(__file__).parent.parent
+PAST = ("f_as_of('2026-01-02')", "f_changes('2026-01-01', '2026-01-31')")
 BY_NAME = 'key = ["id"]\nreceived_at = "%Y%m%d"\n'
 
 
@@ -63,6 +65,11 @@ class Site:
     def rows(self, query="select id, v from f order by id", **options):
         table = self.project.sql(query, **options)
         return list(zip(*(column.to_pylist() for column in table.columns), strict=True))
+
+    def views(self, names=("f", "f_versions", "f_history", "f_rejects", "deliveries", *PAST)):
+        """The rows of each, in no order."""
+        with self.project.connect() as db:
+            return {name: Counter(db.execute(f"from {name}").fetchall()) for name in names}
 
     def statuses(self):
         return self.rows("select file, status from deliveries order by modified_at, file")

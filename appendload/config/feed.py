@@ -153,3 +153,8 @@ class Feed(Settings):
     @cached_property
     def contract(self) -> str:
         return hashes.of_value(self.contract_settings, 12)
+
+    def reading_as(self, settings: dict[str, Any]) -> "Feed":
+        """A feed that gives the rows that a stored contract gave. It judges no file's size, as that goes by mode."""
+        kept = {name: value for name, value in settings.items() if name not in ("reader", "window", "positions")}
+        return Feed.model_validate(kept | {"source": "unused", "min_rows": 0, "max_window": None})

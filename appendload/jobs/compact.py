@@ -23,6 +23,7 @@ def compact(config: Config, ledger: Ledger, only_if_it_pays: bool = False) -> di
         views = session.feed(ledger.feed_name, ledger)
         built = (compaction.pays if only_if_it_pays else compaction.is_behind)(views)
         now = compaction.build(views) if built else views.checkpoint
+    ledger.lake.sweep_scratch()
     in_use = [*packs(derived)[:1], *((now.key, now.winners, now.spans) if now else ())]
     return {
         "feed": ledger.feed_name,

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from typing import Any
 
 Entry = dict[str, Any]
@@ -48,3 +49,13 @@ def decode(content: bytes) -> Entry | None:
     except (ValueError, KeyError, TypeError):
         return None
     return entry if whole else None
+
+
+def _age(outcome: Entry) -> tuple[int, str]:
+    return outcome.get("number", 0), outcome["written_at"]
+
+
+def newest_outcomes(entries: Iterable[Entry]) -> list[Entry]:
+    """Each delivery's last load and last failure under each contract. Only `--known-at` reads the others."""
+    outcomes = sorted((entry for entry in entries if entry["kind"] in ("load", "failure")), key=_age)
+    return list({(entry["delivery"], entry["kind"], entry["contract"]): entry for entry in outcomes}.values())

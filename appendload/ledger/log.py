@@ -92,3 +92,15 @@ class Ledger:
         """Named for its content, so that failing the same way again adds nothing."""
         cause = hashes.of_value([entry["contract"], entry["error"]], 12)
         return self.append(name_of(entry["delivery"], "failure", cause), entry)[0]
+
+    def record_again(self, outcome: Entry, objects: dict[str, str]) -> None:
+        """The same outcome with other objects. The delivery's loads keep their order, as the last may be serving."""
+        delivery = outcome["delivery"]
+        if outcome["kind"] == "failure":
+            self.append(name_of(delivery, "failure", hashes.of_value(objects, 12)), outcome | objects)
+            return
+        loads = [self.get(name) for name in self.names if name.startswith(f"{delivery}.load.")]
+        last = max(loads, key=lambda load: load["number"])
+        again = self.record_load(outcome | objects, last["number"])
+        if last["contract"] != outcome["contract"]:
+            self.record_load(last, again["number"])

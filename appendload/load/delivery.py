@@ -4,8 +4,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from appendload import times
+from appendload.config import Feed
 from appendload.ledger import Entry, Ledger
 from appendload.load.pipeline import Lineage, Pipeline
+
+
+def lineage_of(feed: Feed, copied: Entry) -> Lineage:
+    modified = datetime.fromisoformat(copied["modified_at"])
+    return Lineage(copied["delivery"], copied["file"], feed.time_of(copied["source_key"], copied["file"], modified))
 
 
 def load_delivery(
@@ -20,8 +26,8 @@ def load_delivery(
 ) -> Entry:
     """Returns the load or failure entry. `copied` is the delivery's entry, and `raw` its bytes if they are at hand."""
     feed, lake, delivery = pipeline.feed, ledger.lake, copied["delivery"]
-    received_at = feed.time_of(copied["source_key"], copied["file"], datetime.fromisoformat(copied["modified_at"]))
-    lineage = Lineage(delivery, copied["file"], received_at)
+    lineage = lineage_of(feed, copied)
+    received_at = lineage.received_at
     result = pipeline.convert(raw or lake.fetch(copied["raw"], scratch), lineage, scratch)
 
     ledger.record_contract(feed)

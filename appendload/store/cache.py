@@ -12,7 +12,7 @@ from typing import BinaryIO
 from appendload.errors import UsageError
 from appendload.store.folder import disk_errors
 
-_ABANDONED_SECONDS = 24 * 3600
+ABANDONED_SECONDS = 24 * 3600
 
 
 class Cache:
@@ -55,7 +55,7 @@ class Cache:
             with suppress(FileNotFoundError):
                 stat = path.stat()
                 ours = len(path.stem) == 32 and path.suffix in (".object", ".part")
-                if ours and (path.suffix != ".part" or time.time() - stat.st_mtime > _ABANDONED_SECONDS):
+                if ours and (path.suffix != ".part" or time.time() - stat.st_mtime > ABANDONED_SECONDS):
                     files.append((stat.st_mtime, stat.st_size, path))
         self._room = self._limit - sum(size for _, size, _ in files)
         for _, size, path in sorted(files):

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -13,7 +14,7 @@ from typing import BinaryIO
 from appendload import hashes
 from appendload.errors import DataError, StoreError, UsageError
 from appendload.store.base import Missing, Store
-from appendload.store.cache import Cache
+from appendload.store.cache import ABANDONED_SECONDS, Cache
 from appendload.store.folder import SCRATCH, disk_errors
 
 FORMAT = 1
@@ -27,6 +28,11 @@ class Damaged(DataError):
 
     def __init__(self, url: str, fault: str) -> None:
         super().__init__(f"{url} {fault}. Run `appendload verify --deep --repair`.")
+        self.url, self.fault = url, fault
+
+
+def marker() -> bytes:
+    return json.dumps({"format": FORMAT}).encode()
 
 
 def hash_in(key: str) -> str:
@@ -67,11 +73,10 @@ class Lake:
         if self._writable:
             return
         self.check_format()
-        marker = json.dumps({"format": FORMAT}).encode()
         if not self._checked:
-            self.store.create(MARKER, marker)
+            self.store.create(MARKER, marker())
             self.check_format()
-        if self.store.create(MARKER, marker):
+        if self.store.create(MARKER, marker()):
             raise StoreError(
                 f"{self.store.url} ignores conditional writes (If-None-Match), so racing loaders could overwrite "
                 "each other. Nothing was written to the ledger. Use a store, or a version of it, that has them."
@@ -110,10 +115,25 @@ class Lake:
     def open(self, key: str) -> BinaryIO:
         """The object, through the local cache if the lake is remote."""
         if self.store.root is None:
-            name = hashes.of_value([self.store.url, key], 32) + ".object"
-            return self._cache.open(name, lambda target: self._download(key, target))
+            return self._cache.open(self._cached_name(key), lambda target: self._download(key, target))
         with self._named_if_missing(key), disk_errors(self.store.root / key):
             return (self.store.root / key).open("rb")
+
+    def check_cached(self, key: str) -> None:
+        """Drop the local cache's copy if it is damaged."""
+        with suppress(OSError):
+            if hashes.of_file(path := self._cache.folder / self._cached_name(key))[:HASH_LENGTH] != hash_in(key):
+                path.unlink()
+
+    def sweep_scratch(self) -> None:
+        """Remove what killed processes left in a folder lake."""
+        for path in (self.store.root / SCRATCH).glob("*") if self.store.root else ():
+            with suppress(OSError):
+                if time.time() - path.stat().st_ctime > ABANDONED_SECONDS:
+                    (shutil.rmtree if path.is_dir() else os.unlink)(path)
+
+    def _cached_name(self, key: str) -> str:
+        return hashes.of_value([self.store.url, key], 32) + ".object"
 
     @cached_property
     def _cache(self) -> Cache:

@@ -1,0 +1,59 @@
+"""The `verify` command."""
+
+from typing import Annotated, Any
+
+import typer
+
+from appendload.cli.app import AsJson, ConfigPath, Feeds, app, project
+from appendload.cli.output import show
+from appendload.tabular import as_json
+from appendload.text import counted, printable, some
+
+
+def _show(feed: dict[str, Any], repair: bool) -> None:
+    for one in feed["damage"]:
+        advice = one["advice"] or ("" if repair else "Run `appendload verify --deep --repair`.")
+        show(
+            printable(
+                f"{'Repaired' if one['repaired'] else 'Damaged'}: {one['object']} {one['fault']}. {advice}".strip()
+            )
+        )
+    left = sum(not one["repaired"] for one in feed["damage"])
+    show(f"{feed['feed']}: {counted(feed['objects'], 'object')} checked, {left or 'none'} damaged.")
+    if leftovers := feed["leftovers"]:
+        show(f"  {counted(len(leftovers), 'harmless leftover')}, which no reader uses: {some(leftovers, 3)}")
+    if rebuild := feed["rebuild"]:
+        if rebuild["error"]:
+            show(printable(f"  It could not be rebuilt: {rebuild['error']}"))
+        for view in rebuild["views"]:
+            ours, theirs = (
+                f"{counted(view[side]['rows'], 'row')}, {view[side]['fingerprint']}" for side in ("lake", "rebuilt")
+            )
+            differs = (
+                f"but a rebuild gives {theirs}. Run `appendload verify --deep`, then `appendload reprocess --all`."
+            )
+            show(f"  {view['view']}: {ours}, {'the same when rebuilt from raw copies.' if ours == theirs else differs}")
+
+
+@app.command()
+def verify(
+    context: typer.Context,
+    feeds: Feeds = None,
+    config: ConfigPath = None,
+    deep: Annotated[bool, typer.Option("--deep", help="Also check hashes, row counts and checkpoints.")] = False,
+    repair: Annotated[bool, typer.Option("--repair", help="Mend what is found, where that is possible.")] = False,
+    rebuild: Annotated[
+        bool, typer.Option("--rebuild", help="Replay the raw copies into a scratch lake, and compare the views.")
+    ] = False,
+    json: AsJson = False,
+) -> None:
+    """Check that the lake is whole.
+
+    It exits 1 if anything is damaged, and names it. Leftovers of crashes and races are harmless.
+    """
+    found = project(context, config).verify(feeds, deep=deep, repair=repair, rebuild=rebuild)
+    if json:
+        print(as_json(found, indent=2))
+    for feed in () if json else found["feeds"]:
+        _show(feed, repair)
+    raise typer.Exit(0 if found["ok"] else 1)

@@ -1,0 +1,128 @@
+"""Tells damage from harmless leftovers. It writes nothing to the lake."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from appendload.config import Config
+from appendload.ledger import Entry, Ledger
+from appendload.ledger.entries import name_of, newest_outcomes
+from appendload.ledger.pack import read_pack
+from appendload.parallel import each
+from appendload.query import Session
+from appendload.query.fingerprints import checkpoint_agrees
+from appendload.store import Lake
+from appendload.store.lake import MARKER, Damaged
+
+Part = Literal["marker", "entry", "raw", "data", "rejects", "cache"]
+_WORKERS = 8
+
+
+@dataclass(frozen=True)
+class Damage:
+    """`entry` is the one that names the object; for a damaged entry, it is the pack's copy of it."""
+
+    key: str
+    fault: str
+    part: Part
+    entry: Entry | None = None
+
+
+def _rows_in(path: Path, part: Part) -> int:
+    if part == "data":
+        return int(pq.read_metadata(path).num_rows)
+    return int(pc.count_distinct(pq.ParquetFile(path).read(["_row"])["_row"]).as_py())
+
+
+class Inspection:
+    """`sound` has the keys whose bytes need no second look, and is added to."""
+
+    def __init__(self, config: Config, lake: Lake, name: str, deep: bool, sound: set[str]) -> None:
+        self.lake, self.ledger, self._deep, self._sound = lake, Ledger(lake, name), deep, sound
+        self.entries: dict[str, Entry] = {}
+        self.damage = self._check_entries()
+        # Objects are written before their entries, so a listing made now has all that these name.
+        self._sizes = {item.key: item.size for item in lake.store.list(f"{name}/")}
+        if self.entries and MARKER not in lake.store.names(""):
+            self.damage.append(Damage(MARKER, "is missing", "marker"))
+
+        needed = self._needed()
+        caches = [
+            Damage(key, "", "cache") for key in self._sizes if deep and key.startswith(self.ledger.derived.folder)
+        ]
+        self.damage += sorted(filter(None, each(self._check, needed + caches, _WORKERS)), key=lambda one: one.key)
+        self.damage.sort(key=lambda one: ("marker", "entry", "raw", "data", "rejects", "cache").index(one.part))
+        self.checked = len(self.entries) + len(needed)
+        if deep and not self.damage:
+            self._check_checkpoint(Session(config, lake))
+
+        named = {entry.get(part) for entry in self.entries.values() for part in ("raw", "data", "rejects")}
+        ours = tuple(f"{name}/{start}" for start in ("ledger/", "cache/", "data-empty/", "rejects/none-"))
+        self.leftovers = [lake.store.url + key for key in self._sizes if key not in named and not key.startswith(ours)]
+
+    def _check_entries(self) -> list[Damage]:
+        pack = read_pack(self.ledger.derived)
+
+        def check(name: str) -> Damage | None:
+            try:
+                self.entries[name] = self.ledger.get(name)
+                fault = (
+                    "differs from its packed copy" if pack.get(name, self.entries[name]) != self.entries[name] else ""
+                )
+            except Damaged as error:
+                fault = error.fault
+            return Damage(self.ledger.folder + name, fault, "entry", pack.get(name)) if fault else None
+
+        names = {*self.ledger.names, *pack}
+        found = list(each(check, names, _WORKERS))
+        contracts = {name_of(entry["contract"], "contract") for entry in self.entries.values() if entry.get("contract")}
+        return sorted(filter(None, [*found, *map(check, contracts - names)]), key=lambda one: one.key)
+
+    def _needed(self) -> list[Damage]:
+        """The objects that some config could need, each as the damage that it might be."""
+        entries = list(self.entries.values())
+        raws = [Damage(entry["raw"], "", "raw", entry) for entry in entries if entry["kind"] == "delivery"]
+        parts: tuple[Part, ...] = ("data", "rejects")
+        made = (Damage(one[part], "", part, one) for one in newest_outcomes(entries) for part in parts if one.get(part))
+        return list({one.key: one for one in (*raws, *made)}.values())
+
+    def _check(self, one: Damage) -> Damage | None:
+        size = self._sizes.get(one.key)
+        if size is None:
+            fault = "is missing"
+        elif one.entry and one.part == "raw" and size != one.entry["size"]:
+            fault = f"has {size:,} bytes, and {one.entry['size']:,} were written"
+        elif not size and one.part in ("data", "rejects"):
+            fault = "is empty"
+        else:
+            fault = self._read(one) if self._deep and one.key not in self._sound else ""
+        return Damage(one.key, fault, one.part, one.entry) if fault else None
+
+    def _read(self, one: Damage) -> str:
+        self.lake.check_cached(one.key)
+        with self.lake.scratch(beside_lake=False) as scratch:
+            try:
+                path = self.lake.fetch(one.key, scratch)
+                if one.entry and one.part != "raw":
+                    rows, expected = (
+                        _rows_in(path, one.part),
+                        one.entry["rows" if one.part == "data" else "rejected_rows"],
+                    )
+                    if rows != expected:
+                        return f"has {rows:,} rows, and its ledger entry says {expected:,}"
+            except Damaged as error:
+                return "" if one.part == "cache" and error.fault == "is missing" else error.fault
+            except pa.ArrowException:
+                return "is not Parquet"
+        self._sound.add(one.key)
+        return ""
+
+    def _check_checkpoint(self, session: Session) -> None:
+        with session.db, session.errors(own=False):
+            views = session.feed(self.ledger.feed_name, self.ledger)
+            if views.checkpoint and not checkpoint_agrees(views):
+                self.damage.append(Damage(views.checkpoint.key, "does not agree with the plain rule", "cache"))

@@ -1,0 +1,214 @@
+"""Loaders, a compactor, a reader and a supplier take turns over a faulty store. A seed replays its run.
+
+`python tests/simulation.py 0 1000` runs those seeds, and prints which faults fired.
+"""
+
+import errno
+import random
+import re
+import sys
+import tempfile
+import threading
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import nullcontext
+from dataclasses import replace
+from unittest.mock import patch
+
+from botocore.exceptions import IncompleteReadError, ReadTimeoutError
+from faults import WRITES, faulty, faulty_project
+from histories import COLUMNS, assert_current_matches, assert_views_match, random_file, random_rule, settings_for
+from model import Delivery, Model
+from site_ import Site, s3_error
+
+from appendload import StoreError
+from appendload.ledger import Ledger
+from appendload.store.folder import FolderStore, disk_errors
+from appendload.store.s3_client import s3_errors
+
+ERRORS = {
+    "500": lambda: s3_error(500, "InternalError"),
+    "503": lambda: s3_error(503, "SlowDown"),
+    "409": lambda: s3_error(409, "ConditionalRequestConflict"),
+    "time-out": lambda: ReadTimeoutError(endpoint_url="store"),
+    "write landed but failed": lambda: ReadTimeoutError(endpoint_url="store"),
+    "short read": lambda: IncompleteReadError(actual_bytes=1, expected_bytes=2),
+    "full disk": lambda: OSError(errno.ENOSPC, "No space left on device"),
+}
+FAULTS = {*ERRORS, "outage", "overwritten mid-copy", "deleted mid-copy"}
+
+
+class Turns:
+    """Threads of which just one runs at a time. At each pause, the seed chooses the next."""
+
+    def __init__(self, draw):
+        self._draw, self._waiting, self._errors = draw, {}, []
+
+    def pause(self):
+        if mine := self._waiting.get(threading.current_thread().name):
+            self._pass_on()
+            mine.acquire()
+
+    def _pass_on(self):
+        if self._waiting:
+            self._waiting[self._draw.choice(sorted(self._waiting))].release()
+
+    def run(self, actors):
+        def live(name):
+            self._waiting[name].acquire()
+            try:
+                actors[name]()
+            except BaseException as error:
+                self._errors.append(error)
+            del self._waiting[name]
+            self._pass_on()
+
+        self._waiting = {name: threading.Semaphore(0) for name in actors}
+        threads = [threading.Thread(target=live, args=[name], name=name, daemon=True) for name in actors]
+        for thread in threads:
+            thread.start()
+        self._pass_on()
+        for thread in threads:
+            thread.join()
+        if self._errors:
+            raise self._errors[0]
+
+
+class Simulation:
+    def __init__(self, seed, folder):
+        self.draw, self.site = random.Random(seed), Site(folder)
+        self.rule, self.turns = random_rule(self.draw), Turns(self.draw)
+        self.rate = self.draw.choice([0.03, 0.1, 0.25])
+        self.fired, self.trace, self.down = Counter(), [], Counter()
+        self.sent, self.offered = {}, {}
+        self.site.feed(settings_for(self.rule), COLUMNS)
+
+    def send(self, name=None):
+        file = random_file(self.draw, list(self.sent.values()))
+        file = replace(file, name=name or file.name)
+        last = max((modified for other, modified in self.sent if other == file.name), default=0)
+        file = replace(file, modified=max(file.modified, last + 1))
+        self.sent[file.name, file.modified] = self.offered[file.name] = file
+        self.site.put(file.name, file.text, file.modified)
+
+    def around(self, operation, arguments, call):
+        self.turns.pause()
+        actor, draw = threading.current_thread().name, self.draw
+        fitting = (
+            ["409", "write landed but failed", "write landed but failed"] if operation in WRITES else ["short read"]
+        )
+        fault = draw.choice(["500", "503", "time-out", *fitting]) if draw.random() < self.rate else None
+        if fault and draw.random() < 0.12:
+            fault = "full disk" if operation in (*WRITES, "download") else "outage"
+        if self.down[actor] or fault == "outage":
+            self.fired["outage"] += fault == "outage"
+            self.down[actor], fault = (self.down[actor] or 7) - 1, "503"
+        subject = getattr(arguments[0], "key", arguments[0]) if arguments else ""
+        self.trace.append((actor, operation, re.sub("(cache/[a-z]+).*", r"\1", subject), fault))
+        if not fault:
+            return call()
+        self.fired[fault] += 1
+        if fault == "write landed but failed":
+            call()
+        if operation == "download":
+            arguments[1].write_bytes(b"id,g,w,n,v\n1,half")
+        with disk_errors(subject), s3_errors(subject, "access"):
+            raise ERRORS[fault]()
+
+    def around_supplier(self, operation, arguments, call):
+        """The supplier acts after the first block of a file has been read."""
+
+        def meddle():
+            if (name := arguments[0].key) not in self.offered or next(blocks, True) or self.draw.random() > 0.15:
+                return
+            if self.draw.random() < 0.6:
+                self.fired["overwritten mid-copy"] += 1
+                return self.send(name)
+            self.fired["deleted mid-copy"] += 1
+            (self.site.root / "in" / self.offered.pop(name).name).unlink()
+
+        def copy():
+            with patch("appendload.store.folder.stop_if_asked", meddle):
+                return call()
+
+        blocks = iter([False])
+        return self.around(operation, arguments, copy if operation == "download" else call)
+
+    def model_of(self, entries):
+        """What the views must be for these entries. Each copy must be a file that the supplier really sent."""
+        model = Model(self.rule)
+        for copied in (entry for entry in entries if entry["kind"] == "delivery"):
+            file = self.sent[copied["file"], int(copied["modified_at"][8:10])]
+            assert (self.site.lake / copied["raw"]).read_text() == file.text
+            kinds = {entry["kind"] for entry in entries if entry.get("delivery") == copied["delivery"]}
+            model.deliveries.append(Delivery(file, 0, max(kinds - {"delivery"}, default=None)))
+        model.listed = {path for entry in entries for path in entry.get("paths", ())}
+        return model
+
+    def loader(self):
+        report = faulty_project(self.site, self.around).run(workers=1)
+        assert not any("bug" in error for error in report.errors), report
+
+    def compactor(self):
+        faulty_project(self.site, self.around).compact()
+
+    def reader(self):
+        session = faulty_project(self.site, self.around)._session()
+        with session.ready_for("from f") as db:
+            assert_current_matches(db, self.model_of(session.feed("f").entries))
+
+    def actor(self, act, times, idle=0):
+        def live():
+            for _ in range(times):
+                for _ in range(self.draw.randint(idle // 3, idle)):
+                    self.turns.pause()
+                try:
+                    act()
+                except StoreError:
+                    self.trace.append("gave up")
+
+        return live
+
+    def run(self):
+        for _ in range(3):
+            self.send()
+        actors = {f"loader {n}": self.actor(self.loader, 1 + (n == 0), 30 * bool(n)) for n in range(3)}
+        actors |= {"compactor": self.actor(self.compactor, 2, 35), "reader": self.actor(self.reader, 2, 45)}
+        actors["supplier"] = self.actor(self.send, 3, 15)
+        inbox = faulty(FolderStore(self.site.root / "in"), self.around_supplier)
+        with (
+            patch("appendload.extract.listing.open_store", lambda *_: inbox),
+            patch("appendload.jobs.work.in_background", nullcontext),
+            patch("appendload.ledger.batches.each", lambda work, items, _: map(work, items)),
+        ):
+            self.turns.run(actors)
+
+        project = self.site.project
+        assert not project.run(workers=1).errors
+        model = self.model_of(Ledger(project._lake, "f").entries())
+        assert set(self.offered.values()) <= {one.file for one in model.deliveries}
+        for one in model.deliveries:  # The model now works out each outcome for itself.
+            one.outcome = None
+        model.load()
+        with project.connect() as db:
+            assert_views_match(db, model, self.draw)
+        assert project.verify()["ok"]
+        return self
+
+
+def simulate(seed):
+    """Returns the faults that fired, and the trace."""
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            done = Simulation(seed, folder).run()
+        except Exception as error:
+            raise AssertionError(f"seed {seed} failed") from error
+    return done.fired, done.trace
+
+
+if __name__ == "__main__":
+    seeds, fired, steps = range(*map(int, sys.argv[1:])), Counter(), 0
+    with ProcessPoolExecutor() as pool:
+        for faults, trace in pool.map(simulate, seeds):
+            fired, steps = fired + faults, steps + len(trace)
+    print(f"{len(seeds):,} seeds passed, with {steps:,} store operations. Faults: {dict(fired.most_common())}")
