@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 from model import File, Row, Rule
 from site_ import day
@@ -102,34 +103,40 @@ def play(draw, model, act=lambda *step: None, files=9):
             act("rule", model.rule)
 
 
+def _rows(db, query):
+    return Counter(db.execute(query).fetchall())
+
+
 def assert_current_matches(db, model):
     expected = Counter((*row, name, number) for row, name, number in model.current().values())
-    assert Counter(db.execute("select id, g, w, n, v, _file, _row from f").fetchall()) == expected, story_of(model)
+    assert _rows(db, "select id, g, w, n, v, _file, _row from f") == expected, story_of(model)
 
 
 def story_of(model):
     return model.rule, [(one.file, one.outcome, one.marks) for one in model.deliveries], model.listed
 
 
-def assert_views_match(db, model, draw):
-    def got(query):
-        return Counter(db.execute(query).fetchall())
+def assert_loads_match(db, model):
+    got, story = partial(_rows, db), story_of(model)
+    statuses = Counter((one.file.name, one.file.modified, model.status(one)) for one in model.deliveries)
+    assert got("select file, day(modified_at), status from deliveries") == statuses, story
+    assert_current_matches(db, model)
+    kept = [one for one in model.deliveries if one.outcome == "load" and model.stands(one)]
+    versions = Counter((*row, model.status(one) == "superseded") for one in kept for row in one.file.rows)
+    assert got("select id, g, w, n, v, _superseded from f_versions") == versions, story
 
+
+def assert_views_match(db, model, draw):
     def rows(as_of):
         return Counter((*row, name, number) for row, name, number in model.current(as_of).values())
 
     def on(number):
         return f"'{day(number).date()}'"
 
-    story = story_of(model)
-    statuses = Counter((one.file.name, one.file.modified, model.status(one)) for one in model.deliveries)
-    assert got("select file, day(modified_at), status from deliveries") == statuses, story
-    assert_current_matches(db, model)
+    got, story = partial(_rows, db), story_of(model)
+    assert_loads_match(db, model)
     first, second = draw.randint(1, 4), draw.randint(2, 6)
     assert got(f"select id, g, w, n, v, _file, _row from f_as_of({on(first)})") == rows(first), (first, story)
     assert got(f"from f_changes({on(first)}, {on(second)})") == Counter(model.changes(first, second)), story
     history = Counter((*row, since, until) for row, since, until in model.history())
     assert got("select id, g, w, n, v, day(_valid_from), day(_valid_to) from f_history") == history, story
-    kept = [one for one in model.deliveries if one.outcome == "load" and model.stands(one)]
-    versions = Counter((*row, model.status(one) == "superseded") for one in kept for row in one.file.rows)
-    assert got("select id, g, w, n, v, _superseded from f_versions") == versions, story

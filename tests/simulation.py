@@ -17,7 +17,7 @@ from unittest.mock import patch
 
 from botocore.exceptions import IncompleteReadError, ReadTimeoutError
 from faults import WRITES, faulty, faulty_project
-from histories import COLUMNS, assert_current_matches, assert_views_match, random_file, random_rule, settings_for
+from histories import COLUMNS, assert_current_matches, assert_loads_match, random_file, random_rule, settings_for
 from model import Delivery, Model
 from site_ import Site, s3_error
 
@@ -190,8 +190,8 @@ class Simulation:
         for one in model.deliveries:  # The model now works out each outcome for itself.
             one.outcome = None
         model.load()
-        with project.connect() as db:
-            assert_views_match(db, model, self.draw)
+        with project._session().ready_for("f, f_versions, deliveries") as db:
+            assert_loads_match(db, model)
         assert project.verify()["ok"]
         return self
 

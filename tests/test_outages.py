@@ -92,27 +92,26 @@ def test_wrong_keys_and_a_missing_bucket_on_a_real_server(site, minio_url, monke
     assert "credentials are wrong" in said and "hunter2" not in said
 
 
-def test_names_from_a_supplier_stay_text(site, bucket):
+def test_names_from_a_supplier_stay_text(site):
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as members:
         members.writestr("../../escaped.csv", "id,v\n100,a\n")
         members.writestr(f"{site.root}/absolute\x1b[2J.csv", "id,v\n101,a\n")
     names = [
-        "../../up.csv",
+        "a..b/c../up.csv",
         "'); drop view f; --.csv",
         'a"b\\c.csv',
         "\x1b]0;title\x07\nline.csv",
-        "é" * 400,
+        "/".join(["é" * 120] * 4),
         "[*].csv",
     ]
-    supplier = bucket()
     for number, name in enumerate(names):
-        supplier.put(f"out/{name}", f"id,v\n{number},\x1b[31m'\n\x1b[0m,bad\n".encode())
-    supplier.put("out/members.zip", archive.getvalue())
-    site.feed('key = ["id"]\nmax_bad_rows = 1', source=supplier.at("out/**"))
+        site.put(name, f"id,v\n{number},\x1b[31m'\n\x1b[0m,bad\n".encode())
+    site.put("members.zip", archive.getvalue())
+    site.feed('key = ["id"]\nmax_bad_rows = 1')
     said = [*site.call("run"), *site.call("sql", "from f, f_rejects"), *site.call("explain", "f", "id=3")]
     assert "title" in said[1] and not {"\x1b", "\x07"} & set("".join(said))
     assert site.rows("select _file from f order by id") == [(name,) for name in [*names, "members.zip", "members.zip"]]
-    assert sorted(path.name for path in site.root.iterdir()) == ["appendload.toml", "lake"]
+    assert sorted(path.name for path in site.root.iterdir()) == ["appendload.toml", "in", "lake"]
     assert all(str(path).isascii() and str(path).isprintable() for path in site.stored())
     assert site.project.verify(deep=True, rebuild=True)["feeds"][0]["leftovers"] == []

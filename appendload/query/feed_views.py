@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
-from functools import cached_property
 
 import duckdb
 
 from appendload.config import Feed
 from appendload.errors import UsageError
+from appendload.lazy import lazy
 from appendload.ledger import Delivery, Entry, Ledger, State
 from appendload.query.candidates import Candidates
 from appendload.query.checkpoint import Checkpoint, checkpoints
@@ -57,11 +57,11 @@ class FeedViews:
         keys = [one.rejects for one in self.deliveries if one.rejects]
         return f"select * from {self.scans.of(keys, REJECTS)}" if keys else no_rows(REJECTS)
 
-    @cached_property
+    @lazy
     def candidates(self) -> Candidates:
         return Candidates(self.feed, self.state)
 
-    @cached_property
+    @lazy
     def checkpoint(self) -> Checkpoint | None:
         """The best one, with its objects held open."""
         derived = self.ledger.derived
@@ -74,7 +74,7 @@ class FeedViews:
                 return found
         return None
 
-    @cached_property
+    @lazy
     def fresh(self) -> list[Delivery]:
         """The loads that can have a current row and are outside the checkpoint."""
         inside = set(self.checkpoint.loads if self.checkpoint else ())
@@ -86,7 +86,7 @@ class FeedViews:
         types = row_types(self.feed.columns) | {"_covered": "boolean"}
         return f"select * from {self.scans.of([self.checkpoint.winners], types)}"
 
-    @cached_property
+    @lazy
     def _unspanned(self) -> list[Delivery]:
         if not (self.feed.scope or self.feed.window):
             return []
@@ -103,7 +103,7 @@ class FeedViews:
         stored = f"read_parquet({literal(self.scans.held[self.checkpoint.spans])})"
         return f"({spans})\nunion all\nselect * from {stored} where _delivery not in ({outdated})"
 
-    @cached_property
+    @lazy
     def steps(self) -> Steps:
         """The plain rule over the loaded deliveries, with what is small worked out once."""
         steps = self.state.steps.bind(loaded_rows=self.rows_of(self.loaded))

@@ -4,11 +4,11 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import timedelta
-from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 
 from appendload import hashes, times
+from appendload.lazy import lazy
 from appendload.store.base import Listed
 from appendload.store.lake import HASH_LENGTH, Damaged, Lake, hash_in
 
@@ -25,7 +25,7 @@ class Derived:
     def __init__(self, lake: Lake, feed_name: str) -> None:
         self.lake, self.folder = lake, f"{feed_name}/cache/"
 
-    @cached_property
+    @lazy
     def listing(self) -> list[Listed]:
         return self.lake.store.list(self.folder)
 

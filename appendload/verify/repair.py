@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
 
 from appendload import hashes
@@ -10,6 +9,7 @@ from appendload.config import Config
 from appendload.errors import DataError
 from appendload.extract import NotCopied, Offer, Supplier, copy_file
 from appendload.jobs.compact import compact
+from appendload.lazy import lazy
 from appendload.ledger import Entry, Ledger
 from appendload.ledger.entries import encode, name_of
 from appendload.ledger.pack import packs
@@ -45,11 +45,11 @@ class Repair:
             return str(error)
         return None
 
-    @cached_property
+    @lazy
     def _supplier(self) -> Supplier:
         return Supplier(self.feed.source, self.config.folder, self.store.root)
 
-    @cached_property
+    @lazy
     def _offers(self) -> list[Offer]:
         return self._supplier.offers()
 
