@@ -37,6 +37,16 @@ def in_background(work: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
         yield pool.submit(work).result
 
 
+def ahead(items: Iterable[Item]) -> Generator[Item, None, None]:
+    """Fetches the next item while the caller works on this one. No item may be None."""
+    source = iter(items)
+    with _pool(1) as pool:
+        coming = pool.submit(next, source, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, source, None)
+            yield item
+
+
 @contextmanager
 def _pool(workers: int) -> Iterator[ThreadPoolExecutor]:
     stop = threading.Event()

@@ -15,7 +15,8 @@ from typing import TYPE_CHECKING, Any
 
 from appendload import times
 from appendload.errors import UsageError
-from appendload.report import Outcome, Report
+from appendload.report import Outcome, Report, each_alone
+from appendload.text import chosen
 
 if TYPE_CHECKING:
     import duckdb
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 Feeds = str | Iterable[str] | None
 When = str | date | None
+Bound = str | date | int | None
 Progress = Callable[[Outcome, int, int], None] | None
 
 
@@ -73,10 +75,11 @@ class Project:
         self,
         feeds: Feeds = None,
         *,
+        full: bool = False,
         workers: int | None = None,
         only: str | None = None,
-        since: When = None,
-        until: When = None,
+        since: Bound = None,
+        until: Bound = None,
         shard: tuple[int, int] | None = None,
         dry_run: bool = False,
         fail_fast: bool = False,
@@ -84,24 +87,25 @@ class Project:
         progress: Progress = None,
     ) -> Report:
         """Extract, then load. `progress` gets each outcome, how many are done, and how many there are."""
-        job = _job(only, since, until, shard, compact=compact)
+        job = _job(only, since, until, shard, compact=compact, full=full)
         return self._work(job, feeds, workers, dry_run, fail_fast, progress)
 
     def extract(
         self,
         feeds: Feeds = None,
         *,
+        full: bool = False,
         workers: int | None = None,
         only: str | None = None,
-        since: When = None,
-        until: When = None,
+        since: Bound = None,
+        until: Bound = None,
         shard: tuple[int, int] | None = None,
         dry_run: bool = False,
         fail_fast: bool = False,
         progress: Progress = None,
     ) -> Report:
         """Copy the supplier's files that the ledger lacks."""
-        job = _job(only, since, until, shard, load="nothing")
+        job = _job(only, since, until, shard, load="nothing", full=full)
         return self._work(job, feeds, workers, dry_run, fail_fast, progress)
 
     def load(
@@ -110,8 +114,8 @@ class Project:
         *,
         workers: int | None = None,
         only: str | None = None,
-        since: When = None,
-        until: When = None,
+        since: Bound = None,
+        until: Bound = None,
         shard: tuple[int, int] | None = None,
         dry_run: bool = False,
         fail_fast: bool = False,
@@ -129,8 +133,8 @@ class Project:
         all: bool = False,
         workers: int | None = None,
         only: str | None = None,
-        since: When = None,
-        until: When = None,
+        since: Bound = None,
+        until: Bound = None,
         shard: tuple[int, int] | None = None,
         dry_run: bool = False,
         fail_fast: bool = False,
@@ -170,6 +174,20 @@ class Project:
             verify_feed(self._config, self._lake, name, deep, repair, rebuild) for name in self._config.chosen(feeds)
         ]
         return {"ok": all(feed["ok"] for feed in found), "feeds": found}
+
+    def audit(self, feed: str) -> dict[str, Any]:
+        """Compare a whole table with its view, to see whether the watermark can be trusted."""
+        from appendload.jobs.audit import audit
+
+        return audit(self._config, self._lake, feed)
+
+    def publish(self, names: Feeds = None) -> list[dict[str, Any]]:
+        """Make each target equal to its view. A fault of one is its `error`, and does not stop the others."""
+        from appendload.downstream.publish import publish
+
+        return each_alone(
+            lambda name: publish(self._config, self._lake, name), chosen(names, self._config.publish, "publish target")
+        )
 
     def status(self, feeds: Feeds = None) -> dict[str, Any]:
         """What `status --json` prints."""
@@ -244,7 +262,7 @@ class Project:
         return (run.dry if dry_run else run.run)(self._config.chosen(feeds))
 
 
-def _job(only: str | None, since: When, until: When, shard: tuple[int, int] | None, **stages: Any) -> Job:
+def _job(only: str | None, since: Bound, until: Bound, shard: tuple[int, int] | None, **stages: Any) -> Job:
     from appendload.jobs.work import Job
     from appendload.ledger import Selection
 

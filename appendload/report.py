@@ -1,6 +1,10 @@
 """What a run tells its caller."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from typing import Any
+
+from appendload.errors import AppendloadError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,3 +38,14 @@ class Report:
     def exit_code(self) -> int:
         """3 if a retry may help, else 1 if a delivery failed, else 0."""
         return 3 if self.errors else 1 if self.failed else 0
+
+
+def each_alone(work: Callable[[str], dict[str, Any]], names: Iterable[str]) -> list[dict[str, Any]]:
+    """Each name's result, with `error` and `exit_code`. A fault stops only the work that it touches."""
+    results = []
+    for name in names:
+        try:
+            results.append({"name": name, **work(name), "error": None, "exit_code": 0})
+        except AppendloadError as error:
+            results.append({"name": name, "error": str(error), "exit_code": error.exit_code})
+    return results

@@ -4,6 +4,8 @@ import difflib
 import re
 from collections.abc import Iterable
 
+from appendload.errors import UsageError
+
 # Control characters, line separators, bidirectional overrides and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -40,3 +42,11 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     if nearest := difflib.get_close_matches(word, known, n=1, cutoff=0.5):
         return f"Did you mean {shown(nearest[0])}?"
     return f"Choose from: {some(known, 30)}." if known else "None is configured."
+
+
+def chosen(asked: str | Iterable[str] | None, known: Iterable[str], what: str) -> list[str]:
+    """The names asked for, or all that are known if none is."""
+    names = list(dict.fromkeys([asked] if isinstance(asked, str) else asked or known))
+    if unknown := [name for name in names if name not in known]:
+        raise UsageError(f"There is no {what} {shown(unknown[0])}. {suggestion(unknown[0], known)}")
+    return names

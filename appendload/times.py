@@ -29,11 +29,11 @@ def duration(text: str) -> timedelta:
     return timedelta(**{_UNITS[found[2]]: int(found[1])})
 
 
-def instant(value: str | date, zone: tzinfo = UTC, *, end_of_day: bool = False) -> datetime:
+def instant(value: str | date | int, zone: tzinfo = UTC, *, end_of_day: bool = False) -> datetime:
     """An ISO date or time, in `zone` unless it has an offset. A bare date is its first moment, or its last."""
-    if isinstance(value, str):
+    if not isinstance(value, date):
         try:
-            value = (date if len(value) <= 10 else datetime).fromisoformat(value)
+            value = (date if len(str(value)) <= 10 else datetime).fromisoformat(str(value))
         except ValueError:
             raise UsageError(f"{shown(value)} is not a time. Write 2026-01-31 or 2026-01-31T06:00:00Z.") from None
     if not isinstance(value, datetime):

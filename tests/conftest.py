@@ -1,9 +1,11 @@
 import logging
 import os
+import uuid
 
+import psycopg
 import pytest
 from hypothesis import HealthCheck, settings
-from servers import Bucket, free_port, go_offline, minio, program
+from servers import Bucket, free_port, go_offline, minio, postgres, program
 from site_ import Site
 
 go_offline()
@@ -44,6 +46,23 @@ def minio_url(tmp_path_factory):
     needs("minio")
     with minio(tmp_path_factory.mktemp("minio")) as url:
         yield url
+
+
+@pytest.fixture(scope="session")
+def postgres_url():
+    needs("initdb")
+    with postgres() as url:
+        yield url
+
+
+@pytest.fixture
+def pg(postgres_url, monkeypatch):
+    """A connection to an empty database, whose URL is in `$SHOP_URL`."""
+    with psycopg.connect(postgres_url, autocommit=True) as server:
+        server.execute(f"create database {(name := f'd{uuid.uuid4().hex}')}")
+    monkeypatch.setenv("SHOP_URL", url := f"{postgres_url.rpartition('/')[0]}/{name}")
+    with psycopg.connect(url, autocommit=True) as connection:
+        yield connection
 
 
 @pytest.fixture

@@ -2,8 +2,10 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
+import tempfile
 import time
 import urllib.request
 import uuid
@@ -72,6 +74,27 @@ def minio(folder):
     with running([*command, folder / "data"], env=environment):
         wait_until(lambda: urllib.request.urlopen(f"http://{address}/minio/health/cluster").close() is None)
         yield f"http://{address}"
+
+
+@contextmanager
+def postgres():
+    """Yields its URL, whose password is `hunter2`. PostgreSQL refuses to run as root."""
+    user, port = {"user": "nobody"} if os.geteuid() == 0 else {}, free_port()
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "password").write_text("hunter2")
+        if user:
+            shutil.chown(folder, **user)
+        tools = Path(program("initdb")).resolve().parent
+        make = [tools / "initdb", "-D", "data", "-U", "test", "--pwfile=password", "-A", "md5", "-E", "UTF8", "-N"]
+        subprocess.run([*make, "--locale=C"], cwd=folder, check=True, stdout=subprocess.DEVNULL, **user)
+        start = [tools / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", str(port), "-k", "", "-F"]
+        with running(start, cwd=folder, **user) as server:
+            wait_until(lambda: not subprocess.call([tools / "pg_isready", "-qh", "127.0.0.1", "-p", str(port)]))
+            try:
+                yield f"postgresql://test:hunter2@127.0.0.1:{port}/postgres"
+            finally:
+                server.send_signal(signal.SIGQUIT)
+                server.wait()
 
 
 class Bucket:

@@ -28,7 +28,7 @@ marks as (
 facts as (
     select
         copied.delivery, copied.file, copied.source_key, copied.modified_at, copied.sequence,
-        copied.sha256, copied.raw, loads.contract, loads.data, loads.parts, loads.rows,
+        copied.sha256, copied.raw, copied.stream, copied.low, copied.high, loads.contract, loads.data, loads.parts, loads.rows,
         loads.delivery is not null as has_load,
         failures.delivery is not null as has_failure,
         coalesce(marks.retracted, false) as retracted,
@@ -71,6 +71,18 @@ judged as (
             when has_failure and not has_load
                 and version < max(version) filter (stands) over (partition by file)
                 then 'superseded'
+            {% if from_table %}
+            -- A later extraction read the whole range of this failed one.
+            when has_failure and not has_load and exists (
+                select 1 from versions as later
+                where later.stands and later.modified_at > versions.modified_at and (
+                    coalesce(later.low, later.high) is null
+                    or later.stream = versions.stream
+                    and (later.low is null or later.low <= versions.low)
+                    and (later.high is null or later.high >= versions.high)
+                )
+            ) then 'superseded'
+            {% endif %}
             -- A clean correction replaces the original whole. Any other only upserts.
             when version < max(version) filter (stands and rows > 0 and bad_rows = 0) over (partition by file, batch)
                 then 'superseded'

@@ -13,11 +13,14 @@ from appendload.report import Report
 
 Workers = Annotated[int | None, typer.Option(metavar="N", help="How many files at once. [default: by the cores]")]
 Only = Annotated[str | None, typer.Option(metavar="GLOB", help="Only files whose _file matches.")]
-Since = Annotated[str | None, typer.Option(metavar="TIME", help="Only what was received at or after this ISO time.")]
-Until = Annotated[str | None, typer.Option(metavar="TIME", help="Only what was received by this time, or on this day.")]
+Since = Annotated[
+    str | None, typer.Option(metavar="TIME", help="Only from this ISO time on; for a table, this watermark.")
+]
+Until = Annotated[str | None, typer.Option(metavar="TIME", help="Only up to this time, day or watermark.")]
 Shard = Annotated[str | None, typer.Option(metavar="I/N", help="Only this share of the paths; I counts from 0.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="List the work and write nothing.")]
 FailFast = Annotated[bool, typer.Option("--fail-fast", help="Stop at the first failure.")]
+Full = Annotated[bool, typer.Option("--full", help="Read database tables whole, which finds deletes.")]
 Compact = Annotated[bool, typer.Option(help="Afterwards, compact where that pays.")]
 _NOT_FOR_METHODS = ("context", "config", "json")
 
@@ -40,6 +43,7 @@ def run(
     context: typer.Context,
     feeds: Feeds = None,
     config: ConfigPath = None,
+    full: Full = False,
     workers: Workers = None,
     only: Only = None,
     since: Since = None,
@@ -62,6 +66,7 @@ def extract(
     context: typer.Context,
     feeds: Feeds = None,
     config: ConfigPath = None,
+    full: Full = False,
     workers: Workers = None,
     only: Only = None,
     since: Since = None,

@@ -2,11 +2,11 @@
 
 import sys
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import Any
 
-from appendload.tabular import plain
+from appendload.tabular import as_json, plain
 from appendload.text import printable, printable_lines
 
 
@@ -32,3 +32,17 @@ def show_table(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
     for row in (cells[0], ["-" * width for width in widths], *cells[1:]):
         gaps = (" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True))
         print("  ".join(g + c if right else c + g for c, g, right in zip(row, gaps, numeric, strict=True)).rstrip())
+
+
+def show_each(results: list[dict[str, Any]], json: bool, line: Callable[[dict[str, Any]], str], nothing: str) -> None:
+    """Print results that can fail one by one, and exit as the worst did."""
+    if json:
+        print(as_json(results, indent=2))
+    elif not results:
+        show(nothing)
+    for one in results:
+        if one["error"]:
+            say(f"Error: {one['name']}: {one['error']}")
+        elif not json:
+            show(f"{one['name']}: {line(one)}")
+    sys.exit(max((one["exit_code"] for one in results), default=0))

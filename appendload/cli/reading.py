@@ -32,7 +32,10 @@ def show_status(status: dict[str, Any]) -> None:
         [feed["feed"], feed["mode"], *(feed[name] for name in counts), _when(feed["newest"]) or "nothing yet"]
         for feed in feeds
     ]
-    show_table(["feed", "mode", *counts, "newest (UTC)"], rows)
+    marks = ["mark"] * any(feed["mark"] is not None for feed in feeds)
+    for row, feed in zip(rows, feeds, strict=True):
+        row += ["" if feed["mark"] is None else str(feed["mark"])] * len(marks)
+    show_table(["feed", "mode", *counts, "newest (UTC)", *marks], rows)
     for feed in feeds:
         name = feed["feed"]
         for failure in feed["failures"]:

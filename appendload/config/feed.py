@@ -3,14 +3,15 @@
 import re
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
 from appendload import hashes, times
 from appendload.config.base import Count, Duration, Percent, Settings, Texts
 from appendload.config.column import NUMBER_KINDS, TIME_KINDS, Column
+from appendload.config.database import FULL, Table
 from appendload.config.location import Location
 from appendload.config.patterns import name_regex, time_in_path, time_regex
 from appendload.config.reading import Reading
@@ -27,8 +28,13 @@ _CONTRACT = {"received_at", "timezone", "key", "order_by", "columns", "checks", 
 }
 
 
+def _kind_of_source(given: Any) -> str:
+    """The tags are blank, so that they do not show in the place of a mistake."""
+    return " " if isinstance(given, Table) or (isinstance(given, dict) and {*Table.model_fields} & {*given}) else ""
+
+
 class Feed(Settings):
-    source: Location
+    source: Annotated[Annotated[Location, Tag("")] | Annotated[Table, Tag(" ")], Discriminator(_kind_of_source)]
     received_at: str = "modified"
     timezone: str = "UTC"
     ready_marker: str | None = Field(None, pattern="^[^/]+$")
@@ -49,6 +55,22 @@ class Feed(Settings):
     checks: dict[str, str] = Field(default_factory=dict)
     own_schema: str | None = Field(None, alias="schema", pattern=r"^[\w.]+:\w+$")
     read: Reading = Reading()
+    watermark: str | None = None
+    lookback: Count | Duration | None = None
+    reconcile_every: Duration | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_files(cls, given: Any) -> Any:
+        """To the rule, a table is a supplier of deltas and now and then a snapshot, whose numbers have a point."""
+        if not isinstance(given, dict) or not _kind_of_source(given.get("source")):
+            return given
+        if unfit := {"received_at", "ready_marker", "snapshots", "window", "order_by", "scope"} & {*given}:
+            raise ValueError(f"{min(unfit)} applies only to files, not to a database source")
+        if given.get("mode", "upsert") not in ("upsert", "upsert" if given.get("watermark") else "snapshot"):
+            raise ValueError("a database source needs no mode: it is incremental with a watermark, else a snapshot")
+        read = {"decimal": ".", **given.get("read", {})} if isinstance(given.get("read", {}), dict) else None
+        return given | {"mode": "upsert", "snapshots": f"{FULL}/*", "read": read}
 
     @field_validator("received_at")
     @classmethod
@@ -76,6 +98,7 @@ class Feed(Settings):
                 raise ValueError(f"column {shown(name)} is declared twice; SQL names ignore case")
             seen.add(name.lower())
         named = {"key": self.key, "scope": self.scope, "order_by": self.order_by, "window": [self.window]}
+        named["watermark"] = [self.watermark]
         for setting, names in named.items():
             if len(set(names)) < len(names):
                 raise ValueError(f"{setting} names a column twice")
@@ -96,6 +119,22 @@ class Feed(Settings):
             (self.max_window is not None and not self.window, 'max_window needs mode = "window"'),
             (isinstance(self.max_window, str) and kind not in TIME_KINDS, "max_window in time needs a date or time"),
             (isinstance(self.max_window, int) and kind not in NUMBER_KINDS, 'max_window needs a unit, as in "31d"'),
+        ):
+            if wrong:
+                raise ValueError(message)
+        return self
+
+    @model_validator(mode="after")
+    def _check_watermark(self) -> Self:
+        column = self.columns.get(self.watermark or "")
+        kind = column and not column.expr and column.kind
+        for wrong, message in (
+            (column and not isinstance(self.source, Table), "watermark needs source = { database = ..., table = ... }"),
+            (column and not self.key, "watermark needs key, since rows are read more than once"),
+            (column and kind not in ("int", *TIME_KINDS), "watermark must be an int, date or time column with no expr"),
+            (not column and (self.lookback or self.reconcile_every), "lookback and reconcile_every need watermark"),
+            (isinstance(self.lookback, str) and kind == "int", "lookback must be a number, as the watermark is an int"),
+            (self.lookback and isinstance(self.lookback, int) and kind != "int", 'lookback needs a unit, as in "1h"'),
         ):
             if wrong:
                 raise ValueError(message)

@@ -10,15 +10,17 @@ from typing import Any, Self
 from pydantic import Field, PrivateAttr, ValidationError, model_validator
 
 from appendload.config.base import Name, Settings
+from appendload.config.database import Publication
 from appendload.config.feed import Feed
 from appendload.config.location import Location
 from appendload.errors import UsageError
-from appendload.text import shown, suggestion
+from appendload.text import chosen, shown
 
 VIEW_SUFFIXES = ("", "_as_of", "_versions", "_history", "_changes", "_rejects")
 _EXPECTED = {
     "max_bad_rows": 'must be a count, or a share such as "2%"',
     "max_window": 'must be a duration such as "31d", or a number',
+    "lookback": 'must be a duration such as "1h", or a number',
     "delimiter": 'must be one ASCII character, such as ";" or "\\t"',
     "quote": 'must be one ASCII character, or "" for none',
     "schema": 'must be "module:Name"',
@@ -28,6 +30,7 @@ _EXPECTED = {
 class Config(Settings):
     lake: Location = Location(url="lake")
     feeds: dict[Name, Feed] = Field(min_length=1)
+    publish: dict[Name, Publication] = Field(default_factory=dict)
     _folder: Path = PrivateAttr(default=Path())
 
     @model_validator(mode="after")
@@ -47,13 +50,11 @@ class Config(Settings):
         return ["deliveries", *(name + suffix for name in self.feeds for suffix in VIEW_SUFFIXES)]
 
     def feed(self, name: str) -> Feed:
-        if name not in self.feeds:
-            raise UsageError(f"There is no feed {shown(name)}. {suggestion(name, self.feeds)}")
-        return self.feeds[name]
+        return self.chosen([name])[name]
 
     def chosen(self, names: str | Iterable[str] | None) -> dict[str, Feed]:
         """The named feeds, or all of them if none is named."""
-        return {name: self.feed(name) for name in ([names] if isinstance(names, str) else names or self.feeds)}
+        return {name: self.feeds[name] for name in chosen(names, self.feeds, "feed")}
 
 
 def expand(text: str) -> str:
@@ -71,7 +72,7 @@ def expand(text: str) -> str:
 
 def _expanded(value: Any) -> Any:
     if isinstance(value, dict):
-        return {name: _expanded(inner) for name, inner in value.items()}
+        return {name: inner if name == "database" else _expanded(inner) for name, inner in value.items()}
     if isinstance(value, list):
         return [_expanded(inner) for inner in value]
     return expand(value) if isinstance(value, str) else value
@@ -79,7 +80,7 @@ def _expanded(value: Any) -> Any:
 
 def _mistakes(error: ValidationError) -> Iterable[str]:
     for item in error.errors(include_input=False):
-        place = [str(part) for part in item["loc"] if part != "[key]"]
+        place = [str(part) for part in item["loc"] if part not in ("[key]", "", " ")]
         message = "is required" if item["type"] == "missing" else item["msg"].removeprefix("Value error, ")
         message = re.sub("^Input should", "must", message).replace("a valid tuple", "a list")
         for depth, part in enumerate(place):

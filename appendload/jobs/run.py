@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 
-from appendload.config import Config
+from appendload.config import Config, Feed, Table
 from appendload.errors import AppendloadError, DataError, StoreError, UsageError
 from appendload.extract import NotCopied
 from appendload.jobs.work import FeedWork, Job, Task
@@ -26,6 +26,14 @@ def default_workers(config: Config) -> int:
     return min(cores() + (4 if config.lake.is_s3 else 1), 16)
 
 
+def _work_for(feed: Feed) -> type[FeedWork]:
+    if not isinstance(feed.source, Table):
+        return FeedWork
+    from appendload.jobs.table_work import TableWork
+
+    return TableWork
+
+
 class Run:
     def __init__(
         self, config: Config, lake: Lake, job: Job, workers: int | None, fail_fast: bool, progress: Progress | None
@@ -42,12 +50,13 @@ class Run:
     def plan(self, feeds: Iterable[str]) -> list[FeedWork]:
         def planned(name: str) -> FeedWork | None:
             with self._alone(name):
-                return FeedWork(self.config, self.lake, name, self.job, self.report)
+                return _work_for(self.config.feeds[name])(self.config, self.lake, name, self.job, self.report)
             return None
 
         names = list(feeds)
         for name in names:
-            self.job.selection.bounds(self.config.feeds[name])
+            if not (self.job.copy and self.config.feeds[name].watermark):
+                self.job.selection.bounds(self.config.feeds[name])
         self.lake.check_format()
         works = sorted(filter(None, each(planned, names, self.workers)), key=lambda work: names.index(work.name))
         for work in works:
@@ -65,7 +74,7 @@ class Run:
             with self._alone(work.name):
                 work.begin()
                 works.append(work)
-        self._total = sum(len(work.new) + len(work.known) for work in works)
+        self._total = sum(work.copies + len(work.known) for work in works)
         if self._round([task for work in works for task in work.first_round()]):
             self._round([task for work in works for task in work.second_round()])
         for work in works:

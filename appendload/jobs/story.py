@@ -52,8 +52,10 @@ def status_reason(views: FeedViews, one: Delivery) -> str:
         return f"its file was retracted: {entry.get('reason')}"
     if one.status == "superseded":
         later = next(
-            other for other in reversed(versions) if other.status == "loaded" and other.position > one.position
+            (other for other in versions[::-1] if other.status == "loaded" and other.position > one.position), None
         )
+        if not later:
+            return "it failed, and a later extraction read the same rows again"
         return f"its file was replaced by a later version ({later.delivery})"
     return {
         "repeat": "it has the same bytes as the version before it, so it changes nothing",

@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow.parquet as pq
 
 from appendload import times
-from appendload.config import Config, Location
+from appendload.config import Config, Location, Table
 from appendload.errors import UsageError
 from appendload.load import Lineage, Pipeline
 from appendload.store import open_store
@@ -16,10 +16,10 @@ from appendload.store.folder import disk_errors
 _SHOWN = 20
 
 
-def _local(file: str, source: Location, scratch: Path) -> Path:
+def _local(file: str, source: Location | Table, scratch: Path) -> Path:
     if file.startswith("s3://"):
         bucket, _, key = file.removeprefix("s3://").partition("/")
-        access = source if source.is_s3 else Location(url="s3://none")
+        access = source if isinstance(source, Location) and source.is_s3 else Location(url="s3://none")
         open_store(access.model_copy(update={"url": f"s3://{bucket}"}), "", scratch).download(key, scratch / "raw")
         return scratch / "raw"
     if not Path(file).is_file():

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from appendload.config import Config
+from appendload.config import Config, Location
 from appendload.errors import StoreError
 from appendload.extract import Offer, Supplier, copy_file
 from appendload.ledger import Delivery, Entry, Ledger, Selection, deliveries, record_batches
@@ -28,6 +28,7 @@ class Job:
     copy: bool = True
     load: Literal["nothing", "outstanding", "stale", "all"] = "outstanding"
     compact: bool = False
+    full: bool = False
     selection: Selection = Selection()  # noqa: RUF009 (it is frozen)
 
 
@@ -60,11 +61,15 @@ class FeedWork:
                 report.errors.append(f"{name}: {error}")
         names = self.ledger.names
         settled = job.load in ("nothing", "outstanding") and subjects(names, "delivery") <= subjects(names, "load")
-        self.idle = not self.new and (settled or job.load == "nothing")
+        self.idle = not self.copies and (settled or job.load == "nothing")
         self.known = [] if self.idle else self._outstanding()
 
+    @property
+    def copies(self) -> int:
+        return len(self.new)
+
     def _offers(self) -> list[Offer]:
-        if not self.job.copy:
+        if not self.job.copy or not isinstance(self.feed.source, Location):
             return []
         self.supplier = Supplier(self.feed.source, self.config.folder, self.lake.store.root)
         return self.supplier.offers(self.feed.ready_marker)
@@ -101,13 +106,13 @@ class FeedWork:
 
     def prepare(self) -> None:
         """Check the config's SQL and schema. This comes before any feed is written to."""
-        if self.job.load != "nothing" and (self.new or self.known):
+        if self.job.load != "nothing" and (self.copies or self.known):
             from appendload.load import Pipeline
 
             self.pipeline = Pipeline(self.feed, self.config.folder)
 
     def begin(self) -> None:
-        if self.new or self.known:
+        if self.copies or self.known:
             self.lake.prepare()
         if self.new or self.known or self.unseen:
             starting = [(offer.source_key, offer.file) for offer in self.new]
@@ -125,7 +130,7 @@ class FeedWork:
         ]
 
     def second_round(self) -> list[Task]:
-        todo = self._outstanding() if self.new else self.known
+        todo = self._outstanding() if self.copies else self.known
         return [Task(self._outcome(one, "to load"), partial(self._load_copied, one)) for one in todo]
 
     def _outcome(self, of: Offer | Delivery, status: str) -> Outcome:

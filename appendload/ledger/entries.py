@@ -12,9 +12,9 @@ NAME = re.compile(r"[0-9a-f]+\.[a-z]+(\.[0-9a-f]+)?\.json")
 # The fields that the SQL reads, with their DuckDB types. Any other is ignored.
 FIELDS = {
     **dict.fromkeys(["kind", "delivery", "file", "source_key", "sha256", "raw", "timing"], "varchar"),
-    **dict.fromkeys(["contract", "data", "rejects", "error"], "varchar"),
+    **dict.fromkeys(["contract", "data", "rejects", "error", "stream"], "varchar"),
     **dict.fromkeys(["written_at", "modified_at", "received_at"], "timestamptz"),
-    **dict.fromkeys(["number", "sequence", "rows", "rejected_rows", "parts"], "bigint"),
+    **dict.fromkeys(["number", "sequence", "rows", "rejected_rows", "parts", "low", "high"], "bigint"),
     **dict.fromkeys(["warnings", "paths"], "varchar[]"),
 }
 _REQUIRED = {

@@ -13,8 +13,8 @@ from appendload.errors import UsageError
 @dataclass(frozen=True)
 class Selection:
     only: str | None = None
-    since: str | date | None = None
-    until: str | date | None = None
+    since: str | date | int | None = None
+    until: str | date | int | None = None
     shard: tuple[int, int] | None = None
 
     def __post_init__(self) -> None:

@@ -6,6 +6,8 @@ from pathlib import Path
 from appendload import times
 from appendload.config import Feed
 from appendload.ledger import Entry, Ledger
+from appendload.ledger.watermarks import stream_of
+from appendload.load.highest import highest
 from appendload.load.pipeline import Lineage, Pipeline
 
 
@@ -30,6 +32,10 @@ def load_delivery(
     received_at = lineage.received_at
     result = pipeline.convert(raw or lake.fetch(copied["raw"], scratch), lineage, scratch)
 
+    marked = {}
+    if result.data and feed.watermark and copied.get("stream") == stream_of(feed):
+        marked["highest"] = highest(result.data, feed.watermark, copied["low"], copied["ceiling"], result.notes)
+
     ledger.record_contract(feed)
     entry = {
         "delivery": delivery,
@@ -49,4 +55,4 @@ def load_delivery(
         "rows": result.rows,
         "parts": (batch_sizes or {}).get(received_at, 1),
     }
-    return ledger.record_load({"kind": "load", **entry, **loaded}, last_load)
+    return ledger.record_load({"kind": "load", **entry, **loaded, **marked}, last_load)

@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import Any
 
-from appendload.config import Feed
+from appendload.config import Feed, Table
 from appendload.config.patterns import name_regex
 from appendload.rule.engine import literal
 
@@ -33,6 +33,7 @@ def settings_of(feed_name: str, feed: Feed) -> dict[str, Any]:
         "feed": feed_name,
         "contract": feed.contract,
         "timing": feed.timing,
+        "from_table": isinstance(feed.source, Table),
         "columns": list(feed.columns),
         "row": [*feed.columns, *LINEAGE, "_position"],
         "keyed": bool(feed.key),

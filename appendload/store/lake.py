@@ -68,6 +68,10 @@ class Lake:
             )
         self._checked = True
 
+    def exists(self) -> bool:
+        self.check_format()
+        return self._checked
+
     def prepare(self) -> None:
         """Before any write: create the lake if need be, and prove that a second create of one key is refused."""
         if self._writable:

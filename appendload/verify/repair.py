@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from appendload import hashes
-from appendload.config import Config
+from appendload.config import Config, Location
 from appendload.errors import DataError
 from appendload.extract import NotCopied, Offer, Supplier, copy_file
 from appendload.jobs.compact import compact
@@ -47,6 +47,8 @@ class Repair:
 
     @lazy
     def _supplier(self) -> Supplier:
+        if not isinstance(self.feed.source, Location):
+            raise DataError(f"A table cannot be read again as it was. {_BACKUP} Or retract it, and `run --full`.")
         return Supplier(self.feed.source, self.config.folder, self.store.root)
 
     @lazy

@@ -1,0 +1,59 @@
+"""Commands for database tables."""
+
+from typing import Annotated, Any
+
+import typer
+
+from appendload.cli.app import AsJson, ConfigPath, Feed, app, project
+from appendload.cli.output import show, show_each
+from appendload.tabular import as_json
+from appendload.text import counted
+
+_FINDINGS = {
+    "changed_silently": "changed without the watermark moving",
+    "behind_lookback": "behind the lookback, where no ordinary run will look",
+    "null_watermark": "with a null watermark",
+    "deleted": "deleted from the table and still in the view",
+}
+
+
+@app.command()
+def audit(context: typer.Context, feed: Feed, config: ConfigPath = None, json: AsJson = False) -> None:
+    """Find out whether a table's watermark can be trusted.
+
+    It reads the whole table, compares it with the view, writes nothing, and exits 1 if it finds anything.
+    """
+    found = project(context, config).audit(feed)
+    if json:
+        print(as_json(found, indent=2))
+    else:
+        show(f"{feed}: compared {counted(found['rows'], 'row')}. The mark is {found['mark']}.")
+        for kind, meaning in _FINDINGS.items():
+            examples = f", such as {', '.join(map(as_json, found[kind]['keys']))}" if found[kind]["rows"] else ""
+            show(f"  {counted(found[kind]['rows'], 'row')} {meaning}{examples}")
+        if found["rejected_rows"]:
+            show(f"  {counted(found['rejected_rows'], 'row')} against the contract, which count as deleted above")
+        if found["suggested_lookback"]:
+            show(f"Set lookback = {as_json(found['suggested_lookback'])}, which is twice what these rows needed.")
+        mend = f"`appendload run {feed} --full` catches up now, and reconcile_every does so regularly."
+        show("The watermark has missed nothing." if found["ok"] else mend)
+    raise typer.Exit(0 if found["ok"] else 1)
+
+
+@app.command()
+def publish(
+    context: typer.Context,
+    names: Annotated[list[str] | None, typer.Argument(metavar="NAME", help="Which targets. [default: all]")] = None,
+    config: ConfigPath = None,
+    json: AsJson = False,
+) -> None:
+    """Make database tables equal to their views.
+
+    Each is one transaction that writes only the rows that differ, so it is safe to repeat or to kill.
+    """
+
+    def line(one: dict[str, Any]) -> str:
+        changes = ", ".join(f"{one[action]:,} {action}" for action in ("inserted", "updated", "deleted"))
+        return f"{one['table']} has {counted(one['rows'], 'row')} ({changes})."
+
+    show_each(project(context, config).publish(names), json, line, "The config has no [publish.NAME].")

@@ -1,0 +1,133 @@
+"""Streams a range of a table into Parquet, from one consistent read."""
+
+import re
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from appendload import times
+from appendload.config import Feed, Table, plain_name
+from appendload.databases import Address, Postgres
+from appendload.errors import StoreError, UsageError
+from appendload.ledger.watermarks import CHANGES, Reach, Scale
+from appendload.parallel import ahead, stop_if_asked
+from appendload.rule import literal, name
+from appendload.text import some
+
+# PostgreSQL's other types are read as their text, which is exact.
+_NATIVE = {"bool", "int2", "int4", "int8", "float4", "float8", "text", "varchar", "date", "timestamp", "timestamptz"}
+Read = tuple[datetime, pa.Schema, Iterable[pa.RecordBatch]]
+
+
+@dataclass(frozen=True)
+class Extracted:
+    path: Path
+    began: datetime
+    rows: int
+
+
+def extract_table(feed: Feed, folder: Path, reach: Reach, target: Path) -> Extracted:
+    assert isinstance(feed.source, Table)
+    address = Address(feed.source.database, folder, ("postgresql", "sqlite"))
+    query = re.sub(r";\s*\Z", "", feed.source.query or "")
+    relation = f"(\n{query}\n) as source" if query else feed.source.table or ""
+    read, rows = _sqlite if address.kind == "sqlite" else _postgres, 0
+    with read(address, relation, feed, reach) as (began, schema, batches):
+        texts = [field.name for field in schema if field.type == pa.string()]
+        with pq.ParquetWriter(target, schema, compression="zstd", use_dictionary=texts, write_statistics=False) as out:
+            for batch in batches:
+                stop_if_asked()
+                out.write_batch(batch)
+                rows += len(batch)
+    return Extracted(target, began, rows)
+
+
+def _watermark(feed: Feed, columns: list[str]) -> str:
+    """The database's name for the column."""
+    assert feed.watermark
+    for spelling in (feed.watermark, *feed.columns[feed.watermark].aliases):
+        for column in sorted(columns, key=lambda column: column != spelling):
+            if plain_name(column) == plain_name(spelling):
+                return column
+    raise UsageError(f"The source has no column {feed.watermark} to be the watermark. It has: {some(columns, 30)}.")
+
+
+def _where(reach: Reach, value: str, low: str, high: str) -> str:
+    """No later run could tell that a row with no watermark has changed, so each one reads them all."""
+    bounds = [f"{value} >= {low}"] * (reach.low is not None) + [f"{value} <= {high}"] * (reach.high is not None)
+    return f" where {' and '.join(bounds)}" + (f" or {value} is null" if reach.kind == CHANGES else "")
+
+
+@contextmanager
+def _postgres(address: Address, relation: str, feed: Feed, reach: Reach) -> Iterator[Read]:
+    with Postgres.connect(address) as db:
+        db.execute("set transaction isolation level repeatable read, read only; set local datestyle = iso")
+        [(began,)] = db.rows("select clock_timestamp()")  # The first query also takes the snapshot.
+        fields = db.stream(f"select * from {relation} limit 0").read_all().schema
+        types = {field.name: (field.metadata or {}).get(b"POSTGRESQL:type", b"").decode() for field in fields}
+        if len(types) < len(fields):
+            raise UsageError("The source has two columns of one name. Name each column in its query.")
+        casts = {"money": "::numeric::text", **dict.fromkeys(_NATIVE, "")}
+        columns = ", ".join(f"{name(c)}{casts.get(kind, '::text')} as {name(c)}" for c, kind in types.items())
+        query = f"select {columns} from {relation}"
+        if reach != Reach(reach.kind):
+            scale, column = Scale(feed), _watermark(feed, list(types))
+            value = name(column)
+            if types[column] in ("text", "varchar", "bpchar"):
+                db.execute(f"set local timezone = {literal(feed.timezone)}")
+                value = f"nullif(trim({value}), '')::{'bigint' if scale.kind == 'int' else scale.kind}"
+            ends = (end or 0 for end in (reach.low, reach.high))
+            query += _where(reach, value, *(str(n) if scale.kind == "int" else f"'{scale.moment(n)}'" for n in ends))
+        reader = db.stream(query)
+        with closing(ahead(reader)) as batches:
+            yield began.astimezone(UTC), reader.schema, batches
+
+
+@contextmanager
+def _sqlite(address: Address, relation: str, feed: Feed, reach: Reach) -> Iterator[Read]:
+    """A column can hold values of any type, so all are passed on as text, for the load to judge."""
+    try:
+        with closing(sqlite3.connect(f"{address.path.absolute().as_uri()}?mode=ro", uri=True, timeout=30)) as db:
+            db.execute("begin")
+            db.execute("select count(*) from sqlite_master")  # This takes the snapshot.
+            began, query = times.now(), f"select * from {relation}"
+            columns = [column[0] for column in db.execute(f"{query} limit 0").description]
+            if reach != Reach(reach.kind):
+                query += _sqlite_where(Scale(feed), name(_watermark(feed, columns)), reach)
+            cursor, schema = db.execute(query), pa.schema([(column, pa.string()) for column in columns])
+            pages = iter(lambda: cursor.fetchmany(20_000), [])
+            yield (
+                began,
+                schema,
+                (pa.record_batch([[*map(_text, c)] for c in zip(*p, strict=True)], schema) for p in pages),
+            )
+    except sqlite3.Error as error:
+        if getattr(error, "sqlite_errorname", None) in ("SQLITE_ERROR", None):
+            raise UsageError(f"{address.said(error)} Correct the config, or the table.") from None
+        raise StoreError(f"{address.said(error)} Check that the file is there and readable, then run again.") from None
+
+
+def _sqlite_where(scale: Scale, column: str, reach: Reach) -> str:
+    low, high = reach.low or 0, reach.high or 0
+    if scale.kind == "int":
+        return _where(reach, f"cast({column} as integer)", str(low), str(high))
+
+    def readings(number: int) -> list[str]:
+        """`julianday` takes text with no offset for UTC, where the feed takes it for local time. So allow for both."""
+        moment = scale.moment(number)
+        either = [moment, moment.astimezone(UTC)] if scale.kind == "timestamptz" else [moment]
+        return sorted(str(one.date()) if scale.kind == "date" else f"{one.replace(tzinfo=None)}"[:23] for one in either)
+
+    return _where(
+        reach, f"julianday({column})", f"julianday('{readings(low)[0]}')", f"julianday('{readings(high)[-1]}')"
+    )
+
+
+def _text(value: object) -> str | None:
+    return None if value is None else value.hex() if isinstance(value, bytes) else str(value)
