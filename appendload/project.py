@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from appendload import times
-from appendload.errors import UsageError
+from appendload.errors import UsageError, extra
 from appendload.report import Outcome, Report, each_alone
 from appendload.text import chosen
 
@@ -189,14 +189,38 @@ class Project:
             lambda name: publish(self._config, self._lake, name), chosen(names, self._config.publish, "publish target")
         )
 
-    def status(self, feeds: Feeds = None) -> dict[str, Any]:
-        """What `status --json` prints."""
-        from appendload.jobs.status import feed_status
-        from appendload.query.session import view_problems
+    def materialize(self, names: Feeds = None) -> list[dict[str, Any]]:
+        """Build these tables and those that they use, where out of date. A fault of one is its `error`."""
+        from appendload.downstream.tables import materialize
+
+        return materialize(self._config, self._lake, chosen(names, self._config.tables, "table"))
+
+    def check(self, feeds: Feeds = None, *, at: When = None) -> list[dict[str, Any]]:
+        """The findings: none if all is well. Schedules are judged as of `at`, or now."""
+        from appendload.downstream.checks import check
 
         session = self._session()
-        found = [feed_status(session, name) for name in self._config.chosen(feeds)]
-        return {"feeds": found, "broken_views": view_problems(self._config)}
+        session.at = times.instant(at) if at else session.at
+        return check(session, list(self._config.chosen(feeds)))
+
+    def serve(self, *, host: str = "127.0.0.1", port: int = 8000, ready: Callable[[str], None] | None = None) -> None:
+        """Serve the API and the status page until interrupted. `ready` is told the address."""
+        with extra("api"):
+            from appendload.downstream.api.server import serve
+
+        serve(self._config, self._lake, host, port, ready)
+
+    def status(self, feeds: Feeds = None, *, html: str | PathLike[str] | None = None) -> dict[str, Any]:
+        """What `status --json` prints. With `html`, the status page is written to that file too."""
+        from appendload.downstream import page
+        from appendload.downstream.status import status
+        from appendload.tabular import replacing
+
+        session, names = self._session(), list(self._config.chosen(feeds))
+        if html:
+            with replacing(Path(html)) as draft:
+                draft.write_text(page.render(session, names), encoding="utf-8")
+        return status(session, names)
 
     def explain(
         self, feed: str, values: Mapping[str, object] | None = None, *, file: str | None = None

@@ -138,5 +138,8 @@ def assert_views_match(db, model, draw):
     first, second = draw.randint(1, 4), draw.randint(2, 6)
     assert got(f"select id, g, w, n, v, _file, _row from f_as_of({on(first)})") == rows(first), (first, story)
     assert got(f"from f_changes({on(first)}, {on(second)})") == Counter(model.changes(first, second)), story
+    if first == 1:  # It is the slowest view, so only some histories have it checked.
+        net = got("select coalesce(sum(new - deleted), 0) from f_restatements")
+        assert [*net] == [(len(model.current()),)], story
     history = Counter((*row, since, until) for row, since, until in model.history())
     assert got("select id, g, w, n, v, day(_valid_from), day(_valid_to) from f_history") == history, story

@@ -59,7 +59,7 @@ def test_the_sql_agrees_with_the_model(part, draw):
         db.register("stored", rows)
         db.execute("create temp table _rows as from stored")
         steps = State(db, Steps("f", feed), entries, lambda step: f"_{step}").steps.bind(loaded_rows="from _rows")
-        for suffix in ("", "_as_of", "_changes", "_history", "_versions"):
+        for suffix in ("", "_as_of", "_changes", "_history", "_versions", "_restatements"):
             db.execute(definition(steps, suffix).replace("create or replace", "create temp", 1))
         db.execute("create temp view deliveries as from _statuses")
         assert_views_match(db, model, draw)

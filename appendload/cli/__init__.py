@@ -6,7 +6,16 @@ import signal
 import sys
 from types import FrameType
 
-from appendload.cli import databases, explaining, loading, mending, reading, starting, verifying  # noqa: F401 (they add their commands to the app)
+from appendload.cli import (  # noqa: F401 (they add their commands to the app)
+    databases,
+    downstream,
+    explaining,
+    loading,
+    mending,
+    reading,
+    starting,
+    verifying,
+)
 from appendload.cli.app import app
 from appendload.cli.output import say
 from appendload.errors import AppendloadError

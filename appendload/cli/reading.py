@@ -50,6 +50,10 @@ def show_status(status: dict[str, Any]) -> None:
             show(f"\n{name}: {counted(feed['stale'], 'delivery')} stale. Run: appendload reprocess {name}")
         if feed["pending"]:
             show(f"\n{name}: {counted(feed['pending'], 'delivery')} copied but not loaded. Run: appendload load {name}")
+    for table in status["tables"]:
+        built = f"built {_when(table['built_at'])}" if table["built_at"] else "never built"
+        state = f"out of date. Run: appendload materialize {table['name']}" if table["out_of_date"] else "up to date."
+        show(f"\nTable {table['name']}: {built}, {state}")
     for problem in status["broken_views"]:
         show(f"\n{problem}")
 
@@ -63,9 +67,15 @@ def _when(iso: str | None) -> str:
 
 
 @app.command()
-def status(context: typer.Context, feeds: Feeds = None, config: ConfigPath = None, json: AsJson = False) -> None:
+def status(
+    context: typer.Context,
+    feeds: Feeds = None,
+    config: ConfigPath = None,
+    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the status page.")] = None,
+    json: AsJson = False,
+) -> None:
     """Show each feed at a glance, then what failed and what to do."""
-    found = project(context, config).status(feeds)
+    found = project(context, config).status(feeds, html=html)
     if json:
         print(as_json(found, indent=2))
     else:
@@ -91,8 +101,8 @@ def sql(
 ) -> None:
     """Query the lake with DuckDB SQL.
 
-    A feed F has F (current rows), F_as_of(t), F_versions, F_history, F_changes(t1, t2) and F_rejects.
-    The view deliveries covers all feeds, and each file in views/ is a view too.
+    A feed F has F (current rows), F_as_of(t), F_versions, F_history, F_changes(t1, t2), F_rejects and F_restatements.
+    The views deliveries and findings cover all feeds, and each file in views/ is a view too.
     """
     from appendload.query.session import view_problems
 

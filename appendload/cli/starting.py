@@ -28,6 +28,9 @@ def demo(
         show(f'\n{heading}\n$ appendload sql "{query}"')
         answer = Project(folder).sql(query)
         show_table(answer.column_names, [list(row.values()) for row in answer.to_pylist()])
+    Project(folder).materialize()
+    Project(folder).status(html=folder / "status.html")
+    show(f"\nThe table daily is built, and the status page is in {folder / 'status.html'}.")
     show(f"\nThe project is yours to play with. Read its appendload.toml, then try:\n  cd {shlex.quote(str(folder))}")
     for command in story.NEXT:
         show(f"  {command}")

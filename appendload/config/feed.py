@@ -12,6 +12,7 @@ from appendload import hashes, times
 from appendload.config.base import Count, Duration, Percent, Settings, Texts
 from appendload.config.column import NUMBER_KINDS, TIME_KINDS, Column
 from appendload.config.database import FULL, Table
+from appendload.config.downstream import Expect
 from appendload.config.location import Location
 from appendload.config.patterns import name_regex, time_in_path, time_regex
 from appendload.config.reading import Reading
@@ -55,6 +56,7 @@ class Feed(Settings):
     checks: dict[str, str] = Field(default_factory=dict)
     own_schema: str | None = Field(None, alias="schema", pattern=r"^[\w.]+:\w+$")
     read: Reading = Reading()
+    expect: Expect = Expect()
     watermark: str | None = None
     lookback: Count | Duration | None = None
     reconcile_every: Duration | None = None

@@ -11,15 +11,17 @@ from pydantic import Field, PrivateAttr, ValidationError, model_validator
 
 from appendload.config.base import Name, Settings
 from appendload.config.database import Publication
+from appendload.config.downstream import Aggregate, Api
 from appendload.config.feed import Feed
 from appendload.config.location import Location
 from appendload.errors import UsageError
 from appendload.text import chosen, shown
 
-VIEW_SUFFIXES = ("", "_as_of", "_versions", "_history", "_changes", "_rejects")
+VIEW_SUFFIXES = ("", "_as_of", "_versions", "_history", "_changes", "_rejects", "_restatements")
 _EXPECTED = {
     "max_bad_rows": 'must be a count, or a share such as "2%"',
     "max_window": 'must be a duration such as "31d", or a number',
+    "max_shrink": 'must be a share such as "20%"',
     "lookback": 'must be a duration such as "1h", or a number',
     "delimiter": 'must be one ASCII character, such as ";" or "\\t"',
     "quote": 'must be one ASCII character, or "" for none',
@@ -31,6 +33,8 @@ class Config(Settings):
     lake: Location = Location(url="lake")
     feeds: dict[Name, Feed] = Field(min_length=1)
     publish: dict[Name, Publication] = Field(default_factory=dict)
+    tables: dict[Name, Aggregate] = Field(default_factory=dict)
+    api: Api = Api()
     _folder: Path = PrivateAttr(default=Path())
 
     @model_validator(mode="after")
@@ -47,7 +51,7 @@ class Config(Settings):
 
     @property
     def built_in_views(self) -> list[str]:
-        return ["deliveries", *(name + suffix for name in self.feeds for suffix in VIEW_SUFFIXES)]
+        return ["deliveries", "findings", *(name + suffix for name in self.feeds for suffix in VIEW_SUFFIXES)]
 
     def feed(self, name: str) -> Feed:
         return self.chosen([name])[name]

@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from appendload.databases.address import Address
-from appendload.errors import StoreError, UsageError
+from appendload.errors import StoreError, UsageError, extra
 
 # Classes of SQLSTATE that mean wrong SQL or a wrong table, unless it is a matter of privilege.
 _OUR_MISTAKE = re.compile("(?!42501)(21|22|23|25|3F|42|0A)")
@@ -25,10 +25,8 @@ class Postgres:
     @contextmanager
     def connect(address: Address) -> Iterator["Postgres"]:
         """It commits only if all goes well."""
-        try:
+        with extra("postgres"):
             from adbc_driver_postgresql import dbapi
-        except ImportError:
-            raise UsageError('PostgreSQL needs its driver. Install appendload with the extra "postgres".') from None
         url, connection = address.url, None
         if "connect_timeout" not in url and "PGCONNECT_TIMEOUT" not in os.environ:
             url += f"{'&' if '?' in url else '?'}connect_timeout=20"

@@ -30,6 +30,8 @@ NEXT = (
     "appendload status",
     'appendload sql "select file, status, rows from deliveries order by received_at"',
     'appendload sql "from sales_rejects"',
+    "appendload check",
+    "appendload serve",
 )
 
 

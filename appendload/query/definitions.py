@@ -9,6 +9,7 @@ STEP_OF_SUFFIX = {
     "_history": "history",
     "_changes": "changes",
     "_rejects": "rejects",
+    "_restatements": "restatements",
 }
 
 

@@ -1,6 +1,7 @@
 """Writes views that stay live in plain DuckDB: the same rule, bound to globs rather than to lists of files."""
 
 import json
+import re
 from pathlib import Path
 
 import duckdb
@@ -28,6 +29,10 @@ _S3_HELP = """\
 """
 
 
+def _needs_findings(trial: Session, sql: str) -> bool:
+    return any(re.search(r"(?i)\b(from|join)\s+findings\b", text) for text in (sql, *trial.texts_under(sql).values()))
+
+
 class LiveViews:
     def __init__(self, config: Config, lake: Lake) -> None:
         self.config, self.lake = config, lake
@@ -43,7 +48,9 @@ class LiveViews:
         trial = Session(self.config, Lake(Nowhere()))
         trial.bind_all()
         self.problems = list(trial.own.problems.values())
-        own = trial.own.made.items()
+        left_out = [view for view, sql in trial.own.made.items() if _needs_findings(trial, sql)]
+        self.problems += [f"views/{view}.sql is left out, as a view file has no findings." for view in left_out]
+        own = [(view, sql) for view, sql in trial.own.made.items() if view not in left_out]
         return made + [f"create or replace view {name(trial.own.paths[view].stem)} as\n{sql}" for view, sql in own]
 
     def script(self) -> str:

@@ -30,10 +30,19 @@ def sql_files(folder: Path) -> list[Path]:
 
 
 class OwnViews:
-    """`prepare` makes the feeds' views that some SQL may use. Names are kept in lower case, as SQL ignores case."""
+    """`prepare` makes the feeds' views that some SQL may use, and `built` gives a materialized table's SELECT.
 
-    def __init__(self, config: Config, db: duckdb.DuckDBPyConnection, prepare: Callable[[str], None]) -> None:
-        self._db, self._prepare = db, prepare
+    Names are kept in lower case, as SQL ignores case.
+    """
+
+    def __init__(
+        self,
+        config: Config,
+        db: duckdb.DuckDBPyConnection,
+        prepare: Callable[[str], None],
+        built: Callable[[str], str | None],
+    ) -> None:
+        self._db, self._prepare, self._built = db, prepare, built
         self.paths: dict[str, Path] = {}
         self.problems: dict[str, str] = {}
         self.made: dict[str, str] = {}
@@ -45,13 +54,16 @@ class OwnViews:
             else:
                 self.paths[path.stem.lower()] = path
                 taken.add(path.stem.lower())
+        for table in config.tables:
+            if table.lower() not in self.paths:
+                self.problems[table.lower()] = f"[tables.{table}] needs its SELECT in views/{table}.sql."
 
     def make(self, view: str, users: tuple[str, ...] = ()) -> None:
         """Create the view, and first those that it uses. `users` are the views that are waiting for it."""
         if view in self.made or view in self.problems:
             return
         try:
-            select = read_select(self.paths[view])
+            select = self._built(view) or read_select(self.paths[view])
             self._prepare(select)
             self._create(view, select, (*users, view))
             self.made[view] = select

@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 
 import duckdb
 
+from appendload import times
 from appendload.config import Config
 from appendload.errors import AppendloadError, DataError, StoreError, UsageError
 from appendload.ledger import Ledger
+from appendload.query import findings
+from appendload.query.builds import builds_of, last_build
 from appendload.query.contracts import row_types
 from appendload.query.definitions import STEP_OF_SUFFIX
 from appendload.query.feed_views import FeedViews
-from appendload.query.own_views import OwnViews
+from appendload.query.own_views import OwnViews, read_select, sql_files
 from appendload.query.scans import Scans, no_rows
 from appendload.rule import open_duckdb, sql_error
 from appendload.store import Lake
@@ -37,7 +40,10 @@ class Session:
         self.db = open_duckdb()
         self.db.execute("set global parquet_metadata_cache = true")
         self.scans = Scans(self.db, lake)
-        self.own = OwnViews(config, self.db, self._bind_feeds_for)
+        self.own = OwnViews(config, self.db, self._bind_feeds_for, self._built)
+        self.use_builds = {table.lower() for table in config.tables if not known_at}
+        self.at = known_at or times.now()
+        """The time at which `findings` are judged."""
         self._allowed = list(config.feeds)
         self._feeds: dict[str, FeedViews] = {}
         self._made: set[str] = set()
@@ -47,7 +53,9 @@ class Session:
             feed, ledger = self.config.feed(feed_name), ledger or Ledger(self.lake, feed_name)
             if feed.deleted_when:
                 try:
-                    self.db.execute(f"from ({no_rows(row_types(feed.columns))}) where (\n{feed.deleted_when}\n)")
+                    self.db.execute(
+                        f"from ({no_rows(row_types(feed.columns))}) where (\n{feed.deleted_when}\n)"
+                    ).fetchall()
                 except duckdb.Error as error:
                     raise UsageError(f"deleted_when of feed {feed_name} is wrong: {sql_error(error)}") from None
             self._feeds[feed_name] = FeedViews(self.db, self.scans, ledger, feed, self.known_at)
@@ -79,6 +87,48 @@ class Session:
             with self.errors(own=False):
                 self.db.execute(f"create view deliveries as {' union all '.join(parts)}")
             self._made.add("deliveries")
+        if "findings" not in self._made and mentions(sql, "findings"):
+            self._made.add("findings")
+            with self.errors(own=False):
+                parts = (f"({part})" for part in self.finding_parts(self._allowed).values())
+                self.db.execute(f"create view findings as {' union all '.join(parts)}")
+
+    def finding_parts(self, feeds: list[str]) -> dict[str, str]:
+        """By feed, and by check. With only some feeds, the user's checks are those that need no other."""
+        self._allowed = feeds
+        parts = {name: findings.of_feed(self.feed(name), self.at) for name in feeds}
+        others = [name + suffix for name in self.config.feeds if name not in feeds for suffix in STEP_OF_SUFFIX]
+        for path in sql_files(self.config.folder / "checks"):
+            try:
+                select = read_select(path)
+                texts = [select, *self.texts_under(select).values()]
+                if any(mentions(text, view) for text in texts for view in others):
+                    continue
+                with self.ready_for(select) as db:
+                    db.execute(f"describe {select}").fetchall()
+                parts[f"checks/{path.name}"] = findings.of_own_check(path, select)
+            except UsageError as error:
+                parts[f"checks/{path.name}"] = findings.stated(path.stem, f"checks/{path.name} is broken: {error}")
+        return parts
+
+    def texts_under(self, sql: str) -> dict[str, str]:
+        """The SQL of each of the user's views that this SQL may use, directly or not."""
+        found, todo = dict[str, str](), [sql]
+        while todo:
+            text = todo.pop()
+            for view, path in self.own.paths.items():
+                if view not in found and mentions(text, view):
+                    with suppress(UsageError):
+                        found[view] = read_select(path)
+                        todo.append(found[view])
+        return found
+
+    def _built(self, table: str) -> str | None:
+        if table in self.use_builds and (build := last_build(derived := builds_of(self.lake, table))):  # noqa: SIM102
+            if file := derived.open(build.data):
+                self.scans.hold(build.data, file)
+                return build.select(self.scans.held[build.data])
+        return None
 
     def _create(self, views: FeedViews, suffix: str) -> None:
         try:

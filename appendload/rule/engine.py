@@ -4,7 +4,8 @@ import re
 import tempfile
 import threading
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
@@ -55,3 +56,14 @@ def scratch_cursor() -> duckdb.DuckDBPyConnection:
 def exact_path(path: object) -> str:
     """DuckDB takes every path for a glob: `a[1].parquet` would read `a1.parquet`."""
     return re.sub(r"[*?\[]", r"[\g<0>]", str(path))
+
+
+@contextmanager
+def time_limit(db: duckdb.DuckDBPyConnection, seconds: float) -> Iterator[None]:
+    """A query that is still running by then raises `duckdb.InterruptException`."""
+    timer = threading.Timer(seconds, db.interrupt)
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()

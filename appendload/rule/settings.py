@@ -4,6 +4,7 @@ from datetime import timedelta
 from typing import Any
 
 from appendload.config import Feed, Table
+from appendload.config.column import TIME_KINDS
 from appendload.config.patterns import name_regex
 from appendload.rule.engine import literal
 
@@ -42,6 +43,7 @@ def settings_of(feed_name: str, feed: Feed) -> dict[str, Any]:
         "deleted_when": feed.deleted_when,
         "scope": feed.scope,
         "window": feed.window,
+        "window_is_time": bool(feed.window and feed.columns[feed.window].kind in TIME_KINDS),
         "by_snapshots": feed.mode == "snapshot" or feed.snapshots is not None,
         "by_windows": feed.mode == "window",
         "is_snapshot": _is_snapshot(feed),

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from appendload.store.base import Missing
+from appendload.store.base import Listing, Missing
 from appendload.store.folder import FolderStore
 
 
@@ -11,6 +11,9 @@ class Nowhere(FolderStore):
         super().__init__(Path("/dev/null"))
 
     def names(self, folder: str) -> list[str]:
+        return []
+
+    def list(self, prefix: str = "", *, versions: bool = False, depth: int | None = None) -> Listing:
         return []
 
     def read(self, key: str) -> bytes:

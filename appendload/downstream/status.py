@@ -6,9 +6,11 @@ from typing import Any
 
 from appendload import times
 from appendload.config import Table
+from appendload.downstream.tables import table_states
 from appendload.ledger import Delivery
 from appendload.ledger.watermarks import CHANGES, Extractions, Scale
 from appendload.query import Session
+from appendload.query.session import view_problems
 
 STATUSES = ("loaded", "failed", "pending", "superseded", "repeat", "retracted")
 
@@ -44,3 +46,8 @@ def feed_status(session: Session, name: str) -> dict[str, Any]:
             if one.status == "failed" or (one.stale and one.error)
         ],
     }
+
+
+def status(session: Session, feeds: list[str]) -> dict[str, Any]:
+    found = [feed_status(session, name) for name in feeds]
+    return {"feeds": found, "tables": table_states(session), "broken_views": view_problems(session.config)}

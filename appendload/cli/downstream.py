@@ -1,0 +1,65 @@
+"""Commands for what comes after the views."""
+
+from typing import Annotated, Any
+
+import typer
+
+from appendload.cli.app import AsJson, ConfigPath, Feeds, app, project
+from appendload.cli.output import say, show, show_each
+from appendload.tabular import as_json
+from appendload.text import counted, printable
+
+
+def _built(one: dict[str, Any]) -> str:
+    if one["built"] == "no":
+        return f"skipped, as {one['why']}."
+    if one["built"] == "in part":
+        return f"rebuilt {counted(one['partitions'], 'partition')}; it has {counted(one['rows'], 'row')}."
+    return f"built in full{', because ' + one['why'] if one['why'] else ''}; it has {counted(one['rows'], 'row')}."
+
+
+@app.command()
+def materialize(
+    context: typer.Context,
+    names: Annotated[list[str] | None, typer.Argument(metavar="NAME", help="Which tables. [default: all]")] = None,
+    config: ConfigPath = None,
+    json: AsJson = False,
+) -> None:
+    """Build aggregate tables into the lake.
+
+    It skips those that are up to date. Readers see the last whole build.
+    """
+    show_each(project(context, config).materialize(names), json, _built, "The config has no [tables.NAME].")
+
+
+@app.command()
+def check(
+    context: typer.Context,
+    feeds: Feeds = None,
+    at: Annotated[str | None, typer.Option(metavar="TIME", help="Judge schedules as of this time.")] = None,
+    config: ConfigPath = None,
+    json: AsJson = False,
+) -> None:
+    """Look for missing deliveries and bad data.
+
+    It runs the built-in checks and those in checks/, and exits 1 on a finding.
+    """
+    findings = project(context, config).check(feeds, at=at)
+    if json:
+        print(as_json(findings, indent=2))
+    else:
+        for one in findings:
+            show(printable(": ".join(filter(None, (one["feed"], one["check_name"], one["message"])))))
+        show(f"{counted(len(findings), 'finding')}." if findings else "All is well.")
+    raise typer.Exit(int(bool(findings)))
+
+
+@app.command()
+def serve(
+    context: typer.Context,
+    host: Annotated[str, typer.Option(metavar="ADDRESS", help="Any other needs APPENDLOAD_API_TOKEN.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(metavar="N", help="0 takes any that is free.")] = 8000,
+    config: ConfigPath = None,
+) -> None:
+    """Serve a read-only API and the status page."""
+    project(context, config).serve(host=host, port=port, ready=lambda url: say(f"Serving {url} until Ctrl-C."))

@@ -1,0 +1,137 @@
+"""Turns a request's parameters into one query. Names are checked against the relation, and values are bound."""
+
+import base64
+import json
+import re
+from dataclasses import dataclass
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Any
+
+from appendload import times
+from appendload.errors import UsageError
+from appendload.rule import name, names
+from appendload.text import shown, suggestion
+
+DEFAULT_ROWS, MOST_ROWS = 1000, 10_000
+OPTIONS = ("columns", "as_of", "limit", "after", "format")
+_OPERATORS = {"eq": "=", "gt": ">", "gte": ">=", "lt": "<", "lte": "<=", "null": "is"}
+_NUMBER = re.compile(r"-?[0-9]{1,28}(\.[0-9]{1,38})?")
+
+
+@dataclass(frozen=True)
+class Relation:
+    """`order` is a feed's key, or else all the columns."""
+
+    name: str
+    types: dict[str, str]
+    order: list[str]
+    is_feed: bool
+
+
+def _typed(column: str, kind: str, text: str) -> Any:
+    """DuckDB's own casts would take 1.5 for the integer 2."""
+    try:
+        if re.fullmatch(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DECIMAL.*\)", kind):
+            if not _NUMBER.fullmatch(text) or len(text) > 39 or ("." in text and "INT" in kind):
+                raise ValueError
+            return Decimal(text) if "." in text else int(text)
+        if kind in ("DOUBLE", "FLOAT"):
+            return float(text)
+        if kind == "BOOLEAN":
+            return {"true": True, "false": False}[text]
+        if kind == "DATE":
+            return date.fromisoformat(text)
+        if kind == "TIMESTAMP WITH TIME ZONE":
+            return times.instant(text)
+        if kind == "TIMESTAMP":
+            if (moment := datetime.fromisoformat(text)).tzinfo:
+                raise ValueError
+            return moment
+    except (ValueError, KeyError, UsageError):
+        raise UsageError(f"{column} takes a {kind.lower()}, and {shown(text)} is not one.") from None
+    return text
+
+
+class PageQuery:
+    """`sql` gives the chosen columns, then the order's as text, and one row more than the page has."""
+
+    def __init__(self, relation: Relation, parameters: list[tuple[str, str]]) -> None:
+        self.relation, self.values = relation, list[Any]()
+        options = {key: text for key, text in parameters if key in OPTIONS}
+        self.columns = (
+            [self._column(one) for one in options["columns"].split(",")] if "columns" in options else [*relation.types]
+        )
+        limit = options.get("limit", str(DEFAULT_ROWS))
+        if not re.fullmatch("[0-9]{1,9}", limit) or not 1 <= int(limit) <= MOST_ROWS:
+            raise UsageError(f"limit must be from 1 to {MOST_ROWS}.")
+        self.limit, source = int(limit), name(relation.name)
+        if "as_of" in options:
+            if not relation.is_feed:
+                raise UsageError(f"as_of applies only to a feed, and {relation.name} is not one.")
+            source = f"{name(relation.name + '_as_of')}({self._bind(times.iso(times.instant(options['as_of'])))})"
+        conditions = self._filters([pair for pair in parameters if pair[0] not in OPTIONS])
+        self._last, self._skip = self._read_cursor(options["after"]) if "after" in options else (list[str | None](), 0)
+        conditions += [self._from_last()] if self._last else []
+        marks = ", ".join(f"r.{name(column)}::varchar as _place_{n}" for n, column in enumerate(relation.order))
+        self.sql = (
+            f"select {names(self.columns, 'r')}, {marks} from {source} as r where {' and '.join(conditions) or 'true'} "
+            f"order by {names(relation.order, 'r')} limit {self.limit + 1} offset {self._skip}"
+        )
+
+    def _bind(self, value: Any) -> str:
+        self.values.append(value)
+        return f"${len(self.values)}"
+
+    def _column(self, column: str) -> str:
+        if column not in self.relation.types:
+            hint = suggestion(column, [*self.relation.types, *OPTIONS])
+            raise UsageError(f"{self.relation.name} has no column {shown(column)}. {hint}")
+        return column
+
+    def _filters(self, parameters: list[tuple[str, str]]) -> list[str]:
+        """A column that is given several values may have any of them."""
+        groups: dict[tuple[str, str], list[str]] = {}
+        for key, text in parameters:
+            column, _, operator = (
+                (key, "", "eq") if key in self.relation.types or "." not in key else key.rpartition(".")
+            )
+            if operator not in _OPERATORS:
+                raise UsageError(f"{shown(operator)} is not a filter. Choose from: {', '.join(_OPERATORS)}.")
+            kind = self.relation.types[self._column(column)]
+            if operator == "null":
+                condition = f"{name(column)} is {'' if _typed(key, 'BOOLEAN', text) else 'not '}null"
+            else:
+                value = _typed(column, kind, text)
+                left = f"{name(column)}::varchar" if isinstance(value, str) else name(column)
+                condition = f"{left} {_OPERATORS[operator]} {self._bind(value)}{'::float' * (kind == 'FLOAT')}"
+            groups.setdefault((column, operator), []).append(condition)
+        return [f"({(' or ' if operator == 'eq' else ' and ').join(group)})" for (_, operator), group in groups.items()]
+
+    def _from_last(self) -> str:
+        """Rows after the last page's last; where rows can be equal, that one too. Nulls sort last."""
+        condition = "false" if self.relation.is_feed else "true"
+        for column, text in reversed(list(zip(self.relation.order, self._last, strict=True))):
+            if text is None:
+                condition = f"({name(column)} is null and {condition})"
+            else:
+                value = f"{self._bind(text)}::varchar::{self.relation.types[column]}"
+                later = f"{name(column)} > {value} or {name(column)} is null"
+                condition = f"({later} or ({name(column)} = {value} and {condition}))"
+        return condition
+
+    def _read_cursor(self, cursor: str) -> tuple[list[str | None], int]:
+        try:
+            last, skip = json.loads(base64.urlsafe_b64decode(cursor))
+            if len(last) == len(self.relation.order) and all(one is None or isinstance(one, str) for one in last):  # noqa: SIM102
+                if type(skip) is int and 0 <= skip < 2**40:
+                    return list(last), skip
+        except (ValueError, TypeError):
+            pass
+        raise UsageError("after must be as it was given in next.")
+
+    def cursor_after(self, places: list[tuple[str | None, ...]]) -> str:
+        """It counts the rows that equal the last one, as a view can have duplicates. A key has none."""
+        last = list(places[-1])
+        skip = 0 if self.relation.is_feed else places.count(places[-1]) + self._skip * (last == self._last)
+        return base64.urlsafe_b64encode(json.dumps([last, skip]).encode()).decode()

@@ -1,0 +1,40 @@
+"""Finds the last build of a materialized table."""
+
+import json
+from dataclasses import dataclass
+
+from appendload.rule import literal, name
+from appendload.store import Lake
+from appendload.store.derived import Derived
+
+
+@dataclass(frozen=True)
+class Build:
+    """Its manifest, which is written last and so switches readers over."""
+
+    key: str
+    number: int
+    built_at: str
+    definition: str
+    inputs: str | None
+    types: dict[str, str]
+    rows: int
+    data: str
+    partitions: str | None
+
+    def select(self, path: str) -> str:
+        columns = ", ".join(f"{name(column)}::{kind} as {name(column)}" for column, kind in self.types.items())
+        return f"select {columns} from read_parquet({literal(path)}, hive_partitioning = false)"
+
+
+def builds_of(lake: Lake, table: str) -> Derived:
+    """No feed's name starts with `_`. Builds are caches: without one, the table is its plain view."""
+    return Derived(lake, f"_tables/{table.lower()}")
+
+
+def last_build(derived: Derived) -> Build | None:
+    """Names sort by number and then by how much of the ledger was seen, so a slow builder never wins."""
+    for key in sorted(derived.newest_first("build-"), reverse=True)[:1]:
+        if content := derived.read(key):
+            return Build(key, **json.loads(content))
+    return None
