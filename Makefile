@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test lint wheel-check s3-demo mutants
+.PHONY: demo test lint wheel-check s3-demo mutants simulation benchmark airflow-test spark-test
 
 .venv/ready: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
@@ -25,6 +25,7 @@ lint: .venv/ready-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # The wheel must work with no checkout and no extras.
 wheel-check: .venv/ready-dev
@@ -37,6 +38,27 @@ s3-demo: .venv/ready-dev
 
 mutants: .venv/ready-dev
 	$(BIN)/python tests/mutants.py
+
+simulation: .venv/ready-dev
+	$(BIN)/python tests/simulation.py 0 1000
+
+# The peers and the big frameworks each get an environment of their own.
+WANTS_benchmark := --editable '.[benchmark]'
+WANTS_airflow := 'apache-airflow-core>=3.1,<4' apache-airflow-providers-standard
+WANTS_spark := 'pyspark>=4,<5'
+.tools/%/ready:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet $(WANTS_$*)
+	touch $@
+
+benchmark: .tools/benchmark/ready
+	.tools/benchmark/bin/python -m benchmarks $(ARGS)
+
+airflow-test: .venv/ready .tools/airflow/ready
+	.tools/airflow/bin/python tests/outside/airflow_check.py $(BIN)/appendload
+
+spark-test: .venv/ready-dev .tools/spark/ready
+	SPARK_PYTHON=.tools/spark/bin/python $(BIN)/pytest tests/outside/spark_check.py
 
 .tools/duckdb1: .venv/ready
 	$(BIN)/python -m pip install --quiet --upgrade --target $@ duckdb==1.1.3

@@ -84,10 +84,11 @@ class Project:
         dry_run: bool = False,
         fail_fast: bool = False,
         compact: bool = True,
+        dask: str | None = None,
         progress: Progress = None,
     ) -> Report:
         """Extract, then load. `progress` gets each outcome, how many are done, and how many there are."""
-        job = _job(only, since, until, shard, compact=compact, full=full)
+        job = _job(only, since, until, shard, compact=compact, dask=dask, full=full)
         return self._work(job, feeds, workers, dry_run, fail_fast, progress)
 
     def extract(
@@ -120,10 +121,11 @@ class Project:
         dry_run: bool = False,
         fail_fast: bool = False,
         compact: bool = True,
+        dask: str | None = None,
         progress: Progress = None,
     ) -> Report:
         """Load the raw copies that have no outcome, and retry failed ones. The supplier is not touched."""
-        job = _job(only, since, until, shard, compact=compact, copy=False)
+        job = _job(only, since, until, shard, compact=compact, dask=dask, copy=False)
         return self._work(job, feeds, workers, dry_run, fail_fast, progress)
 
     def reprocess(
@@ -139,11 +141,16 @@ class Project:
         dry_run: bool = False,
         fail_fast: bool = False,
         compact: bool = True,
+        dask: str | None = None,
         progress: Progress = None,
     ) -> Report:
         """Load stale and failed deliveries (or `all`) again from their raw copies, under the current contract."""
-        job = _job(only, since, until, shard, compact=compact, copy=False, load="all" if all else "stale")
+        job = _job(only, since, until, shard, compact=compact, dask=dask, copy=False, load="all" if all else "stale")
         return self._work(job, feeds, workers, dry_run, fail_fast, progress)
+
+    def plan(self, feeds: Feeds = None, *, shard: tuple[int, int] | None = None) -> Report:
+        """The work that a run would do. Nothing is written."""
+        return self.run(feeds, shard=shard, dry_run=True)
 
     def retract(self, feed: str, file_or_id: str, *, reason: str, all: bool = False) -> Report:
         """Withdraw a delivery. A path with several versions needs an id, or `all`."""
@@ -261,16 +268,11 @@ class Project:
 
         return save(self._session(known_at), query, Path(out), raw)
 
-    def views(self, out: str | PathLike[str] | None = None) -> str:
-        """SQL for views that stay live in plain DuckDB. With `out`, also written as a .sql or .duckdb file."""
-        from appendload.query.live import LiveViews
+    def views(self, out: str | PathLike[str] | None = None, *, dialect: str = "duckdb") -> str:
+        """SQL for views in plain DuckDB, or in Spark. With `out`, also written as a .sql or .duckdb file."""
+        from appendload.query.exports import export_views
 
-        live = LiveViews(self._config, self._lake)
-        for problem in live.problems:
-            warnings.warn(problem, stacklevel=2)
-        if out:
-            live.write(Path(out))
-        return live.script()
+        return export_views(self._config, self._lake, dialect, Path(out) if out else None)
 
     def _session(self, known_at: When = None) -> Session:
         from appendload.query import Session

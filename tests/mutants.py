@@ -71,7 +71,9 @@ def survives(mutant):
         assert old in path.read_text(), mutant
         path.write_text(path.read_text().replace(old, new))
         command = [sys.executable, "-m", "pytest", "-xq", "tests/test_model.py", "-k", "the_sql"]
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        done = subprocess.run(
+            command, cwd=folder, capture_output=True, text=True, env=os.environ | {"MODEL_SCALE": "3"}
+        )
     # A mutant that is not even valid SQL proves nothing.
     caught = done.returncode == 1 and "AssertionError" in done.stdout
     print("caught  " if caught else "SURVIVED", *mutant, sep=" | ", flush=True)

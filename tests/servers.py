@@ -33,7 +33,7 @@ def go_offline():
 
 def program(name):
     """Its path, or None. `.ci/install` puts programs in `.tools`, and Debian keeps PostgreSQL's off the PATH."""
-    folders = [*REPOSITORY.glob(".tools/*/bin"), os.environ["PATH"], *Path("/usr/lib/postgresql").glob("*/bin")]
+    folders = [REPOSITORY / ".tools/minio/bin", os.environ["PATH"], *Path("/usr/lib/postgresql").glob("*/bin")]
     return shutil.which(name, path=os.pathsep.join(map(str, folders)))
 
 

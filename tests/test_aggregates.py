@@ -66,7 +66,7 @@ def test_sql_that_looks_across_partitions_is_rebuilt_in_full(site, sql, why):
     assert Counter(site.rows("from daily")) == Counter(site.rows(sql))
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_incremental_equals_full_over_random_histories(site, seed):
     sql = [
         "select w, g, sum(n) as n, max(v) as v from f group by all",

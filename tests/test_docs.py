@@ -11,7 +11,8 @@ import typer.main
 from site_ import REPOSITORY
 
 from appendload.cli import app
-from appendload.config import Column, Config, Feed, Location, Reading
+from appendload.config import Column, Config, Feed, Location, Publication, Reading, Table
+from appendload.config.downstream import Aggregate, Api, Expect
 
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
 COMMANDS = typer.main.get_command(app).commands
@@ -47,7 +48,7 @@ def test_every_command_and_option_is_in_the_reference(name):
         assert re.search(rf"[` \[]{option}\b", reference), option
 
 
-@pytest.mark.parametrize("table", [Config, Location, Feed, Column, Reading])
+@pytest.mark.parametrize("table", [Config, Location, Feed, Column, Reading, Table, Publication, Expect, Aggregate, Api])
 def test_every_setting_is_in_the_reference(table):
     reference = (REPOSITORY / "docs/config.md").read_text()
     for name, field in table.model_fields.items():

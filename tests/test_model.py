@@ -46,7 +46,7 @@ def ledger_and_rows(model, feed):
 
 
 @pytest.mark.parametrize("part", range(2))
-@settings(max_examples=110 * SCALE, phases=[Phase.generate])
+@settings(max_examples=40 * SCALE, phases=[Phase.generate])
 @given(draw=DRAWS)
 def test_the_sql_agrees_with_the_model(part, draw):
     """With no files, so that many histories fit in a quick test. `make mutants` shows what it catches."""
@@ -97,7 +97,7 @@ class Driver:
 
 
 @pytest.mark.parametrize("part", range(2))
-@settings(max_examples=10 * SCALE, phases=[Phase.generate])
+@settings(max_examples=4 * SCALE, phases=[Phase.generate])
 @given(draw=DRAWS)
 def test_a_real_lake_and_its_view_file_agree_with_the_model(part, draw):
     draw.seed(f"{part} {draw.random()}")

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from appendload.cli.app import AsJson, ConfigPath, Feeds, app, project
-from appendload.cli.progress import show_report, showing_progress
+from appendload.cli.progress import Logs, show_report, showing_progress
 from appendload.errors import UsageError
 from appendload.report import Report
 
@@ -22,19 +22,23 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="List the work and write
 FailFast = Annotated[bool, typer.Option("--fail-fast", help="Stop at the first failure.")]
 Full = Annotated[bool, typer.Option("--full", help="Read database tables whole, which finds deletes.")]
 Compact = Annotated[bool, typer.Option(help="Afterwards, compact where that pays.")]
-_NOT_FOR_METHODS = ("context", "config", "json")
+Dask = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Do the files on this Dask scheduler's workers.")]
+LogFormat = Annotated[Logs, typer.Option(help="json: a line per delivery, warning and error on standard error.")]
+_NOT_FOR_METHODS = ("context", "config", "json", "log_format")
+
+
+def _shard(text: str | None) -> tuple[int, int] | None:
+    if text and not re.fullmatch("[0-9]+/[0-9]+", text):
+        raise UsageError("--shard takes I/N with I from 0 to N-1, such as 0/4.")
+    return (int(text.split("/")[0]), int(text.split("/")[1])) if text else None
 
 
 def call(method: Callable[..., Report], given: dict[str, Any]) -> None:
     """Each option goes to the method's argument of the same name."""
     options = {name: value for name, value in given.items() if name not in _NOT_FOR_METHODS}
-    if options.get("shard"):
-        if not (found := re.fullmatch("([0-9]+)/([0-9]+)", options["shard"])):
-            raise UsageError("--shard takes I/N with I from 0 to N-1, such as 0/4.")
-        options["shard"] = int(found[1]), int(found[2])
-    with showing_progress() as progress:
-        report = method(**options, progress=progress)
-    show_report(report, given["json"], given["dry_run"])
+    with showing_progress(given["log_format"]) as progress:
+        report = method(**options | {"shard": _shard(given["shard"])}, progress=progress)
+    show_report(report, given["json"], given["dry_run"], given["log_format"])
     raise typer.Exit(report.exit_code)
 
 
@@ -52,6 +56,8 @@ def run(
     dry_run: DryRun = False,
     fail_fast: FailFast = False,
     compact: Compact = True,
+    dask: Dask = None,
+    log_format: LogFormat = Logs.text,
     json: AsJson = False,
 ) -> None:
     """Copy new files from the suppliers and load them.
@@ -74,6 +80,7 @@ def extract(
     shard: Shard = None,
     dry_run: DryRun = False,
     fail_fast: FailFast = False,
+    log_format: LogFormat = Logs.text,
     json: AsJson = False,
 ) -> None:
     """Copy new files into the lake, without loading them."""
@@ -93,6 +100,8 @@ def load(
     dry_run: DryRun = False,
     fail_fast: FailFast = False,
     compact: Compact = True,
+    dask: Dask = None,
+    log_format: LogFormat = Logs.text,
     json: AsJson = False,
 ) -> None:
     """Load what was copied, and retry what failed.
@@ -100,3 +109,13 @@ def load(
     It reads the lake's raw copies and never touches the supplier.
     """
     call(project(context, config).load, locals())
+
+
+@app.command()
+def plan(
+    context: typer.Context, feeds: Feeds = None, config: ConfigPath = None, shard: Shard = None, json: AsJson = False
+) -> None:
+    """List the work that a run would do, and write nothing."""
+    report = project(context, config).plan(feeds, shard=_shard(shard))
+    show_report(report, json, dry_run=True)
+    raise typer.Exit(report.exit_code)

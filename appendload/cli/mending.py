@@ -5,9 +5,9 @@ from typing import Annotated
 import typer
 
 from appendload.cli.app import AsJson, ConfigPath, Feed, Feeds, app, project
-from appendload.cli.loading import Compact, DryRun, FailFast, Only, Shard, Since, Until, Workers, call
+from appendload.cli.loading import Compact, Dask, DryRun, FailFast, LogFormat, Only, Shard, Since, Until, Workers, call
 from appendload.cli.output import show
-from appendload.cli.progress import show_report
+from appendload.cli.progress import Logs, show_report
 from appendload.tabular import as_json
 from appendload.text import counted
 
@@ -31,6 +31,8 @@ def reprocess(
     dry_run: DryRun = False,
     fail_fast: FailFast = False,
     compact: Compact = True,
+    dask: Dask = None,
+    log_format: LogFormat = Logs.text,
     json: AsJson = False,
 ) -> None:
     """Load raw copies again under the current config.

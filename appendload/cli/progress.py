@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from enum import StrEnum
 
 from appendload.cli.output import say, show
 from appendload.report import Outcome, Report
@@ -12,6 +13,15 @@ from appendload.tabular import as_json
 from appendload.text import counted, printable
 
 Progress = Callable[[Outcome, int, int], None]
+
+
+class Logs(StrEnum):
+    text = "text"
+    json = "json"
+
+
+def _json_line(outcome: Outcome, done: int, total: int) -> None:
+    say(as_json(asdict(outcome) | {"seconds": round(outcome.seconds, 3)}))
 
 
 def _line(outcome: Outcome, done: int, total: int) -> None:
@@ -22,10 +32,10 @@ def _line(outcome: Outcome, done: int, total: int) -> None:
 
 
 @contextmanager
-def showing_progress() -> Iterator[Progress]:
+def showing_progress(logs: Logs) -> Iterator[Progress]:
     """A bar on a terminal, and a line per delivery anywhere else."""
-    if not sys.stderr.isatty():
-        yield _line
+    if logs == Logs.json or not sys.stderr.isatty():
+        yield _json_line if logs == Logs.json else _line
         return
     from rich import progress
     from rich.console import Console
@@ -51,11 +61,14 @@ def _warnings(report: Report) -> Iterator[str]:
     yield from report.warnings
 
 
-def show_report(report: Report, json: bool = False, dry_run: bool = False) -> None:
-    for warning in _warnings(report):
-        say(f"Warning: {printable(warning)}")
-    for error in report.errors:
-        say(f"Error: {printable(error)}")
+def show_report(report: Report, json: bool = False, dry_run: bool = False, logs: Logs = Logs.text) -> None:
+    for level, messages in (("warning", _warnings(report)), ("error", report.errors)):
+        for text in messages:
+            say(
+                as_json({"level": level, "message": text})
+                if logs == Logs.json
+                else f"{level.title()}: {printable(text)}"
+            )
     if json:
         print(as_json(asdict(report) | {"exit_code": report.exit_code}, indent=2))
         return

@@ -122,6 +122,9 @@ def views(
     context: typer.Context,
     config: ConfigPath = None,
     out: Annotated[Path | None, typer.Option("--out", "-o", metavar="FILE", help="A .duckdb or .sql file.")] = None,
+    dialect: Annotated[
+        str, typer.Option(metavar="NAME", help="duckdb, or spark for just the current rows.")
+    ] = "duckdb",
 ) -> None:
     """Write views that stay live in plain DuckDB.
 
@@ -129,7 +132,7 @@ def views(
     """
     with warnings.catch_warnings(record=True) as problems:
         warnings.simplefilter("always", UserWarning)
-        script = project(context, config).views(out)
+        script = project(context, config).views(out, dialect=dialect)
     for problem in problems:
         say(f"Warning: {problem.message}")
-    print(f"Wrote {out}. It stays live as files load; write it again when the config changes." if out else script)
+    print(f"Wrote {out}. Write it again when the config changes." if out else script)

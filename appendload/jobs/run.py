@@ -1,5 +1,6 @@
 """Runs the work of several feeds on one pool of threads. A fault stops only what it touches."""
 
+import random
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -8,6 +9,7 @@ from dataclasses import replace
 from appendload.config import Config, Feed, Table
 from appendload.errors import AppendloadError, DataError, StoreError, UsageError
 from appendload.extract import NotCopied
+from appendload.jobs.cluster import Cluster, open_cluster
 from appendload.jobs.work import FeedWork, Job, Task
 from appendload.ledger import state_of
 from appendload.ledger.pack import packed_count
@@ -18,6 +20,7 @@ from appendload.store.base import Unreachable
 from appendload.text import printable
 
 Progress = Callable[[Outcome, int, int], None]
+_MANY = 100
 _GIVE_UP_AFTER = 5  # Deliveries of one feed in a row that met an outage.
 
 
@@ -41,7 +44,7 @@ class Run:
         if workers is not None and workers < 1:
             raise UsageError("workers must be at least 1.")
         self.config, self.lake, self.job, self.fail_fast, self.progress = config, lake, job, fail_fast, progress
-        self.workers = workers or default_workers(config)
+        self._asked, self.workers = workers, workers or default_workers(config)
         self.report = Report()
         self._outcomes: dict[tuple[str, str], Outcome] = {}
         self._outages = Counter[str]()
@@ -69,10 +72,18 @@ class Run:
         return self.report
 
     def run(self, feeds: Iterable[str]) -> Report:
+        if not self.job.dask:
+            return self._run(feeds, None)
+        with open_cluster(self.job.dask, self.config) as cluster:
+            self.workers = self._asked or 2 * cluster.threads  # Each of ours only waits for one of theirs.
+            return self._run(feeds, cluster)
+
+    def _run(self, feeds: Iterable[str], cluster: Cluster | None) -> Report:
         works = []
         for work in self.plan(feeds):
             with self._alone(work.name):
                 work.begin()
+                work.send = cluster.sender(work.courier) if cluster else None
                 works.append(work)
         self._total = sum(work.copies + len(work.known) for work in works)
         if self._round([task for work in works for task in work.first_round()]):
@@ -96,6 +107,8 @@ class Run:
 
     def _round(self, tasks: list[Task]) -> bool:
         """False if the run should stop."""
+        if len(tasks) > _MANY and not self.fail_fast:  # Racing loaders then seldom do the same file at once.
+            random.shuffle(tasks)
         with closing(each(self._attempt, tasks, self.workers)) as outcomes:
             for outcome in filter(None, outcomes):
                 self._record(outcome)

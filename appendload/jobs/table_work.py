@@ -71,11 +71,10 @@ class TableWork(FeedWork):
             facts = {"delivery": delivery, "file": file, "source_key": file, "sequence": 0, "stream": stream_of(feed)}
             bounds = {"reach": reach.kind, "low": reach.low, "high": reach.high, "ceiling": ceiling}
             copied = record_copy(self.ledger, feed, read.path, sha256, read.began, facts | bounds)
-            if self.pipeline:
-                return self._load(copied, scratch, read.path, 0, started)
-        return Outcome(
-            feed=self.name, file=file, delivery=delivery, status="pending", seconds=time.monotonic() - started
-        )
+            if self.courier.pipeline:
+                self.tried.add(delivery)
+                return self.courier.load_at_hand(copied, scratch, read.path, 0, started)
+        return self.courier.pending(copied, started)
 
     def _adds_nothing(self, read: Extracted, sha256: str, ceiling: int | None, scratch: Path) -> bool:
         assert self.reach
@@ -93,7 +92,7 @@ class TableWork(FeedWork):
             and reach.kind == FULL
         ):
             return False
-        comparison = Comparison(self.config, self.ledger, read, scratch, self.pipeline)
+        comparison = Comparison(self.config, self.ledger, read, scratch, self.courier.pipeline)
         if comparison.result.error or comparison.result.rejected_rows:
             return False
         top = comparison.highest(reach.low, ceiling)

@@ -1,26 +1,21 @@
 """What a run has to do for one feed."""
 
-import time
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from appendload.config import Config, Location
 from appendload.errors import StoreError
-from appendload.extract import Offer, Supplier, copy_file
-from appendload.ledger import Delivery, Entry, Ledger, Selection, deliveries, record_batches
-from appendload.ledger.entries import name_of, subjects
+from appendload.extract import Offer, Supplier
+from appendload.jobs.courier import Courier
+from appendload.ledger import Delivery, Ledger, Selection, deliveries, record_batches
+from appendload.ledger.entries import subjects
 from appendload.parallel import in_background
 from appendload.report import Outcome, Report
 from appendload.store import Lake
-from appendload.store.lake import RAW
-
-if TYPE_CHECKING:
-    from appendload.load import Pipeline
 
 
 @dataclass(frozen=True)
@@ -29,6 +24,7 @@ class Job:
     load: Literal["nothing", "outstanding", "stale", "all"] = "outstanding"
     compact: bool = False
     full: bool = False
+    dask: str | None = None
     selection: Selection = Selection()  # noqa: RUF009 (it is frozen)
 
 
@@ -51,10 +47,10 @@ class FeedWork:
         self.unseen: list[Offer] = []  # Listed, and not in the ledger.
         self.new: list[Offer] = []  # Those of them that are selected.
         self.tried: set[str] = set()
-        self.batch_sizes: dict[datetime, int] = {}
-        self.pipeline: Pipeline | None = None
+        self.send: Callable[..., Outcome | None] | None = None  # Runs the courier's methods elsewhere.
         with in_background(self._offers) as offers:  # With a long history, both listings take seconds.
             self.ledger = Ledger(lake, name)
+            self.courier = Courier(self.ledger, self.feed, None, None, {})
             try:
                 self._compare(offers())
             except StoreError as error:  # What was copied earlier can still be loaded.
@@ -78,6 +74,7 @@ class FeedWork:
         if not self.job.copy:
             return
         supplier = self.supplier
+        self.courier.supplier = supplier.store
         known = subjects(self.ledger.names, "delivery")
         if any(offer.delivery not in known for offer in listed):
             self.unseen = supplier.reconciled(listed, self.ledger.entries("delivery"))
@@ -109,7 +106,7 @@ class FeedWork:
         if self.job.load != "nothing" and (self.copies or self.known):
             from appendload.load import Pipeline
 
-            self.pipeline = Pipeline(self.feed, self.config.folder)
+            self.courier.pipeline = Pipeline(self.feed, self.config.folder)
 
     def begin(self) -> None:
         if self.copies or self.known:
@@ -117,7 +114,7 @@ class FeedWork:
         if self.new or self.known or self.unseen:
             starting = [(offer.source_key, offer.file) for offer in self.new]
             listed = [(offer.source_key, offer.file) for offer in self.unseen]
-            self.batch_sizes = record_batches(self.ledger, self.feed, starting, listed)
+            self.courier.batch_sizes = record_batches(self.ledger, self.feed, starting, listed)
 
     def first_round(self) -> list[Task]:
         if not self.new:
@@ -125,47 +122,29 @@ class FeedWork:
         versions = Counter(entry["file"] for entry in self.ledger.entries("delivery"))
         versions.update(offer.file for offer in self.unseen)
         return [
-            Task(self._outcome(offer, "to copy"), partial(self._copy, offer, versions[offer.file] == 1))
+            Task(
+                self._outcome(offer, "to copy"),
+                partial(self._attempt, offer.delivery, Courier.copy, offer, versions[offer.file] == 1),
+            )
             for offer in self.new
         ]
 
     def second_round(self) -> list[Task]:
         todo = self._outstanding() if self.copies else self.known
-        return [Task(self._outcome(one, "to load"), partial(self._load_copied, one)) for one in todo]
+        return [
+            Task(
+                self._outcome(one, "to load"),
+                partial(self._attempt, one.delivery, Courier.load, one.delivery, one.last_load),
+            )
+            for one in todo
+        ]
 
     def _outcome(self, of: Offer | Delivery, status: str) -> Outcome:
         return Outcome(feed=self.name, file=of.file, delivery=of.delivery, status=status)
 
-    def _copy(self, offer: Offer, only_version: bool) -> Outcome | None:
-        started = time.monotonic()
-        with self.lake.scratch() as scratch:
-            copy = scratch / RAW
-            copied = copy_file(self.ledger, self.feed, self.supplier.store, offer, copy)
-            if self.pipeline and only_version:
-                return self._load(copied, scratch, copy if copy.exists() else None, 0, started)
-        return None if self.pipeline else replace(self._outcome(offer, "pending"), seconds=time.monotonic() - started)
-
-    def _load_copied(self, one: Delivery) -> Outcome:
-        started = time.monotonic()
-        with self.lake.scratch() as scratch:
-            return self._load(self.ledger.get(name_of(one.delivery, "delivery")), scratch, None, one.last_load, started)
-
-    def _load(self, copied: Entry, scratch: Path, raw: Path | None, last_load: int, started: float) -> Outcome:
-        from appendload.load import load_delivery
-
-        assert self.pipeline
-        self.tried.add(copied["delivery"])
-        entry = load_delivery(
-            self.ledger, self.pipeline, copied, scratch, raw=raw, last_load=last_load, batch_sizes=self.batch_sizes
-        )
-        return Outcome(
-            feed=self.name,
-            file=copied["file"],
-            delivery=copied["delivery"],
-            status="loaded" if entry["kind"] == "load" else "failed",
-            rows=entry.get("rows", 0),
-            rejected_rows=entry["rejected_rows"],
-            seconds=time.monotonic() - started,
-            error=entry.get("error"),
-            warnings=tuple(entry["warnings"]),
-        )
+    def _attempt(self, delivery: str, method: Callable[..., Outcome | None], *arguments: object) -> Outcome | None:
+        self.tried.add(delivery)
+        outcome = self.send(delivery, method, *arguments) if self.send else method(self.courier, *arguments)
+        if outcome is None:
+            self.tried.discard(delivery)
+        return outcome

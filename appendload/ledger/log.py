@@ -19,18 +19,27 @@ WORTH_A_PACK = 16
 class Ledger:
     """The entries that existed when it was made, and those written or met through it since."""
 
-    def __init__(self, lake: Lake, feed_name: str) -> None:
+    def __init__(self, lake: Lake, feed_name: str, listed: bool = True) -> None:
         self.lake, self.feed_name = lake, feed_name
         self.folder = f"{feed_name}/ledger/"
         lake.check_format()
-        listed = [name for name in lake.store.names(self.folder) if NAME.fullmatch(name)]
+        found = [name for name in lake.store.names(self.folder) if NAME.fullmatch(name)] if listed else []
         # A listing is no snapshot: it can show an outcome yet miss the delivery entry written just before it.
-        implied = set().union(*(subjects(listed, kind) for kind in ("load", "failure", "mark")))
-        self.names = listed + [name_of(unseen, "delivery") for unseen in implied - subjects(listed, "delivery")]
+        implied = set().union(*(subjects(found, kind) for kind in ("load", "failure", "mark")))
+        self.names = found + [name_of(unseen, "delivery") for unseen in implied - subjects(found, "delivery")]
         self._entries: dict[str, Entry] = {}
         self.derived = Derived(lake, feed_name)
         self.packed = 0
         """How many entries came from the pack."""
+        self.raced = False
+        """Whether another loader has been seen at work on the same files."""
+
+    def met(self, *ids: str) -> dict[str, Entry]:
+        return {name: entry for name, entry in list(self._entries.items()) if name.startswith(ids)}
+
+    def learn(self, entries: dict[str, Entry]) -> None:
+        """Take in entries that were written on our behalf."""
+        self._entries.update(entries)
 
     def named_entries(self) -> dict[str, Entry]:
         if len(self.names) - len(self._entries) > WORTH_A_PACK:
@@ -74,6 +83,7 @@ class Ledger:
             return entry, True
         # A timed-out PUT may have landed, so the entry that is there may be this very one.
         winner = self.get(name)
+        self.raced |= winner != entry and entry["kind"] == "delivery"
         return winner, winner == entry
 
     def record_contract(self, feed: Feed) -> None:

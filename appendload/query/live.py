@@ -107,8 +107,7 @@ class LiveViews:
                 if any(one.contract == contract for one in deliveries(ledger, feed)):
                     raise
                 # No delivery is served by it now, but restoring one could change that.
-                fault = no_rows(row_types(feed.columns), str(error))
-                parts.append(fault.replace(" as fault)", f" as fault from statuses where {served})"))
+                parts.append(no_rows(row_types(feed.columns), str(error), f"from statuses where {served}"))
                 continue
             stem = f"{feed_name}/data-empty/none/none-{contract}"
             glob = f"{folder}/data*/*/*-{contract}-*.parquet"

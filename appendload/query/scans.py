@@ -22,14 +22,17 @@ REJECTS = {
 }
 
 
-def no_rows(types: Types, error: str | None = None) -> str:
-    """An empty relation; or one that raises when it is read, so that a fault never passes for "no rows"."""
+def no_rows(types: Types, error: str | None = None, when: str = "") -> str:
+    """An empty relation; or one that raises when it is read, so that a fault never passes for "no rows".
+
+    With `when`, a FROM clause, it raises only if that has rows.
+    """
     columns = ", ".join(f"null::{kind} as {name(column)}" for column, kind in types.items())
     if error is None:
         return f"select {columns} where false"
     # The optimizer would fold a filter on a constant null away, and the error with it.
     columns = ", ".join(f"fault::{kind} as {name(column)}" for column, kind in types.items())
-    return f"select {columns} from (select error({literal(error)})::varchar as fault) where fault is not null"
+    return f"select {columns} from (select error({literal(error)})::varchar as fault {when}) where fault is not null"
 
 
 def _text_list(texts: list[str]) -> str:

@@ -1,0 +1,60 @@
+"""A daily DAG: one task per feed, then the tables and the checks.
+
+appendload lives in an environment of its own, so its dependencies never meet Airflow's. Set APPENDLOAD_COMMAND to
+its path, and APPENDLOAD_CONFIG to the config's.
+"""
+
+import json
+import os
+import subprocess
+from datetime import UTC, datetime, timedelta
+
+from airflow.sdk import dag, task
+from airflow.sdk.exceptions import AirflowFailException
+
+RETRY_SECONDS = int(os.environ.get("APPENDLOAD_RETRY_SECONDS", 300))
+
+
+def appendload(*arguments: str) -> str:
+    command = [os.environ.get("APPENDLOAD_COMMAND", "appendload"), "--config", os.environ["APPENDLOAD_CONFIG"]]
+    done = subprocess.run([*command, *arguments], capture_output=True, text=True)
+    print(done.stderr, done.stdout, sep="")
+    if done.returncode in (1, 2):  # Bad data or a wrong config: trying again would not help.
+        raise AirflowFailException(done.stdout or done.stderr)
+    done.check_returncode()  # An outage, or a kill: Airflow retries.
+    return done.stdout
+
+
+@dag(
+    schedule="0 7 * * *",
+    start_date=datetime(2026, 1, 1, tzinfo=UTC),
+    catchup=False,  # Each run does all that is outstanding.
+    default_args={"retries": 3, "retry_delay": timedelta(seconds=RETRY_SECONDS)},
+)
+def appendload_daily() -> None:
+    @task
+    def feeds() -> list[str]:
+        return [feed["feed"] for feed in json.loads(appendload("status", "--json"))["feeds"]]
+
+    @task(map_index_template="{{ task.op_kwargs['feed'] }}")
+    def run(feed: str) -> None:
+        appendload("run", feed, "--log-format", "json")
+
+    @task(trigger_rule="all_done")  # One feed's failure holds nothing back.
+    def materialize() -> None:
+        appendload("materialize")
+
+    @task(trigger_rule="all_done")
+    def check() -> None:
+        appendload("check")
+
+    @task(trigger_rule="none_failed")
+    def all_well() -> None:
+        """Airflow judges a run by its last task, so this one carries any failure there."""
+
+    steps = [run.expand(feed=feeds()), materialize(), check()]
+    steps[0] >> steps[1] >> steps[2]
+    steps >> all_well()
+
+
+daily = appendload_daily()

@@ -1,0 +1,1 @@
+select v, count(*) as n from f group by v

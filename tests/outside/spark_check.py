@@ -1,0 +1,65 @@
+"""Spark's `F` against DuckDB's, row for row, on local PySpark: `make spark-test`."""
+
+import os
+import random
+import shutil
+import subprocess
+
+from histories import play, random_rule
+from model import Model
+from site_ import BY_NAME, Site
+from test_model import Driver
+
+IN_SPARK = """
+import pathlib, sys
+from pyspark.sql import SparkSession
+builder = SparkSession.builder.master("local[2]").config("spark.ui.enabled", False)
+builder = builder.config("spark.driver.host", "127.0.0.1").config("spark.sql.shuffle.partitions", 1)
+spark = builder.config("spark.sql.parquet.outputTimestampType", "TIMESTAMP_MICROS").getOrCreate()
+for folder in map(pathlib.Path, sys.argv[1:]):
+    try:
+        for statement in (folder / "spark.sql").read_text().split("\\n;\\n")[:-1]:
+            spark.sql(statement)
+        spark.table("f").write.parquet(str(folder / "spark"))
+    except Exception as error:
+        (folder / "error").write_text(str(error)[:1500])
+"""
+TYPES = 'id = "int"\n"it\'s" = "decimal(12,2)"\nd = "date"\nt = "timestamp"\nz = "timestamptz"\nb = "bool"\nx = "float"'
+
+
+def with_every_type_and_a_stale_load(folder):
+    site, rule = Site(folder), BY_NAME + 'mode = "window"\nwindow = "d"\nmax_window = "9d"'
+    for number, columns in ((1, TYPES), (2, TYPES.replace("12,2", "30,3"))):
+        site.feed(rule, columns)
+        rows = (
+            f"{n},{n}.25,2026-01-0{n},2026-03-29 02:30:00.000001,2026-01-01T00:00+09:00,true,0.1\n" for n in (number, 3)
+        )
+        site.put(f"2026010{number}.csv", "id,it's,d,t,z,b,x\n" + "".join(rows))
+        site.run()
+    shutil.copy(data := next(site.lake.glob("f/data/*/*")), data.with_stem(data.stem[:-4] + "lost"))
+    return site
+
+
+def test_spark_gives_the_same_rows_in_every_mode(tmp_path):
+    sites, modes = [with_every_type_and_a_stale_load(tmp_path / "types")], set()
+    for seed in range(int(os.environ.get("SPARK_LAKES", 12))):
+        draw, site = random.Random(seed), Site(tmp_path / str(seed))
+        model = Model(random_rule(draw))
+        driver = Driver(site, model)
+        play(draw, model, lambda step, subject, driver=driver: step == "compact" or driver(step, subject))
+        if model.current():
+            sites.append(site)
+            modes.add(model.rule.mode)
+    broken = with_every_type_and_a_stale_load(tmp_path / "broken")
+    for site in (*sites, broken):
+        site.project.views(site.root / "spark.sql", dialect="spark")
+    (broken.lake / broken.entries("load")[0]["data"]).unlink()
+    command = [os.environ["SPARK_PYTHON"], "-c", IN_SPARK, *(site.root for site in (*sites, broken))]
+    subprocess.run(command, check=True, env=os.environ | {"SPARK_LOCAL_IP": "127.0.0.1"}, stderr=subprocess.DEVNULL)
+
+    for site in sites:
+        assert not (site.root / "error").exists(), (site.root / "error").read_text()
+        theirs = f"from '{site.root}/spark/*.parquet'"
+        assert site.rows(f"{theirs} order by _delivery, _row") == site.rows("from f order by _delivery, _row") != []
+    assert "or missing" in (broken.root / "error").read_text()
+    assert modes == {"upsert", "snapshot", "window"}

@@ -1,0 +1,65 @@
+"""Programs and lakes from a release keep working in every later one."""
+
+import dataclasses
+import inspect
+import json
+import shutil
+
+import typer.main
+from site_ import REPOSITORY, Site
+
+import appendload
+from appendload.cli import app
+from appendload.config import Column, Config, Feed, Location, Publication, Reading, Table
+from appendload.config.downstream import Aggregate, Api, Expect
+from appendload.downstream.api.server import make_app
+from appendload.tabular import plain
+
+VIEWS = ["f", "f_as_of('2026-01-02')", "f_changes('2026-01-01', '2026-01-09')", "deliveries", "findings"]
+VIEWS += [f"f_{suffix}" for suffix in ("versions", "history", "rejects", "restatements")]
+
+
+def surface(site):
+    yield from (f"python {name}" for name in appendload.__all__)
+    methods = [(name, getattr(appendload.Project, name)) for name in vars(appendload.Project) if name[0] != "_"]
+    for name, call in [*methods, ("Project", appendload.Project), ("appendload.connect", appendload.connect)]:
+        for place, one in enumerate(inspect.signature(call).parameters.values()):
+            default = "" if one.default is one.empty else f"={one.default!r}"
+            yield f"python {name}({'*' if one.kind is one.KEYWORD_ONLY else place} {one.name}{default})"
+    for kind in (appendload.Outcome, appendload.Report):
+        yield from (f"python {kind.__name__}.{field.name}" for field in dataclasses.fields(kind))
+    for name, command in typer.main.get_command(app).commands.items():
+        yield from (f"command {name} {flag}" for one in command.params for flag in (*one.opts, *one.secondary_opts))
+    for table in (Config, Location, Table, Feed, Column, Reading, Expect, Publication, Aggregate, Api):
+        yield from (f"config {table.__name__}.{field.alias or name}" for name, field in table.model_fields.items())
+    site.feed(more='[api]\nrelations = ["f"]')
+    project = site.project
+    db = project.connect()
+    for view in VIEWS:
+        columns = enumerate(db.execute(f"describe from {view}").fetchall())
+        yield from (f"view {view.partition('(')[0]} {place} {column[0]} {column[1]}" for place, column in columns)
+    yield from (f"route {route.path}" for route in make_app(project._config, project._lake, None).routes)
+
+
+def test_the_public_surface_is_as_pinned(site):
+    pinned, found = set((REPOSITORY / "tests/surface.txt").read_text().splitlines()), set(surface(site))
+    assert not pinned - found, "A released name is gone or changed."
+    assert not found - pinned, "If these are meant to be kept for good, add them to tests/surface.txt."
+
+
+def answers(site, queries):
+    with site.project.connect() as db:
+        return {query: plain(db.execute(f"{query} order by all").fetchall()) for query in queries}
+
+
+def test_a_lake_in_format_1_opens_whole_and_takes_new_loads(tmp_path):
+    site = Site(shutil.copytree(REPOSITORY / "tests/lakes/v1", tmp_path / "v1"))
+    expected = json.loads((site.root / "answers.json").read_text())
+    assert answers(site, expected) == expected
+    assert site.project.verify(deep=True, rebuild=True)["ok"]
+    assert site.project.status("orders")["feeds"][0]["mark"] == 3
+    shutil.rmtree(site.lake / "f/cache")
+    assert answers(site, expected) == expected
+    site.put("20260109.csv", "id,v\n1,new\n")
+    site.run(feeds="f", only="20260109.csv")
+    assert site.rows() == [(1, "new")]
