@@ -1,5 +1,8 @@
 -- What each complete batch covers: all rows, or a range of the window column; per scope value if there is a scope.
 -- A covered row that an earlier delivery sent has been left out on purpose, so it is deleted.
+{% if max_window %}
+with claimed as (
+{% endif %}
 select
     batches.batch as _batch,
     batches.position as _position,
@@ -22,8 +25,15 @@ where batches.held_back is null{{ "" if window else " and batches.whole" }}
 group by batches.batch, batches.position, batches.received_at, batches.whole{{ ", " if scope }}{{ scope | names("spans") }}
 {% endif %}
 {% if max_window %}
+),
+
+measured as (
+    select *, max(_greatest) over (partition by _batch) as _last, min(_least) over (partition by _batch) as _first
+    from claimed
+)
+
 -- One mistyped date must not cover years.
-qualify batches.whole
-    or max(max(spans._greatest)) over (partition by batches.batch)
-    <= min(min(spans._least)) over (partition by batches.batch){{ max_window }}
+select _batch, _position, _received_at, _whole, {{ scope | names ~ ", " if scope }}_least, _greatest
+from measured
+where _whole or _last <= _first{{ max_window }}
 {% endif %}

@@ -68,13 +68,17 @@ def _statements(lake: Lake, feed_name: str, feed: Feed) -> list[str]:
         stored, view = stored_columns(ledger, feed, contract), f"{stem}_{contract}"
         glob = {"path": f"{folder}/data", "recursiveFileLookup": "true", "pathGlobFilter": f"*-{contract}-*.parquet"}
         made.append(_files(view, row_types(stored), "parquet", **glob))
-        rows = f"(select *, _metadata.file_name as _object from {view})"
+        rows = f"(select *, split_part(input_file_name(), '/', -1) as _object from {view})"
         parts.append(f"select {projection(feed_name, feed, stored)} from {rows} where _object in ({named})")
         found.append(f"select _object from {rows}")
     fault = f"A load of {feed_name} is under a newer contract, or missing. Write this script again, or run verify."
     missing = f"from ({named} except select * from ({' union all '.join(found)}))"
     parts.append(no_rows(row_types(feed.columns), fault, missing))
     steps = Steps(feed_name, feed).bind(ledger=f"select * from {stem}_ledger", loaded_rows="\nunion all\n".join(parts))
+    for small in ("statuses", "batches") if feed.covers else ("statuses",):  # Spark would plan them at each use.
+        made.append(f"create or replace temporary view {stem}_{small} as\n{_translated(steps.select(small))}")
+        made.append(f"cache table {stem}_{small}")
+        steps = steps.bind(**{small: f"select * from {stem}_{small}"})
     try:
         current = _translated(steps.select("current"))
     except sqlglot.errors.SqlglotError as error:

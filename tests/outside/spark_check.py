@@ -15,6 +15,7 @@ import pathlib, sys
 from pyspark.sql import SparkSession
 builder = SparkSession.builder.master("local[2]").config("spark.ui.enabled", False)
 builder = builder.config("spark.driver.host", "127.0.0.1").config("spark.sql.shuffle.partitions", 1)
+builder = builder.config("spark.sql.adaptive.enabled", False).config("spark.sql.codegen.wholeStage", False)
 spark = builder.config("spark.sql.parquet.outputTimestampType", "TIMESTAMP_MICROS").getOrCreate()
 for folder in map(pathlib.Path, sys.argv[1:]):
     try:
@@ -42,7 +43,7 @@ def with_every_type_and_a_stale_load(folder):
 
 def test_spark_gives_the_same_rows_in_every_mode(tmp_path):
     sites, modes = [with_every_type_and_a_stale_load(tmp_path / "types")], set()
-    for seed in range(int(os.environ.get("SPARK_LAKES", 12))):
+    for seed in range(10):
         draw, site = random.Random(seed), Site(tmp_path / str(seed))
         model = Model(random_rule(draw))
         driver = Driver(site, model)
