@@ -19,6 +19,7 @@ demo: .venv/ready
 	@echo "To put appendload on your PATH first: . .venv/bin/activate"
 
 test: .venv/ready-dev
+	$(BIN)/python -m compileall -q appendload
 	$(BIN)/pytest -n auto --maxprocesses 4
 
 lint: .venv/ready-dev

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from appendload import times
 from appendload.errors import UsageError, extra
-from appendload.report import Outcome, Report, each_alone
+from appendload.report import Outcome, Report
 from appendload.text import chosen
 
 if TYPE_CHECKING:
@@ -175,12 +175,9 @@ class Project:
         self, feeds: Feeds = None, *, deep: bool = False, repair: bool = False, rebuild: bool = False
     ) -> dict[str, Any]:
         """Check the ledger against the objects. `ok` is false if damage remains, or a rebuild gives other views."""
-        from appendload.verify import verify_feed
+        from appendload.verify import verify
 
-        found = [
-            verify_feed(self._config, self._lake, name, deep, repair, rebuild) for name in self._config.chosen(feeds)
-        ]
-        return {"ok": all(feed["ok"] for feed in found), "feeds": found}
+        return verify(self._config, self._lake, list(self._config.chosen(feeds)), deep, repair, rebuild)
 
     def audit(self, feed: str) -> dict[str, Any]:
         """Compare a whole table with its view, to see whether the watermark can be trusted."""
@@ -192,9 +189,7 @@ class Project:
         """Make each target equal to its view. A fault of one is its `error`, and does not stop the others."""
         from appendload.downstream.publish import publish
 
-        return each_alone(
-            lambda name: publish(self._config, self._lake, name), chosen(names, self._config.publish, "publish target")
-        )
+        return publish(self._config, self._lake, chosen(names, self._config.publish, "publish target"))
 
     def materialize(self, names: Feeds = None) -> list[dict[str, Any]]:
         """Build these tables and those that they use, where out of date. A fault of one is its `error`."""

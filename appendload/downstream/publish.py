@@ -7,6 +7,7 @@ from appendload.databases import Address
 from appendload.downstream.targets import Target, open_target
 from appendload.errors import DataError, UsageError
 from appendload.query import Session
+from appendload.report import each_alone
 from appendload.rule import name, names
 from appendload.store import Lake
 from appendload.text import shown, suggestion
@@ -15,7 +16,11 @@ from appendload.text import shown, suggestion
 _AS_THEY_ARE = {"boolean", "integer", "bigint", "double", "varchar", "date", "timestamp", "timestamp with time zone"}
 
 
-def publish(config: Config, lake: Lake, publication: str) -> dict[str, Any]:
+def publish(config: Config, lake: Lake, publications: list[str]) -> list[dict[str, Any]]:
+    return each_alone(lambda publication: _publish(config, lake, publication), publications)
+
+
+def _publish(config: Config, lake: Lake, publication: str) -> dict[str, Any]:
     wanted = config.publish[publication]
     feed = config.feeds.get(wanted.view)
     if not (key := list(wanted.key or (feed.key if feed else ()))):

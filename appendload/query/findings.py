@@ -3,12 +3,13 @@
 from datetime import datetime
 from pathlib import Path
 
+import duckdb
 import pyarrow as pa
 
 from appendload.config.column import NUMBER_KINDS, TIME_KINDS
 from appendload.query.expectations import ledger_findings
 from appendload.query.feed_views import FeedViews
-from appendload.rule import literal
+from appendload.rule import literal, sql_error
 
 
 def stated(check: str, message: str) -> str:
@@ -23,7 +24,12 @@ def of_feed(views: FeedViews, at: datetime) -> str:
     views.db.unregister("_found")
     query = f"select {feed} as feed, * from {table}"
     if views.feed.window and views.feed.columns[views.feed.window].kind in NUMBER_KINDS + TIME_KINDS:
-        query += f"\nunion all\nselect {feed}, 'hole', message || '.' from ({views.steps.select('holes')})"
+        holes = f"select {feed}, 'hole', message || '.' from ({views.steps.select('holes')})"
+        try:
+            views.db.execute(f"describe {holes}").fetchall()
+        except duckdb.Error as error:
+            holes = f"select {feed}, 'broken', {literal(f'{sql_error(error)} Run `appendload verify`.')}"
+        query += f"\nunion all\n{holes}"
     return query
 
 

@@ -107,7 +107,7 @@ class Session:
                 with self.ready_for(select) as db:
                     db.execute(f"describe {select}").fetchall()
                 parts[f"checks/{path.name}"] = findings.of_own_check(path, select)
-            except UsageError as error:
+            except (DataError, UsageError) as error:
                 parts[f"checks/{path.name}"] = findings.stated(path.stem, f"checks/{path.name} is broken: {error}")
         return parts
 

@@ -9,10 +9,15 @@ from appendload.verify.inspection import Damage, Inspection
 from appendload.verify.rebuild import rebuilt_fingerprints
 from appendload.verify.repair import Repair
 
-__all__ = ["verify_feed"]
+__all__ = ["verify"]
 
 
-def verify_feed(config: Config, lake: Lake, name: str, deep: bool, repair: bool, rebuild: bool) -> dict[str, Any]:
+def verify(config: Config, lake: Lake, names: list[str], deep: bool, repair: bool, rebuild: bool) -> dict[str, Any]:
+    found = [_verify_feed(config, lake, name, deep, repair, rebuild) for name in names]
+    return {"ok": all(feed["ok"] for feed in found), "feeds": found}
+
+
+def _verify_feed(config: Config, lake: Lake, name: str, deep: bool, repair: bool, rebuild: bool) -> dict[str, Any]:
     sound: set[str] = set()
     found = Inspection(config, lake, name, deep, sound)
     tried: dict[str, tuple[Damage, str | None]] = {}
