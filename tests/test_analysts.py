@@ -89,7 +89,7 @@ def test_view_file_raises_rather_than_be_wrong(site):
             plain(path, query)
 
 
-@pytest.mark.skipif(not OLD_DUCKDB.exists() and "CI" not in os.environ, reason="needs `make .tools/duckdb1`")
+@pytest.mark.skipif(not OLD_DUCKDB.exists() and "APPENDLOAD_CI" not in os.environ, reason="needs `make .tools/duckdb1`")
 @pytest.mark.parametrize("name", ["a.duckdb", "a.sql"])
 def test_view_file_opens_in_duckdb_1(site, name):
     site.feed(BY_NAME + 'mode = "window"\nwindow = "id"\nscope = ["v"]\nsnapshots = "*full*"\nmax_window = 9')

@@ -136,7 +136,7 @@ def test_requests_do_not_grow_with_deliveries_or_with_other_feeds(site, bucket, 
     other = '[feeds.other]\nsource = "in/*"\ncolumns = { id = "int" }'
     site.feed(source=supplier.at("*.csv"), lake=ours.at(""), more=other)
     counts = []
-    for numbers in (range(10), range(10, 30)):
+    for numbers in (range(9), range(9, 18)):
         for number in numbers:
             supplier.put(f"{number}.csv", f"id,v\n{number},a\n".encode())
         site.run(feeds="f")

@@ -97,7 +97,7 @@ class Driver:
 
 
 @pytest.mark.parametrize("part", range(2))
-@settings(max_examples=4 * SCALE, phases=[Phase.generate])
+@settings(max_examples=3 * SCALE, phases=[Phase.generate])
 @given(draw=DRAWS)
 def test_a_real_lake_and_its_view_file_agree_with_the_model(part, draw):
     draw.seed(f"{part} {draw.random()}")

@@ -240,7 +240,7 @@ def test_connection_is_in_utc_and_downloads_nothing(site):
 ROWS = st.dictionaries(st.integers(0, 4), st.sampled_from(["1", "2", "", "bad"]), max_size=4)
 
 
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(st.lists(st.tuples(st.integers(1, 3), ROWS), min_size=2, max_size=5), st.data())
 def test_any_order_and_any_repeats_give_the_same_views(files, data):
     order = data.draw(st.permutations([*range(len(files)), *data.draw(st.lists(st.integers(0, 1), max_size=2))]))

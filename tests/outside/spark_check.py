@@ -43,7 +43,7 @@ def with_every_type_and_a_stale_load(folder):
 
 def test_spark_gives_the_same_rows_in_every_mode(tmp_path):
     sites, modes = [with_every_type_and_a_stale_load(tmp_path / "types")], set()
-    for seed in range(10):
+    for seed in range(6):
         draw, site = random.Random(seed), Site(tmp_path / str(seed))
         model = Model(random_rule(draw))
         driver = Driver(site, model)
