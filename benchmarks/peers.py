@@ -41,17 +41,18 @@ def delta(files, out):
 
 
 def duckdb_merge(files, out):
-    """By way of a staging table, whose size the planner then knows, and setting only the columns outside the key."""
+    """By way of a staging table, and updating only rows that differ: without that test it is several times slower."""
     import duckdb
 
     values = ", ".join(f"{column} = s.{column}" for column in TYPES if column not in KEY)
+    differs = " or ".join(f"t.{column} is distinct from s.{column}" for column in TYPES if column not in KEY)
     with duckdb.connect(out / "sales.duckdb", config={"autoinstall_known_extensions": False}) as db:
         for rows in map(read, files):
             db.register("arrived", rows)
             db.execute("create or replace temp table s as from arrived order by sale_date")
             db.execute("create table if not exists sales as from s limit 0")
             db.execute(
-                f"merge into sales t using s on {MATCH} when matched then update set {values} "
+                f"merge into sales t using s on {MATCH} when matched and ({differs}) then update set {values} "
                 f"when not matched then insert"
             )
 
