@@ -101,12 +101,13 @@ def test_view_file_opens_in_duckdb_1(site, name):
     views = ["f", "f_as_of('2026-01-01')", "f_history where _valid_to is not null", "f_versions", "f_rejects"]
     views += ["f_changes('2026-01-01', '2026-01-02')", "deliveries"]
     counts = f"[db.execute('select count(*) from ' + view).fetchone()[0] for view in {views}]"
-    script = f"import duckdb; db = duckdb.{opening}; print(duckdb.__version__[0], {counts})"
+    reads = "db.execute('explain from f_history').fetchone()[1].count('READ_TEXT')"  # Named twice in its box.
+    script = f"import duckdb; db = duckdb.{opening}; print(duckdb.__version__[0], {counts}, {reads} // 2)"
     environment = os.environ | {"PYTHONPATH": str(OLD_DUCKDB)}
     done = subprocess.run(
         [sys.executable, "-c", script], cwd=site.root, env=environment, capture_output=True, text=True
     )
-    assert done.stdout == "1 [2, 3, 1, 5, 0, 1, 2]\n", done.stderr
+    assert done.stdout == "1 [2, 3, 1, 5, 0, 1, 2] 1\n", done.stderr
 
 
 def test_view_file_of_an_s3_lake_is_live_and_holds_no_credentials(site, bucket):

@@ -1,6 +1,6 @@
 """Which step of the rule each of a feed's views is."""
 
-from appendload.rule import Steps, name
+from appendload.rule import Steps, literal, name
 
 STEP_OF_SUFFIX = {
     "": "current",
@@ -20,15 +20,28 @@ def _instant(parameter: str) -> str:
     return f"(case when {has_zone} then {text} else {text}::timestamp::varchar || '+00' end)::timestamptz"
 
 
-def definition(steps: Steps, suffix: str) -> str:
-    """The statement that creates a view, or a table macro if it takes times."""
-    parameters = {"_as_of": "_t", "_changes": "_t1, _t2"}.get(suffix)
+def as_text(query: str) -> str:
+    """The query, in a form that keeps its `materialized` hints when it is stored in a DuckDB 1.x file.
+
+    Without them, DuckDB 1.x reads the ledger dozens of times in one query: slowly, and not at one moment.
+    """
+    return f"select * from query({literal(query)})"
+
+
+def definition(steps: Steps, suffix: str, *, stored: bool = False) -> str:
+    """The statement that creates a view, or a table macro if it takes times. `stored` is for a database file."""
+    parameters = {"_as_of": ["_t"], "_changes": ["_t1", "_t2"]}.get(suffix, [])
+    # A macro's arguments do not reach into text, but its common table expressions do.
+    moments = [f"(select at{one} from _asked)" if stored else _instant(one) for one in parameters]
     if suffix == "_as_of":
-        steps = steps.given(as_of=_instant("_t"))
+        steps = steps.given(as_of=moments[0])
     elif suffix == "_changes":
-        earlier, later = (steps.given(as_of=_instant(moment)).select("current") for moment in ("_t1", "_t2"))
+        earlier, later = (steps.given(as_of=moment).select("current") for moment in moments)
         steps = steps.bind(earlier=earlier, later=later)
     view, query = name(steps.feed_name + suffix), steps.select(STEP_OF_SUFFIX[suffix])
+    if stored:
+        asked = ", ".join(f"{_instant(one)} as at{one}" for one in parameters)
+        query = (f"with _asked as (select {asked})\n" if asked else "") + as_text(query)
     if parameters:
-        return f"create or replace macro {view}({parameters}) as table\n{query}"
+        return f"create or replace macro {view}({', '.join(parameters)}) as table\n{query}"
     return f"create or replace view {view} as\n{query}"

@@ -10,7 +10,7 @@ from appendload.config import Config, Feed
 from appendload.errors import UsageError
 from appendload.ledger import FIELDS, Ledger, deliveries
 from appendload.query.contracts import projection, row_types, stored_columns
-from appendload.query.definitions import STEP_OF_SUFFIX, definition
+from appendload.query.definitions import STEP_OF_SUFFIX, as_text, definition
 from appendload.query.scans import REJECTS, Types, no_rows
 from appendload.query.session import Session
 from appendload.rule import Steps, literal, name, names, open_duckdb, sql_error
@@ -38,20 +38,22 @@ class LiveViews:
         self.config, self.lake = config, lake
         self.problems: list[str] = []
         self._samples: dict[str, str] = {}  # Each Parquet glob, and one object that it matches.
-        self.statements = self._statements()
+        self._feeds = [self._steps(feed_name, feed) for feed_name, feed in config.feeds.items()]
+        self._own = self._own_views()
 
-    def _statements(self) -> list[str]:
-        feeds = [self._steps(feed_name, feed) for feed_name, feed in self.config.feeds.items()]
-        made = [definition(steps, suffix) for steps in feeds for suffix in STEP_OF_SUFFIX]
-        parts = "\nunion all\n".join(f"({steps.select('deliveries')})" for steps in feeds)
-        made.append(f"create or replace view deliveries as\n{parts}")
+    def _statements(self, *, stored: bool) -> list[str]:
+        made = [definition(steps, suffix, stored=stored) for steps in self._feeds for suffix in STEP_OF_SUFFIX]
+        parts = "\nunion all\n".join(f"({steps.select('deliveries')})" for steps in self._feeds)
+        return [*made, f"create or replace view deliveries as\n{as_text(parts) if stored else parts}", *self._own]
+
+    def _own_views(self) -> list[str]:
         trial = Session(self.config, Lake(Nowhere()))
         trial.bind_all()
         self.problems = list(trial.own.problems.values())
         left_out = [view for view, sql in trial.own.made.items() if _needs_findings(trial, sql)]
         self.problems += [f"views/{view}.sql is left out, as a view file has no findings." for view in left_out]
         own = [(view, sql) for view, sql in trial.own.made.items() if view not in left_out]
-        return made + [f"create or replace view {name(trial.own.paths[view].stem)} as\n{sql}" for view, sql in own]
+        return [f"create or replace view {name(trial.own.paths[view].stem)} as\n{sql}" for view, sql in own]
 
     def script(self) -> str:
         heading, location = _HEADING, self.config.lake
@@ -59,7 +61,7 @@ class LiveViews:
             scheme, _, host = (location.endpoint_url or "").partition("://")
             endpoint = f", endpoint {literal(host)}, url_style 'path', use_ssl {str(scheme == 'https').lower()}"
             heading += _S3_HELP.format(endpoint=endpoint if host else "")
-        return heading + "".join(f"\n{statement}\n;\n" for statement in self.statements)
+        return heading + "".join(f"\n{statement}\n;\n" for statement in self._statements(stored=False))
 
     def write(self, out: Path) -> None:
         if out.suffix not in (".sql", ".duckdb"):
@@ -78,7 +80,7 @@ class LiveViews:
 
                 db.register_filesystem(SampleFiles(self.lake, self._samples))
             try:
-                for statement in self.statements:
+                for statement in self._statements(stored=True):
                     db.execute(statement)
             except duckdb.Error as error:
                 raise UsageError(f"The views could not be written: {sql_error(error)}") from None
