@@ -156,6 +156,7 @@ def test_the_local_cache_saves_requests_and_keeps_to_its_limit(site, bucket, req
     for number in range(5):
         site.put(f"{number}.csv", f"id,v\n{number},{os.urandom(400_000).hex()}\n")
     site.run()
+    requests.hook = lambda operation, _: time.sleep(0.05 * (operation == "GetObject"))  # So that fetches overlap.
     query, folder = "select sum(length(v)) from f", os.environ["APPENDLOAD_CACHE_DIR"]
     for expected in (5, 0):
         requests.clear()

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from itertools import pairwise
 from typing import Any, BinaryIO
@@ -48,28 +48,33 @@ class RemoteFiles(fsspec.AbstractFileSystem):  # type: ignore[misc]
         super().__init__()
         self._lake, self._on_error = lake, on_error
         self._next: dict[str, str] = {}
-        self._fetches: dict[str, Future[None]] = {}
+        self._turns: dict[str, threading.Lock] = {}  # One for each object asked for, so that it is fetched once.
         self._pool, self._lock = ThreadPoolExecutor(8), threading.Lock()
 
     def expect(self, keys: list[str]) -> None:
         """These are scanned in this order, so reading one is the moment to fetch the next few."""
         self._next.update(pairwise(keys))
 
+    def _fetched(self, key: str) -> BinaryIO:
+        with self._turns[key]:
+            return self._lake.open(key)
+
     def _fetch_ahead(self, key: str) -> None:
+        """A failure here is dropped: it comes again when the object is read."""
         with self._lock:
+            self._turns.setdefault(key, threading.Lock())
             for _ in range(_AHEAD):
                 if not (key := self._next.get(key, "")):
                     break
-                if key not in self._fetches:
-                    self._fetches[key] = self._pool.submit(lambda key=key: self._lake.open(key).close())
+                if key not in self._turns:
+                    self._turns[key] = threading.Lock()
+                    self._pool.submit(lambda later: self._fetched(later).close(), key)
 
     def open(self, path: str, mode: str = "rb", *args: Any, **options: Any) -> _Handle:
         key = self._strip_protocol(path)
         self._fetch_ahead(key)
-        if ahead := self._fetches.get(key):
-            ahead.exception()  # Wait. If it failed, the error comes again below.
         try:
-            return _Handle(self._lake.open(key))
+            return _Handle(self._fetched(key))
         except AppendloadError as error:
             self._on_error(error)
             raise
