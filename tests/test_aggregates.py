@@ -54,6 +54,8 @@ def test_only_the_partitions_that_a_row_left_and_joined_are_rebuilt(site):
         ("select d, n from f order by n limit 2", "LIMIT"),
         ("select a.d, count(*) as n from f as a, f as b group by 1", "one feed"),
         ("select d, current_date - d as n from f", "clock"),
+        ("select d, n from f where d < now() + interval 500 years", "clock"),
+        ("select d, n from f where random() < 2", "chance"),
     ],
 )
 def test_sql_that_looks_across_partitions_is_rebuilt_in_full(site, sql, why):
@@ -63,6 +65,17 @@ def test_sql_that_looks_across_partitions_is_rebuilt_in_full(site, sql, why):
     site.run()
     [done] = site.project.materialize()
     assert done["built"] == "in full" and why in done["why"]
+    assert Counter(site.rows("from daily")) == Counter(site.rows(sql))
+
+
+def test_arithmetic_dates_and_columns_named_like_functions_are_no_clock(site):
+    sql = "select d, date_trunc('month', d) as month, sum(n - 1) + 1 as age from f group by d, month order by age"
+    start(site, sql)
+    built(site)
+    assert [done["built"] for done in site.project.materialize()] == ["no"]
+    site.put("20260106.csv", "id,d,n\n5,2026-01-01,1\n")
+    site.run()
+    assert [(done["built"], done["partitions"]) for done in site.project.materialize()] == [("in part", 1)]
     assert Counter(site.rows("from daily")) == Counter(site.rows(sql))
 
 

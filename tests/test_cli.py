@@ -67,4 +67,5 @@ def test_wrong_usage_config_or_sql_exits_2(site):
 def test_demo_runs_and_will_not_overwrite(site):
     out, _ = site.call("demo", "d")
     assert "sales_20260314.csv line 18" in out and "Bristol" in out and "appendload status" in out
+    assert "unchanged" in site.call("materialize", "-c", "d/appendload.toml")[0]
     assert "not empty" in site.call("demo", "d", code=2)[1]

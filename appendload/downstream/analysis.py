@@ -9,7 +9,8 @@ from appendload.config import Config
 from appendload.rule import names, scratch_cursor
 
 Node = dict[str, Any]
-_CLOCKS = {"current_date", "current_time", "current_timestamp", "localtime", "localtimestamp", "ago", "age"}
+_BARE_CLOCKS = {"current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"}
+_ALSO_UNSTEADY = {"age", "ago", "current_setting", "getvariable", "pg_conf_load_time", "pg_postmaster_start_time"}
 _PURE_TABLES = {"range", "generate_series", "unnest"}
 _ACROSS_ROWS = {"WINDOW": "a window function", "SUBQUERY": "a subquery"}
 
@@ -36,9 +37,11 @@ def _nodes(tree: Any) -> Iterator[Node]:
 
 @cache
 def _unsteady() -> set[str]:
+    """DuckDB also marks whatever uses the time zone, such as `+` and `date_trunc`. Ours is always UTC."""
+    marked = "stability = 'VOLATILE' or (stability <> 'CONSISTENT' and parameter_types = [])"
     with scratch_cursor() as db:
-        found = db.execute("select function_name from duckdb_functions() where stability <> 'CONSISTENT'").fetchall()
-    return {name for (name,) in found}.union(_CLOCKS) - {"error"}
+        found = db.execute(f"select function_name from duckdb_functions() where {marked}").fetchall()
+    return {name for (name,) in found}.union(_BARE_CLOCKS, _ALSO_UNSTEADY) - {"error"}
 
 
 def is_steady(sql: str, views: set[str]) -> bool:
@@ -55,8 +58,8 @@ def is_steady(sql: str, views: set[str]) -> bool:
             if node.get("type") == "BASE_TABLE"
             else node.get("function", {}).get("function_name")
         )
-        called = node.get("function_name") or node.get("column_names", [""])[-1]
-        if (read and read.lower() not in known) or called.lower() in _unsteady() or node.get("sample"):
+        called, bare = node.get("function_name", "").lower(), node.get("column_names", [""])[-1].lower()
+        if (read and read.lower() not in known) or called in _unsteady() or bare in _BARE_CLOCKS or node.get("sample"):
             return False
     return not tree["error"]
 
