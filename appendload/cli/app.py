@@ -1,13 +1,23 @@
 """The root command, and the options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from appendload.project import Project
 
+_EVERYDAY = ["demo", "init", "run", "status", "sql", "explain"]
+
+
+class _Commands(TyperGroup):
+    def list_commands(self, ctx: Any) -> list[str]:
+        return _EVERYDAY + sorted(set(self.commands) - set(_EVERYDAY))
+
+
 app = typer.Typer(
+    cls=_Commands,
     help="Copy supplier files into an append-only lake, and query the latest version of each record.",
     epilog="Exit codes: 0 all is well; 1 bad data; 2 wrong usage, config or SQL; 3 a store was out of reach, so retry.",
     no_args_is_help=True,

@@ -18,7 +18,7 @@ from appendload.text import counted, printable
 def demo(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")] = Path("demo"),
 ) -> None:
-    """Write a small project with made-up files, load it and query it."""
+    """Write a small made-up project, load it and query it."""
     from appendload import demo as story
 
     for heading in story.deliver(folder):
