@@ -43,13 +43,14 @@ mutants: .venv/ready-dev
 simulation: .venv/ready-dev
 	$(BIN)/python tests/simulation.py 0 1000
 
-# The peers and the big frameworks each get an environment of their own.
+# The peers and the big frameworks each get an environment of their own. pip is too slow at resolving Airflow.
 WANTS_benchmark := --editable '.[benchmark]'
 WANTS_airflow := 'apache-airflow-core>=3.1,<4' apache-airflow-providers-standard
 WANTS_spark := 'pyspark>=4,<5'
 .tools/%/ready:
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet $(WANTS_$*)
+	$(@D)/bin/python -m pip install --quiet uv
+	$(@D)/bin/uv pip install --quiet --compile-bytecode --python $(@D)/bin/python $(WANTS_$*)
 	touch $@
 
 benchmark: .tools/benchmark/ready
