@@ -63,4 +63,4 @@ spark-test: .venv/ready-dev .tools/spark/ready
 	SPARK_PYTHON=.tools/spark/bin/python $(BIN)/pytest tests/outside/spark_check.py
 
 .tools/duckdb1: .venv/ready
-	$(BIN)/python -m pip install --quiet --upgrade --target $@ duckdb==1.1.3
+	$(BIN)/python -m pip install --quiet --upgrade --no-deps --target $@ duckdb==1.1.3
