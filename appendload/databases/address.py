@@ -5,7 +5,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from appendload.config.file import expand
-from appendload.errors import UsageError
+from appendload.errors import StoreError, UsageError
 from appendload.text import printable
 
 _FORMS = {"postgresql": "postgresql://user@host/name", "sqlite": "sqlite:///path", "duckdb": "duckdb:///path"}
@@ -24,6 +24,12 @@ class Address:
         whole = {*passwords, *map(unquote, passwords)}
         self._secrets = {*whole, *(piece for one in whole for piece in re.split("[@/:?#&=,]", one))} - {""}
         self.name = "PostgreSQL" if self.kind == "postgresql" else str(self.path)
+
+    def mistake(self, error: BaseException) -> UsageError:
+        return UsageError(f"{self.said(error)} Correct the config, or the table.")
+
+    def outage(self, error: BaseException) -> StoreError:
+        return StoreError(f"{self.said(error)} Nothing was changed: run again once that is mended.")
 
     def said(self, error: BaseException) -> str:
         """A driver's message on one line, safe to print."""

@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from appendload.databases.address import Address
-from appendload.errors import StoreError, UsageError, extra
+from appendload.errors import extra
 
 # Classes of SQLSTATE that mean wrong SQL or a wrong table, unless it is a matter of privilege.
 _OUR_MISTAKE = re.compile("(?!42501)(21|22|23|25|3F|42|0A)")
@@ -39,8 +39,8 @@ class Postgres:
             if isinstance(error, OSError) and error.errno and "libpq" not in str(error):  # The local disk's.
                 raise
             if _OUR_MISTAKE.match(getattr(error, "sqlstate", None) or ""):
-                raise UsageError(f"{address.said(error)} Correct the config, or the table.") from None
-            raise StoreError(f"{address.said(error)} Nothing was changed: run again once that is mended.") from None
+                raise address.mistake(error) from None
+            raise address.outage(error) from None
         finally:
             if connection:
                 with suppress(dbapi.Error):

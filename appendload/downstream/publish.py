@@ -8,7 +8,7 @@ from appendload.downstream.targets import Target, open_target
 from appendload.errors import DataError, UsageError
 from appendload.query import Session
 from appendload.report import each_alone
-from appendload.rule import name, names
+from appendload.rule import column_types, name, names
 from appendload.store import Lake
 from appendload.text import shown, suggestion
 
@@ -43,7 +43,7 @@ def _stage(session: Session, wanted: Publication, query: str, key: list[str], ta
     """Returns the target's type for each column."""
     with session.ready_for(query) as db:
         db.execute(f"create temp table _published as {query}")
-        types = {row[0]: row[1].lower() for row in db.execute("describe _published").fetchall()}
+        types = {column: kind.lower() for column, kind in column_types(db, "_published").items()}
         if missing := next((column for column in key if column not in types), None):
             raise UsageError(f"{wanted.view} has no column {shown(missing)} for the key. {suggestion(missing, types)}")
         twice = db.execute(f"select {names(key)} from _published group by all having count(*) > 1 limit 1").fetchall()

@@ -18,7 +18,7 @@ from appendload.query.builds import Build, builds_of, last_build
 from appendload.query.own_views import read_select
 from appendload.query.session import mentions
 from appendload.report import each_alone
-from appendload.rule import literal, name
+from appendload.rule import column_types, literal, name
 from appendload.rule.engine import exact_path
 from appendload.store import Lake
 from appendload.store.nowhere import Nowhere
@@ -68,9 +68,7 @@ class Table:
         return bool(last and self.steady and (last.definition, last.inputs) == (self.definition, self.inputs))
 
     def _held(self, key: str | None) -> str | None:
-        if key and (file := self.derived.open(key)):
-            self.session.scans.hold(key, file)
-        return self.session.scans.held.get(key or "")
+        return self.session.scans.hold_derived(self.derived, key)
 
     def materialize(self) -> dict[str, Any]:
         session, view = self.session, name(self.table)
@@ -83,7 +81,7 @@ class Table:
             }
         session.use_builds.discard(self.table.lower())
         with session.lake.scratch() as scratch, session.ready_for(view) as db:
-            types = {row[0]: row[1] for row in db.execute(f"describe {view}").fetchall()}
+            types = column_types(db, view)
             if self.column and self.column not in types:
                 raise UsageError(f"partition_by {shown(self.column)} is not a column. {suggestion(self.column, types)}")
             query, touched, why = f"from {view}", None, None

@@ -10,8 +10,7 @@ import duckdb
 import pyarrow as pa
 
 from appendload.databases import Address, Postgres
-from appendload.errors import StoreError, UsageError
-from appendload.rule import literal, open_duckdb
+from appendload.rule import column_types, literal, open_duckdb
 
 WAIT_SECONDS = 600
 _POSTGRES_TYPES = {
@@ -78,7 +77,7 @@ class _DuckDBTarget:
     def columns(self, table: str) -> dict[str, str]:
         try:
             with self._db.cursor() as aside:  # An error would end the transaction.
-                return {row[0]: row[1].lower() for row in aside.execute(f"describe {table}").fetchall()}
+                return {column: kind.lower() for column, kind in column_types(aside, table).items()}
         except duckdb.CatalogException:
             return {}
 
@@ -109,9 +108,9 @@ def open_target(address: Address, table: str) -> Iterator[Target]:
             yield _DuckDBTarget(file)
             file.execute("commit")
     except duckdb.OperationalError as error:
-        raise StoreError(f"{address.said(error)} Nothing was changed: run again once that is mended.") from None
+        raise address.outage(error) from None
     except duckdb.Error as error:
-        raise UsageError(f"{address.said(error)} Correct the config, or the table.") from None
+        raise address.mistake(error) from None
 
 
 def _open_when_free(address: Address) -> duckdb.DuckDBPyConnection:

@@ -109,7 +109,7 @@ def _sqlite(address: Address, relation: str, feed: Feed, reach: Reach) -> Iterat
             )
     except sqlite3.Error as error:
         if getattr(error, "sqlite_errorname", None) in ("SQLITE_ERROR", None):
-            raise UsageError(f"{address.said(error)} Correct the config, or the table.") from None
+            raise address.mistake(error) from None
         raise StoreError(f"{address.said(error)} Check that the file is there and readable, then run again.") from None
 
 

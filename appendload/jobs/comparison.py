@@ -13,7 +13,7 @@ from appendload.load import Lineage, Pipeline
 from appendload.load.highest import highest
 from appendload.query import Session
 from appendload.query.shortcut import shortcut
-from appendload.rule import literal, names
+from appendload.rule import literal, name, names
 from appendload.rule.engine import exact_path
 
 
@@ -43,9 +43,7 @@ class Comparison:
 
     def is_known(self, whole: bool) -> bool:
         """Whether loading it would leave the current rows as they are."""
-        same = " and ".join(
-            f"ours.{c} is not distinct from theirs.{c}" for c in (names([c]) for c in self.feed.columns)
-        )
+        same = " and ".join(f"ours.{c} is not distinct from theirs.{c}" for c in map(name, self.feed.columns))
         differing = "from theirs except all from ours" if whole else f"from theirs anti join ours on {same}"
         with self.sides() as db:
             if whole and db.execute("select count(*) from ours").fetchall() != [(self.result.rows,)]:

@@ -66,11 +66,7 @@ class FeedViews:
         """The best one, with its objects held open."""
         derived = self.ledger.derived
         for found in checkpoints(derived, self.feed, self.candidates) if self.loaded else ():
-            for key in filter(None, (found.winners, found.spans)):
-                if not (file := derived.open(key)):
-                    break
-                self.scans.hold(key, file)
-            else:
+            if all(self.scans.hold_derived(derived, key) for key in (found.winners, found.spans) if key):
                 return found
         return None
 

@@ -10,6 +10,7 @@ from appendload.errors import AppendloadError
 from appendload.rule import literal, name
 from appendload.rule.engine import exact_path
 from appendload.store import Lake
+from appendload.store.derived import Derived
 
 SCHEMA = "_appendload"
 _LONG_LIST = 16
@@ -78,6 +79,12 @@ class Scans:
         """From now on the object is read from this open file, so it may be removed without harm."""
         self._files.files.append(file)
         self.held[key] = f"/dev/fd/{file.fileno()}"
+
+    def hold_derived(self, derived: Derived, key: str | None) -> str | None:
+        """The path from which a cache's object is now read, or None if it cannot be had."""
+        if key and (file := derived.open(key)):
+            self.hold(key, file)
+        return self.held.get(key or "")
 
     def of(self, keys: Iterable[str], types: Types, at_hand: bool = False) -> str:
         """A table function over objects that all have these types. Only `at_hand` fetches them now."""

@@ -124,10 +124,9 @@ class Session:
         return found
 
     def _built(self, table: str) -> str | None:
-        if table in self.use_builds and (build := last_build(derived := builds_of(self.lake, table))):  # noqa: SIM102
-            if file := derived.open(build.data):
-                self.scans.hold(build.data, file)
-                return build.select(self.scans.held[build.data])
+        if table in self.use_builds and (build := last_build(derived := builds_of(self.lake, table))):
+            path = self.scans.hold_derived(derived, build.data)
+            return build.select(path) if path else None
         return None
 
     def _create(self, views: FeedViews, suffix: str) -> None:

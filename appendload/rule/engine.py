@@ -53,6 +53,10 @@ def scratch_cursor() -> duckdb.DuckDBPyConnection:
     return cursor
 
 
+def column_types(db: duckdb.DuckDBPyConnection, relation: str) -> dict[str, str]:
+    return {row[0]: row[1] for row in db.execute(f"describe {relation}").fetchall()}
+
+
 def exact_path(path: object) -> str:
     """DuckDB takes every path for a glob: `a[1].parquet` would read `a1.parquet`."""
     return re.sub(r"[*?\[]", r"[\g<0>]", str(path))

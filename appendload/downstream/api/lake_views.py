@@ -13,7 +13,7 @@ from appendload.lazy import lazy
 from appendload.ledger import Ledger
 from appendload.query import Session
 from appendload.query.builds import builds_of
-from appendload.rule import name
+from appendload.rule import column_types, name
 from appendload.store import Lake
 
 _FRESH_SECONDS, _PAGE_SECONDS = 1, 60
@@ -33,7 +33,7 @@ class Snapshot:
         feed = self.session.config.feeds.get(view)
         try:
             with self.session.ready_for(f"{view} {view}_as_of") as db:
-                types = {row[0]: row[1] for row in db.execute(f"describe {name(view)}").fetchall()}
+                types = column_types(db, name(view))
         except UsageError as error:
             raise UsageError(f"api.relations lists {view}, which cannot be served: {error}") from None
         return Relation(view, types, list((feed.key or ("_file", "_row")) if feed else types), bool(feed))
