@@ -1,10 +1,12 @@
 """Programs and lakes from a release keep working in every later one."""
 
 import dataclasses
+import gzip
 import inspect
 import json
 import shutil
 
+import duckdb
 import typer.main
 from site_ import REPOSITORY, Site
 
@@ -63,3 +65,20 @@ def test_a_lake_in_format_1_opens_whole_and_takes_new_loads(tmp_path):
     site.put("20260109.csv", "id,v\n1,new\n")
     site.run(feeds="f", only="20260109.csv")
     assert site.rows() == [(1, "new")]
+
+
+def test_a_lake_with_every_mode_gives_the_same_answers_and_keeps_its_checkpoints_and_view_file(tmp_path):
+    site = Site(shutil.copytree(REPOSITORY / "tests/lakes/v1-every-mode", tmp_path / "v1"))
+    expected = json.loads((site.root / "answers.json").read_text())
+    assert answers(site, expected) == expected
+    assert site.project.verify(deep=True, rebuild=True)["ok"]
+    assert [feed["stale"] for feed in site.project.status()["feeds"]] == [2, 0, 0, 0, 0]
+    assert [one["feed"] for one in site.project.compact() if one["built"]] == ["windows"]  # It has one newer load.
+
+    site.put("windows/20260108.csv", "id,day,v\n4,2026-01-06,9\n")
+    site.run(feeds="windows")
+    script = gzip.decompress((site.root / "view_file.sql.gz").read_bytes()).decode()
+    with duckdb.connect(config={"autoinstall_known_extensions": False}) as db:
+        db.execute(script.replace("PROJECT/", f"{site.root}/"))
+        query = "select id, day, v from windows order by all"
+        assert db.execute(query).fetchall() == site.rows(query) and len(site.rows(query)) == 4

@@ -1,0 +1,1 @@
+select day, sum(v) as total from windows group by day
