@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 from site_ import day
 
-from appendload.config import Feed
+from appendload.config import Contract
 from appendload.load import Lineage, Pipeline
 
 ID_AND_TEXT = {"id": "int", "v": "string"}
@@ -16,12 +16,12 @@ ID_AND_TEXT = {"id": "int", "v": "string"}
 
 @cache
 def _pipeline(settings):
-    return Pipeline(Feed.model_validate(loads(settings)), Path())
+    return Pipeline(Contract.model_validate(loads(settings)), Path())
 
 
 def convert(content, columns=ID_AND_TEXT, name="a.csv", **settings):
     """The result, with its rows as `values` and its rejects as `reasons`."""
-    pipeline = _pipeline(dumps({"source": ".", "columns": columns, **settings}))
+    pipeline = _pipeline(dumps({"columns": columns, **settings}))
     with tempfile.TemporaryDirectory() as folder:
         raw = Path(folder, "raw")
         raw.write_bytes(content.encode() if isinstance(content, str) else content)

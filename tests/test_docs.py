@@ -8,11 +8,9 @@ from pathlib import Path
 
 import pytest
 import typer.main
-from site_ import REPOSITORY
+from site_ import REPOSITORY, SETTINGS
 
 from appendload.cli import app
-from appendload.config import Column, Config, Feed, Location, Publication, Reading, Table
-from appendload.config.downstream import Aggregate, Api, Expect
 
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
 COMMANDS = typer.main.get_command(app).commands
@@ -48,11 +46,11 @@ def test_every_command_and_option_is_in_the_reference(name):
         assert re.search(rf"[` \[]{option}\b", reference), option
 
 
-@pytest.mark.parametrize("table", [Config, Location, Feed, Column, Reading, Table, Publication, Expect, Aggregate, Api])
+@pytest.mark.parametrize("table", SETTINGS)
 def test_every_setting_is_in_the_reference(table):
     reference = (REPOSITORY / "docs/config.md").read_text()
-    for name, field in table.model_fields.items():
-        assert re.search(rf"`\[?{field.alias or name}[`.\]]", reference), name
+    for name in SETTINGS[table].setting_names():
+        assert re.search(rf"`\[?{name}[`.\]]", reference), name
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -28,21 +28,26 @@ def ledger_and_rows(model, feed):
     entries, rows = [], []
     for one in model.deliveries:
         file, when = one.file, day(model.time(one.file))
-        common = {"delivery": hashes.of_value(one.seen), "timing": feed.timing, "received_at": times.iso(when)}
+        common = {"delivery": hashes.of_value(one.seen), "timing": feed.contract.timing, "received_at": times.iso(when)}
         copied = {"file": file.name, "modified_at": times.iso(day(file.modified)), "sequence": one.seen}
         entries.append(common | copied | {"kind": "delivery", "sha256": file.text})
         entries += [common | {"kind": kind, "number": number} for number, kind in enumerate(one.marks, 1)]
         if one.outcome:
             counts = {"number": 1, "rows": len(file.rows), "rejected_rows": file.bad, "parts": 1}
-            entries.append(common | counts | {"kind": one.outcome, "contract": feed.contract})
+            entries.append(common | counts | {"kind": one.outcome, "contract": feed.contract.hash})
         for number, row in enumerate(file.rows, 1) if one.outcome == "load" else ():
             lineage = {"_received_at": when, "_file": file.name, "_row": number, "_delivery": common["delivery"]}
             rows.append(Row._asdict(row) | lineage)
     for name in model.listed if model.rule.by_path else ():
         entries.append(
-            {"kind": "batch", "timing": feed.timing, "received_at": times.iso(day(int(name[7]))), "paths": [name]}
+            {
+                "kind": "batch",
+                "timing": feed.contract.timing,
+                "received_at": times.iso(day(int(name[7]))),
+                "paths": [name],
+            }
         )
-    return entries, pa.Table.from_pylist(rows, data_schema(feed))
+    return entries, pa.Table.from_pylist(rows, data_schema(feed.contract))
 
 
 @pytest.mark.parametrize("part", range(2))

@@ -8,12 +8,10 @@ import shutil
 
 import duckdb
 import typer.main
-from site_ import REPOSITORY, Site
+from site_ import REPOSITORY, SETTINGS, Site
 
 import appendload
 from appendload.cli import app
-from appendload.config import Column, Config, Feed, Location, Publication, Reading, Table
-from appendload.config.downstream import Aggregate, Api, Expect
 from appendload.downstream.api.server import make_app
 from appendload.tabular import plain
 
@@ -32,8 +30,8 @@ def surface(site):
         yield from (f"python {kind.__name__}.{field.name}" for field in dataclasses.fields(kind))
     for name, command in typer.main.get_command(app).commands.items():
         yield from (f"command {name} {flag}" for one in command.params for flag in (*one.opts, *one.secondary_opts))
-    for table in (Config, Location, Table, Feed, Column, Reading, Expect, Publication, Aggregate, Api):
-        yield from (f"config {table.__name__}.{field.alias or name}" for name, field in table.model_fields.items())
+    for label, table in SETTINGS.items():
+        yield from (f"config {label}.{name}" for name in table.setting_names())
     site.feed(more='[api]\nrelations = ["f"]')
     project = site.project
     db = project.connect()

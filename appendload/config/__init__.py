@@ -1,10 +1,25 @@
 """`appendload.toml` as frozen, checked settings."""
 
 from appendload.config.column import Column, plain_name
-from appendload.config.database import Publication, Table
+from appendload.config.contract import Contract
 from appendload.config.feed import Feed
 from appendload.config.file import Config, read_config
 from appendload.config.location import Location
+from appendload.config.outputs import Publication
 from appendload.config.reading import Reading
+from appendload.config.rule import Rule
+from appendload.config.source import DatabaseTable
 
-__all__ = ["Column", "Config", "Feed", "Location", "Publication", "Reading", "Table", "plain_name", "read_config"]
+__all__ = [
+    "Column",
+    "Config",
+    "Contract",
+    "DatabaseTable",
+    "Feed",
+    "Location",
+    "Publication",
+    "Reading",
+    "Rule",
+    "plain_name",
+    "read_config",
+]

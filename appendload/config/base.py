@@ -12,14 +12,23 @@ from appendload.text import shown, suggestion
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", serialize_by_alias=True, hide_input_in_errors=True)
 
+    @classmethod
+    def setting_names(cls) -> list[str]:
+        """As the config spells them."""
+        return [field.alias or name for name, field in cls.model_fields.items()]
+
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown(cls, given: Any) -> Any:
-        known = [field.alias or name for name, field in cls.model_fields.items()]
-        for name in given if isinstance(given, dict) else ():
-            if name not in known:
-                raise ValueError(f"unknown setting {shown(name)}. {suggestion(name, known)}")
+        if isinstance(given, dict):
+            refuse_unknown(given, cls.setting_names())
         return given
+
+
+def refuse_unknown(given: dict[str, Any], known: list[str]) -> None:
+    for name in given:
+        if name not in known:
+            raise ValueError(f"unknown setting {shown(name)}. {suggestion(name, known)}")
 
 
 def _duration(text: str) -> str:

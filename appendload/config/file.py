@@ -1,8 +1,9 @@
-"""Reads the config file and words its mistakes."""
+"""Reads the config file and explains its mistakes."""
 
 import os
 import re
 import tomllib
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Self
@@ -10,10 +11,10 @@ from typing import Any, Self
 from pydantic import Field, PrivateAttr, ValidationError, model_validator
 
 from appendload.config.base import Name, Settings
-from appendload.config.database import Publication
-from appendload.config.downstream import Aggregate, Api
-from appendload.config.feed import Feed
+from appendload.config.feed import PARTS, Feed
 from appendload.config.location import Location
+from appendload.config.outputs import Aggregate, Api, Publication
+from appendload.config.source import DATABASE_TAG, FILES_TAG
 from appendload.errors import UsageError
 from appendload.text import chosen, shown
 
@@ -39,8 +40,8 @@ class Config(Settings):
 
     @model_validator(mode="after")
     def _distinct_views(self) -> Self:
-        names = [name.lower() for name in self.built_in_views]
-        if clash := next((name for name in names if names.count(name) > 1), None):
+        names = Counter(name.lower() for name in self.built_in_views)
+        if clash := next((name for name, count in names.items() if count > 1), None):
             raise ValueError(f"two views would be named {shown(clash)}. Rename the feed")
         return self
 
@@ -84,7 +85,9 @@ def _expanded(value: Any) -> Any:
 
 def _mistakes(error: ValidationError) -> Iterable[str]:
     for item in error.errors(include_input=False):
-        place = [str(part) for part in item["loc"] if part not in ("[key]", "", " ")]
+        place = [str(part) for part in item["loc"] if part not in ("[key]", FILES_TAG, DATABASE_TAG)]
+        if len(place) > 2 and place[0] == "feeds" and place[2] in PARTS:
+            del place[2]  # The config does not name a feed's parts.
         message = "is required" if item["type"] == "missing" else item["msg"].removeprefix("Value error, ")
         message = re.sub("^Input should", "must", message).replace("a valid tuple", "a list")
         for depth, part in enumerate(place):

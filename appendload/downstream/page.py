@@ -28,7 +28,9 @@ def _calendar(views: FeedViews, session: Session) -> list[list[dict[str, Any]]]:
     """Weeks up to the last day on which anything happened, or should have."""
     days: dict[date, list[tuple[str, str]]] = defaultdict(list)
     for one in views.deliveries:
-        days[(one.received_at or one.modified_at).astimezone(views.feed.zone).date()].append((one.status, one.file))
+        days[(one.received_at or one.modified_at).astimezone(views.feed.contract.zone).date()].append(
+            (one.status, one.file)
+        )
     for moment in missed_times(views.feed, views.deliveries, session.at):
         days[moment.date()].append(("missing", f"{moment:%H:%M}"))
     last = max(days, default=session.at.date())

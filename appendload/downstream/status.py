@@ -5,7 +5,7 @@ from collections import Counter
 from typing import Any
 
 from appendload import times
-from appendload.config import Table
+from appendload.config import DatabaseTable
 from appendload.downstream.tables import table_states
 from appendload.ledger import Delivery
 from appendload.ledger.watermarks import CHANGES, Extractions, Scale
@@ -27,11 +27,11 @@ def feed_status(session: Session, name: str) -> dict[str, Any]:
     views = session.feed(name)
     counts = Counter(one.status for one in views.deliveries)
     newest = views.loaded[-1].received_at if views.loaded else None
-    feed, from_table = views.feed, isinstance(views.feed.source, Table)
-    mark = Extractions(feed, views.entries, views.deliveries).mark if feed.watermark else None
+    feed, from_table = views.feed, isinstance(views.feed.source.location, DatabaseTable)
+    mark = Extractions(feed, views.entries, views.deliveries).mark if feed.source.watermark else None
     return {
         "feed": name,
-        "mode": "snapshot" if from_table and not feed.watermark else feed.mode,
+        "mode": "snapshot" if from_table and not feed.source.watermark else feed.rule.mode,
         "mark": None if mark is None else Scale(feed).shown(mark),
         **{status: counts[status] for status in STATUSES},
         "stale": sum(one.stale for one in views.deliveries),

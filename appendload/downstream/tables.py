@@ -24,8 +24,6 @@ from appendload.store import Lake
 from appendload.store.nowhere import Nowhere
 from appendload.text import shown, suggestion
 
-_RULE = {"mode", "window", "scope", "snapshots", "deleted_when", "cover_despite_rejects"}
-
 
 def _stored(value: str, kind: str) -> str:
     """DuckDB writes these types to Parquet with a loss."""
@@ -53,10 +51,10 @@ class Table:
                 for view in ("deliveries", *(feed_name + s for s in VIEW_SUFFIXES))
             )
         }
-        every += [f"select (\n{feed.deleted_when}\n)" for feed in feeds.values() if feed.deleted_when]
+        every += [f"select (\n{feed.rule.deleted_when}\n)" for feed in feeds.values() if feed.rule.deleted_when]
         views = {*map(str.lower, config.built_in_views), *session.own.paths} - {"findings"}
         self.steady = all(is_steady(text, views) for text in every)
-        rules = [[feed.contract, list(feed.columns), feed.model_dump(include=_RULE)] for feed in feeds.values()]
+        rules = [[feed.contract.hash, list(feed.columns), feed.rule.settings] for feed in feeds.values()]
         self.definition = hashes.of_value([self.sql, texts, rules, self.column, duckdb.__version__])
         entries = [sorted(session.feed(feed_name).ledger.names) for feed_name in feeds]
         builds = [build and build.key for build in (last_build(builds_of(session.lake, one)) for one in self.upstream)]

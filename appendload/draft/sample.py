@@ -7,7 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from appendload.config import Feed, Reading
+from appendload.config import Contract, Reading
 from appendload.load.faults import BadFile, Notes
 from appendload.load.read import Cells, Headers, members
 from appendload.load.read.cells import trimmed
@@ -35,9 +35,9 @@ class Sample:
 
 def _batches(table: Table, headers: list[str], short_rows: str, sample: Sample) -> list[Cells]:
     columns = {f"c{place}": {"type": "string", "aliases": [header]} for place, header in enumerate(headers)}
-    settings = {"source": ".", "columns": columns, "extra_columns": "ignore", "read": {"short_rows": short_rows}}
+    settings = {"columns": columns, "extra_columns": "ignore", "read": {"short_rows": short_rows}}
     found: list[Cells] = []
-    for cells in table.read(Headers(Feed.model_validate(settings), by_alias_only=True), sample.notes):
+    for cells in table.read(Headers(Contract.model_validate(settings), by_alias_only=True), sample.notes):
         if sum(len(earlier.lines) for earlier in found) >= ROWS:
             sample.cut = True
             break

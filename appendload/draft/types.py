@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from appendload.config import Feed
+from appendload.config import Contract
 from appendload.draft.sample import Sample
 from appendload.load.faults import BadFile, Notes
 from appendload.load.read import Cells
@@ -30,10 +30,10 @@ class Typed:
 
 def _read_as(kind: str, sample: Sample, header: str, read: dict[str, object], rows: int) -> tuple[pa.Array | None, str]:
     """The values, or None if any does not convert; and the convention that they show."""
-    feed = Feed.model_validate({"source": ".", "columns": {"c": kind}, "read": read})
+    contract = Contract.model_validate({"columns": {"c": kind}, "read": read})
     texts = sample.texts[header][:rows]
     cells = Cells({"c": texts}, pa.arange(0, len(texts)), native={"c": sample.native[header][:rows]})
-    typist = Typist(feed, list, Notes(detected=dict(sample.notes.detected)))
+    typist = Typist(contract, list, Notes(detected=dict(sample.notes.detected)))
     columns, faults = typist.convert(cells)
     return None if faults else columns["c"], next(iter(typist.readers["c"].convention.evidence), "")
 

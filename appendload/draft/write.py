@@ -14,7 +14,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from appendload import times
-from appendload.config import Config, Feed, Location, plain_name, read_config
+from appendload.config import Config, Contract, Location, plain_name, read_config
 from appendload.config.patterns import WILDCARD, time_in_path
 from appendload.draft.columns import Found, follow, snake_case
 from appendload.draft.rule import Rule, suggest, time_pattern
@@ -136,9 +136,9 @@ def _feed(name: str, source: Any, pattern: str | None, files: list[str], samples
     return draft
 
 
-def _failures(feed: Feed, samples: list[Sample], scratch: Path) -> list[str]:
+def _failures(contract: Contract, samples: list[Sample], scratch: Path) -> list[str]:
     """The draft is tried on the files that it came from."""
-    pipeline, when = Pipeline(feed, scratch), times.now()
+    pipeline, when = Pipeline(contract, scratch), times.now()
     small = (sample for sample in samples if sample.path.stat().st_size <= _TRIED_BYTES)
     results = (pipeline.convert(sample.path, Lineage("", sample.file, when), scratch) for sample in small)
     return [f"With this draft, {result.error}" for result in results if result.error][:5]
@@ -182,7 +182,7 @@ def draft_config(source: str, feed: str | None, config: Path, access: dict[str, 
             raise DataError(unread[0])
         draft = _feed(name, written, pattern, files, samples)
         settings = Config.model_validate(tomllib.loads("\n".join(draft.lines).replace("$${", "${")))
-        for problem in unread[:5] + _failures(settings.feeds[name], samples, scratch):
+        for problem in unread[:5] + _failures(settings.feeds[name].contract, samples, scratch):
             draft.doubt("file", problem)
 
     opening = "\n" if config.exists() else 'lake = "lake"  # A folder that you own, or "s3://bucket/prefix".\n\n'

@@ -29,13 +29,13 @@ def raw_name(feed_name: str, file: str, modified: datetime, delivery: str) -> tu
 def record_copy(ledger: Ledger, feed: Feed, copy: Path, sha256: str, modified: datetime, facts: Entry) -> Entry:
     """Store the bytes, then the entry. Returns the entry that stands, which may be a racer's."""
     stem, extension = raw_name(ledger.feed_name, facts["file"], modified, facts["delivery"])
-    received_at = feed.time_of(facts["source_key"], facts["file"], modified)
+    received_at = feed.contract.time_of(facts["source_key"], facts["file"], modified)
     entry = {
         "kind": "delivery",
         **facts,
         "modified_at": times.iso(modified),
         "received_at": received_at and times.iso(received_at),
-        "timing": feed.timing,
+        "timing": feed.contract.timing,
         "size": copy.stat().st_size,
         "sha256": sha256,
         "raw": ledger.lake.put(stem, extension, copy, sha256),

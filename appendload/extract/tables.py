@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from appendload import times
-from appendload.config import Feed, Table, plain_name
+from appendload.config import DatabaseTable, Feed, plain_name
 from appendload.databases import Address, Postgres
 from appendload.errors import StoreError, UsageError
 from appendload.ledger.watermarks import CHANGES, Reach, Scale
@@ -33,10 +33,10 @@ class Extracted:
 
 
 def extract_table(feed: Feed, folder: Path, reach: Reach, target: Path) -> Extracted:
-    assert isinstance(feed.source, Table)
-    address = Address(feed.source.database, folder, ("postgresql", "sqlite"))
-    query = re.sub(r";\s*\Z", "", feed.source.query or "")
-    relation = f"(\n{query}\n) as source" if query else feed.source.table or ""
+    assert isinstance(feed.source.location, DatabaseTable)
+    address = Address(feed.source.location.database, folder, ("postgresql", "sqlite"))
+    query = re.sub(r";\s*\Z", "", feed.source.location.query or "")
+    relation = f"(\n{query}\n) as source" if query else feed.source.location.table or ""
     read, rows = _sqlite if address.kind == "sqlite" else _postgres, 0
     with read(address, relation, feed, reach) as (began, schema, batches):
         texts = [field.name for field in schema if field.type == pa.string()]
@@ -50,12 +50,14 @@ def extract_table(feed: Feed, folder: Path, reach: Reach, target: Path) -> Extra
 
 def _watermark(feed: Feed, columns: list[str]) -> str:
     """The database's name for the column."""
-    assert feed.watermark
-    for spelling in (feed.watermark, *feed.columns[feed.watermark].aliases):
+    assert feed.source.watermark
+    for spelling in (feed.source.watermark, *feed.columns[feed.source.watermark].aliases):
         for column in sorted(columns, key=lambda column: column != spelling):
             if plain_name(column) == plain_name(spelling):
                 return column
-    raise UsageError(f"The source has no column {feed.watermark} to be the watermark. It has: {some(columns, 30)}.")
+    raise UsageError(
+        f"The source has no column {feed.source.watermark} to be the watermark. It has: {some(columns, 30)}."
+    )
 
 
 def _where(reach: Reach, value: str, low: str, high: str) -> str:
@@ -80,7 +82,7 @@ def _postgres(address: Address, relation: str, feed: Feed, reach: Reach) -> Iter
             scale, column = Scale(feed), _watermark(feed, list(types))
             value = name(column)
             if types[column] in ("text", "varchar", "bpchar"):
-                db.execute(f"set local timezone = {literal(feed.timezone)}")
+                db.execute(f"set local timezone = {literal(feed.contract.timezone)}")
                 value = f"nullif(trim({value}), '')::{'bigint' if scale.kind == 'int' else scale.kind}"
             ends = (end or 0 for end in (reach.low, reach.high))
             query += _where(reach, value, *(str(n) if scale.kind == "int" else f"'{scale.moment(n)}'" for n in ends))

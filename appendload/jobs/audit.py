@@ -27,12 +27,12 @@ def _suggested(scale: Scale, behind: int) -> int | str:
 
 def audit(config: Config, lake: Lake, feed_name: str) -> dict[str, Any]:
     feed, ledger = config.feed(feed_name), Ledger(lake, feed_name)
-    if not feed.watermark:
+    if not feed.source.watermark:
         raise UsageError(f"Feed {feed_name} has no watermark to audit.")
     scale, mark = Scale(feed), Extractions(feed, ledger.entries(), deliveries(ledger, feed)).mark
     if mark is None:
         raise UsageError(f"Feed {feed_name} has no mark yet. Run `appendload run {feed_name}` first.")
-    number = f"{'' if scale.kind == 'int' else 'epoch_us'}({{}}.{name(feed.watermark)})"
+    number = f"{'' if scale.kind == 'int' else 'epoch_us'}({{}}.{name(feed.source.watermark)})"
     theirs, ours = number.format("t"), number.format("o")
     match = " and ".join(f"t.{name(column)} is not distinct from o.{name(column)}" for column in feed.key)
     differs = " or ".join(f"t.{name(column)} is distinct from o.{name(column)}" for column in feed.columns)
@@ -52,7 +52,7 @@ def audit(config: Config, lake: Lake, feed_name: str) -> dict[str, Any]:
 
     with lake.scratch(beside_lake=False) as scratch:
         read = extract_table(feed, config.folder, Reach(), scratch / "table")
-        lenient = Pipeline(feed.model_copy(update={"max_bad_rows": "100%"}), config.folder)
+        lenient = Pipeline(feed.contract.changed(max_bad_rows="100%"), config.folder)
         comparison = Comparison(config, ledger, read, scratch, lenient)
         if comparison.result.error:
             raise DataError(comparison.result.error)

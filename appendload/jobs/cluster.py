@@ -54,8 +54,10 @@ def _courier(pickled: bytes) -> tuple[Courier, object]:
     for name, content in brief.modules.items():
         Path(modules.name, name).parent.mkdir(parents=True, exist_ok=True)
         Path(modules.name, name).write_bytes(content)
-    supplier = Supplier(feed.source, config.folder).store if isinstance(feed.source, Location) else None
-    pipeline = Pipeline(feed, Path(modules.name)) if brief.loads else None
+    supplier = (
+        Supplier(feed.source.location, config.folder).store if isinstance(feed.source.location, Location) else None
+    )
+    pipeline = Pipeline(feed.contract, Path(modules.name)) if brief.loads else None
     return Courier(Ledger(lake, brief.feed_name, listed=False), feed, supplier, pipeline, brief.batch_sizes), modules
 
 
@@ -65,7 +67,7 @@ def _on_worker(
     with _setting_up:
         courier, _ = _courier(brief)
     try:
-        return method(courier, *arguments), courier.ledger.met(delivery, courier.feed.contract)
+        return method(courier, *arguments), courier.ledger.met(delivery, courier.feed.contract.hash)
     except DataError as error:  # Its subclasses do not survive pickling.
         raise DataError(str(error)) from None
 
@@ -79,7 +81,7 @@ class Cluster:
         """A function that runs one of the courier's methods on a worker. Dask runs it again if that one dies."""
         from distributed import KilledWorker
 
-        folder, schema, modules = self._config.folder, courier.feed.own_schema, {}
+        folder, schema, modules = self._config.folder, courier.feed.contract.own_schema, {}
         if schema:
             package = (folder / schema.partition(":")[0].split(".")[0]).rglob("*.py")
             modules = {str(path.relative_to(folder)): path.read_bytes() for path in (*folder.glob("*.py"), *package)}

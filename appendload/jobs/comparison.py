@@ -23,11 +23,11 @@ class Comparison:
     ) -> None:
         self.config, self.ledger, self.feed = config, ledger, config.feed(ledger.feed_name)
         (folder := scratch / "compared").mkdir()
-        reader = pipeline or Pipeline(self.feed, config.folder)
+        reader = pipeline or Pipeline(self.feed.contract, config.folder)
         self.result = reader.convert(read.path, Lineage("", "table.parquet", read.began), folder)
 
     def highest(self, low: int | None, ceiling: int | None) -> int | None:
-        data, column = self.result.data, self.feed.watermark
+        data, column = self.result.data, self.feed.source.watermark
         return highest(data, column, low, ceiling, self.result.notes) if data and column else None
 
     @contextmanager

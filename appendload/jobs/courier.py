@@ -35,7 +35,7 @@ class Courier:
         started = time.monotonic()
         if self.ledger.raced and self.pipeline and only_version:
             with suppress(Damaged):  # Another loader may have done it since the ledger was listed.
-                if (load := self.ledger.get(name_of(offer.delivery, "load", 1)))["contract"] == self.feed.contract:
+                if (load := self.ledger.get(name_of(offer.delivery, "load", 1)))["contract"] == self.feed.contract.hash:
                     return self._outcome(self.ledger.get(name_of(offer.delivery, "delivery")), load, started)
         with self.ledger.lake.scratch() as scratch:
             copy = scratch / RAW
@@ -54,7 +54,14 @@ class Courier:
 
         assert self.pipeline
         entry = load_delivery(
-            self.ledger, self.pipeline, copied, scratch, raw=raw, last_load=last_load, batch_sizes=self.batch_sizes
+            self.ledger,
+            self.feed,
+            self.pipeline,
+            copied,
+            scratch,
+            raw=raw,
+            last_load=last_load,
+            batch_sizes=self.batch_sizes,
         )
         return self._outcome(copied, entry, started)
 

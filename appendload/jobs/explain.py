@@ -26,7 +26,7 @@ def _typed(feed: Feed, column: str, value: object) -> str:
             return f"try_cast({literal(str(value))} as {'varchar' if column == '_file' else 'bigint'})"
         raise UsageError(f"There is no column {shown(column)}. {suggestion(column, feed.columns)}")
     text = None if value is None else str(value).strip() or None
-    values, faults = ColumnReader(column, feed, lambda *_: None).convert(
+    values, faults = ColumnReader(column, feed.contract, lambda *_: None).convert(
         pa.array([text], pa.string()), pa.array([1]), True
     )
     if faults:
@@ -99,14 +99,14 @@ class KeyStory:
         if not winner or not self.feed.key:
             return "a newer version of its file has loaded"
         other = f"{winner['_file']} line {winner['_line']}"
-        if differing := next((column for column in self.feed.order_by if row[column] != winner[column]), None):
+        if differing := next((column for column in self.feed.contract.order_by if row[column] != winner[column]), None):
             return f"{other} has a greater {differing}"
         return f"{other} {'is further down the file' if row['_delivery'] == winner['_delivery'] else 'came later'}"
 
     def _why_gone(self, row: Row) -> tuple[str, str]:
         just = f"select * from _found where _delivery = {literal(row['_delivery'])} and _row = {row['_row']}"
-        if self.feed.deleted_when and self._rows(f"from ({just}) where (\n{self.feed.deleted_when}\n)"):
-            return "deleted", f"it won, but deleted_when is true of it: {self.feed.deleted_when}"
+        if self.feed.rule.deleted_when and self._rows(f"from ({just}) where (\n{self.feed.rule.deleted_when}\n)"):
+            return "deleted", f"it won, but deleted_when is true of it: {self.feed.rule.deleted_when}"
         when = self._rows(self.views.steps.bind(loaded_rows=just).select("reigns"))[0]["_covered_at"]
         covering = {cover["_batch"] for cover in self._rows(self.views.steps.select("coverage"))}
         after = (one for one in self.views.loaded if one.position > self.by_id[row["_delivery"]].position)
@@ -142,7 +142,7 @@ class KeyStory:
         if pending := sum(one.status == "pending" for one in self.views.deliveries):
             self.notes.append(f"Not searched, since not loaded yet: {counted(pending, 'delivery')}.")
         lifted = {"max_bad_rows": "100%", "duplicate_keys": "last", "min_rows": 0, "max_window": None}
-        lenient = self.feed.model_copy(update=lifted | {"extra_columns": "ignore"})
+        lenient = self.feed.contract.changed(**lifted, extra_columns="ignore")
         for one in failed[-_MOST_FAILED:]:
             with self.session.lake.scratch(beside_lake=False) as scratch:
                 lineage = Lineage(one.delivery, one.file, one.received_at or one.modified_at)

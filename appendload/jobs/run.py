@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 
-from appendload.config import Config, Feed, Table
+from appendload.config import Config, DatabaseTable, Feed
 from appendload.errors import AppendloadError, DataError, StoreError, UsageError
 from appendload.extract import NotCopied
 from appendload.jobs.cluster import Cluster, open_cluster
@@ -30,7 +30,7 @@ def default_workers(config: Config) -> int:
 
 
 def _work_for(feed: Feed) -> type[FeedWork]:
-    if not isinstance(feed.source, Table):
+    if not isinstance(feed.source.location, DatabaseTable):
         return FeedWork
     from appendload.jobs.table_work import TableWork
 
@@ -58,7 +58,7 @@ class Run:
 
         names = list(feeds)
         for name in names:
-            if not (self.job.copy and self.config.feeds[name].watermark):
+            if not (self.job.copy and self.config.feeds[name].source.watermark):
                 self.job.selection.bounds(self.config.feeds[name])
         self.lake.check_format()
         works = sorted(filter(None, each(planned, names, self.workers)), key=lambda work: names.index(work.name))
@@ -147,7 +147,7 @@ class Run:
 
     def _conclude(self, work: FeedWork) -> None:
         """Report each delivery with the status that it has now that all the others are in."""
-        if work.idle and not work.feed.covers:
+        if work.idle and not work.feed.rule.covers:
             return
         state = state_of(work.ledger, work.feed)
         if self.job.load != "nothing" and (held_back := state.newest_held_back()):

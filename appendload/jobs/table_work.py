@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from appendload import hashes, times
-from appendload.config.database import FULL
+from appendload.config.source import FULL
 from appendload.errors import UsageError
 from appendload.extract import Offer, record_copy
 from appendload.extract.tables import Extracted, extract_table
@@ -37,10 +37,10 @@ class TableWork(FeedWork):
             return
         self.past = Extractions(self.feed, self.ledger.entries(), deliveries(self.ledger, self.feed))
         if asked.since is None and asked.until is None:
-            self.reach = Reach() if self.job.full or not self.feed.watermark else self.past.next_reach()
+            self.reach = Reach() if self.job.full or not self.feed.source.watermark else self.past.next_reach()
         elif self.job.full:
             raise UsageError("--full reads the whole table, so it takes no --since or --until.")
-        elif self.feed.watermark:
+        elif self.feed.source.watermark:
             scale = Scale(self.feed)
             low, high = scale.given(asked.since, end=False), scale.given(asked.until, end=True)
             if low is not None and high is not None and low > high:
@@ -60,10 +60,10 @@ class TableWork(FeedWork):
         with self.lake.scratch() as scratch:
             read = extract_table(feed, self.config.folder, reach, scratch / RAW)
             sha256, delivery = hashes.of_file(read.path), uuid.uuid4().hex[:20]
-            timed = feed.watermark and (scale := Scale(feed)).kind != "int"
+            timed = feed.source.watermark and (scale := Scale(feed)).kind != "int"
             ceiling = scale.number(read.began) if timed else None
             if self._adds_nothing(read, sha256, ceiling, scratch):
-                if reach.kind == FULL and feed.reconcile_every:
+                if reach.kind == FULL and feed.source.reconcile_every:
                     entry = {"kind": "reconciled", "began_at": times.iso(read.began)}
                     self.ledger.append(name_of(delivery, "reconciled"), entry)
                 return None

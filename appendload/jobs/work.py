@@ -65,10 +65,10 @@ class FeedWork:
         return len(self.new)
 
     def _offers(self) -> list[Offer]:
-        if not self.job.copy or not isinstance(self.feed.source, Location):
+        if not self.job.copy or not isinstance(self.feed.source.location, Location):
             return []
-        self.supplier = Supplier(self.feed.source, self.config.folder, self.lake.store.root)
-        return self.supplier.offers(self.feed.ready_marker)
+        self.supplier = Supplier(self.feed.source.location, self.config.folder, self.lake.store.root)
+        return self.supplier.offers(self.feed.source.ready_marker)
 
     def _compare(self, listed: list[Offer]) -> None:
         if not self.job.copy:
@@ -84,7 +84,7 @@ class FeedWork:
         self.report.warnings += [f"{self.name}: {warning}" for warning in supplier.warnings]
 
     def _time_of(self, offer: Offer) -> datetime:
-        return self.feed.time_of(offer.source_key, offer.file, offer.listed.modified) or offer.listed.modified
+        return self.feed.contract.time_of(offer.source_key, offer.file, offer.listed.modified) or offer.listed.modified
 
     def _outstanding(self) -> list[Delivery]:
         wanted: Callable[[Delivery], bool] = {
@@ -106,7 +106,7 @@ class FeedWork:
         if self.job.load != "nothing" and (self.copies or self.known):
             from appendload.load import Pipeline
 
-            self.courier.pipeline = Pipeline(self.feed, self.config.folder)
+            self.courier.pipeline = Pipeline(self.feed.contract, self.config.folder)
 
     def begin(self) -> None:
         if self.copies or self.known:

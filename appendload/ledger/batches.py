@@ -17,22 +17,22 @@ def record_batches(
     ledger: Ledger, feed: Feed, starting: Iterable[SourcePath], listed: Iterable[SourcePath] = ()
 ) -> dict[datetime, int]:
     """Before work on `starting`, record each batch of several paths that has begun. Returns the batches' sizes."""
-    if not feed.timed_by_path:
+    if not feed.contract.timed_by_path:
         return {}
     begun = {*starting, *((entry["source_key"], entry["file"]) for entry in ledger.entries("delivery"))}
     recorded: set[str] = set()
     for entry in ledger.entries("batch"):
         begun.update(zip(entry["source_keys"], entry["paths"], strict=True))
-        if entry["timing"] == feed.timing:
+        if entry["timing"] == feed.contract.timing:
             recorded.update(entry["paths"])
 
     batches: dict[datetime, dict[str, str]] = defaultdict(dict)
     for source_key, file in sorted({*begun, *listed}):
-        if moment := feed.path_time(source_key, file):
+        if moment := feed.contract.path_time(source_key, file):
             batches[moment][file] = source_key
 
     def record(moment: datetime) -> None:
-        entry = {"kind": "batch", "received_at": times.iso(moment), "timing": feed.timing}
+        entry = {"kind": "batch", "received_at": times.iso(moment), "timing": feed.contract.timing}
         content = entry | {"paths": list(batches[moment]), "source_keys": list(batches[moment].values())}
         ledger.append(name_of(hashes.of_value(content), "batch"), content)
 

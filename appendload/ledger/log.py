@@ -87,8 +87,8 @@ class Ledger:
         return winner, winner == entry
 
     def record_contract(self, feed: Feed) -> None:
-        entry = {"kind": "contract", "contract": feed.contract, "settings": feed.contract_settings}
-        self.append(name_of(feed.contract, "contract"), entry)
+        entry = {"kind": "contract", "contract": feed.contract.hash, "settings": feed.contract.settings}
+        self.append(name_of(feed.contract.hash, "contract"), entry)
 
     def record_load(self, entry: Entry, after: int) -> Entry:
         """Number the load. If a racer has just made the same one, that one stands."""

@@ -23,8 +23,8 @@ class Selection:
 
     def bounds(self, feed: Feed) -> tuple[datetime | None, datetime | None]:
         """Both are included. A bare date means that whole day in the feed's time zone."""
-        since = times.instant(self.since, feed.zone) if self.since else None
-        until = times.instant(self.until, feed.zone, end_of_day=True) if self.until else None
+        since = times.instant(self.since, feed.contract.zone) if self.since else None
+        until = times.instant(self.until, feed.contract.zone, end_of_day=True) if self.until else None
         if since and until and since > until:
             raise UsageError("--since is later than --until.")
         return since, until

@@ -58,7 +58,7 @@ class State:
         db.execute(f"create or replace temp table _ledger as select {typed} from _entries")
         db.unregister("_entries")
         self.steps = steps.bind(ledger="select * from _ledger")
-        for step in ("statuses", "batches") if steps.feed.covers else ("statuses",):
+        for step in ("statuses", "batches") if steps.feed.rule.covers else ("statuses",):
             lasting = "" if "." in table(step) else "temp"
             db.execute(f"create {lasting} table {table(step)} as {self.steps.select(step)}")
             self.steps = self.steps.bind(**{step: f"select * from {table(step)}"})
@@ -72,8 +72,8 @@ class State:
         """Why each batch that would delete rows may not."""
         self.complete: dict[str, bool] = {}
         """The others, and whether each is a full snapshot."""
-        if steps.feed.covers:
-            would = "true" if steps.feed.window else "whole"
+        if steps.feed.rule.covers:
+            would = "true" if steps.feed.rule.window else "whole"
             batches = db.execute(f"select batch, whole, held_back from {table('batches')} where {would}").fetchall()
             self.held_back = {batch: reason for batch, _, reason in batches if reason}
             self.complete = {batch: whole for batch, whole, reason in batches if not reason}

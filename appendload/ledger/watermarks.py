@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, timezone
 
 from appendload import hashes, times
-from appendload.config import Feed, Table
-from appendload.config.database import FULL
+from appendload.config import DatabaseTable, Feed
+from appendload.config.source import FULL
 from appendload.errors import UsageError
 from appendload.ledger.entries import Entry
 from appendload.ledger.statuses import Delivery
@@ -29,28 +29,28 @@ class Reach:
 
 def stream_of(feed: Feed) -> str:
     """Marks of one table, column and type say nothing about another."""
-    assert isinstance(feed.source, Table)
-    kind = feed.watermark and feed.columns[feed.watermark].kind
-    return hashes.of_value([feed.source.table, feed.source.query, feed.watermark, kind], 12)
+    assert isinstance(feed.source.location, DatabaseTable)
+    kind = feed.source.watermark and feed.columns[feed.source.watermark].kind
+    return hashes.of_value([feed.source.location.table, feed.source.location.query, feed.source.watermark, kind], 12)
 
 
 class Scale:
     """Turns the watermark column's values into numbers, and back."""
 
     def __init__(self, feed: Feed) -> None:
-        assert feed.watermark
-        self.feed, self.kind = feed, feed.columns[feed.watermark].kind
+        assert feed.source.watermark
+        self.feed, self.kind = feed, feed.columns[feed.source.watermark].kind
 
     def number(self, moment: datetime) -> int:
-        zone = UTC if self.kind == "timestamptz" else self.feed.zone
+        zone = UTC if self.kind == "timestamptz" else self.feed.contract.zone
         return (moment.astimezone(zone).replace(tzinfo=None) - _EPOCH) // _TICK
 
     def moment(self, number: int) -> datetime:
         """With the offset of the feed's zone, so that it means the same to a column with a zone and one without."""
         wall = _EPOCH + max(number * _TICK, datetime(2, 1, 1) - _EPOCH)
         if self.kind != "timestamptz":
-            return wall.replace(tzinfo=self.feed.zone)
-        return wall.replace(tzinfo=UTC).astimezone(self.feed.zone)
+            return wall.replace(tzinfo=self.feed.contract.zone)
+        return wall.replace(tzinfo=UTC).astimezone(self.feed.contract.zone)
 
     def shown(self, number: int) -> int | str:
         if self.kind == "int":
@@ -68,14 +68,14 @@ class Scale:
         if value is None:
             return None
         if self.kind != "int":
-            return self.number(times.instant(value, self.feed.zone, end_of_day=end))
+            return self.number(times.instant(value, self.feed.contract.zone, end_of_day=end))
         if not str(value).removeprefix("-").isdecimal():
-            raise UsageError(f"The watermark {self.feed.watermark} is an int, and {shown(value)} is not.")
+            raise UsageError(f"The watermark {self.feed.source.watermark} is an int, and {shown(value)} is not.")
         return int(str(value))
 
     def back(self, mark: int) -> int:
         """The least watermark that a row can get from one lookback before the mark on, though the clocks go back."""
-        lookback, zone = self.feed.lookback or 0, self.feed.zone
+        lookback, zone = self.feed.source.lookback or 0, self.feed.contract.zone
         if self.kind == "int":
             return mark - int(lookback)
         then = self.moment(mark).astimezone(UTC) - (times.duration(str(lookback)) if lookback else timedelta())
@@ -105,7 +105,7 @@ class Extractions:
         """It takes in the range of any that failed, so that those can be superseded."""
         if self.mark is None or not (snapshots := self._with("loaded", FULL)):
             return Reach()
-        if every := self.feed.reconcile_every:
+        if every := self.feed.source.reconcile_every:
             checks = (entry["began_at"] for entry in self._entries if entry["kind"] == "reconciled")
             if times.now() - max([snapshots[-1].modified_at, *map(datetime.fromisoformat, checks)]) >= times.duration(
                 every

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from pandera.config import ValidationDepth, config_context
 from pandera.errors import SchemaErrorReason, SchemaErrors
 
-from appendload.config import Feed
+from appendload.config import Contract
 from appendload.errors import UsageError
 from appendload.load.expressions import evaluate
 from appendload.load.faults import ASK, BadFile, Fault
@@ -23,13 +23,13 @@ from appendload.load.witnesses import Witnesses
 from appendload.text import printable, some
 
 
-def _column_checks(name: str, feed: Feed) -> Iterator[Any]:
-    column = feed.columns[name]
+def _column_checks(name: str, contract: Contract) -> Iterator[Any]:
+    column = contract.columns[name]
 
     def typed(value: Any) -> Any:
         value = column.typed(value)
         if isinstance(value, datetime) and column.kind == "timestamptz":
-            return pa.scalar(value if value.tzinfo else value.replace(tzinfo=feed.zone), pa.timestamp("us", "UTC"))
+            return pa.scalar(value if value.tzinfo else value.replace(tzinfo=contract.zone), pa.timestamp("us", "UTC"))
         return value
 
     if column.min is not None:
@@ -48,19 +48,19 @@ def _column_checks(name: str, feed: Feed) -> Iterator[Any]:
 
 
 class Checks:
-    def __init__(self, feed: Feed, folder: Path) -> None:
-        self._feed = feed
+    def __init__(self, contract: Contract, folder: Path) -> None:
+        self._contract = contract
         columns = {
-            name: pandera.Column(None, checks, nullable=feed.nullable(name))
-            for name in feed.columns
-            if (checks := list(_column_checks(name, feed))) or not feed.nullable(name)
+            name: pandera.Column(None, checks, nullable=contract.nullable(name))
+            for name in contract.columns
+            if (checks := list(_column_checks(name, contract))) or not contract.nullable(name)
         }
         # DuckDB works each predicate out as a column, and pandera judges that column.
-        for name in feed.checks:
+        for name in contract.checks:
             columns[f"_check {name}"] = pandera.Column(None, pandera.Check.eq(True, error=name), nullable=True)
-        self._columns, self._witnesses = columns, Witnesses(feed)
+        self._columns, self._witnesses = columns, Witnesses(contract)
         self._schemas: dict[tuple[str, ...], Any] = {}
-        self._own = feed.own_schema and _judging_only(import_schema(feed.own_schema, folder))
+        self._own = contract.own_schema and _judging_only(import_schema(contract.own_schema, folder))
         # pandera registers its backends on first use, which must not happen on several threads at once.
         list(_faults(pandera.DataFrameSchema({"n": pandera.Column(None, pandera.Check.ge(0))}), pa.table({"n": [1]})))
 
@@ -71,7 +71,9 @@ class Checks:
 
     def _in_doubt(self, encoded: pa.Table) -> tuple[str, ...]:
         """The columns that pandera must see whole. Of the others, it needs to see only a few values."""
-        few = {name: self._witnesses.new(name, encoded[name]) for name in self._feed.columns if name in self._columns}
+        few = {
+            name: self._witnesses.new(name, encoded[name]) for name in self._contract.columns if name in self._columns
+        }
         if new := {name: values for name, values in few.items() if values is not None and len(values)}:
             length = max(map(len, new.values()))
             padded = {
@@ -85,23 +87,23 @@ class Checks:
     def faults(self, table: pa.Table, encoded: pa.Table) -> list[Fault]:
         """`encoded` is the same table, with some text dictionary-encoded."""
         found, judged = [], table
-        for name, sql in self._feed.checks.items():
+        for name, sql in self._contract.checks.items():
             verdicts, faults = evaluate(sql, table, None)
             judged = judged.append_column(f"_check {name}", verdicts.cast(pa.bool_()))
             found += [fault._replace(reason=f"fails the check {name}: {fault.reason}") for fault in faults]
         doubtful = self._in_doubt(encoded)
         for fault in _faults(self._schema(doubtful), judged) if doubtful else ():
-            if fault.column in self._feed.columns:
+            if fault.column in self._contract.columns:
                 found.append(fault)
             else:
                 found.append(self._row_fault(table, fault))
         if self._own:
-            found += _faults(self._own, table.select(list(self._feed.columns)), own=True)
+            found += _faults(self._own, table.select(list(self._contract.columns)), own=True)
         return found
 
     def _row_fault(self, table: pa.Table, fault: Fault) -> Fault:
-        sql = self._feed.checks[fault.reason]
-        used = [name for name in self._feed.columns if name.lower() in sql.lower()]
+        sql = self._contract.checks[fault.reason]
+        used = [name for name in self._contract.columns if name.lower() in sql.lower()]
         values = ", ".join(f"{name}={table[name][fault.place]}" for name in used)
         return Fault(fault.place, None, values or None, f"fails the check {fault.reason} ({sql})")
 

@@ -8,7 +8,7 @@ from typing import Self
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from appendload.config import Feed
+from appendload.config import Contract
 from appendload.load.values import arrow_type
 
 _GROUP_ROWS = 100_000
@@ -16,7 +16,7 @@ _GROUP_BYTES = 16 << 20
 _COUNTERS = ("_row", "_line")
 
 
-def data_schema(feed: Feed) -> pa.Schema:
+def data_schema(contract: Contract) -> pa.Schema:
     lineage = {
         "_received_at": pa.timestamp("us", "UTC"),
         "_file": pa.string(),
@@ -24,7 +24,7 @@ def data_schema(feed: Feed) -> pa.Schema:
         "_line": pa.int64(),
         "_delivery": pa.string(),
     }
-    return pa.schema({name: arrow_type(column) for name, column in feed.columns.items()} | lineage)
+    return pa.schema({name: arrow_type(column) for name, column in contract.columns.items()} | lineage)
 
 
 class ParquetOut:

@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from appendload.config import Feed
+from appendload.config import Contract
 from appendload.load.checks import Checks
 from appendload.load.dictionaries import Dictionaries, constant
 from appendload.load.duplicates import Duplicates
@@ -45,24 +45,24 @@ class Converted:
 class Pipeline:
     """Made once per feed and shared between threads. Making it checks the config's SQL and schema."""
 
-    def __init__(self, feed: Feed, folder: Path) -> None:
-        self.feed, self.headers, self.schema = feed, Headers(feed), data_schema(feed)
-        self.checks = Checks(feed, folder)
+    def __init__(self, contract: Contract, folder: Path) -> None:
+        self.contract, self.headers, self.schema = contract, Headers(contract), data_schema(contract)
+        self.checks = Checks(contract, folder)
         sample = self.schema.empty_table()
         known = [*self.headers.wanted, "_file"]
-        for name, column in feed.columns.items():
+        for name, column in contract.columns.items():
             if column.expr:
                 check_sql(f"The expr of column {name}", column.expr, sample.select(known))
                 known.append(name)
-        for name, sql in feed.checks.items():
+        for name, sql in contract.checks.items():
             check_sql(f"The check {name}", sql, sample.select(known), predicate=True)
-        if feed.deleted_when:
-            check_sql("deleted_when", feed.deleted_when, sample, predicate=True)
 
     def convert(self, raw: Path, lineage: Lineage, scratch: Path) -> Converted:
         result = Converted()
         with ParquetOut(scratch / "rejects.parquet", REJECTS) as bad_rows:
-            run = _Conversion(self, lineage, Rejects(bad_rows, lineage.delivery, lineage.file, self.feed.max_bad_rows))
+            run = _Conversion(
+                self, lineage, Rejects(bad_rows, lineage.delivery, lineage.file, self.contract.max_bad_rows)
+            )
             try:
                 run.convert(raw, scratch, result.notes)
                 result.data, result.rows = scratch / "data.parquet", run.accepted
@@ -79,23 +79,23 @@ class Pipeline:
 
 class _Conversion:
     def __init__(self, pipeline: Pipeline, lineage: Lineage, rejects: Rejects) -> None:
-        self.pipeline, self.feed, self.lineage, self.rejects = pipeline, pipeline.feed, lineage, rejects
+        self.pipeline, self.contract, self.lineage, self.rejects = pipeline, pipeline.contract, lineage, rejects
         self.read = self.accepted = 0
         self.window: list[Any] = []
         self.dictionaries = Dictionaries()
-        checked = self.feed.key and self.feed.duplicate_keys == "fail"
-        self.duplicates = Duplicates([*dict.fromkeys(self.feed.key + self.feed.order_by)]) if checked else None
+        checked = self.contract.key and self.contract.duplicate_keys == "fail"
+        self.duplicates = Duplicates([*dict.fromkeys(self.contract.key + self.contract.order_by)]) if checked else None
 
     def convert(self, raw: Path, scratch: Path, notes: Notes) -> None:
         if self.lineage.received_at is None:
             raise BadFile(
-                f'its path has no time that fits received_at = "{self.feed.received_at}". '
+                f'its path has no time that fits received_at = "{self.contract.received_at}". '
                 "Correct that setting; or, if the file is not part of this feed, narrow source and retract it."
             )
         not_text = (field.name for field in self.pipeline.schema if field.type != pa.string())
-        searched = {*self.feed.key, *not_text, "_delivery"} - {"_row", "_line"}
+        searched = {*self.contract.key, *not_text, "_delivery"} - {"_row", "_line"}
         with ParquetOut(scratch / "data.parquet", self.pipeline.schema, True, sorted(searched)) as out:
-            for member in members(raw, self.lineage.file, self.feed.read, scratch, notes):
+            for member in members(raw, self.lineage.file, self.contract.read, scratch, notes):
                 self.rejects.member = member.name
                 self._convert_member(member, out, notes.of_member(member.name))
                 self.rejects.member = ""
@@ -108,7 +108,7 @@ class _Conversion:
 
     def _convert_member(self, member: Member, out: ParquetOut, notes: Notes) -> None:
         source, headers = member.open(notes), self.pipeline.headers
-        typist = Typist(self.feed, lambda: source.read(headers, Notes()), notes)
+        typist = Typist(self.contract, lambda: source.read(headers, Notes()), notes)
         for cells in source.read(headers, notes):
             stop_if_asked()
             self.rejects.check()
@@ -118,8 +118,10 @@ class _Conversion:
             self.accepted += len(table)
             if self.duplicates:
                 self.duplicates.add(table)
-            if self.feed.window and self.feed.max_window is not None:
-                self.window += filter(lambda end: end is not None, pc.min_max(table[self.feed.window]).as_py().values())
+            if self.contract.window and self.contract.max_window is not None:
+                self.window += filter(
+                    lambda end: end is not None, pc.min_max(table[self.contract.window]).as_py().values()
+                )
             out.write(table)
         typist.finish()
         if member.name:
@@ -137,7 +139,7 @@ class _Conversion:
         }
         self.read += count
         table = self.rejects.remove(pa.table(columns), faults)
-        for place, (name, column) in enumerate(self.feed.columns.items()):
+        for place, (name, column) in enumerate(self.contract.columns.items()):
             if column.expr and len(table):
                 worked_out, faults = evaluate(column.expr, table, name)
                 values, more = typist.readers[name].convert(_as_cells(worked_out), whole(table["_line"]))
@@ -149,17 +151,18 @@ class _Conversion:
         return self.dictionaries.encode(self.rejects.remove(table, faults)) if faults else encoded
 
     def _check_size(self) -> None:
-        feed, snapshot = self.feed, self.feed.is_snapshot(self.lineage.file)
-        least = int(snapshot) if feed.min_rows is None else feed.min_rows
+        contract, least = self.contract, self.contract.min_rows or 0
         if self.accepted < least:
             raise BadFile(
                 f"it has {counted(self.accepted, 'good row')}, and min_rows is {least}. "
                 f"{ASK}; or, if so few are right, set min_rows = {self.accepted}."
             )
-        if self.window and not snapshot and max(self.window) - min(self.window) > feed.widest_window:
+        if not self.window or contract.may_be_any_width(self.lineage.file):
+            return
+        if max(self.window) - min(self.window) > contract.widest_window:
             raise BadFile(
-                f"{feed.window} runs from {min(self.window)} to {max(self.window)}, which is wider than "
-                f"max_window = {feed.max_window}. If a value is mistyped, {ASK.lower()}; else raise max_window."
+                f"{contract.window} runs from {min(self.window)} to {max(self.window)}, which is wider than "
+                f"max_window = {contract.max_window}. If a value is mistyped, {ASK.lower()}; else raise max_window."
             )
 
 

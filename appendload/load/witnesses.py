@@ -5,7 +5,7 @@ the column if they hold for its distinct values, and bounds hold if they hold fo
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from appendload.config import Feed
+from appendload.config import Contract
 from appendload.load.read.cells import whole
 
 _MOST = 20_000
@@ -14,14 +14,14 @@ _MOST = 20_000
 class Witnesses:
     """Shared between threads. A lost update only means that a value is judged again."""
 
-    def __init__(self, feed: Feed) -> None:
-        self._feed = feed
+    def __init__(self, contract: Contract) -> None:
+        self._contract = contract
         self._passed: dict[str, pa.Array] = {}
 
     def new(self, name: str, column: pa.ChunkedArray) -> pa.Array | None:
         """The values that speak for the column and have not passed before. None if no few values do."""
-        declared, values = self._feed.columns[name], whole(column)
-        if values.null_count and not self._feed.nullable(name):
+        declared, values = self._contract.columns[name], whole(column)
+        if values.null_count and not self._contract.nullable(name):
             return None
         if declared.isin is None and declared.pattern is None and declared.min is None and declared.max is None:
             return pa.nulls(0)

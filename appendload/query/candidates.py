@@ -14,7 +14,7 @@ class Candidates:
         self.batches: dict[str, list[Delivery]] = defaultdict(list)
         for one in loaded:
             self.batches[one.batch].append(one)
-        snapshots = [self.position(batch) for batch, whole in state.complete.items() if whole and not feed.scope]
+        snapshots = [self.position(batch) for batch, whole in state.complete.items() if whole and not feed.rule.scope]
         horizon = max(snapshots, default=0)
         newest = {one.file: one for one in loaded}
         self.loads = [one for one in loaded if one.position >= horizon and (feed.key or newest[one.file] is one)]
@@ -33,11 +33,11 @@ class Candidates:
         feed = self._feed
         if not feed.key or not loads:
             return False
-        if feed.order_by or feed.duplicate_keys != "fail" or any(one.stale for one in loads):
+        if feed.contract.order_by or feed.contract.duplicate_keys != "fail" or any(one.stale for one in loads):
             return True
         # A file then covers each older row that has one of its keys, as that row has the same scope and window.
-        by_key = {*feed.scope, *filter(None, [feed.window])} <= set(feed.key)
-        covers_its_keys = by_key and not (feed.window and feed.nullable(feed.window))
+        by_key = {*feed.rule.scope, *filter(None, [feed.rule.window])} <= set(feed.key)
+        covers_its_keys = by_key and not (feed.rule.window and feed.contract.nullable(feed.rule.window))
         return not all(
             covers_its_keys and one.batch in self._complete and len(self.batches[one.batch]) == 1 for one in loads[1:]
         )

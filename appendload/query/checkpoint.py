@@ -33,14 +33,14 @@ class Checkpoint:
 
 def stem(feed: Feed) -> str:
     """`deleted_when` is no part of a checkpoint, because SQL can depend on the clock."""
-    rule = feed.model_dump(include={"mode", "window", "scope", "snapshots", "cover_despite_rejects"})
-    return f"checkpoint-{hashes.of_value([_VERSION, feed.contract, rule], 12)}"
+    rule = feed.rule.checkpoint_settings
+    return f"checkpoint-{hashes.of_value([_VERSION, feed.contract.hash, rule], 12)}"
 
 
 def sort_order(feed: Feed) -> list[str]:
     """Time first, since that is what files restate and what analysts filter on."""
     times = ("date", "timestamp", "timestamptz")
-    return sorted(feed.key, key=lambda column: (column != feed.window, feed.columns[column].kind not in times))
+    return sorted(feed.key, key=lambda column: (column != feed.rule.window, feed.columns[column].kind not in times))
 
 
 def checkpoints(derived: Derived, feed: Feed, candidates: Candidates) -> Iterator[Checkpoint]:

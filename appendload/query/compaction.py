@@ -40,7 +40,7 @@ def build(views: FeedViews) -> Checkpoint:
         written = f"read_parquet({literal(exact_path(scratch / 'winners'))}, hive_partitioning = false)"
         [(rows, covered)] = views.db.execute(f"select count(*), count(*) filter (_covered) from {written}").fetchall()
         spans, others = None, []
-        if feed.scope or feed.window:
+        if feed.rule.scope or feed.rule.window:
             _copy(views, views.spans, scratch / "spans")
             spans = derived.put("spans", ".parquet", scratch / "spans")
             others = sorted({one.data for one in views.loaded if one.data}.difference(loads))

@@ -15,7 +15,7 @@ def row_types(columns: dict[str, Column]) -> Types:
 
 def stored_columns(ledger: Ledger, feed: Feed, contract: str) -> dict[str, Column]:
     """The columns of the Parquet that was written under a contract."""
-    if contract == feed.contract:
+    if contract == feed.contract.hash:
         return feed.columns
     written = ledger.get(name_of(contract, "contract"))["settings"]["columns"]
     return {column: Column(type=was["type"], aliases=was.get("aliases", ())) for column, was in written.items()}

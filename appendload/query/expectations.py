@@ -26,7 +26,7 @@ def missed_times(feed: Feed, deliveries: list[Delivery], at: datetime) -> list[d
     arrivals = [moment for moment in arrivals if moment <= at]
     if not feed.expect.schedule or not arrivals:
         return []
-    start = next(CronSim(feed.expect.schedule, min(arrivals).astimezone(feed.zone), reverse=True))
+    start = next(CronSim(feed.expect.schedule, min(arrivals).astimezone(feed.contract.zone), reverse=True))
     scheduled = [start.astimezone(UTC)]
     for moment in CronSim(feed.expect.schedule, start):
         scheduled.append(moment.astimezone(UTC))
@@ -35,7 +35,7 @@ def missed_times(feed: Feed, deliveries: list[Delivery], at: datetime) -> list[d
     midways = [before + (after - before) / 2 for before, after in pairwise(scheduled)]
     met = {bisect_left(midways, moment) for moment in arrivals}
     due = (moment for place, moment in enumerate(scheduled) if place > min(met) and place not in met)
-    late = (moment.astimezone(feed.zone) for moment in due if moment + times.duration(feed.expect.grace) <= at)
+    late = (moment.astimezone(feed.contract.zone) for moment in due if moment + times.duration(feed.expect.grace) <= at)
     return [moment for moment in late if moment.date() not in feed.expect.skip]
 
 
@@ -44,7 +44,7 @@ def ledger_findings(views: FeedViews, at: datetime) -> Iterator[Finding]:
     if feed.expect.schedule and not views.deliveries:
         yield "missing", "nothing has been delivered yet."
     for moment in missed_times(feed, views.deliveries, at):
-        yield "missing", f"no delivery for {moment:%Y-%m-%d %H:%M} {feed.timezone}."
+        yield "missing", f"no delivery for {moment:%Y-%m-%d %H:%M} {feed.contract.timezone}."
     copied = {entry["delivery"]: entry["written_at"] for entry in views.entries if entry["kind"] == "delivery"}
     for one in views.deliveries:
         if one.status == "failed":
@@ -66,9 +66,9 @@ def _batch_findings(views: FeedViews, loaded: list[Delivery], recent: set[str]) 
     batches, state, limit = views.candidates.batches, views.state, views.feed.expect.max_shrink
     order = list(dict.fromkeys(one.batch for one in loaded))
     snapshots = [batch for batch in order if state.complete.get(batch)]
-    mended = order.index(snapshots[-1]) if snapshots and not views.feed.scope else 0
+    mended = order.index(snapshots[-1]) if snapshots and not views.feed.rule.scope else 0
     for batch in order[mended:]:
-        if batch in state.held_back and (batch in recent or not views.feed.window):
+        if batch in state.held_back and (batch in recent or not views.feed.rule.window):
             yield "incomplete", f"the batch of {batches[batch][0].file} deletes nothing, as {state.held_back[batch]}."
     for before, after in pairwise(snapshots) if limit else ():
         had, has = (sum(one.rows or 0 for one in batches[batch]) for batch in (before, after))

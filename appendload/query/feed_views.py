@@ -84,7 +84,7 @@ class FeedViews:
 
     @lazy
     def _unspanned(self) -> list[Delivery]:
-        if not (self.feed.scope or self.feed.window):
+        if not (self.feed.rule.scope or self.feed.rule.window):
             return []
         known = {*self.checkpoint.loads, *self.checkpoint.also_spanned} if self.checkpoint else set()
         return [one for one in self.loaded if one.data not in known]
@@ -103,9 +103,9 @@ class FeedViews:
     def steps(self) -> Steps:
         """The plain rule over the loaded deliveries, with what is small worked out once."""
         steps = self.state.steps.bind(loaded_rows=self.rows_of(self.loaded))
-        if self.feed.scope or self.feed.window:
+        if self.feed.rule.scope or self.feed.rule.window:
             steps = steps.bind(spans=self.spans)
-        if not self.feed.covers or (not self.ledger.lake.store.root and len(self._unspanned) > _FETCHED_TO_BIND):
+        if not self.feed.rule.covers or (not self.ledger.lake.store.root and len(self._unspanned) > _FETCHED_TO_BIND):
             return steps
         try:
             self.db.execute(f"create table {self.table('coverage')} as {steps.select('coverage')}")

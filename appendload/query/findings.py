@@ -23,7 +23,7 @@ def of_feed(views: FeedViews, at: datetime) -> str:
     views.db.execute(f"create or replace table {table} as from _found")
     views.db.unregister("_found")
     query = f"select {feed} as feed, * from {table}"
-    if views.feed.window and views.feed.columns[views.feed.window].kind in NUMBER_KINDS + TIME_KINDS:
+    if views.feed.rule.window and views.feed.columns[views.feed.rule.window].kind in NUMBER_KINDS + TIME_KINDS:
         holes = f"select {feed}, 'hole', message || '.' from ({views.steps.select('holes')})"
         try:
             views.db.execute(f"describe {holes}").fetchall()

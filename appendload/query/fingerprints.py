@@ -23,7 +23,7 @@ def checkpoint_agrees(views: FeedViews) -> bool:
             plain.bind(loaded_rows=views.rows_of(loads)).given(all_keys_wanted=True).select("winners"),
         ),
     ]
-    if views.feed.scope or views.feed.window:
+    if views.feed.rule.scope or views.feed.rule.window:
         counting = "select * from ({}) where _delivery in (select delivery from {} where status = 'loaded')"
         pairs.append((counting.format(views.spans, views.table("statuses")), plain.select("spans")))
     return all(fingerprint(views.db, quick) == fingerprint(views.db, slow) for quick, slow in pairs)

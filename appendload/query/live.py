@@ -90,17 +90,17 @@ class LiveViews:
         folder = exact_path(self.lake.store.url) + feed_name
         loads = ledger.entries("load")
         samples = {load["contract"]: load["data"] for load in loads}
-        older = [load["written_at"] for load in loads if load["contract"] != feed.contract]
+        older = [load["written_at"] for load in loads if load["contract"] != feed.contract.hash]
         steps = Steps(feed_name, feed, materialized=frozenset({"ledger", "statuses", "batches", "coverage"}))
         steps = steps.given(
             ledger_glob=f"{folder}/ledger/*.json",
             fields=json.dumps({field: [kind[:-2]] if kind[-1] == "]" else kind for field, kind in FIELDS.items()}),
-            contracts=sorted({feed.contract, *samples}),
+            contracts=sorted({feed.contract.hash, *samples}),
             last_older_load=max(older, default="infinity"),
         )
 
         parts = []
-        for contract in sorted({feed.contract, *samples}):
+        for contract in sorted({feed.contract.hash, *samples}):
             served = f"contract = {literal(contract)}"
             stored = stored_columns(ledger, feed, contract)
             try:

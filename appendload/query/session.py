@@ -51,10 +51,10 @@ class Session:
     def feed(self, feed_name: str, ledger: Ledger | None = None) -> FeedViews:
         if feed_name not in self._feeds:
             feed, ledger = self.config.feed(feed_name), ledger or Ledger(self.lake, feed_name)
-            if feed.deleted_when:
+            if feed.rule.deleted_when:
                 try:
                     self.db.execute(
-                        f"from ({no_rows(row_types(feed.columns))}) where (\n{feed.deleted_when}\n)"
+                        f"from ({no_rows(row_types(feed.columns))}) where (\n{feed.rule.deleted_when}\n)"
                     ).fetchall()
                 except duckdb.Error as error:
                     raise UsageError(f"deleted_when of feed {feed_name} is wrong: {sql_error(error)}") from None

@@ -34,7 +34,7 @@ def shortcut(views: "FeedViews", keep_covered: bool = False) -> Steps:
     if covers:
         since = min(map(candidates.position, covers))
         steps = steps.bind(coverage=f"select * from ({views.steps.select('coverage')}) where _position >= {since}")
-        steps = steps.given(few_covers=len(covers) <= _FEW and not feed.scope)
+        steps = steps.given(few_covers=len(covers) <= _FEW and not feed.rule.scope)
     else:
         steps = steps.given(by_snapshots=False, by_windows=False)
 
@@ -46,7 +46,7 @@ def shortcut(views: "FeedViews", keep_covered: bool = False) -> Steps:
     steps = steps.bind(loaded_rows=rows)
     counted = f"select *, {fresh[0].position}::bigint as _position from loaded_rows" if len(fresh) == 1 else None
 
-    contested = bool(checkpoint and fresh and feed.key and (feed.order_by or not in_order))
+    contested = bool(checkpoint and fresh and feed.key and (feed.contract.order_by or not in_order))
     if checkpoint:
         steps = steps.given(in_order=in_order, split=split, any_fresh=bool(fresh and feed.key))
         steps = steps.given(skip_covered=checkpoint.covered_rows and not keep_covered)

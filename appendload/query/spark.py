@@ -75,7 +75,7 @@ def _statements(lake: Lake, feed_name: str, feed: Feed) -> list[str]:
     missing = f"from ({named} except select * from ({' union all '.join(found)}))"
     parts.append(no_rows(row_types(feed.columns), fault, missing))
     steps = Steps(feed_name, feed).bind(ledger=f"select * from {stem}_ledger", loaded_rows="\nunion all\n".join(parts))
-    for small in ("statuses", "batches") if feed.covers else ("statuses",):  # Spark would plan them at each use.
+    for small in ("statuses", "batches") if feed.rule.covers else ("statuses",):  # Spark would plan them at each use.
         made.append(f"create or replace temporary view {stem}_{small} as\n{_translated(steps.select(small))}")
         made.append(f"cache table {stem}_{small}")
         steps = steps.bind(**{small: f"select * from {stem}_{small}"})

@@ -47,9 +47,9 @@ class Repair:
 
     @lazy
     def _supplier(self) -> Supplier:
-        if not isinstance(self.feed.source, Location):
+        if not isinstance(self.feed.source.location, Location):
             raise DataError(f"A table cannot be read again as it was. {_BACKUP} Or retract it, and `run --full`.")
-        return Supplier(self.feed.source, self.config.folder, self.store.root)
+        return Supplier(self.feed.source.location, self.config.folder, self.store.root)
 
     @lazy
     def _offers(self) -> list[Offer]:
@@ -60,14 +60,16 @@ class Repair:
         if damage.entry:
             (scratch / "entry").write_bytes(encode(damage.entry))
             self.store.upload(damage.key, scratch / "entry", replace=True)
-        elif kind == "contract" and subject == self.feed.contract:
+        elif kind == "contract" and subject == self.feed.contract.hash:
             self.store.delete(damage.key)
             self.ledger.record_contract(self.feed)
         elif kind in ("load", "failure"):
             copied = self.ledger.get(name_of(subject, "delivery"))
             raw = self.lake.fetch(copied["raw"], scratch)
             self.store.delete(damage.key)
-            load_delivery(self.ledger, Pipeline(self.feed, self.config.folder), copied, scratch, raw=raw)
+            load_delivery(
+                self.ledger, self.feed, Pipeline(self.feed.contract, self.config.folder), copied, scratch, raw=raw
+            )
         elif kind == "delivery" and (offer := self._offer_of(subject)):
             self.store.delete(damage.key)
             copy_file(self.ledger, self.feed, self._supplier.store, offer, scratch / "raw")

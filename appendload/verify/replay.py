@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
-from appendload.config import Config
-from appendload.config.feed import READER_VERSION
+from appendload.config import Config, Contract
+from appendload.config.contract import READER_VERSION
 from appendload.errors import DataError
 from appendload.ledger import Entry, Ledger
 from appendload.ledger.entries import name_of
@@ -15,19 +15,19 @@ from appendload.load.delivery import lineage_of
 
 def replayer(config: Config, ledger: Ledger) -> Callable[[Entry, Path], tuple[Path | None, Path | None]]:
     """A function from an outcome and a scratch folder to its data and its rejects, as new files."""
-    feed, reprocess = config.feed(ledger.feed_name), f"Run `appendload reprocess {ledger.feed_name} --all`."
+    reprocess = f"Run `appendload reprocess {ledger.feed_name} --all`."
 
     @cache
     def pipeline(contract: str) -> Pipeline:
         settings = ledger.get(name_of(contract, "contract"))["settings"]
         if settings["reader"] != READER_VERSION:
             raise DataError(f"Contract {contract} is that of another release's reader. {reprocess}")
-        return Pipeline(feed.reading_as(settings), config.folder)
+        return Pipeline(Contract.from_stored(settings), config.folder)
 
     def replay(outcome: Entry, scratch: Path) -> tuple[Path | None, Path | None]:
         copied = ledger.get(name_of(outcome["delivery"], "delivery"))
         reader, raw = pipeline(outcome["contract"]), ledger.lake.fetch(copied["raw"], scratch)
-        result = reader.convert(raw, lineage_of(reader.feed, copied), scratch)
+        result = reader.convert(raw, lineage_of(reader.contract, copied), scratch)
         then = (outcome.get("rows", result.rows), outcome["rejected_rows"])
         if (result.rows, result.rejected_rows) != then or (outcome["kind"] == "load" and result.error):
             raise DataError(

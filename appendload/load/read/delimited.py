@@ -72,7 +72,7 @@ def read_delimited(path: Path, headers: Headers, notes: Notes) -> Iterator[Cells
         end = _end_of_data(file, layout, dialect, above + 1)
         file.seek(start)
         for block in blocks(file, end, dialect, above + 1):
-            if block.last and layout.feed.read.footer is None:
+            if block.last and layout.contract.read.footer is None:
                 block = _without_footer(block, layout, dialect)
             yield from layout.records(_grids(block, layout, dialect))
 
@@ -80,7 +80,7 @@ def read_delimited(path: Path, headers: Headers, notes: Notes) -> Iterator[Cells
 def _end_of_data(file: BinaryIO, layout: Layout, dialect: Dialect, line: int) -> int:
     """The offset of the line that `read.footer` matches, or of the end of the file."""
     offset = file.tell()
-    if pattern := layout.feed.read.footer:
+    if pattern := layout.contract.read.footer:
         footer, quote, quoted = re.compile(pattern), dialect.quote.encode(), False
         lines = (text for piece in line_blocks(file) for text in piece.splitlines(keepends=True))
         for number, text in enumerate(lines, line):

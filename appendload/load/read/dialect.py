@@ -57,7 +57,7 @@ def too_long(line: int) -> BadFile:
 
 def find_header(lines: Sequence[str], headers: Headers) -> tuple[Dialect, Row | None, int]:
     """The dialect, the header, and how many of the lines come before the data."""
-    read = headers.feed.read
+    read = headers.contract.read
     told = re.fullmatch(r'"?sep=([\x01-\x7f])"?[,;\t]*', lines[0].rstrip("\r\n"), re.I)
     start = 1 if told else 0
     known = told[1] if told else read.delimiter or ("\t" if read.format == "tsv" else None)

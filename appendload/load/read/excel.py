@@ -59,7 +59,7 @@ def excel_headers(path: Path, kind: str) -> list[str]:
 
 
 def _choose(found: list[Sheet], headers: Headers) -> Sheet:
-    wanted = headers.feed.read.sheet
+    wanted = headers.contract.read.sheet
     if wanted is not None:
         for number, sheet in enumerate(found, 1):
             if wanted in (number, sheet.name):
@@ -68,7 +68,7 @@ def _choose(found: list[Sheet], headers: Headers) -> Sheet:
             f"it has no sheet {shown(wanted)}, only {some(shown(one.name) for one in found)}. Set read.sheet."
         )
     fitting = [sheet for sheet in found if sheet.visible]
-    if len(fitting) > 1 and headers.feed.read.header:
+    if len(fitting) > 1 and headers.contract.read.header:
         required = {name for name, column in headers.wanted.items() if not column.optional}
         named = [set().union(*map(headers.owners, _header(sheet, headers.score)[1])) for sheet in fitting]
         complete = [sheet for sheet, names in zip(fitting, named, strict=True) if names and required <= names]
@@ -82,7 +82,7 @@ def _choose(found: list[Sheet], headers: Headers) -> Sheet:
 
 def _data_rows(rows: Iterator[Row], layout: Layout) -> Iterator[Row]:
     """Up to the footer. The last few rows are held back until it is known whether they are one."""
-    pattern, tail = layout.feed.read.footer, deque[Row]()
+    pattern, tail = layout.contract.read.footer, deque[Row]()
     for line, cells in rows:
         if pattern and re.search(pattern, ",".join(cells[: filled_width(cells)])):
             note_declared_footer(layout, line, list(islice(rows, 1000)))
@@ -116,7 +116,7 @@ def read_excel(path: Path, kind: str, headers: Headers, notes: Notes) -> Iterato
     with sheets(path, kind) as found:
         sheet = _choose(found, headers)
         notes.detected.update(format=kind, sheet=sheet.name)
-        header = _header(sheet, headers.score) if headers.feed.read.header else None
+        header = _header(sheet, headers.score) if headers.contract.read.header else None
         layout, top = Layout(headers, header, (), notes), header[0] if header else 0
         kinds = {place: headers.wanted[name].kind for name, place in layout.places.items()}
 

@@ -40,14 +40,14 @@ def footer_start(layout: Layout, tail: Sequence[Row]) -> int | None:
 
 
 def _kinds(layout: Layout) -> dict[int, str]:
-    return {place: layout.feed.columns[name].kind for name, place in layout.places.items()}
+    return {place: layout.contract.columns[name].kind for name, place in layout.places.items()}
 
 
 def _is_remark(layout: Layout, cells: list[str], above: Sequence[Row]) -> bool:
     """Never a lone code or number, which is what a file that was cut short ends with."""
     text = cells[0].strip()
     cannot_be_data = _kinds(layout).get(0, "string") != "string" or (
-        len(cells) < layout.named and layout.feed.read.short_rows != "pad"
+        len(cells) < layout.named and layout.contract.read.short_rows != "pad"
     )
     if filled_width(cells) > 1:
         return cannot_be_data and bool(_REMARK.match(text)) and filled_width(cells) < layout.named

@@ -48,7 +48,7 @@ class Layout:
     """Which cells of a row are which columns."""
 
     def __init__(self, headers: Headers, header: Row | None, sample: Iterable[list[str]], notes: Notes) -> None:
-        self.feed, self.notes = headers.feed, notes
+        self.contract, self.notes = headers.contract, notes
         if header:
             line, cells = header
             self.names = [cell.strip() for cell in cells[: filled_width(cells)]]
@@ -106,7 +106,7 @@ class Layout:
             if len(cells) > self.named:
                 count = max(filled_width(cells), len(cells) - self.width + self.named)
                 yield place, f"has {count} cells, not {self.named} (is there a delimiter in a cell without quotes?)"
-            elif self.feed.read.short_rows != "pad":
+            elif self.contract.read.short_rows != "pad":
                 advice = 'read.short_rows = "pad" fills short rows, and read.footer ends the data'
                 yield place, f"has {len(cells)} of {self.named} cells ({advice})"
 

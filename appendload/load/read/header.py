@@ -3,16 +3,16 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from appendload.config import Feed, plain_name
+from appendload.config import Contract, plain_name
 from appendload.load.faults import ASK, BadFile, Notes
 from appendload.load.read import limits
 from appendload.text import shown, some
 
 
 class Headers:
-    def __init__(self, feed: Feed, by_alias_only: bool = False) -> None:
-        self.feed = feed
-        self.wanted = {name: column for name, column in feed.columns.items() if not column.expr}
+    def __init__(self, contract: Contract, by_alias_only: bool = False) -> None:
+        self.contract = contract
+        self.wanted = {name: column for name, column in contract.columns.items() if not column.expr}
         self._exact: dict[str, list[str]] = defaultdict(list)
         self._loose: dict[str, list[str]] = defaultdict(list)
         for name, column in self.wanted.items():
@@ -62,9 +62,9 @@ class Headers:
                 f"Its headers are {some(map(shown, headers), 15) or 'missing'}. "
                 f"Add the file's spelling to aliases, or set optional = true. Otherwise, {ASK.lower()}."
             )
-        if extra and self.feed.extra_columns != "ignore":
+        if extra and self.contract.extra_columns != "ignore":
             undeclared = f"undeclared columns: {some(map(shown, extra), 8)}."
-            if self.feed.extra_columns == "fail":
+            if self.contract.extra_columns == "fail":
                 raise BadFile(f'it has {undeclared} Declare them, or set extra_columns = "ignore".')
             notes.warn(f'{undeclared} They stay in the raw copy. Declare them, or set extra_columns = "ignore".')
 

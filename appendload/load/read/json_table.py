@@ -106,7 +106,7 @@ def read_json(path: Path, headers: Headers, notes: Notes) -> Iterator[Cells]:
     lines: list[int] = []
     faults: list[Fault] = []
     size, objects = 0, False
-    for line, record in records(path, headers.feed.read, lambda found: headers.score(_paths(found)), notes):
+    for line, record in records(path, headers.contract.read, lambda found: headers.score(_paths(found)), notes):
         if len(rows) * len(names) >= limits.BATCH_CELLS or size > limits.BLOCK_BYTES:
             yield _cells(names, rows, lines, faults)
             rows, lines, faults, size = [], [], [], 0

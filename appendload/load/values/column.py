@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from appendload.config import Feed
+from appendload.config import Contract
 from appendload.config.column import NUMBER_KINDS, TIME_KINDS
 from appendload.load.faults import BadFile, Fault
 from appendload.load.read.cells import NO_TEXT, trimmed
@@ -30,15 +30,15 @@ Converted = tuple[pa.Array, list[Fault]]
 class ColumnReader:
     """`settle` is called for a value that needs a convention not yet known. It must set one, or raise."""
 
-    def __init__(self, name: str, feed: Feed, settle: Callable[["ColumnReader", Readings, Cell], None]) -> None:
-        self.name, self.column, self._zone, self._settle = name, feed.columns[name], feed.zone, settle
-        self._nulls = [*self.column.nulls, *(feed.read.nulls if self.column.kind != "string" else ())]
+    def __init__(self, name: str, contract: Contract, settle: Callable[["ColumnReader", Readings, Cell], None]) -> None:
+        self.name, self.column, self._zone, self._settle = name, contract.columns[name], contract.zone, settle
+        self._nulls = [*self.column.nulls, *(contract.read.nulls if self.column.kind != "string" else ())]
         self.currencies: set[str] = set()
         self.nulls_met: set[str] = set()
         if self.column.kind in NUMBER_KINDS:
-            self.convention = Convention(name, "decimal", (".", ","), feed.read.decimal)
+            self.convention = Convention(name, "decimal", (".", ","), contract.read.decimal)
         else:
-            self.convention = Convention(name, "date_order", ("dmy", "mdy"), feed.read.date_order)
+            self.convention = Convention(name, "date_order", ("dmy", "mdy"), contract.read.date_order)
 
     def convert(self, values: pa.Array, lines: pa.Array, native: pa.Array | bool = False) -> Converted:
         if pa.types.is_dictionary(values.type):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 import pyarrow as pa
 
-from appendload.config import Feed
+from appendload.config import Contract
 from appendload.load.faults import Fault, Notes
 from appendload.load.read import Cells
 from appendload.load.values.arrow import arrow_type
@@ -17,10 +17,10 @@ from appendload.text import some
 class Typist:
     """`reread` gives the table again from its start, for when a value is settled only by a later one."""
 
-    def __init__(self, feed: Feed, reread: Callable[[], Iterable[Cells]], notes: Notes) -> None:
+    def __init__(self, contract: Contract, reread: Callable[[], Iterable[Cells]], notes: Notes) -> None:
         self._reread: Callable[[], Iterable[Cells]] | None = reread
         self._notes = notes
-        self.readers = {name: ColumnReader(name, feed, self._settle) for name in feed.columns}
+        self.readers = {name: ColumnReader(name, contract, self._settle) for name in contract.columns}
 
     def convert(self, cells: Cells) -> tuple[dict[str, pa.Array], list[Fault]]:
         """Every declared column. One that the file lacks is null."""

@@ -1,4 +1,4 @@
-"""Settings for what comes after the views."""
+"""What a feed's supplier is expected to send. These settings change findings, and no other view."""
 
 from datetime import date, datetime
 from typing import Self
@@ -6,7 +6,7 @@ from typing import Self
 from cronsim import CronSim, CronSimError
 from pydantic import model_validator
 
-from appendload.config.base import Duration, Percent, Settings, Texts
+from appendload.config.base import Duration, Percent, Settings
 
 
 class Expect(Settings):
@@ -23,11 +23,3 @@ class Expect(Settings):
         except (CronSimError, StopIteration):
             raise ValueError('schedule must be five cron fields, such as "0 6 * * 1-5"') from None
         return self
-
-
-class Aggregate(Settings):
-    partition_by: str | None = None
-
-
-class Api(Settings):
-    relations: Texts = ()

@@ -1,0 +1,48 @@
+"""The settings that decide which of the loaded rows are current. Changing them changes the views at once."""
+
+from typing import Annotated, Any, Literal
+
+from appendload.config.base import Settings, Texts
+
+
+class AppliedAfterCheckpoint:
+    """Marks a setting that is applied to a checkpoint's rows in each query, so a change keeps the checkpoint."""
+
+
+class Rule(Settings):
+    """Every setting here is part of what identifies a checkpoint or a built table, unless it is marked otherwise."""
+
+    mode: Literal["upsert", "snapshot", "window"] = "upsert"
+    window: str | None = None
+    scope: Texts = ()
+    snapshots: str | None = None
+    # SQL can depend on the clock, so its result is never stored.
+    deleted_when: Annotated[str | None, AppliedAfterCheckpoint] = None
+    cover_despite_rejects: bool = False
+
+    @property
+    def has_snapshots(self) -> bool:
+        return self.mode == "snapshot" or self.snapshots is not None
+
+    @property
+    def covers(self) -> bool:
+        """Whether a batch can delete rows by leaving them out."""
+        return self.has_snapshots or self.mode == "window"
+
+    @property
+    def has_spans(self) -> bool:
+        """Whether what a batch covers depends on the values in its rows."""
+        return bool(self.scope or self.window)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """All that a table built from the feed's views depends on, beside the contract."""
+        return self.model_dump()
+
+    @property
+    def checkpoint_settings(self) -> dict[str, Any]:
+        """All that a checkpoint depends on, beside the contract."""
+        fields = type(self).model_fields
+        return {
+            name: value for name, value in self.settings.items() if AppliedAfterCheckpoint not in fields[name].metadata
+        }

@@ -1,0 +1,47 @@
+"""Where a feed's files or rows are fetched from. Changing these settings makes no load stale."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import Discriminator, Field, Tag, model_validator
+
+from appendload.config.base import Count, Duration, Settings
+from appendload.config.location import Location
+
+FULL = "full"  # The folder, in `_file`, of extractions that read the whole table.
+FILES_TAG, DATABASE_TAG = "<files>", "<database>"
+
+
+class DatabaseTable(Settings):
+    """`database` keeps its `${VAR}` until it is used, so that only those who connect need the password."""
+
+    database: str = Field(min_length=1, repr=False)
+    table: str | None = Field(None, min_length=1)
+    query: str | None = Field(None, min_length=1)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if bool(self.table) == bool(self.query):
+            raise ValueError("give either table or query")
+        return self
+
+
+def is_database(given: Any) -> bool:
+    """Whether the value of a `source` setting names a database table rather than files."""
+    if isinstance(given, dict):
+        return not given.keys().isdisjoint(DatabaseTable.model_fields)
+    return isinstance(given, DatabaseTable)
+
+
+class SourceSettings(Settings):
+    location: Annotated[
+        Annotated[Location, Tag(FILES_TAG)] | Annotated[DatabaseTable, Tag(DATABASE_TAG)],
+        Discriminator(lambda given: DATABASE_TAG if is_database(given) else FILES_TAG),
+    ] = Field(alias="source")
+    ready_marker: str | None = Field(None, pattern="^[^/]+$")
+    watermark: str | None = None
+    lookback: Count | Duration | None = None
+    reconcile_every: Duration | None = None
+
+    @property
+    def is_database(self) -> bool:
+        return isinstance(self.location, DatabaseTable)
