@@ -20,6 +20,7 @@ from appendload.load.faults import ASK, BadFile, Fault
 from appendload.load.own_schema import import_schema
 from appendload.load.read.cells import whole
 from appendload.load.witnesses import Witnesses
+from appendload.rule.parsing import columns_in
 from appendload.text import printable, some
 
 
@@ -103,7 +104,7 @@ class Checks:
 
     def _row_fault(self, table: pa.Table, fault: Fault) -> Fault:
         sql = self._contract.checks[fault.reason]
-        used = [name for name in self._contract.columns if name.lower() in sql.lower()]
+        used = [name for name in self._contract.columns if name.lower() in columns_in(sql)]
         values = ", ".join(f"{name}={table[name][fault.place]}" for name in used)
         return Fault(fault.place, None, values or None, f"fails the check {fault.reason} ({sql})")
 
