@@ -1,7 +1,9 @@
 """A daily DAG: one task per feed, then the tables and the checks.
 
-appendload lives in an environment of its own, so its dependencies never meet Airflow's. Set APPENDLOAD_COMMAND to
-its path, and APPENDLOAD_CONFIG to the config's.
+It needs the SDK of Airflow 3.2 or later.
+
+Install appendload in its own environment, so that its dependencies cannot conflict with Airflow's. Set
+APPENDLOAD_COMMAND to the path of the `appendload` command, and APPENDLOAD_CONFIG to the path of the config.
 """
 
 import json
@@ -19,7 +21,7 @@ def appendload(*arguments: str) -> str:
     command = [os.environ.get("APPENDLOAD_COMMAND", "appendload"), "--config", os.environ["APPENDLOAD_CONFIG"]]
     done = subprocess.run([*command, *arguments], capture_output=True, text=True)
     print(done.stderr, done.stdout, sep="")
-    if done.returncode in (1, 2):  # Bad data or a wrong config: trying again would not help.
+    if done.returncode in (1, 2, 4):  # Bad data, a wrong config or a bug: trying again would not help.
         raise AirflowFailException(done.stdout or done.stderr)
     done.check_returncode()  # An outage, or a kill: Airflow retries.
     return done.stdout
@@ -40,7 +42,7 @@ def appendload_daily() -> None:
     def run(feed: str) -> None:
         appendload("run", feed, "--log-format", "json")
 
-    @task(trigger_rule="all_done")  # One feed's failure holds nothing back.
+    @task(trigger_rule="all_done")  # Runs even if a feed failed.
     def materialize() -> None:
         appendload("materialize")
 
@@ -50,7 +52,7 @@ def appendload_daily() -> None:
 
     @task(trigger_rule="none_failed")
     def all_well() -> None:
-        """Airflow judges a run by its last task, so this one carries any failure there."""
+        """Airflow takes a run's state from its last task. This one succeeds only if no earlier task failed."""
 
     steps = [run.expand(feed=feeds()), materialize(), check()]
     steps[0] >> steps[1] >> steps[2]
