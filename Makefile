@@ -45,7 +45,7 @@ simulation: .venv/ready-dev
 
 # The peers and the big frameworks each get an environment of their own. pip is too slow at resolving Airflow.
 WANTS_benchmark := --editable '.[benchmark]'
-WANTS_airflow := 'apache-airflow-core>=3.1,<4' apache-airflow-providers-standard
+WANTS_airflow := 'apache-airflow-core>=3.2,<4' apache-airflow-providers-standard
 WANTS_spark := 'pyspark>=4,<5'
 .tools/%/ready:
 	$(PYTHON) -m venv $(@D)

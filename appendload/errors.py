@@ -3,6 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+BUG_EXIT_CODE = 4
+_SIGNS_OF_NO_MEMORY = ("Out of Memory Error", "could not allocate", "failed to allocate", "failed to pin block")
+
 
 class AppendloadError(Exception):
     """Base of every error that appendload raises on purpose."""
@@ -23,7 +26,7 @@ class UsageError(AppendloadError):
 
 
 class StoreError(AppendloadError):
-    """A store or database could not be reached, or refused. A retry may help."""
+    """A store or database could not be reached, or refused; or memory or disk ran out. A retry may help."""
 
     exit_code = 3
 
@@ -35,3 +38,35 @@ def extra(name: str) -> Iterator[None]:
         yield
     except ImportError as error:
         raise UsageError(f'{error.name} is missing. In appendload\'s clone, run: pip install ".[{name}]"') from None
+
+
+def raise_if_out_of_memory(error: BaseException) -> None:
+    """DuckDB reports this under several classes, and Arrow passes it on as an OSError, so the text is checked."""
+    first_line = str(error).partition("\n")[0]
+    if isinstance(error, MemoryError):
+        raise StoreError(
+            "This process ran out of memory. Nothing is lost. Run again with fewer --workers, "
+            'a lower memory_limit in the config (such as "2GB"), or more memory.'
+        ) from None
+    if not isinstance(error, AppendloadError) and any(sign in first_line for sign in _SIGNS_OF_NO_MEMORY):
+        raise StoreError(
+            f"DuckDB ran out of memory ({first_line.rpartition('Error: ')[2].rstrip('.')}). Nothing is lost. "
+            'Raise memory_limit in the config (such as "8GB"), or give TMPDIR more room to spill into.'
+        ) from None
+
+
+@contextmanager
+def memory_errors() -> Iterator[None]:
+    """Turn running out of memory into a `StoreError` that names the setting."""
+    try:
+        yield
+    except Exception as error:
+        raise_if_out_of_memory(error)
+        raise
+
+
+def describe_bug(error: BaseException) -> str:
+    return (
+        f"This is a bug in appendload, not a fault of your data or your store ({type(error).__name__}: {error}). "
+        "Nothing is lost. Please report it, with the traceback that --debug shows."
+    )

@@ -11,19 +11,32 @@ from datetime import date
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 from appendload import times
-from appendload.errors import UsageError, extra
+from appendload.errors import UsageError, extra, memory_errors
 from appendload.report import Outcome, Report
+from appendload.results import (
+    Audit,
+    Compaction,
+    Draft,
+    FileExplanation,
+    Finding,
+    KeyExplanation,
+    Materialized,
+    Published,
+    Status,
+    Validation,
+    Verification,
+)
 from appendload.text import chosen
 
 if TYPE_CHECKING:
     import duckdb
     import pyarrow as pa
 
-    from appendload.jobs.work import Job
     from appendload.query import Session
+    from appendload.run.feed_run import Job
     from appendload.store import Lake
 
 Feeds = str | Iterable[str] | None
@@ -33,16 +46,31 @@ Progress = Callable[[Outcome, int, int], None] | None
 
 
 class Project:
-    """A config and its lake. `config` is the path of `appendload.toml`, or of its folder.
+    """A config and its lake.
 
-    Methods that return a `Report` put bad files and outages in it rather than raise.
-    Any method raises `UsageError` for a wrong argument or config, and `StoreError` if the lake is out of reach.
+    Wherever a method takes `feeds` or `names`, it takes one name or several. None, or an empty list, means all.
+    A time is a `date`, a `datetime` or ISO text. The dicts that methods return have their types in `results`.
+
+    Args:
+        config: The path of `appendload.toml`, or of its folder.
+
+    Raises:
+        UsageError: From any method, for a wrong argument, config or SQL.
+        StoreError: From any method, if a store is out of reach or memory runs out. Methods that return a `Report`
+            put the outages of single feeds and files in it instead.
+        DataError: From any method that reads a damaged lake.
     """
 
     def __init__(self, config: str | PathLike[str] = "appendload.toml") -> None:
         from appendload.config import read_config
+        from appendload.sources import scheme_of
 
         self._config = read_config(Path(config))
+        for name, feed in self._config.feeds.items():
+            try:
+                scheme_of(feed.source.location)
+            except UsageError as error:
+                raise UsageError(f"{config}: feeds.{name}.source: {error}") from None
 
     @cached_property
     def _lake(self) -> Lake:
@@ -58,16 +86,38 @@ class Project:
         config: str | PathLike[str] = "appendload.toml",
         endpoint_url: str | None = None,
         profile: str | None = None,
-    ) -> dict[str, Any]:
-        """Sample the source's files and add a feed to the config, which is made if need be."""
+    ) -> Draft:
+        """Sample a source's files, and add a feed for them to the config.
+
+        Args:
+            source: A folder, a glob or a URL.
+            feed: The new feed's name. By default it is taken from the source.
+            config: The file to add to. It is made if need be.
+            endpoint_url: For an S3 server other than AWS's.
+            profile: The AWS profile that may read the source.
+
+        Returns:
+            What was written, with the guesses to check in `unsure`.
+
+        Raises:
+            DataError: If none of the files can be read.
+        """
         from appendload.draft import draft_config
 
         access = {"endpoint_url": endpoint_url, "profile": profile}
         return draft_config(source, feed, Path(config), {name: value for name, value in access.items() if value})
 
-    def validate(self, feed: str, file: str | PathLike[str]) -> dict[str, Any]:
-        """Check a local file, or an s3:// URL, against the feed's contract. Nothing is written."""
-        from appendload.jobs.validate import validate_file
+    def validate(self, feed: str, file: str | PathLike[str]) -> Validation:
+        """Check one file against a feed's contract. Nothing is written.
+
+        Args:
+            feed: The feed's name.
+            file: A local path, or a URL.
+
+        Returns:
+            What a load would make of it. A bad file does not raise: `valid` is false, and `error` says why.
+        """
+        from appendload.run.validate import validate_file
 
         return validate_file(self._config, feed, str(file))
 
@@ -87,7 +137,27 @@ class Project:
         dask: str | None = None,
         progress: Progress = None,
     ) -> Report:
-        """Extract, then load. `progress` gets each outcome, how many are done, and how many there are."""
+        """Copy the files that the ledger lacks, load them, and retry those that failed before.
+
+        It is safe to run again, and to run many at once.
+
+        Args:
+            feeds: Which feeds. None, or an empty list, means every feed.
+            full: Read database tables whole, which finds deletes.
+            workers: How many files to work on at once. By default it depends on the cores.
+            only: Only files whose `_file` matches this glob.
+            since: Only files received from this time on. For a database table, from this watermark on.
+            until: Only up to and including this time, day or watermark.
+            shard: `(i, n)` takes one of n shares of the paths. i counts from 0.
+            dry_run: Report the work, and write nothing.
+            fail_fast: Stop at the first failure.
+            compact: Afterwards, compact where that pays.
+            dask: The address of a Dask scheduler whose workers do the files.
+            progress: Called with each outcome, how many are done, and how many there are.
+
+        Returns:
+            An outcome for each delivery that was worked on. Bad files and outages are in it, and do not raise.
+        """
         job = _job(only, since, until, shard, compact=compact, dask=dask, full=full)
         return self._work(job, feeds, workers, dry_run, fail_fast, progress)
 
@@ -105,7 +175,7 @@ class Project:
         fail_fast: bool = False,
         progress: Progress = None,
     ) -> Report:
-        """Copy the supplier's files that the ledger lacks."""
+        """Copy the files that the ledger lacks, and leave them pending. Arguments and result are those of `run`."""
         job = _job(only, since, until, shard, load="nothing", full=full)
         return self._work(job, feeds, workers, dry_run, fail_fast, progress)
 
@@ -124,7 +194,10 @@ class Project:
         dask: str | None = None,
         progress: Progress = None,
     ) -> Report:
-        """Load the raw copies that have no outcome, and retry failed ones. The supplier is not touched."""
+        """Load the raw copies that are pending, and retry failed ones. The source is not touched.
+
+        Arguments and result are those of `run`.
+        """
         job = _job(only, since, until, shard, compact=compact, dask=dask, copy=False)
         return self._work(job, feeds, workers, dry_run, fail_fast, progress)
 
@@ -144,148 +217,283 @@ class Project:
         dask: str | None = None,
         progress: Progress = None,
     ) -> Report:
-        """Load stale and failed deliveries (or `all`) again from their raw copies, under the current contract."""
+        """Load stale and failed deliveries again from their raw copies, under the current contract.
+
+        Where that fails, the older load goes on serving. The other arguments and the result are those of `run`.
+
+        Args:
+            all: Every delivery, such as after a change to your own schema's code.
+        """
         job = _job(only, since, until, shard, compact=compact, dask=dask, copy=False, load="all" if all else "stale")
         return self._work(job, feeds, workers, dry_run, fail_fast, progress)
 
     def plan(self, feeds: Feeds = None, *, shard: tuple[int, int] | None = None) -> Report:
-        """The work that a run would do. Nothing is written."""
+        """Short for `run(dry_run=True)`. Each outcome has the status `to copy` or `to load`."""
         return self.run(feeds, shard=shard, dry_run=True)
 
     def retract(self, feed: str, file_or_id: str, *, reason: str, all: bool = False) -> Report:
-        """Withdraw a delivery. A path with several versions needs an id, or `all`."""
-        from appendload.jobs.retract import set_mark
+        """Withdraw a delivery, so that its keys fall back to their earlier versions. Nothing is deleted.
 
-        return set_mark(self._config, self._lake, feed, file_or_id, "retract", reason, all)
+        Args:
+            feed: The feed's name.
+            file_or_id: The file as the view `deliveries` names it, or a delivery id.
+            reason: Why. It is kept in the ledger.
+            all: Every version of the file. Without it, a file with several versions is refused.
+
+        Returns:
+            The new status of each delivery that was named.
+        """
+        from appendload.run.retract import retract
+
+        return retract(self._config, self._lake, feed, file_or_id, reason, all)
 
     def restore(self, feed: str, file_or_id: str, *, all: bool = False) -> Report:
-        """Take back a retraction."""
-        from appendload.jobs.retract import set_mark
+        """Take back a retraction. Arguments and result are those of `retract`."""
+        from appendload.run.retract import restore
 
-        return set_mark(self._config, self._lake, feed, file_or_id, "restore", None, all)
+        return restore(self._config, self._lake, feed, file_or_id, all)
 
-    def compact(self, feeds: Feeds = None) -> list[dict[str, Any]]:
-        """Bring checkpoints and ledger packs up to date. It changes no answer."""
-        from appendload.jobs.compact import compact
+    def compact(self, feeds: Feeds = None) -> list[Compaction]:
+        """Bring these feeds' checkpoints and ledger packs up to date. It changes no answer.
+
+        Returns:
+            What was done for each feed.
+        """
         from appendload.ledger import Ledger
+        from appendload.run.compact import compact
 
         return [compact(self._config, Ledger(self._lake, name)) for name in self._config.chosen(feeds)]
 
     def verify(
         self, feeds: Feeds = None, *, deep: bool = False, repair: bool = False, rebuild: bool = False
-    ) -> dict[str, Any]:
-        """Check the ledger against the objects. `ok` is false if damage remains, or a rebuild gives other views."""
+    ) -> Verification:
+        """Check that every object that the ledger names is there.
+
+        Args:
+            feeds: Which feeds.
+            deep: Also check hashes, row counts and checkpoints.
+            repair: Mend what is found, where that is possible.
+            rebuild: Replay the raw copies into a scratch lake, and compare the views.
+
+        Returns:
+            The damage that was found. `ok` is false if some remains, or a rebuild gives other views.
+        """
         from appendload.verify import verify
 
-        return verify(self._config, self._lake, list(self._config.chosen(feeds)), deep, repair, rebuild)
+        with memory_errors():
+            return verify(self._config, self._lake, list(self._config.chosen(feeds)), deep, repair, rebuild)
 
-    def audit(self, feed: str) -> dict[str, Any]:
-        """Compare a whole table with its view, to see whether the watermark can be trusted."""
-        from appendload.jobs.audit import audit
+    def audit(self, feed: str) -> Audit:
+        """Compare a whole database table with its view, to see whether the watermark can be trusted.
 
-        return audit(self._config, self._lake, feed)
+        Args:
+            feed: A feed that has a watermark, and has been run.
 
-    def publish(self, names: Feeds = None) -> list[dict[str, Any]]:
-        """Make each target equal to its view. A fault of one is its `error`, and does not stop the others."""
-        from appendload.downstream.publish import publish
+        Returns:
+            The rows that the watermark missed, by the way in which it missed them. Nothing is written.
+        """
+        from appendload.verify.audit import audit
 
-        return publish(self._config, self._lake, chosen(names, self._config.publish, "publish target"))
+        with memory_errors():
+            return audit(self._config, self._lake, feed)
 
-    def materialize(self, names: Feeds = None) -> list[dict[str, Any]]:
-        """Build these tables and those that they use, where out of date. A fault of one is its `error`."""
-        from appendload.downstream.tables import materialize
+    def publish(self, names: Feeds = None) -> list[Published]:
+        """Make each target equal to its view.
 
-        return materialize(self._config, self._lake, chosen(names, self._config.tables, "table"))
+        Args:
+            names: Which of the config's `[publish.NAME]`.
 
-    def check(self, feeds: Feeds = None, *, at: When = None) -> list[dict[str, Any]]:
-        """The findings: none if all is well. Schedules are judged as of `at`, or now."""
-        from appendload.downstream.checks import check
+        Returns:
+            One result for each. A target's fault is in its `error`, and does not stop the others.
+        """
+        from appendload.export.publish import publish
 
-        session = self._session()
-        session.at = times.instant(at) if at else session.at
-        return check(session, list(self._config.chosen(feeds)))
+        return publish(self._config, self._lake, chosen(names, self._config.publish, "publish target"), _findings_view)
+
+    def materialize(self, names: Feeds = None) -> list[Materialized]:
+        """Build these tables, and first those that they use. Tables that are up to date are skipped.
+
+        Args:
+            names: Which of the config's `[tables.NAME]`.
+
+        Returns:
+            One result for each. A table's fault is in its `error`, and does not stop the others.
+        """
+        from appendload.export.tables import materialize
+
+        return materialize(self._config, self._lake, chosen(names, self._config.tables, "table"), _findings_view)
+
+    def check(self, feeds: Feeds = None, *, at: When = None) -> list[Finding]:
+        """Run the built-in checks, and those in `checks/`.
+
+        Args:
+            feeds: Which feeds. Your own checks that read any other feed are passed over.
+            at: The time as of which schedules are judged. By default, now.
+
+        Returns:
+            The findings. There are none if all is well.
+        """
+        from appendload.monitor.check import check
+
+        with self._session(feeds=feeds) as session:
+            return check(session, times.instant(at) if at else times.now())
 
     def serve(self, *, host: str = "127.0.0.1", port: int = 8000, ready: Callable[[str], None] | None = None) -> None:
-        """Serve the API and the status page until interrupted. `ready` is told the address."""
+        """Serve the API and the status page until interrupted.
+
+        Args:
+            host: The address to listen on. Any but this machine's own needs `APPENDLOAD_API_TOKEN`.
+            port: 0 takes any that is free.
+            ready: Called with the server's URL once it is listening.
+        """
         with extra("api"):
-            from appendload.downstream.api.server import serve
+            from appendload.serve.server import serve
 
         serve(self._config, self._lake, host, port, ready)
 
-    def status(self, feeds: Feeds = None, *, html: str | PathLike[str] | None = None) -> dict[str, Any]:
-        """What `status --json` prints. With `html`, the status page is written to that file too."""
-        from appendload.downstream import page
-        from appendload.downstream.status import status
+    def status(self, feeds: Feeds = None, *, html: str | PathLike[str] | None = None) -> Status:
+        """Each feed at a glance.
+
+        Args:
+            feeds: Which feeds.
+            html: A file to write the status page to as well.
+
+        Returns:
+            Each feed's counts and failures, the tables, and any broken views.
+        """
+        from appendload.monitor import page
+        from appendload.monitor.status import status
         from appendload.tabular import replacing
 
-        session, names = self._session(), list(self._config.chosen(feeds))
         if html:
-            with replacing(Path(html)) as draft:
-                draft.write_text(page.render(session, names), encoding="utf-8")
-        return status(session, names)
+            with replacing(Path(html)) as draft, self._session(feeds=feeds) as session:
+                draft.write_text(page.render(session, times.now()), encoding="utf-8")
+        with self._session(feeds=feeds) as session:
+            return status(session)
 
+    @overload
+    def explain(self, feed: str, values: Mapping[str, object]) -> KeyExplanation: ...
+    @overload
+    def explain(self, feed: str, *, file: str) -> FileExplanation: ...
+    @overload
+    def explain(
+        self, feed: str, values: Mapping[str, object] | None, *, file: str | None
+    ) -> KeyExplanation | FileExplanation: ...
     def explain(
         self, feed: str, values: Mapping[str, object] | None = None, *, file: str | None = None
-    ) -> dict[str, Any]:
-        """Every version of the rows with these column values, or the story of a file."""
+    ) -> KeyExplanation | FileExplanation:
+        """Tell why a key has its row, or what became of a file. Give either `values` or `file`.
+
+        Args:
+            feed: The feed's name.
+            values: Column values that pick out up to 20 keys.
+            file: The file as the view `deliveries` names it, or a delivery id.
+
+        Returns:
+            For values, every version of those keys and why it won or lost. For a file, each of its deliveries.
+        """
         if bool(values) == bool(file):
             raise UsageError("Give either COLUMN=VALUE for a key, or --file NAME.")
-        if file:
-            from appendload.jobs.story import file_story
+        with self._session() as session:
+            if file:
+                from appendload.explain.file import explain_file
 
-            return file_story(self._session(), feed, file)
-        from appendload.jobs.explain import KeyStory
+                return explain_file(session, feed, file)
+            from appendload.explain.key import KeyExplainer
 
-        return KeyStory(self._session(), feed, values or {}).tell()
+            return KeyExplainer(session, feed, values or {}).explain()
 
     def connect(self, feeds: Feeds = None, *, known_at: When = None) -> duckdb.DuckDBPyConnection:
-        """A DuckDB connection with the views of these feeds, as the lake is now. Connect again to see later loads."""
-        session = self._session(known_at)
-        session.bind_all(feeds)
-        for problem in () if feeds else session.own.problems.values():
-            warnings.warn(problem, stacklevel=2)
+        """Open DuckDB with the views of the lake as it is now. Connect again to see later loads.
+
+        Args:
+            feeds: Only these feeds' views, and those of your own views that need no other feed.
+            known_at: Ignore ledger entries that were written after this time.
+
+        Returns:
+            A connection, which is yours to close. A broken view of your own is left out, with a Python warning.
+        """
+        session = self._session(known_at, feeds)
+        try:
+            session.bind_all()
+            for problem in () if feeds else session.view_problems:
+                warnings.warn(problem, stacklevel=2)
+        except BaseException:
+            session.close()
+            raise
         return session.db
 
     def sql(self, query: str, *, known_at: When = None) -> pa.Table:
-        """The query's result. `known_at` ignores ledger entries written after it."""
+        """Run a query on the lake as it is now.
+
+        Args:
+            query: DuckDB SQL. Only the feeds that it reads are opened.
+            known_at: Ignore ledger entries that were written after this time.
+
+        Returns:
+            The result, whole. A statement that has none gives an empty table.
+        """
         import pyarrow as pa
 
-        with self._session(known_at).ready_for(query) as db:
+        with self._session(known_at) as session, session.ready_for(query) as db:
             result = db.sql(query)
             return pa.table({}) if result is None else result.to_arrow_table()
 
     def save(self, query: str, out: str | PathLike[str], *, known_at: When = None, raw: bool = False) -> int:
-        """Stream the result into a .csv, .json or .parquet file.
+        """Stream a query's result into a file.
 
-        Unless `raw`, CSV text that a spreadsheet would run gets a leading apostrophe. Returns how many cells did.
+        Args:
+            query: DuckDB SQL.
+            out: A .csv, .json or .parquet file. It is replaced only once the new one is whole.
+            known_at: Ignore ledger entries that were written after this time.
+            raw: Leave CSV text that a spreadsheet would run as it is, with no leading apostrophe.
+
+        Returns:
+            How many cells got that apostrophe.
         """
         from appendload.query.results import save
 
-        return save(self._session(known_at), query, Path(out), raw)
+        with self._session(known_at) as session:
+            return save(session, query, Path(out), raw)
 
     def views(self, out: str | PathLike[str] | None = None, *, dialect: str = "duckdb") -> str:
-        """SQL for views in plain DuckDB, or in Spark. With `out`, also written as a .sql or .duckdb file."""
-        from appendload.query.exports import export_views
+        """Write views that stay live in another engine. They hold no credentials.
+
+        Args:
+            out: A .sql or .duckdb file to write them to as well.
+            dialect: "duckdb", or "spark" for just the current rows.
+
+        Returns:
+            The SQL.
+        """
+        from appendload.export.views import export_views
 
         return export_views(self._config, self._lake, dialect, Path(out) if out else None)
 
-    def _session(self, known_at: When = None) -> Session:
+    def _session(self, known_at: When = None, feeds: Feeds = None) -> Session:
         from appendload.query import Session
 
-        return Session(self._config, self._lake, times.instant(known_at) if known_at else None)
+        moment = times.instant(known_at) if known_at else None
+        return Session(self._config, self._lake, known_at=moment, feeds=feeds, findings=_findings_view)
 
     def _work(
         self, job: Job, feeds: Feeds, workers: int | None, dry_run: bool, fail_fast: bool, progress: Progress
     ) -> Report:
-        from appendload.jobs.run import Run
+        from appendload.run.runner import Runner
 
-        run = Run(self._config, self._lake, job, workers, fail_fast, progress)
-        return (run.dry if dry_run else run.run)(self._config.chosen(feeds))
+        runner = Runner(self._config, self._lake, job, workers, fail_fast, progress)
+        return (runner.dry_run if dry_run else runner.run)(self._config.chosen(feeds))
+
+
+def _findings_view(session: Session) -> str:
+    from appendload.monitor.check import findings_view
+
+    return findings_view(session)
 
 
 def _job(only: str | None, since: Bound, until: Bound, shard: tuple[int, int] | None, **stages: Any) -> Job:
-    from appendload.jobs.work import Job
     from appendload.ledger import Selection
+    from appendload.run.feed_run import Job
 
     return Job(selection=Selection(only, since, until, shard), **stages)
 
@@ -293,5 +501,5 @@ def _job(only: str | None, since: Bound, until: Bound, shard: tuple[int, int] | 
 def connect(
     config: str | PathLike[str] = "appendload.toml", feeds: Feeds = None, *, known_at: When = None
 ) -> duckdb.DuckDBPyConnection:
-    """Short for `Project(config).connect(...)`."""
+    """Short for `Project(config).connect(feeds, known_at=known_at)`."""
     return Project(config).connect(feeds, known_at=known_at)

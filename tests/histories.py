@@ -13,7 +13,8 @@ COLUMNS += 'w = { type = "int", nullable = true }\nn = "int"\nv = "string"'
 
 
 def random_rule(draw, by_path=None):
-    mode = draw.choice(["upsert", "snapshot", "window", "window"])
+    """Every setting of the contract and the rule that can change an answer is drawn, and its default most often."""
+    mode = draw.choice(["upsert", "upsert", "snapshot", "window", "window"])
     key = draw.choice([("id",), ("id",), ("id", "g"), ("id", "w"), ("id", "g", "w"), ()])
     snapshots = mode != "snapshot" and draw.random() < 0.45
     covers = snapshots or mode != "upsert"
@@ -23,12 +24,24 @@ def random_rule(draw, by_path=None):
         mode=mode,
         scope=covers and draw.random() < 0.4,
         snapshots=snapshots,
-        order_by=bool(key) and not covers and draw.random() < 0.7,
+        order_by=bool(key) and not covers and draw.random() < 0.45,
         tombstones=draw.random() < 0.4,
         despite_rejects=draw.random() < 0.2,
-        min_rows=draw.choice([None, None, 0]),
-        max_window=draw.choice([None, 1, 2]) if mode == "window" else None,
+        min_rows=draw.choice([None, None, None, 0, 0, 2]),
+        max_window=draw.choice([None, None, 1, 2]) if mode == "window" else None,
+        max_bad_rows=draw.choice([0, 0, 0, 1, 1]),
+        duplicate_keys=draw.choice(["fail", "fail", "last"]),
     )
+
+
+def changed_rule(draw, rule):
+    """Another rule altogether, or this one with just one setting changed."""
+    other = random_rule(draw, rule.by_path)
+    name = draw.choice(["key", "tombstones", "despite_rejects", "min_rows", "max_bad_rows", "duplicate_keys"])
+    near = [replace(rule, **{name: getattr(other, name)})]
+    if rule.mode != "snapshot" and not rule.order_by and (rule.mode == "window" or not rule.scope):
+        near.append(replace(rule, snapshots=not rule.snapshots))
+    return draw.choice([other, *(one for one in near if one.key or not one.order_by)])
 
 
 def settings_for(rule):
@@ -44,8 +57,8 @@ def settings_for(rule):
         "cover_despite_rejects": rule.despite_rejects,
         "min_rows": rule.min_rows,
         "max_window": rule.max_window,
-        "max_bad_rows": 1,
-        "duplicate_keys": "last",
+        "max_bad_rows": rule.max_bad_rows,
+        "duplicate_keys": rule.duplicate_keys,
     }
     return "".join(f"{name} = {json.dumps(value)}\n" for name, value in settings.items() if value is not None)
 
@@ -60,6 +73,8 @@ def random_file(draw, earlier):
         )
         for _ in range(draw.choice([0, 1, 2, 3, 3, 4]))
     )
+    if draw.random() < 0.7:  # Most suppliers send a key once in a file.
+        rows = tuple({row.id: row for row in rows}.values())
     file = File(name, draw.randint(1, 6), rows, draw.choice([0] * 7 + [1, 2]))
     if earlier and draw.random() < 0.5:
         old = draw.choice(earlier)
@@ -89,17 +104,17 @@ def play(draw, model, act=lambda *step: None, files=9):
                 model.load(only)
             act("extract" if step == "extract" else "run", only)
         if model.deliveries and draw.random() < 0.2:
-            retracted = [one for one in model.deliveries if one.marks[-1:] == ["retract"]]
+            retracted = [one for one in model.deliveries if one.retractions[-1:] == ["retract"]]
             one = draw.choice(retracted * 4 + model.deliveries)
-            one.marks.append("restore" if one in retracted else "retract")
-            act(one.marks[-1], one)
+            one.retractions.append("restore" if one in retracted else "retract")
+            act(one.retractions[-1], one)
         if draw.random() < 0.08:
             model.load(again=True)
             act("reprocess", None)
         if draw.random() < 0.45:
             act("compact", None)
         if draw.random() < 0.12:
-            model.rule = random_rule(draw, model.rule.by_path)
+            model.rule = changed_rule(draw, model.rule)
             act("rule", model.rule)
 
 
@@ -113,7 +128,7 @@ def assert_current_matches(db, model):
 
 
 def story_of(model):
-    return model.rule, [(one.file, one.outcome, one.marks) for one in model.deliveries], model.listed
+    return model.rule, [(one.file, one.outcome, one.retractions) for one in model.deliveries], model.listed
 
 
 def assert_loads_match(db, model):
@@ -121,7 +136,7 @@ def assert_loads_match(db, model):
     statuses = Counter((one.file.name, one.file.modified, model.status(one)) for one in model.deliveries)
     assert got("select file, day(modified_at), status from deliveries") == statuses, story
     assert_current_matches(db, model)
-    kept = [one for one in model.deliveries if one.outcome == "load" and model.stands(one)]
+    kept = [one for one in model.deliveries if model.outcome(one) == "load" and model.counts(one)]
     versions = Counter((*row, model.status(one) == "superseded") for one in kept for row in one.file.rows)
     assert got("select id, g, w, n, v, _superseded from f_versions") == versions, story
 

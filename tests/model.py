@@ -24,6 +24,8 @@ class Rule:
     despite_rejects: bool = False
     min_rows: int | None = None
     max_window: int | None = None
+    max_bad_rows: int = 0
+    duplicate_keys: str = "fail"
 
     def is_snapshot(self, file):
         return self.mode == "snapshot" or (self.snapshots and "full" in file)
@@ -32,10 +34,23 @@ class Rule:
         values = [row.w for row in rows if row.w is not None]
         return self.max_window is not None and bool(values) and max(values) - min(values) > self.max_window
 
+    def key_of(self, row):
+        return tuple(getattr(row, part) for part in self.key)
+
+    def refuses(self, file):
+        """Whether the contract fails the file."""
+        identities = [(self.key_of(row), row.n if self.order_by else None) for row in file.rows]
+        return (
+            file.bad > self.max_bad_rows
+            or len(file.rows) < (self.min_rows or 0)
+            or (self.too_wide(file.rows) and not self.is_snapshot(file.name))
+            or (self.key and self.duplicate_keys == "fail" and len(set(identities)) < len(identities))
+        )
+
 
 @dataclass(frozen=True)
 class File:
-    """Named `2026010D...`, with the good rows first. One bad row is quarantined; two fail the file."""
+    """Named `2026010D...`, with the good rows first."""
 
     name: str
     modified: int
@@ -53,7 +68,8 @@ class Delivery:
     file: File
     seen: int
     outcome: str | None = None
-    marks: list = field(default_factory=list)
+    retractions: list = field(default_factory=list)
+    loaded_under: Rule | None = None
 
 
 class Model:
@@ -81,31 +97,34 @@ class Model:
         self.listed |= {file.name for file in self.supplier.values() if self.time(file) in begun}
 
     def load(self, only=None, again=False):
-        due = [one for one in self.deliveries if only in (None, one.file.name) and one.outcome != "load"]
-        for one in [
-            one for one in due if self.status(one) == "failed" or (self.stands(one) and (again or not one.outcome))
-        ]:
-            file, snapshot = one.file, self.rule.is_snapshot(one.file.name)
-            least = int(snapshot) if self.rule.min_rows is None else self.rule.min_rows
-            fails = file.bad > 1 or len(file.rows) < least or (not snapshot and self.rule.too_wide(file.rows))
-            one.outcome = "failure" if fails else "load"
+        """Where loading a file again fails, its older load goes on serving."""
+        asked = [one for one in self.deliveries if only in (None, one.file.name) and self.counts(one)]
+        for one in [one for one in asked if again or not one.outcome or self.status(one) == "failed"]:
+            if not self.rule.refuses(one.file):
+                one.outcome, one.loaded_under = "load", self.rule
+            one.outcome = one.outcome or "failure"
+
+    def outcome(self, one):
+        """An empty snapshot counts as failed, whatever the mode was when it loaded."""
+        empty_snapshot = not one.file.rows and self.rule.min_rows is None and self.rule.is_snapshot(one.file.name)
+        return "failure" if one.outcome and empty_snapshot else one.outcome
 
     def is_repeat(self, one):
         versions = self.versions(one.file.name)
         return versions[0] is not one and versions[versions.index(one) - 1].file.text == one.file.text
 
-    def stands(self, one):
-        return one.marks[-1:] != ["retract"] and not self.is_repeat(one)
+    def counts(self, one):
+        return one.retractions[-1:] != ["retract"] and not self.is_repeat(one)
 
     def status(self, one):
-        if not self.stands(one):
-            return "retracted" if one.marks[-1:] == ["retract"] else "repeat"
+        if not self.counts(one):
+            return "retracted" if one.retractions[-1:] == ["retract"] else "repeat"
         versions = self.versions(one.file.name)
         for later in versions[versions.index(one) + 1 :]:
             clean = self.batch(later) == self.batch(one) and later.file.rows and not later.file.bad
-            if later.outcome == "load" and self.stands(later) and (one.outcome == "failure" or clean):
+            if self.outcome(later) == "load" and self.counts(later) and (self.outcome(one) == "failure" or clean):
                 return "superseded"
-        return {"load": "loaded", "failure": "failed", None: "pending"}[one.outcome]
+        return {"load": "loaded", "failure": "failed", None: "pending"}[self.outcome(one)]
 
     def covers(self, parts, row):
         """Whether the batch whose loaded deliveries are `parts` covers the row."""
@@ -134,7 +153,7 @@ class Model:
         for one in loaded:
             if rule.key or one is [other for other in loaded if other.file.name == one.file.name][-1]:
                 for number, row in enumerate(one.file.rows, 1):
-                    key = tuple(getattr(row, part) for part in rule.key) or (one.file.name, number)
+                    key = rule.key_of(row) or (one.file.name, number)
                     rank = ((row.n or 0) if rule.order_by else 0, self.place(one), number)
                     candidates.setdefault(key, []).append((rank, one, row, number))
         found = {}

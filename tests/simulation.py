@@ -147,14 +147,13 @@ class Simulation:
 
     def loader(self):
         report = faulty_project(self.site, self.around).run(workers=1)
-        assert not any("bug" in error for error in report.errors), report
+        assert not report.bugs, report
 
     def compactor(self):
         faulty_project(self.site, self.around).compact()
 
     def reader(self):
-        session = faulty_project(self.site, self.around)._session()
-        with session.ready_for("from f") as db:
+        with faulty_project(self.site, self.around)._session() as session, session.ready_for("from f") as db:
             assert_current_matches(db, self.model_of(session.feed("f").entries))
 
     def actor(self, act, times, idle=0):
@@ -177,8 +176,8 @@ class Simulation:
         actors["supplier"] = self.actor(self.send, 3, 15)
         inbox = faulty(FolderStore(self.site.root / "in"), self.around_supplier)
         with (
-            patch("appendload.extract.listing.open_store", lambda *_: inbox),
-            patch("appendload.jobs.work.in_background", nullcontext),
+            patch("appendload.sources.folder.open_store", lambda *_: inbox),
+            patch("appendload.run.feed_run.in_background", nullcontext),
             patch("appendload.ledger.batches.each", lambda work, items, _: map(work, items)),
         ):
             self.turns.run(actors)
@@ -190,7 +189,7 @@ class Simulation:
         for one in model.deliveries:  # The model now works out each outcome for itself.
             one.outcome = None
         model.load()
-        with project._session().ready_for("f, f_versions, deliveries") as db:
+        with project._session() as session, session.ready_for("from f, f_versions, deliveries") as db:
             assert_loads_match(db, model)
         assert project.verify()["ok"]
         return self

@@ -14,7 +14,7 @@ from servers import program, wait_until
 from site_ import BY_NAME, Site
 
 from appendload import UsageError
-from appendload.downstream.api import server
+from appendload.serve import server
 
 HOSTILE = "<img src=x onerror=document.title=1><script>document.title=1</script>"
 COLUMNS = 'id = { type = "int", nullable = true }\nv = "string"\nn = "decimal(5,2)"'

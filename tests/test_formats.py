@@ -7,6 +7,7 @@ import lzma
 import zipfile
 from datetime import date
 from decimal import Decimal
+from typing import get_args
 
 import openpyxl
 import pyarrow as pa
@@ -14,6 +15,9 @@ import pyarrow.parquet as pq
 import pytest
 import xlwt
 from reading import convert, error, rows
+
+from appendload.config import Reading
+from appendload.load.read.formats import FORMATS
 
 COLUMNS = {"id": "int", "day": "date", "price": "decimal(10,2)"}
 HEADER, ROWS = list(COLUMNS), [(1, date(2026, 3, 4), Decimal("0.30")), (2, date(2026, 5, 6), Decimal("1.50"))]
@@ -125,3 +129,8 @@ def test_limits_on_unpacking_and_depth():
     for _ in range(6):
         nested = gzip.compress(nested)
     assert "nested" in error(nested)
+
+
+def test_config_allows_exactly_the_names_of_the_listed_formats():
+    literal, _none = get_args(Reading.model_fields["format"].annotation)
+    assert set(get_args(literal)) == {name for one in FORMATS for name in one.names}

@@ -5,14 +5,16 @@ import gzip
 import inspect
 import json
 import shutil
+import typing
 
 import duckdb
 import typer.main
 from site_ import REPOSITORY, SETTINGS, Site
 
 import appendload
+from appendload import results
 from appendload.cli import app
-from appendload.downstream.api.server import make_app
+from appendload.serve.server import make_app
 from appendload.tabular import plain
 
 VIEWS = ["f", "f_as_of('2026-01-02')", "f_changes('2026-01-01', '2026-01-09')", "deliveries", "findings"]
@@ -28,6 +30,8 @@ def surface(site):
             yield f"python {name}({'*' if one.kind is one.KEYWORD_ONLY else place} {one.name}{default})"
     for kind in (appendload.Outcome, appendload.Report):
         yield from (f"python {kind.__name__}.{field.name}" for field in dataclasses.fields(kind))
+    for name, kind in vars(results).items():
+        yield from (f"result {name}.{key}" for key in (kind.__annotations__ if typing.is_typeddict(kind) else ()))
     for name, command in typer.main.get_command(app).commands.items():
         yield from (f"command {name} {flag}" for one in command.params for flag in (*one.opts, *one.secondary_opts))
     for label, table in SETTINGS.items():

@@ -1,6 +1,7 @@
 """The `appendload` command: parsing and printing only."""
 
 import gc
+import logging
 import os
 import signal
 import sys
@@ -18,7 +19,9 @@ from appendload.cli import (  # noqa: F401 (they add their commands to the app)
 )
 from appendload.cli.app import app
 from appendload.cli.output import say
-from appendload.errors import AppendloadError
+from appendload.errors import BUG_EXIT_CODE, AppendloadError, describe_bug, memory_errors
+
+log = logging.getLogger(__name__)
 
 _GRACE_SECONDS = 3
 
@@ -39,9 +42,14 @@ def main() -> None:
         signal.signal(number, _stop)
     gc.set_threshold(50_000)  # Imports make many lasting objects, and collecting among them is a tenth of start-up.
     try:
-        app(prog_name="appendload")
+        with memory_errors():
+            app(prog_name="appendload")
     except AppendloadError as error:
         say(f"Error: {error}")
         sys.exit(error.exit_code)
+    except Exception as error:
+        log.exception("The command met a bug in appendload")
+        say(f"Error: {describe_bug(error)}")
+        sys.exit(BUG_EXIT_CODE)
     finally:
         gc.freeze()  # Likewise on the way out.

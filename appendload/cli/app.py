@@ -6,12 +6,21 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
+from appendload.cli.debug import start_debugging
 from appendload.project import Project
 
 _EVERYDAY = ["demo", "init", "run", "status", "sql", "explain"]
 
 
 class _Commands(TyperGroup):
+    def __init__(self, **settings: Any) -> None:
+        """`--debug` may come before the command's name or after it."""
+        super().__init__(**settings)
+        debug = next(option for option in self.params if option.name == "debug")
+        debug.expose_value = False
+        for command in self.commands.values():
+            command.params.append(debug)
+
     def list_commands(self, ctx: Any) -> list[str]:
         return _EVERYDAY + sorted(set(self.commands) - set(_EVERYDAY))
 
@@ -19,7 +28,10 @@ class _Commands(TyperGroup):
 app = typer.Typer(
     cls=_Commands,
     help="Copy supplier files into an append-only lake, and query the latest version of each record.",
-    epilog="Exit codes: 0 all is well; 1 bad data; 2 wrong usage, config or SQL; 3 a store was out of reach, so retry.",
+    epilog=(
+        "Exit codes: 0 all is well; 1 bad data; 2 wrong usage, config or SQL; 3 a store was out of reach, so retry; "
+        "4 a bug in appendload."
+    ),
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -43,11 +55,19 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
+def _debug(asked: bool) -> None:
+    if asked:
+        start_debugging()
+
+
 @app.callback()
 def _root(
     context: typer.Context,
     config: ConfigPath = None,
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+    debug: Annotated[
+        bool, typer.Option("--debug", callback=_debug, help="Print the log, and the traceback of a bug.")
+    ] = False,
 ) -> None:
     context.obj = config
 

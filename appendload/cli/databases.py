@@ -1,20 +1,14 @@
 """Commands for database tables."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from appendload.cli.app import AsJson, ConfigPath, Feed, app, project
 from appendload.cli.output import show, show_each
+from appendload.results import Published
 from appendload.tabular import as_json
 from appendload.text import counted
-
-_FINDINGS = {
-    "changed_silently": "changed without the watermark moving",
-    "behind_lookback": "behind the lookback, where no ordinary run will look",
-    "null_watermark": "with a null watermark",
-    "deleted": "deleted from the table and still in the view",
-}
 
 
 @app.command()
@@ -28,9 +22,14 @@ def audit(context: typer.Context, feed: Feed, config: ConfigPath = None, json: A
         print(as_json(found, indent=2))
     else:
         show(f"{feed}: compared {counted(found['rows'], 'row')}. The mark is {found['mark']}.")
-        for kind, meaning in _FINDINGS.items():
-            examples = f", such as {', '.join(map(as_json, found[kind]['keys']))}" if found[kind]["rows"] else ""
-            show(f"  {counted(found[kind]['rows'], 'row')} {meaning}{examples}")
+        for missed, meaning in (
+            (found["changed_silently"], "changed without the watermark moving"),
+            (found["behind_lookback"], "behind the lookback, where no ordinary run will look"),
+            (found["null_watermark"], "with a null watermark"),
+            (found["deleted"], "deleted from the table and still in the view"),
+        ):
+            examples = f", such as {', '.join(map(as_json, missed['keys']))}" if missed["rows"] else ""
+            show(f"  {counted(missed['rows'], 'row')} {meaning}{examples}")
         if found["rejected_rows"]:
             show(f"  {counted(found['rejected_rows'], 'row')} against the contract, which count as deleted above")
         if found["suggested_lookback"]:
@@ -52,8 +51,8 @@ def publish(
     Each is one transaction that writes only the rows that differ, so it is safe to repeat or to kill.
     """
 
-    def line(one: dict[str, Any]) -> str:
-        changes = ", ".join(f"{one[action]:,} {action}" for action in ("inserted", "updated", "deleted"))
+    def line(one: Published) -> str:
+        changes = f"{one['inserted']:,} inserted, {one['updated']:,} updated, {one['deleted']:,} deleted"
         return f"{one['table']} has {counted(one['rows'], 'row')} ({changes})."
 
     show_each(project(context, config).publish(names), json, line, "The config has no [publish.NAME].")

@@ -1,20 +1,21 @@
 """Commands for what comes after the views."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from appendload.cli.app import AsJson, ConfigPath, Feeds, app, project
 from appendload.cli.output import say, show, show_each
+from appendload.results import Materialized
 from appendload.tabular import as_json
 from appendload.text import counted, printable
 
 
-def _built(one: dict[str, Any]) -> str:
+def _built(one: Materialized) -> str:
     if one["built"] == "no":
         return f"skipped, as {one['why']}."
     if one["built"] == "in part":
-        return f"rebuilt {counted(one['partitions'], 'partition')}; it has {counted(one['rows'], 'row')}."
+        return f"rebuilt {counted(one['partitions'] or 0, 'partition')}; it has {counted(one['rows'], 'row')}."
     return f"built in full{', because ' + one['why'] if one['why'] else ''}; it has {counted(one['rows'], 'row')}."
 
 
@@ -50,6 +51,8 @@ def check(
     else:
         for one in findings:
             show(printable(": ".join(filter(None, (one["feed"], one["check_name"], one["message"])))))
+            if one["command"] and one["command"] not in one["message"]:
+                show(f"  Next: {printable(one['command'])}")
         show(f"{counted(len(findings), 'finding')}." if findings else "All is well.")
     raise typer.Exit(int(bool(findings)))
 

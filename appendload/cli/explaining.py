@@ -1,7 +1,7 @@
 """The `explain` command."""
 
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -9,12 +9,13 @@ from appendload import times
 from appendload.cli.app import AsJson, ConfigPath, Feed, app, project
 from appendload.cli.output import show, show_table
 from appendload.errors import UsageError
+from appendload.results import FileExplanation, KeyExplanation
 from appendload.tabular import as_json
 from appendload.text import printable, shown
 
 
-def _show_versions(story: dict[str, Any]) -> None:
-    versions = story["versions"]
+def _show_versions(explanation: KeyExplanation) -> None:
+    versions = explanation["versions"]
     if versions:
         columns = list(versions[0]["values"])
         rows = [
@@ -30,13 +31,13 @@ def _show_versions(story: dict[str, Any]) -> None:
         ]
         show_table(["verdict", "received (UTC)", "file", "line", *columns, "why"], rows)
     else:
-        show(f"No delivery of {story['feed']} has such a row.")
-    for note in story["notes"]:
+        show(f"No delivery of {explanation['feed']} has such a row.")
+    for note in explanation["notes"]:
         show(printable(note))
 
 
-def _show_deliveries(story: dict[str, Any]) -> None:
-    for one in story["deliveries"]:
+def _show_deliveries(explanation: FileExplanation) -> None:
+    for one in explanation["deliveries"]:
         show(f"{printable(one['file'])}: {one['status']}: {printable(one['why'])}")
         facts = {
             "delivery": one["delivery"],
@@ -45,7 +46,7 @@ def _show_deliveries(story: dict[str, Any]) -> None:
             "covers": one["covers"],
             "raw copy": one["raw"],
             "parquet": one["data"],
-            "detected": one["detected"] and as_json(one["detected"]),
+            "detected": as_json(one["detected"]) if one["detected"] else None,
         }
         for label, fact in (*facts.items(), *(("warning", warning) for warning in one["warnings"])):
             if fact:
@@ -69,8 +70,10 @@ def explain(
     """
     if wrong := next((value for value in values or () if "=" not in value), None):
         raise UsageError(f"{shown(wrong)} is not COLUMN=VALUE. For a file, use --file.")
-    story = project(context, config).explain(feed, dict(value.split("=", 1) for value in values or ()), file=file)
+    explanation = project(context, config).explain(feed, dict(value.split("=", 1) for value in values or ()), file=file)
     if json:
-        print(as_json(story, indent=2))
+        print(as_json(explanation, indent=2))
+    elif "versions" in explanation:
+        _show_versions(explanation)
     else:
-        (_show_deliveries if file else _show_versions)(story)
+        _show_deliveries(explanation)

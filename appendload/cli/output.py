@@ -4,10 +4,13 @@ import sys
 import unicodedata
 from collections.abc import Callable, Sequence
 from decimal import Decimal
-from typing import Any
+from typing import Any, TypeVar
 
+from appendload.results import Materialized, Published
 from appendload.tabular import as_json, plain
 from appendload.text import printable, printable_lines
+
+Result = TypeVar("Result", Materialized, Published)
 
 
 def say(message: str) -> None:
@@ -34,7 +37,7 @@ def show_table(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
         print("  ".join(g + c if right else c + g for c, g, right in zip(row, gaps, numeric, strict=True)).rstrip())
 
 
-def show_each(results: list[dict[str, Any]], json: bool, line: Callable[[dict[str, Any]], str], nothing: str) -> None:
+def show_each(results: list[Result], json: bool, line: Callable[[Result], str], nothing: str) -> None:
     """Print results that can fail one by one, and exit as the worst did."""
     if json:
         print(as_json(results, indent=2))

@@ -62,7 +62,7 @@ def _warnings(report: Report) -> Iterator[str]:
 
 
 def show_report(report: Report, json: bool = False, dry_run: bool = False, logs: Logs = Logs.text) -> None:
-    for level, messages in (("warning", _warnings(report)), ("error", report.errors)):
+    for level, messages in (("warning", _warnings(report)), ("error", [*report.errors, *report.bugs])):
         for text in messages:
             say(
                 as_json({"level": level, "message": text})
@@ -83,5 +83,5 @@ def show_report(report: Report, json: bool = False, dry_run: bool = False, logs:
         rejected = sum(one.rejected_rows or 0 for one in outcomes if not one.error)
         totals = f" ({counted(rows, 'row')}{f', {rejected:,} rejected' if rejected else ''})" if rows else ""
         show(f"{feed}: {counts}{totals}.")
-    if not report.outcomes and not report.errors:
+    if not report.outcomes and not report.errors and not report.bugs:
         show("Nothing to do.")

@@ -5,7 +5,7 @@ import warnings
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Final
 
 import typer
 
@@ -13,10 +13,11 @@ from appendload import times
 from appendload.cli.app import AsJson, ConfigPath, Feeds, app, project
 from appendload.cli.output import say, show, show_table
 from appendload.cli.results import print_result, prompt, warn_if_guarded
+from appendload.results import Status
 from appendload.tabular import as_json
 from appendload.text import counted, printable
 
-_GLANCE = ("loaded", "failed", "pending", "stale", "superseded", "repeat", "retracted", "rows", "rejected_rows")
+_GLANCE: Final = ("loaded", "failed", "pending", "stale", "superseded", "repeat", "retracted", "rows", "rejected_rows")
 
 
 class Form(StrEnum):
@@ -25,11 +26,11 @@ class Form(StrEnum):
     json = "json"
 
 
-def show_status(status: dict[str, Any]) -> None:
+def show_status(status: Status) -> None:
     feeds = status["feeds"]
     counts = [name for name in _GLANCE if name in ("loaded", "failed", "rows") or any(feed[name] for feed in feeds)]
     rows = [
-        [feed["feed"], feed["mode"], *(feed[name] for name in counts), _when(feed["newest"]) or "nothing yet"]
+        [feed["feed"], feed["mode"], *(dict(feed)[name] for name in counts), _when(feed["newest"]) or "nothing yet"]
         for feed in feeds
     ]
     marks = ["mark"] * any(feed["mark"] is not None for feed in feeds)
@@ -111,10 +112,12 @@ def sql(
         say(f"Warning: {problem}")
     if out:
         warn_if_guarded(opened.save(query or sys.stdin.read(), out, known_at=known_at, raw=raw))
-    elif query:
-        print_result(opened._session(known_at), query, "json" if json else form, raw)
-    else:
-        prompt(opened._session(known_at), "json" if json else form, raw)
+        return
+    with opened._session(known_at) as session:
+        if query:
+            print_result(session, query, "json" if json else form, raw)
+        else:
+            prompt(session, "json" if json else form, raw)
 
 
 @app.command()

@@ -38,16 +38,10 @@ def print_result(session: "Session", query: str, form: str, raw: bool) -> None:
                 show(f"... These are the first {_TABLE_ROWS:,} rows. --format csv gives them all.")
 
 
-def _ended(text: str) -> bool:
-    """Whether the last token is a semicolon, rather than one inside a string or a comment."""
-    import duckdb
-
-    tokens = duckdb.tokenize(text)
-    return bool(tokens) and text.encode()[tokens[-1][0] :].startswith(b";") and tokens[-1][1].name == "operator"
-
-
 def prompt(session: "Session", form: str, raw: bool) -> None:
     """Read statements until the end of input. From a pipe, there is no prompt, and an error sets the exit code."""
+    from appendload.rule.parsing import ends_with_semicolon
+
     typing, pending, worst = sys.stdin.isatty(), "", 0
     if typing:
         with suppress(ImportError):
@@ -66,7 +60,7 @@ def prompt(session: "Session", form: str, raw: bool) -> None:
                 show("\n".join([*session.config.built_in_views, *session.own.paths]))
                 continue
             pending += line + "\n"
-            if _ended(pending) or line == "\n;":
+            if ends_with_semicolon(pending) or line == "\n;":
                 query, pending = pending, ""
                 print_result(session, query, form, raw)
         except KeyboardInterrupt:

@@ -1,16 +1,17 @@
 """The `verify` command."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from appendload.cli.app import AsJson, ConfigPath, Feeds, app, project
 from appendload.cli.output import show
+from appendload.results import FeedVerification
 from appendload.tabular import as_json
 from appendload.text import counted, printable, some
 
 
-def _show(feed: dict[str, Any], repair: bool) -> None:
+def _show(feed: FeedVerification, repair: bool) -> None:
     for one in feed["damage"]:
         advice = one["advice"] or ("" if repair else "Run `appendload verify --deep --repair`.")
         show(
@@ -27,7 +28,7 @@ def _show(feed: dict[str, Any], repair: bool) -> None:
             show(printable(f"  It could not be rebuilt: {rebuild['error']}"))
         for view in rebuild["views"]:
             ours, theirs = (
-                f"{counted(view[side]['rows'], 'row')}, {view[side]['fingerprint']}" for side in ("lake", "rebuilt")
+                f"{counted(side['rows'], 'row')}, {side['fingerprint']}" for side in (view["lake"], view["rebuilt"])
             )
             differs = (
                 f"but a rebuild gives {theirs}. Run `appendload verify --deep`, then `appendload reprocess --all`."

@@ -112,6 +112,11 @@ class Feed(BaseModel):
         return self.contract.key
 
     @property
+    def row_key(self) -> tuple[str, ...]:
+        """What identifies a row of the view: the key, or in a feed without one, the row's place in its file."""
+        return self.key or ("_file", "_row")
+
+    @property
     def stream(self) -> str | None:
         """For a database source, a hash of its table and watermark column. Watermarks compare only within one."""
         table, watermark = self.source.location, self.source.watermark

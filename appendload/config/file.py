@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, PrivateAttr, ValidationError, model_validator
+from pydantic import Field, PrivateAttr, ValidationError, field_validator, model_validator
 
 from appendload.config.base import Name, Settings
 from appendload.config.feed import PARTS, Feed
@@ -27,6 +27,7 @@ _EXPECTED = {
     "delimiter": 'must be one ASCII character, such as ";" or "\\t"',
     "quote": 'must be one ASCII character, or "" for none',
     "schema": 'must be "module:Name"',
+    "memory_limit": 'must be a size such as "500MB" or "4GB"',
 }
 
 
@@ -36,7 +37,15 @@ class Config(Settings):
     publish: dict[Name, Publication] = Field(default_factory=dict)
     tables: dict[Name, Aggregate] = Field(default_factory=dict)
     api: Api = Api()
+    memory_limit: str | None = Field(None, pattern=r"^[0-9]{1,9}(\.[0-9]+)? ?[KMGT]i?B$")
     _folder: Path = PrivateAttr(default=Path())
+
+    @field_validator("lake")
+    @classmethod
+    def _check_lake(cls, lake: Location) -> Location:
+        if lake.scheme and not lake.is_s3:
+            raise ValueError("must be s3://bucket/path or a local path")
+        return lake
 
     @model_validator(mode="after")
     def _distinct_views(self) -> Self:
@@ -91,7 +100,7 @@ def _mistakes(error: ValidationError) -> Iterable[str]:
         message = "is required" if item["type"] == "missing" else item["msg"].removeprefix("Value error, ")
         message = re.sub("^Input should", "must", message).replace("a valid tuple", "a list")
         for depth, part in enumerate(place):
-            if part in _EXPECTED and depth >= 2 and place[2] != "columns":
+            if part in _EXPECTED and (len(place) == 1 or (depth >= 2 and place[2] != "columns")):
                 place, message = place[: depth + 1], _EXPECTED[part]
         yield (".".join(place) + ": " if place else "") + message + ("" if message[-1] in ".?" else ".")
 

@@ -25,7 +25,7 @@ class Location(Settings):
     def _check(self) -> Self:
         if any(re.match(r"\w+://[^/]*@", url) for url in (self.url, self.endpoint_url or "")):
             raise ValueError("must not hold credentials. They come from the usual AWS chain")
-        if "://" in self.url and not re.fullmatch(r"s3://[A-Za-z0-9._-]+(/.*)?", self.url):
+        if self.is_s3 and not re.fullmatch(r"s3://[A-Za-z0-9._-]+(/.*)?", self.url):
             raise ValueError("must be s3://bucket/path or a local path")
         if self.endpoint_url and not re.match(r"https?://[^/]", self.endpoint_url):
             raise ValueError("endpoint_url must start with http:// or https://")
@@ -34,8 +34,14 @@ class Location(Settings):
         return self
 
     @property
+    def scheme(self) -> str:
+        """Such as "s3://", or "" for a local path."""
+        start, mark, _ = self.url.partition("://")
+        return start + mark if mark else ""
+
+    @property
     def is_s3(self) -> bool:
-        return self.url.startswith("s3://")
+        return self.scheme == "s3://"
 
     @property
     def bucket(self) -> str:
@@ -43,5 +49,5 @@ class Location(Settings):
 
     @property
     def path(self) -> str:
-        """The part below the bucket, or the local path."""
-        return "/".join(self.url.split("/")[3:]) if self.is_s3 else self.url
+        """The part below the bucket or host, or the local path."""
+        return "/".join(self.url.split("/")[3:]) if self.scheme else self.url

@@ -56,7 +56,10 @@ def time_regex(pattern: str) -> re.Pattern[str]:
 
 
 def time_in_path(pattern: str, path: str, zone: tzinfo, after: int = 0) -> datetime | None:
-    """The last match of the pattern that ends past `after`, or None if there is none or it is no real time."""
+    """The time, in UTC, of the pattern's last match that ends past the index `after`.
+
+    None if nothing matches, or if the match is not a real time. A time with no offset is taken to be in `zone`.
+    """
     matches = [found for found in time_regex(pattern).finditer(path) if found.end(1) > after]
     if not matches:
         return None

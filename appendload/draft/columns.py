@@ -1,4 +1,4 @@
-"""Follows each column through the samples, across changes of header."""
+"""Matches up the columns of the samples, even where a header was renamed."""
 
 import re
 import unicodedata
@@ -11,20 +11,22 @@ from typing import Any
 
 from appendload.config import plain_name
 from appendload.draft.sample import Sample
-from appendload.draft.types import Typed, infer
+from appendload.draft.types import InferredType, infer_type
 
 _COMPARED_ROWS = 2000
 
 
 @dataclass(eq=False)
-class Found:
+class SampledColumn:
+    """One column, with its header in each sample that has it."""
+
     samples: list[Sample]
     headers: dict[int, str] = field(default_factory=dict)  # By the sample's number.
     name: str = ""
 
     @cached_property
-    def typed(self) -> Typed:
-        return infer([(self.samples[number], header) for number, header in self.headers.items()])
+    def inferred(self) -> InferredType:
+        return infer_type([(self.samples[number], header) for number, header in self.headers.items()])
 
     @property
     def spellings(self) -> list[str]:
@@ -34,25 +36,26 @@ class Found:
 
     @property
     def examples(self) -> list[tuple[Sample, str]]:
-        """Its last few files with their headers. One alone could be the file that has it wrong."""
+        """The last three samples that have the column, with its header. A single sample could be a faulty one."""
         return [(self.samples[number], header) for number, header in self.headers.items()][-3:]
 
     @property
-    def everywhere(self) -> bool:
+    def in_every_sample(self) -> bool:
         return len(self.headers) == len(self.samples)
 
 
 def _by_first_column(sample: Sample, header: str) -> dict[Any, Any]:
+    """The column's first values, keyed by the value in the sample's first column."""
     head = Sample(sample.file, sample.path, notes=sample.notes)
     first = next(iter(sample.texts))
     for name in (first, header):
         head.texts[name], head.native[name] = sample.texts[name][:_COMPARED_ROWS], sample.native[name][:_COMPARED_ROWS]
-    keys, values = (infer([(head, name)]).values[0].to_pylist() for name in (first, header))
+    keys, values = (infer_type([(head, name)]).values[0].to_pylist() for name in (first, header))
     return {key: value for key, value in zip(keys, values, strict=True) if value is not None}
 
 
-def _likeness(old: Sample, old_header: str, new: Sample, new_header: str) -> float:
-    """Mostly whether the same rows have the same values; a little, the place and the name."""
+def _similarity(old: Sample, old_header: str, new: Sample, new_header: str) -> float:
+    """Scores whether two headers are one column: mostly by their values, and a little by position and name."""
     before, after = _by_first_column(old, old_header), _by_first_column(new, new_header)
     if not before or not after or type(next(iter(before.values()))) is not type(next(iter(after.values()))):
         return 0
@@ -61,12 +64,16 @@ def _likeness(old: Sample, old_header: str, new: Sample, new_header: str) -> flo
     same_place = list(old.texts).index(old_header) == list(new.texts).index(new_header)
     words = ("".join(sorted(re.split(r"[\W_]+", header.lower()))) for header in (old_header, new_header))
     alike = SequenceMatcher(None, *words).ratio()  # type: ignore[call-overload]
-    return float(agreeing + len(values & others) / len(values | others) / 2 + same_place * 0.35 + alike * 0.2)
+    shared = len(values & others) / len(values | others)
+    return float(agreeing + shared / 2 + (0.35 if same_place else 0) + alike * 0.2)
 
 
-def follow(samples: list[Sample]) -> list[Found]:
-    """The samples come oldest first."""
-    columns: list[Found] = []
+def match_columns(samples: list[Sample]) -> list[SampledColumn]:
+    """The columns of all the samples, which must come oldest first.
+
+    A new header is taken for a renamed column if it is similar to one that has gone, and no sample has both.
+    """
+    columns: list[SampledColumn] = []
     for number, sample in enumerate(samples):
         known = {plain_name(header): column for column in columns for header in column.headers.values()}
         new = []
@@ -78,17 +85,17 @@ def follow(samples: list[Sample]) -> list[Found]:
                 new.append(header)
         gone = [column for column in columns if number not in column.headers]
         pairs = [
-            (mean(_likeness(*earlier, sample, header) for earlier in column.examples), header, column)
+            (mean(_similarity(*earlier, sample, header) for earlier in column.examples), header, column)
             for header in new[:40]
             for column in gone[:40]
             if not any(header in other.texts and column.spellings[0] in other.texts for other in samples)
         ]
-        for likeness, header, column in sorted(pairs, key=lambda pair: -pair[0]):
-            if likeness >= 0.5 and header in new and number not in column.headers:
+        for similarity, header, column in sorted(pairs, key=lambda pair: -pair[0]):
+            if similarity >= 0.5 and header in new and number not in column.headers:
                 column.headers[number] = header
                 new.remove(header)
-        columns += [Found(samples, {number: header}) for header in new]
-    _name(columns)
+        columns += [SampledColumn(samples, {number: header}) for header in new]
+    _assign_names(columns)
     return columns
 
 
@@ -97,7 +104,7 @@ def snake_case(text: str) -> str:
     return re.sub(r"[\W_]+", "_", spaced.lower()).strip("_")
 
 
-def _name(columns: list[Found]) -> None:
+def _assign_names(columns: list[SampledColumn]) -> None:
     taken: set[str] = set()
     for column in columns:
         name = snake_case(column.spellings[0]) or "column"

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from appendload.config.column import TIME_KINDS
 from appendload.config.patterns import time_in_path
-from appendload.draft.columns import Found
+from appendload.draft.columns import SampledColumn
 
 _DAYS = ["%Y%m%d", "%Y-%m-%d", "%Y_%m_%d", "%Y.%m.%d", "%Y/%m/%d", "year=%Y/month=%m/day=%d"]
 _CLOCKS = [
@@ -41,7 +41,7 @@ def time_pattern(files: list[str]) -> str | None:
 
 
 @dataclass
-class Rule:
+class SuggestedRule:
     key: list[str] = field(default_factory=list)
     mode: str = "upsert"
     window: str | None = None
@@ -52,40 +52,39 @@ class Rule:
     mode_doubt: str = ""
 
 
-def _tables(columns: list[Found]) -> list[pa.Table]:
-    return [pa.table({one.name: one.typed.values[at] for one in columns}) for at in range(len(columns[0].samples))]
+def _tables(columns: list[SampledColumn]) -> list[pa.Table]:
+    return [pa.table({one.name: one.inferred.values[at] for one in columns}) for at in range(len(columns[0].samples))]
 
 
-def _keys(table: pa.Table, key: list[str]) -> pa.Table:
+def _distinct_keys(table: pa.Table, key: list[str]) -> pa.Table:
     return table.select(key).group_by(key).aggregate([])
 
 
-def _unique_key(columns: list[Found], tables: list[pa.Table]) -> list[str]:
-    def odds(column: Found) -> int:
-        """Amounts are often unique by chance, so they come last."""
-        return (
-            0
-            if _LIKE_AN_ID.search(column.name) or column.typed.type == "date"
-            else 1
-            if column.typed.type != "int"
-            else 5
-        )
+def _unique_key(columns: list[SampledColumn], tables: list[pa.Table]) -> list[str]:
+    """The likeliest set of up to four columns that is unique in every table. Empty if none is found."""
+
+    def key_cost(column: SampledColumn) -> int:
+        """Lower for a likelier key. Other ints may be amounts, which are often unique by chance."""
+        if _LIKE_AN_ID.search(column.name) or column.inferred.type == "date":
+            return 0
+        return 5 if column.inferred.type == "int" else 1
 
     usable = [one for one in columns if not any(table[one.name].null_count for table in tables)]
-    usable = sorted(usable, key=odds)[:12]
+    usable = sorted(usable, key=key_cost)[:12]
     choices = (choice for size in range(1, 5) for choice in combinations(usable, size))
     largest_first = sorted(tables, key=len, reverse=True)
-    for choice in islice(sorted(choices, key=lambda choice: sum(odds(one) * 2 + 1 for one in choice)), 300):
+    for choice in islice(sorted(choices, key=lambda choice: sum(key_cost(one) * 2 + 1 for one in choice)), 300):
         key = [one.name for one in columns if one in choice]
-        if all(len(_keys(table, key)) == len(table) for table in largest_first):
+        if all(len(_distinct_keys(table, key)) == len(table) for table in largest_first):
             return key
     return []
 
 
-def suggest(found: list[Found]) -> Rule:
-    columns = [one for one in found if one.everywhere and not re.match("float|decimal", one.typed.type)]
+def suggest_rule(found: list[SampledColumn]) -> SuggestedRule:
+    """Suggests a key and a mode from the samples, with the doubts that the user should check."""
+    columns = [one for one in found if one.in_every_sample and not re.match("float|decimal", one.inferred.type)]
     tables = _tables(columns) if columns else []
-    rule = Rule(_unique_key(columns, tables))
+    rule = SuggestedRule(_unique_key(columns, tables))
     if not rule.key:
         rule.key_doubt = "No set of columns is unique in every file. Without a key, every row of every file is kept."
         return rule
@@ -93,22 +92,22 @@ def suggest(found: list[Found]) -> Rule:
     if len(tables) < 2:
         rule.mode_doubt = 'One file cannot show the mode. If each file is the whole table, use "snapshot".'
         return rule
-    _add_subject(rule, columns, tables)
+    _add_scope(rule, columns, tables)
     if not rule.scope:
-        _choose_mode(rule, [one.name for one in columns if one.typed.type in TIME_KINDS], tables)
+        _choose_mode(rule, [one.name for one in columns if one.inferred.type in TIME_KINDS], tables)
     return rule
 
 
-def _add_subject(rule: Rule, columns: list[Found], tables: list[pa.Table]) -> None:
-    """A column that is the same all through a file, but not between files, may say what the file is about."""
+def _add_scope(rule: SuggestedRule, columns: list[SampledColumn], tables: list[pa.Table]) -> None:
+    """Makes a column the scope if it has one value per file, such as a day or region, and differs between files."""
     for column in columns:
         per_file = [pc.unique(table[column.name]).to_pylist() for table in tables]
         if column.name in rule.key or any(len(values) != 1 for values in per_file):
             continue
         values = [values[0] for values in per_file]
-        subjects = (
-            [value.date() for value in values] if column.typed.type.startswith("time") and all(values) else values
-        )
+        days = values
+        if column.inferred.type.startswith("time") and all(values):
+            days = [value.date() for value in values]
         if len(set(values)) == 1 or None in values:
             continue
         rule.key_doubt = (
@@ -116,7 +115,7 @@ def _add_subject(rule: Rule, columns: list[Found], tables: list[pa.Table]) -> No
             "the key, as here. If it only says when the file was made, take it out of key and scope."
         )
         name = column.name
-        if subjects != values and len(set(subjects)) < len(set(values)):
+        if days != values and len(set(days)) < len(set(values)):
             rule.day_of, name = column.name, f"{column.name}_day"
         rule.key, rule.scope, rule.mode = [name, *rule.key], [name], "snapshot"
         rule.mode_doubt = (
@@ -125,8 +124,9 @@ def _add_subject(rule: Rule, columns: list[Found], tables: list[pa.Table]) -> No
         return
 
 
-def _choose_mode(rule: Rule, time_columns: list[str], tables: list[pa.Table]) -> None:
-    keys = [_keys(table, rule.key) for table in tables]
+def _choose_mode(rule: SuggestedRule, time_columns: list[str], tables: list[pa.Table]) -> None:
+    """Chooses the mode from how many keys each file keeps from the one before."""
+    keys = [_distinct_keys(table, rule.key) for table in tables]
     kept = [len(old.join(new, rule.key, join_type="left semi")) / max(len(old), 1) for old, new in pairwise(keys)]
     overlap = f"A file typically has {median(kept):.0%} of the keys of the one before"
     for name in time_columns:

@@ -11,9 +11,9 @@ from appendload.config import Contract, Reading
 from appendload.load.faults import BadFile, Notes
 from appendload.load.read import Cells, Headers, members
 from appendload.load.read.cells import trimmed
-from appendload.load.read.formats import Table
+from appendload.load.read.formats import FileReader
 
-ROWS = 200_000
+SAMPLE_ROWS = 200_000
 
 
 @dataclass
@@ -23,7 +23,7 @@ class Sample:
     texts: dict[str, pa.Array] = field(default_factory=dict)  # By header.
     native: dict[str, pa.Array] = field(default_factory=dict)
     notes: Notes = field(default_factory=Notes)
-    cut: bool = False
+    truncated: bool = False
     short_rows: bool = False
     bad_rows: int = 0
     footer: str | None = None
@@ -33,39 +33,42 @@ class Sample:
         return len(next(iter(self.texts.values())))
 
 
-def _batches(table: Table, headers: list[str], short_rows: str, sample: Sample) -> list[Cells]:
+def _batches(reader: FileReader, headers: list[str], short_rows: str, sample: Sample) -> list[Cells]:
     columns = {f"c{place}": {"type": "string", "aliases": [header]} for place, header in enumerate(headers)}
     settings = {"columns": columns, "extra_columns": "ignore", "read": {"short_rows": short_rows}}
     found: list[Cells] = []
-    for cells in table.read(Headers(Contract.model_validate(settings), by_alias_only=True), sample.notes):
-        if sum(len(earlier.lines) for earlier in found) >= ROWS:
-            sample.cut = True
+    for cells in reader.read(Headers(Contract.model_validate(settings), by_alias_only=True), sample.notes):
+        if sum(len(earlier.lines) for earlier in found) >= SAMPLE_ROWS:
+            sample.truncated = True
             break
         found.append(cells)
     return found
 
 
-def _remarks(columns: list[pa.Array]) -> int:
+def _count_footer_rows(columns: list[pa.Array]) -> int:
     """How many last rows have words in the first column and nothing else."""
+    if len(columns) <= 2:
+        return 0
     count = 0
-    for place in reversed(range(len(columns[0]))) if len(columns) > 2 else ():
-        if any(column[place].is_valid for column in columns[1:]) or not re.search(
-            r"[^\W\d]{4}", str(columns[0][place])
-        ):
+    for place in reversed(range(len(columns[0]))):
+        if any(column[place].is_valid for column in columns[1:]):
+            break
+        if not re.search(r"[^\W\d]{4}", str(columns[0][place])):
             break
         count += 1
     return count if count < len(columns[0]) else 0
 
 
 def take_sample(file: str, path: Path, scratch: Path) -> Sample:
+    """Reads about `SAMPLE_ROWS` rows of the file at `path`. Raises `BadFile` if it has no header or no rows."""
     sample = Sample(file, path)
-    table = next(members(path, file, Reading(), scratch, sample.notes)).open(sample.notes)
-    headers = [header.strip() for header in table.headers() if header.strip()]
+    reader = next(members(path, file, Reading(), scratch, sample.notes)).open(sample.notes)
+    headers = [header.strip() for header in reader.guess_headers() if header.strip()]
     if not headers:
         raise BadFile("it has no header.")
-    batches = _batches(table, list(dict.fromkeys(headers)), "reject", sample)
+    batches = _batches(reader, list(dict.fromkeys(headers)), "reject", sample)
     if any("short_rows" in fault.reason for cells in batches for fault in cells.faults):
-        sample.short_rows, batches = True, _batches(table, headers, "pad", sample)
+        sample.short_rows, batches = True, _batches(reader, headers, "pad", sample)
     if not batches:
         raise BadFile("it has no rows.")
     broken = [[fault.place for fault in cells.faults] for cells in batches]
@@ -80,10 +83,14 @@ def take_sample(file: str, path: Path, scratch: Path) -> Sample:
         parts = [(cells.values[f"c{place}"], cells.native.get(f"c{place}")) for cells in batches]
         if pa.types.is_nested(parts[0][0].type):
             continue
-        real = [pa.repeat(part.type != pa.string(), len(part)) if marks is None else marks for part, marks in parts]
+        is_native = [
+            pa.repeat(part.type != pa.string(), len(part)) if marks is None else marks for part, marks in parts
+        ]
         sample.texts[header] = trimmed(pa.concat_arrays([part.cast(pa.string()) for part, _ in parts])).filter(good)
-        sample.native[header] = pa.concat_arrays(real).filter(good)
-    if not sample.cut and (count := _remarks(list(sample.texts.values()))):
+        sample.native[header] = pa.concat_arrays(is_native).filter(good)
+    if not sample.texts:
+        raise BadFile("all its columns are lists or records.")
+    if not sample.truncated and (count := _count_footer_rows(list(sample.texts.values()))):
         sample.footer = next(iter(sample.texts.values()))[-count].as_py()
         for columns in (sample.texts, sample.native):
             columns.update({header: values[:-count] for header, values in columns.items()})

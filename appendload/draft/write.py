@@ -14,16 +14,18 @@ from typing import Any
 from pydantic import ValidationError
 
 from appendload import times
-from appendload.config import Config, Contract, Location, plain_name, read_config
+from appendload.config import Config, Contract, Feed, Location, plain_name, read_config
 from appendload.config.patterns import WILDCARD, time_in_path
-from appendload.draft.columns import Found, follow, snake_case
-from appendload.draft.rule import Rule, suggest, time_pattern
-from appendload.draft.sample import ROWS, Sample, take_sample
+from appendload.draft.columns import SampledColumn, match_columns, snake_case
+from appendload.draft.rule import SuggestedRule, suggest_rule, time_pattern
+from appendload.draft.sample import SAMPLE_ROWS, Sample, take_sample
 from appendload.errors import DataError, UsageError
-from appendload.extract import Offer, Supplier
 from appendload.load import Lineage, Pipeline
 from appendload.load.faults import BadFile
+from appendload.results import Draft
 from appendload.rule import name as sql_name
+from appendload.sources import open_source
+from appendload.sources.base import NotCopied, SourceContext, SourceFile
 from appendload.store.folder import disk_errors
 from appendload.text import counted, printable, shown, some
 
@@ -42,7 +44,9 @@ def _key(name: str) -> str:
     return name if re.fullmatch("[A-Za-z0-9_-]+", name) else _toml(name)
 
 
-class _Draft:
+class _ConfigText:
+    """The lines of TOML written so far, and the doubts that the user should check."""
+
     def __init__(self) -> None:
         self.lines: list[str] = []
         self.doubts: list[str] = []
@@ -58,20 +62,20 @@ class _Draft:
             self.lines.append(f"{_key(name)} = {_toml(value)}")
 
 
-def _chosen(offers: list[Offer]) -> list[Offer]:
-    """The newest few in a row, which show the overlap, and others spread over time, which show the drift."""
-    size = max(sum(offer.listed.size for offer in offers) // len(offers), 1)
+def _chosen(listed: list[SourceFile]) -> list[SourceFile]:
+    """The files to sample: the newest few, which show how files overlap, and older ones, which show changes."""
+    size = max(sum(one.size for one in listed) // len(listed), 1)
     count = max(min(_FILES, _BYTES // size), 2)
-    if len(offers) <= count:
-        return offers
+    if len(listed) <= count:
+        return listed
     newest = count * 2 // 3
-    older = offers[:-newest]
-    return older[:: math.ceil(len(older) / (count - newest))] + offers[-newest:]
+    older = listed[:-newest]
+    return older[:: math.ceil(len(older) / (count - newest))] + listed[-newest:]
 
 
-def _read_settings(draft: _Draft, samples: list[Sample], columns: list[Found]) -> None:
+def _read_settings(draft: _ConfigText, samples: list[Sample], columns: list[SampledColumn]) -> None:
     read: dict[str, Any] = {}
-    if nulls := sorted(set().union(*(column.typed.nulls for column in columns))):
+    if nulls := sorted(set().union(*(column.inferred.nulls for column in columns))):
         read["nulls"] = nulls
         draft.doubt("read.nulls", f"{some(map(shown, nulls))} among numbers or dates was taken for null.")
     if footers := {sample.footer[:20]: sample.file for sample in samples if sample.footer}:
@@ -81,8 +85,8 @@ def _read_settings(draft: _Draft, samples: list[Sample], columns: list[Found]) -
         read["short_rows"] = "pad"
         draft.doubt("read.short_rows", f"{some(short, 2)} has rows with too few cells. This fills them with nulls.")
     for setting, choices in (("date_order", '"dmy" or "mdy"'), ("decimal", '"." or ","')):
-        if unsettled := [column for column in columns if column.typed.unsettled == setting]:
-            evidence = set().union(*(column.typed.evidence for column in unsettled))
+        if unsettled := [column for column in columns if column.inferred.unsettled == setting]:
+            evidence = set().union(*(column.inferred.evidence for column in unsettled))
             advice = f"Add {setting} = {choices} to read, or those files will fail."
             if len(evidence) == 1:
                 read[setting], advice = evidence.pop(), f"This {setting} is what the other files show."
@@ -94,23 +98,23 @@ def _read_settings(draft: _Draft, samples: list[Sample], columns: list[Found]) -
         draft.set("max_bad_rows", f"{share}%", f"{rows} This lets the rest load.")
 
 
-def _column(draft: _Draft, column: Found) -> None:
+def _column(draft: _ConfigText, column: SampledColumn) -> None:
     aliases = [header for header in column.spellings if plain_name(header) != plain_name(column.name)]
-    settings = {"type": column.typed.type, "aliases": aliases, "optional": not column.everywhere}
+    settings = {"type": column.inferred.type, "aliases": aliases, "optional": not column.in_every_sample}
     given = {name: value for name, value in settings.items() if value}
     doubt = ""
     if len(column.spellings) > 1:
         doubt = (
             f"{some(map(shown, column.spellings))} never occur together and look alike, so they are one column here."
         )
-    elif all(values.null_count == len(values) for values in column.typed.values):
+    elif all(values.null_count == len(values) for values in column.inferred.values):
         doubt = "It is empty in every sampled file, so its type is unknown."
-    draft.set(column.name, given if len(given) > 1 else column.typed.type, doubt)
+    draft.set(column.name, given if len(given) > 1 else column.inferred.type, doubt)
 
 
-def _feed(name: str, source: Any, pattern: str | None, files: list[str], samples: list[Sample]) -> _Draft:
-    draft, columns = _Draft(), follow(samples)
-    rule: Rule = suggest(columns)
+def _feed(name: str, source: Any, pattern: str | None, files: list[str], samples: list[Sample]) -> _ConfigText:
+    draft, columns = _ConfigText(), match_columns(samples)
+    rule: SuggestedRule = suggest_rule(columns)
     draft.lines += [f"# Drafted from {len(samples)} of {counted(len(files), 'file')}.", f"[feeds.{name}]"]
     draft.set("source", source)
     doubt = "" if pattern else "The names have no time in them, so files are ordered by when they were modified."
@@ -121,8 +125,8 @@ def _feed(name: str, source: Any, pattern: str | None, files: list[str], samples
     elif pattern and not pattern.startswith(("%Y", "year")):
         doubt = "Make sure that the day and the month are in this order."
     draft.set("received_at", pattern or "modified", doubt)
-    if any(sample.cut for sample in samples):
-        draft.doubt("sample", f"Only about the first {ROWS:,} rows of each file were read.")
+    if any(sample.truncated for sample in samples):
+        draft.doubt("sample", f"Only about the first {SAMPLE_ROWS:,} rows of each file were read.")
     draft.set("key", rule.key, rule.key_doubt)
     draft.set("mode", rule.mode, rule.mode_doubt)
     draft.set("window", rule.window)
@@ -137,7 +141,7 @@ def _feed(name: str, source: Any, pattern: str | None, files: list[str], samples
 
 
 def _failures(contract: Contract, samples: list[Sample], scratch: Path) -> list[str]:
-    """The draft is tried on the files that it came from."""
+    """Tries the drafted contract on the sampled files, and returns the first few errors."""
     pipeline, when = Pipeline(contract, scratch), times.now()
     small = (sample for sample in samples if sample.path.stat().st_size <= _TRIED_BYTES)
     results = (pipeline.convert(sample.path, Lineage("", sample.file, when), scratch) for sample in small)
@@ -155,29 +159,31 @@ def _location(source: str, access: dict[str, str], config: Path) -> tuple[Locati
         raise UsageError(f"The source: {error.errors()[0]['msg'].removeprefix('Value error, ')}.") from None
 
 
-def draft_config(source: str, feed: str | None, config: Path, access: dict[str, str]) -> dict[str, Any]:
+def draft_config(source: str, feed: str | None, config: Path, access: dict[str, str]) -> Draft:
     location, written = _location(source, access, config)
-    supplier = Supplier(location, config.absolute().parent)
-    if not (offers := supplier.offers()):
-        raise UsageError(f"The {supplier.warnings[0]}")
+    warnings: list[str] = []
+    unknown_feed = Feed.model_validate({"source": location, "columns": {"unknown": "string"}})
+    supplier = open_source(unknown_feed, SourceContext(config.absolute().parent, warn=warnings.append))
+    if not (listed := supplier.list_files()):
+        raise UsageError(f"The {warnings[0]}")
     folder = snake_case(Path(WILDCARD.split(source)[0]).stem.rstrip("0123456789")).encode("ascii", "ignore").decode()
     name = feed or (folder[:40] if folder[:1].isalpha() and folder not in ("in", "deliveries") else "data")
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,62}", name):
         raise UsageError("A feed's name starts with a letter, and has up to 63 letters, digits, _ or -.")
     if config.exists() and name in read_config(config).feeds:
         raise UsageError(f"{config} already has a feed {name}. Name the new one with --feed.")
-    files = list(dict.fromkeys(offer.file for offer in offers))
+    files = list(dict.fromkeys(one.file for one in listed))
     pattern = time_pattern(files)
-    offers.sort(key=lambda offer: (pattern and time_in_path(pattern, offer.file, UTC)) or offer.listed.modified)
+    listed.sort(key=lambda one: (pattern and time_in_path(pattern, one.file, UTC)) or one.modified)
 
     with tempfile.TemporaryDirectory(prefix="appendload-") as folder:
         scratch, samples, unread = Path(folder), [], []
-        for offer in _chosen(offers):
-            supplier.store.download(offer.listed, scratch / offer.delivery)
+        for one in _chosen(listed):
             try:
-                samples.append(take_sample(offer.file, scratch / offer.delivery, scratch))
-            except BadFile as error:
-                unread.append(printable(f"{offer.file} could not be sampled: {error}"))
+                fetched = supplier.fetch(one, scratch / one.delivery)
+                samples.append(take_sample(one.file, fetched.path, scratch))
+            except (BadFile, NotCopied) as error:
+                unread.append(printable(f"{one.file} could not be sampled: {error}"))
         if not samples:
             raise DataError(unread[0])
         draft = _feed(name, written, pattern, files, samples)
@@ -188,4 +194,4 @@ def draft_config(source: str, feed: str | None, config: Path, access: dict[str, 
     opening = "\n" if config.exists() else 'lake = "lake"  # A folder that you own, or "s3://bucket/prefix".\n\n'
     with disk_errors(config), config.open("a", encoding="utf-8") as out:
         out.write(opening + "\n".join(draft.lines) + "\n")
-    return {"config": str(config), "feed": name, "sampled": len(samples), "unsure": draft.doubts}
+    return Draft(config=str(config), feed=name, sampled=len(samples), unsure=draft.doubts)

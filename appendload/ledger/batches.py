@@ -6,8 +6,8 @@ from datetime import datetime
 
 from appendload import hashes, times
 from appendload.config import Feed
-from appendload.ledger.entries import name_of
-from appendload.ledger.log import Ledger
+from appendload.ledger.entries import BatchEntry, name_of
+from appendload.ledger.ledger import Ledger
 from appendload.parallel import each
 
 SourcePath = tuple[str, str]  # The full key, and `_file`.
@@ -19,9 +19,9 @@ def record_batches(
     """Before work on `starting`, record each batch of several paths that has begun. Returns the batches' sizes."""
     if not feed.contract.timed_by_path:
         return {}
-    begun = {*starting, *((entry["source_key"], entry["file"]) for entry in ledger.entries("delivery"))}
+    begun = {*starting, *((entry["source_key"], entry["file"]) for entry in ledger.of_kind("delivery"))}
     recorded: set[str] = set()
-    for entry in ledger.entries("batch"):
+    for entry in ledger.of_kind("batch"):
         begun.update(zip(entry["source_keys"], entry["paths"], strict=True))
         if entry["timing"] == feed.contract.timing:
             recorded.update(entry["paths"])
@@ -32,9 +32,14 @@ def record_batches(
             batches[moment][file] = source_key
 
     def record(moment: datetime) -> None:
-        entry = {"kind": "batch", "received_at": times.iso(moment), "timing": feed.contract.timing}
-        content = entry | {"paths": list(batches[moment]), "source_keys": list(batches[moment].values())}
-        ledger.append(name_of(hashes.of_value(content), "batch"), content)
+        entry = BatchEntry(
+            kind="batch",
+            received_at=times.iso(moment),
+            timing=feed.contract.timing,
+            paths=list(batches[moment]),
+            source_keys=list(batches[moment].values()),
+        )
+        ledger.append(name_of(hashes.of_value(entry), "batch"), entry)
 
     due = (
         moment

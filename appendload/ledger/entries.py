@@ -3,9 +3,96 @@
 import json
 import re
 from collections.abc import Iterable
-from typing import Any
+from types import NoneType
+from typing import Any, Literal, NotRequired, TypedDict, cast, get_args, get_type_hints
 
-Entry = dict[str, Any]
+
+class _Written(TypedDict):
+    written_at: NotRequired[str]
+    """`Ledger.append` sets it, so every stored entry has it."""
+
+
+class SourceFacts(TypedDict):
+    """What a source knows about a delivery. Files have `etag` and `version`, and extractions the fields below those."""
+
+    delivery: str
+    file: str
+    source_key: str
+    sequence: int
+    etag: NotRequired[str]
+    version: NotRequired[str | None]
+    stream: NotRequired[str | None]
+    reach: NotRequired[str]
+    low: NotRequired[int | None]
+    high: NotRequired[int | None]
+    ceiling: NotRequired[int | None]
+
+
+class DeliveryEntry(_Written, SourceFacts):
+    kind: Literal["delivery"]
+    modified_at: str
+    received_at: str | None
+    timing: str
+    size: int
+    sha256: str
+    raw: str
+
+
+class OutcomeFacts(TypedDict):
+    """What a load and a failure have in common."""
+
+    delivery: str
+    contract: str
+    timing: str
+    received_at: str | None
+    rejected_rows: int
+    rejects: str | None
+    warnings: list[str]
+    detected: dict[str, Any]
+
+
+class LoadEntry(_Written, OutcomeFacts):
+    kind: Literal["load"]
+    number: int
+    data: str
+    rows: int
+    parts: int
+    highest: NotRequired[int | None]
+
+
+class FailureEntry(_Written, OutcomeFacts):
+    kind: Literal["failure"]
+    error: str
+
+
+class RetractionEntry(_Written):
+    kind: Literal["retract", "restore"]
+    delivery: str
+    number: int
+    reason: str | None
+
+
+class BatchEntry(_Written):
+    kind: Literal["batch"]
+    received_at: str
+    timing: str
+    paths: list[str]
+    source_keys: list[str]
+
+
+class ReconciledEntry(_Written):
+    kind: Literal["reconciled"]
+    began_at: str
+
+
+class ContractEntry(_Written):
+    kind: Literal["contract"]
+    contract: str
+    settings: dict[str, Any]
+
+
+OutcomeEntry = LoadEntry | FailureEntry
+Entry = DeliveryEntry | OutcomeEntry | RetractionEntry | BatchEntry | ReconciledEntry | ContractEntry
 
 NAME = re.compile(r"[0-9a-f]+\.[a-z]+(\.[0-9a-f]+)?\.json")
 
@@ -17,15 +104,18 @@ FIELDS = {
     **dict.fromkeys(["number", "sequence", "rows", "rejected_rows", "parts", "low", "high"], "bigint"),
     **dict.fromkeys(["warnings", "paths"], "varchar[]"),
 }
-_REQUIRED = {
-    "delivery": ("delivery", "file", "source_key", "modified_at", "sequence", "sha256", "raw", "timing"),
-    "load": ("delivery", "number", "contract", "received_at", "data", "rows", "rejected_rows", "timing"),
-    "failure": ("delivery", "contract", "error"),
-    "retract": ("delivery", "number"),
-    "restore": ("delivery", "number"),
-    "batch": ("received_at", "timing", "paths", "source_keys"),
-    "contract": ("contract", "settings"),
-}
+
+
+def _fields_that_need_a_value() -> dict[str, list[str]]:
+    by_kind: dict[str, list[str]] = {}
+    for entry_type in get_args(Entry):
+        hints = get_type_hints(entry_type)
+        needed = [field for field in entry_type.__required_keys__ if NoneType not in get_args(hints[field])]
+        by_kind |= dict.fromkeys(get_args(hints["kind"]), needed)
+    return by_kind
+
+
+_NEEDED = _fields_that_need_a_value()
 
 
 def name_of(subject: str, kind: str, detail: str | int | None = None) -> str:
@@ -42,20 +132,26 @@ def encode(entry: Entry) -> bytes:
 
 
 def decode(content: bytes) -> Entry | None:
-    """None if the bytes are not an entry."""
+    """None if the bytes are not an entry. One of a kind that only a later release knows is passed on unchecked."""
     try:
-        entry: Entry = json.loads(content)
-        whole = all(entry[field] is not None for field in ("written_at", *_REQUIRED.get(entry["kind"], ())))
+        entry = json.loads(content)
+        complete = all(entry[field] is not None for field in ("written_at", *_NEEDED.get(entry["kind"], ())))
     except (ValueError, KeyError, TypeError):
         return None
-    return entry if whole else None
+    return cast(Entry, entry) if complete else None
 
 
-def _age(outcome: Entry) -> tuple[int, str]:
-    return outcome.get("number", 0), outcome["written_at"]
+def objects_named_by(entry: Entry) -> dict[str, str]:
+    """The keys of its `raw`, `data` and `rejects` objects, as far as it has them."""
+    return {part: key for part in ("raw", "data", "rejects") if isinstance(key := entry.get(part), str)}
 
 
-def newest_outcomes(entries: Iterable[Entry]) -> list[Entry]:
+def outcomes_among(entries: Iterable[Entry]) -> list[OutcomeEntry]:
+    return [entry for entry in entries if entry["kind"] == "load" or entry["kind"] == "failure"]
+
+
+def newest_outcomes(entries: Iterable[Entry]) -> list[OutcomeEntry]:
     """Each delivery's last load and last failure under each contract. Only `--known-at` reads the others."""
-    outcomes = sorted((entry for entry in entries if entry["kind"] in ("load", "failure")), key=_age)
+    outcomes = outcomes_among(entries)
+    outcomes.sort(key=lambda outcome: (outcome.get("number", 0), outcome["written_at"]))
     return list({(entry["delivery"], entry["kind"], entry["contract"]): entry for entry in outcomes}.values())

@@ -4,25 +4,25 @@ import gzip
 import json
 
 from appendload.ledger.entries import Entry
-from appendload.store.derived import Derived
+from appendload.store.lake_cache import LakeCache
 
 
-def packs(derived: Derived) -> list[str]:
-    """The fullest first. Names have the count of entries, padded."""
-    return sorted(derived.newest_first("ledger-"), reverse=True)
+def packs(cache: LakeCache) -> list[str]:
+    """Their keys, with the pack that has the most entries first. A name starts with that count, padded."""
+    return sorted(cache.newest_first("ledger-"), reverse=True)
 
 
-def packed_count(derived: Derived) -> int:
-    return next((int(key.rsplit("-", 2)[1]) for key in packs(derived)), 0)
+def packed_count(cache: LakeCache) -> int:
+    return next((int(key.rsplit("-", 2)[1]) for key in packs(cache)), 0)
 
 
-def read_pack(derived: Derived) -> dict[str, Entry]:
-    content = next(filter(None, map(derived.read, packs(derived))), None)
+def read_pack(cache: LakeCache) -> dict[str, Entry]:
+    content = next(filter(None, map(cache.read, packs(cache))), None)
     return dict(json.loads(gzip.decompress(content))) if content else {}
 
 
-def write_pack(derived: Derived, entries: dict[str, Entry]) -> None:
+def write_pack(cache: LakeCache, entries: dict[str, Entry]) -> None:
     text = json.dumps(dict(sorted(entries.items())), separators=(",", ":"))
-    with derived.lake.scratch() as scratch:
+    with cache.lake.scratch() as scratch:
         (scratch / "pack").write_bytes(gzip.compress(text.encode(), 3, mtime=0))
-        derived.put(f"ledger-{len(entries):010}", ".json.gz", scratch / "pack")
+        cache.put(f"ledger-{len(entries):010}", ".json.gz", scratch / "pack")

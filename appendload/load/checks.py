@@ -15,11 +15,11 @@ from pandera.errors import SchemaErrorReason, SchemaErrors
 
 from appendload.config import Contract
 from appendload.errors import UsageError
+from appendload.load.distinct_values import DistinctValues
 from appendload.load.expressions import evaluate
-from appendload.load.faults import ASK, BadFile, Fault
+from appendload.load.faults import ASK_SUPPLIER, BadFile, Fault
 from appendload.load.own_schema import import_schema
-from appendload.load.read.cells import whole
-from appendload.load.witnesses import Witnesses
+from appendload.load.read.cells import as_array
 from appendload.rule.parsing import columns_in
 from appendload.text import printable, some
 
@@ -49,67 +49,80 @@ def _column_checks(name: str, contract: Contract) -> Iterator[Any]:
 
 
 class Checks:
+    """All of a contract's checks: those on columns, those in SQL, and the user's own pandera schema."""
+
     def __init__(self, contract: Contract, folder: Path) -> None:
         self._contract = contract
-        columns = {
-            name: pandera.Column(None, checks, nullable=contract.nullable(name))
-            for name in contract.columns
-            if (checks := list(_column_checks(name, contract))) or not contract.nullable(name)
-        }
-        # DuckDB works each predicate out as a column, and pandera judges that column.
+        columns = {}
+        for name in contract.columns:
+            checks = list(_column_checks(name, contract))
+            if checks or not contract.nullable(name):
+                columns[name] = pandera.Column(None, checks, nullable=contract.nullable(name))
+        # DuckDB evaluates each SQL check into a boolean column, and pandera requires that column to be true.
         for name in contract.checks:
             columns[f"_check {name}"] = pandera.Column(None, pandera.Check.eq(True, error=name), nullable=True)
-        self._columns, self._witnesses = columns, Witnesses(contract)
+        self._columns, self._distinct_values = columns, DistinctValues(contract)
         self._schemas: dict[tuple[str, ...], Any] = {}
-        self._own = contract.own_schema and _judging_only(import_schema(contract.own_schema, folder))
+        self._own_schema = contract.own_schema and _without_row_dropping(import_schema(contract.own_schema, folder))
         # pandera registers its backends on first use, which must not happen on several threads at once.
-        list(_faults(pandera.DataFrameSchema({"n": pandera.Column(None, pandera.Check.ge(0))}), pa.table({"n": [1]})))
+        list(_validate(pandera.DataFrameSchema({"n": pandera.Column(None, pandera.Check.ge(0))}), pa.table({"n": [1]})))
 
     def _schema(self, names: tuple[str, ...]) -> Any:
         if names not in self._schemas:
             self._schemas[names] = pandera.DataFrameSchema({name: self._columns[name] for name in names})
         return self._schemas[names]
 
-    def _in_doubt(self, encoded: pa.Table) -> tuple[str, ...]:
-        """The columns that pandera must see whole. Of the others, it needs to see only a few values."""
-        few = {
-            name: self._witnesses.new(name, encoded[name]) for name in self._contract.columns if name in self._columns
+    def _columns_to_validate(self, encoded: pa.Table) -> tuple[str, ...]:
+        """The columns that pandera must validate row by row.
+
+        Where it can, this validates only a column's distinct values. If any of those fails, every column is returned,
+        so that the bad rows can be found.
+        """
+        unchecked = {
+            name: self._distinct_values.unchecked(name, encoded[name])
+            for name in self._contract.columns
+            if name in self._columns
         }
-        if new := {name: values for name, values in few.items() if values is not None and len(values)}:
+        new = {name: values for name, values in unchecked.items() if values is not None and len(values)}
+        if new:
+            # The columns of a table have one length, so pad each with its own first value.
             length = max(map(len, new.values()))
             padded = {
-                name: pa.chunked_array([some, pa.repeat(some[0], length - len(some))]) for name, some in new.items()
+                name: pa.chunked_array([values, pa.repeat(values[0], length - len(values))])
+                for name, values in new.items()
             }
-            if any(_faults(self._schema(tuple(new)), pa.table(padded))):
+            if any(_validate(self._schema(tuple(new)), pa.table(padded))):
                 return tuple(self._columns)
-            self._witnesses.passed(new)
-        return tuple(name for name in self._columns if few.get(name) is None)
+            self._distinct_values.record_passed(new)
+        return tuple(name for name in self._columns if unchecked.get(name) is None)
 
     def faults(self, table: pa.Table, encoded: pa.Table) -> list[Fault]:
-        """`encoded` is the same table, with some text dictionary-encoded."""
-        found, judged = [], table
+        """The faults of the table's rows. `encoded` is the same table, with some text dictionary-encoded."""
+        found, with_results = [], table
         for name, sql in self._contract.checks.items():
-            verdicts, faults = evaluate(sql, table, None)
-            judged = judged.append_column(f"_check {name}", verdicts.cast(pa.bool_()))
+            results, faults = evaluate(sql, table, None)
+            with_results = with_results.append_column(f"_check {name}", results.cast(pa.bool_()))
             found += [fault._replace(reason=f"fails the check {name}: {fault.reason}") for fault in faults]
-        doubtful = self._in_doubt(encoded)
-        for fault in _faults(self._schema(doubtful), judged) if doubtful else ():
+        to_validate = self._columns_to_validate(encoded)
+        failures = _validate(self._schema(to_validate), with_results) if to_validate else ()
+        for fault in failures:
             if fault.column in self._contract.columns:
                 found.append(fault)
             else:
                 found.append(self._row_fault(table, fault))
-        if self._own:
-            found += _faults(self._own, table.select(list(self._contract.columns)), own=True)
+        if self._own_schema:
+            found += _validate(self._own_schema, table.select(list(self._contract.columns)), own=True)
         return found
 
     def _row_fault(self, table: pa.Table, fault: Fault) -> Fault:
+        """Describes a failed SQL check, with the values of the columns that it uses."""
         sql = self._contract.checks[fault.reason]
         used = [name for name in self._contract.columns if name.lower() in columns_in(sql)]
         values = ", ".join(f"{name}={table[name][fault.place]}" for name in used)
         return Fault(fault.place, None, values or None, f"fails the check {fault.reason} ({sql})")
 
 
-def _judging_only(schema: Any) -> Any:
+def _without_row_dropping(schema: Any) -> Any:
     """With drop_invalid_rows, pandera would hide the failures and keep the rows."""
     schema = copy.deepcopy(schema)
     for part in (schema, *schema.columns.values()):
@@ -117,7 +130,7 @@ def _judging_only(schema: Any) -> Any:
     return schema
 
 
-def _faults(schema: Any, table: pa.Table, own: bool = False) -> Iterator[Fault]:
+def _validate(schema: Any, table: pa.Table, own: bool = False) -> Iterator[Fault]:
     try:
         # Otherwise PANDERA_* variables in the environment could switch the checks off.
         with config_context(validation_enabled=True, validation_depth=ValidationDepth.SCHEMA_AND_DATA):
@@ -130,8 +143,8 @@ def _faults(schema: Any, table: pa.Table, own: bool = False) -> Iterator[Fault]:
         failed = _failed_rows(error, table, name)
         places = pc.indices_nonzero(failed) if failed is not None else pa.array([])
         if not len(places):
-            said = printable(str(error).split("\nTraceback")[0])[:300]
-            raise BadFile(f"the schema refuses the table as a whole: {said}. {ASK}, or change the schema.")
+            message = printable(str(error).split("\nTraceback")[0])[:300]
+            raise BadFile(f"the schema refuses the table as a whole: {message}. {ASK_SUPPLIER}, or change the schema.")
         if error.reason_code == SchemaErrorReason.SERIES_CONTAINS_NULLS:
             reason = "is empty, but the column is not nullable"
         else:
@@ -144,7 +157,7 @@ def _faults(schema: Any, table: pa.Table, own: bool = False) -> Iterator[Fault]:
 def _failed_rows(error: Any, table: pa.Table, name: str | None) -> pa.Array | None:
     """pandera's own `failure_cases` has no usable row numbers, so each error's mask is worked out again."""
     if error.reason_code == SchemaErrorReason.SERIES_CONTAINS_NULLS and name:
-        return whole(table[name]).is_null()
+        return as_array(table[name]).is_null()
     if error.reason_code in (SchemaErrorReason.SERIES_CONTAINS_DUPLICATES, SchemaErrorReason.DUPLICATES):
         return None
     output = error.check_output
@@ -156,5 +169,5 @@ def _failed_rows(error: Any, table: pa.Table, name: str | None) -> pa.Array | No
         return None
     if len(passed) != len(table):
         return None
-    failed = pc.invert(whole(passed).fill_null(error.check.ignore_na))
-    return pc.and_(failed, whole(table[name]).is_valid()) if name and error.check.ignore_na else failed
+    failed = pc.invert(as_array(passed).fill_null(error.check.ignore_na))
+    return pc.and_(failed, as_array(table[name]).is_valid()) if name and error.check.ignore_na else failed

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from appendload.load.faults import BadFile, Fault
-from appendload.load.read.cells import whole
+from appendload.load.read.cells import as_array
 from appendload.load.rejects import Rejects
 from appendload.rule import literal, names, open_duckdb
 from appendload.rule.engine import exact_path
@@ -15,8 +15,8 @@ from appendload.text import shown
 _IN_MEMORY_BYTES = 64 << 20
 
 
-class Duplicates:
-    """Keeps a small file's keys as they pass. A large file's are read back from its Parquet, spilling to disk."""
+class DuplicateKeyCheck:
+    """Holds a small file's keys in memory. A large file's are read back from its Parquet, spilling to disk."""
 
     def __init__(self, key: list[str]) -> None:
         self._key, self._size = key, 0
@@ -30,25 +30,31 @@ class Duplicates:
                 self._kept = None
 
     def check(self, parquet: Path, rejects: Rejects) -> None:
+        """If a key occurs twice, records the repeats as rejects and raises `BadFile`."""
         if self._kept is not None and (not self._kept or _all_distinct(pa.concat_tables(self._kept))):
             return
-        if (twice := self._repeated(parquet)) is None:
+        repeats = self._repeated(parquet)
+        if repeats is None:
             return
         column = ", ".join(self._key)
-        firsts, values = twice.column(2).to_pylist(), twice.column(3).to_pylist()
-        reasons = [f"is also the key of line {line}" for line in firsts]
+        first_lines, values = repeats.column(2).to_pylist(), repeats.column(3).to_pylist()
+        reasons = [f"is also the key of line {line}" for line in first_lines]
         rejects.remove(
-            twice.select(["_row", "_line"]),
+            repeats.select(["_row", "_line"]),
             [Fault(at, column, values[at], reason) for at, reason in enumerate(reasons)],
         )
         raise BadFile(
             f"{column} {shown(values[0])} {reasons[0]}, so the key does not identify a row. "
             'Add the missing column to key, or set duplicate_keys = "last".',
-            twice["_line"][0].as_py(),
+            repeats["_line"][0].as_py(),
         )
 
     def _repeated(self, parquet: Path) -> pa.Table | None:
-        """Sorts the keys' hashes, since a sort spills at any size and a grouping does not. Equal ones are suspects."""
+        """Up to 100 repeated keys, each with its last row, last line, first line and text. None if there are none.
+
+        This sorts the keys' hashes, since DuckDB can spill a sort of any size to disk, but not a grouping. Only the
+        rows with equal hashes are then grouped.
+        """
         key, rows = names(self._key), f"read_parquet({literal(exact_path(parquet))}, hive_partitioning = false)"
         with open_duckdb(memory_limit="300MB", threads=1) as db, db.cursor() as second:
             last = pa.array([], pa.uint64())
@@ -58,13 +64,13 @@ class Duplicates:
                 if not len(suspects):
                     continue
                 second.register("_suspects", pa.table({"_hash": suspects}))
-                twice: pa.Table = second.sql(
+                repeats: pa.Table = second.sql(
                     f"select max(_row) as _row, max(_line) as _line, min(_line), concat_ws(', ', {self._as_text()}) "
                     f"from {rows} where hash({key}) in (from _suspects) "
                     f"group by {key} having count(*) > 1 order by 1 limit 100"
                 ).to_arrow_table()
-                if len(twice):
-                    return twice
+                if len(repeats):
+                    return repeats
         return None
 
     def _as_text(self) -> str:
@@ -72,19 +78,20 @@ class Duplicates:
 
 
 def _all_distinct(keys: pa.Table) -> bool:
+    """A quick check in memory. False means that DuckDB has to decide."""
     # Arrow tells 0.0 from -0.0, and the views do not.
     if any(pa.types.is_floating(kind) for kind in keys.schema.types):
         return False
-    numbers, room = pa.scalar(0), 1
+    numbers, combinations = pa.scalar(0), 1
     for column in keys.columns:
-        encoded = whole(column).dictionary_encode()
+        encoded = as_array(column).dictionary_encode()
         size = len(encoded.dictionary) + bool(encoded.null_count)
         numbers = pc.add(pc.multiply(numbers, size), encoded.indices.fill_null(size - 1).cast(pa.int64()))
-        room *= size
-    # Each key is now one number below `room`. Where that is small, a slot for each beats a hash table.
-    if room <= 16 * len(keys):
-        return bool(room - pc.inverse_permutation(numbers, max_index=room - 1).null_count == len(keys))
-    if room < 2**63:
+        combinations *= size
+    # Each key is now one number below `room`. If there are few, an array is faster than a hash table.
+    if combinations <= 16 * len(keys):
+        return bool(combinations - pc.inverse_permutation(numbers, max_index=combinations - 1).null_count == len(keys))
+    if combinations < 2**63:
         return len(pc.unique(numbers)) == len(keys)
     keys = keys.unify_dictionaries()
     return bool(len(keys.group_by(keys.column_names, use_threads=False).aggregate([])) == len(keys))

@@ -7,22 +7,25 @@ import pyarrow as pa
 
 from appendload.errors import UsageError
 from appendload.load.faults import Fault
-from appendload.load.read.cells import whole
+from appendload.load.read.cells import as_array
 from appendload.rule import scratch_cursor, sql_error
 
 
 def check_sql(setting: str, sql: str, sample: pa.Table, predicate: bool = False) -> None:
-    """A mistake in the config's SQL is the config's fault, so it is found before any file is read."""
+    """Raises `UsageError` unless `sql` is one expression over a row of `sample`, and boolean if `predicate`.
+
+    This finds a mistake in the config before any file is read. `setting` names the SQL in the message.
+    """
     try:
         with scratch_cursor() as db:
             db.register("batch", sample)
             # A WHERE clause takes exactly one expression, and no aggregate or window, whose result
             # would depend on where the batches happen to be cut.
-            kind = db.sql(f"select (\n{sql}\n) from batch where (\n{sql}\n) is null").types
+            types = db.sql(f"select (\n{sql}\n) from batch where (\n{sql}\n) is null").types
     except duckdb.Error as error:
         raise UsageError(f"{setting} is not SQL over one row: {sql_error(error)}") from None
-    if predicate and [str(one) for one in kind] != ["BOOLEAN"]:
-        raise UsageError(f"{setting} must be true or false, not {kind[0]}.")
+    if predicate and [str(one) for one in types] != ["BOOLEAN"]:
+        raise UsageError(f"{setting} must be true or false, not {types[0]}.")
 
 
 def evaluate(sql: str, table: pa.Table, column: str | None) -> tuple[pa.Array, list[Fault]]:
@@ -34,17 +37,17 @@ def evaluate(sql: str, table: pa.Table, column: str | None) -> tuple[pa.Array, l
             return db.sql(f"select {expression} from batch").to_arrow_table()
 
         try:
-            return whole(select(f"(\n{sql}\n)", table).column(0)), []
+            return as_array(select(f"(\n{sql}\n)", table).column(0)), []
         except (duckdb.DataError, duckdb.InvalidInputException, duckdb.OutOfRangeException) as error:
-            first = sql_error(error)
+            first_error = sql_error(error)
         try:
             tried = select(f"try((\n{sql}\n)), try((\n{sql}\n) is null) is null", table)
         except duckdb.BinderException:  # TRY refuses some functions, such as error().
-            return pa.nulls(len(table)), [Fault(place, column, None, first) for place in range(len(table))]
+            return pa.nulls(len(table)), [Fault(place, column, None, first_error) for place in range(len(table))]
         places = [place for place, failed in enumerate(tried.column(1).to_pylist()) if failed]
         reasons = [_error_of(lambda at=at: select(f"(\n{sql}\n)", table.slice(at, 1))) for at in places[:20]]
     reasons += ["could not be worked out"] * (len(places) - len(reasons))
-    return whole(tried.column(0)), [Fault(at, column, None, why) for at, why in zip(places, reasons, strict=True)]
+    return as_array(tried.column(0)), [Fault(at, column, None, why) for at, why in zip(places, reasons, strict=True)]
 
 
 def _error_of(call: Callable[..., object]) -> str:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from appendload.errors import DataError
 from appendload.text import printable
 
-ASK = "Ask the supplier for a corrected file"
+ASK_SUPPLIER = "Ask the supplier for a corrected file"
 
 
 class BadFile(DataError):
@@ -18,7 +18,7 @@ class BadFile(DataError):
 
 
 class Fault(NamedTuple):
-    """One reason to reject the record at this place in its batch."""
+    """One reason to reject a record. `place` is the record's index in its batch."""
 
     place: int
     column: str | None
@@ -28,7 +28,7 @@ class Fault(NamedTuple):
 
 @dataclass
 class Notes:
-    """Recorded with the load: what deserves a look, and what was worked out from the file."""
+    """Recorded with the load: warnings, and what was detected in the file, such as its delimiter."""
 
     warnings: list[str] = field(default_factory=list)
     detected: dict[str, Any] = field(default_factory=dict)
@@ -40,7 +40,7 @@ class Notes:
             self.warnings.append(message)
 
     def of_member(self, name: str) -> "Notes":
-        """Each member of an archive has its own format. Only the first few are recorded."""
+        """The notes for one member of an archive. Warnings are shared; `detected` is kept for the first 20 members."""
         if not name:
             return self
         members = self.detected.setdefault("members", {})

@@ -17,6 +17,7 @@ _COUNTERS = ("_row", "_line")
 
 
 def data_schema(contract: Contract) -> pa.Schema:
+    """The schema of a load's Parquet: the declared columns, then the lineage columns."""
     lineage = {
         "_received_at": pa.timestamp("us", "UTC"),
         "_file": pa.string(),
@@ -27,18 +28,18 @@ def data_schema(contract: Contract) -> pa.Schema:
     return pa.schema({name: arrow_type(column) for name, column in contract.columns.items()} | lineage)
 
 
-class ParquetOut:
-    """Gathers small tables into row groups. Unless `even_if_empty`, no rows make no file.
+class RowGroupWriter:
+    """Writes small tables to Parquet in full row groups. With no rows there is no file, unless `even_if_empty`.
 
-    Text may come dictionary-encoded, if it does so in every table. `searched` columns get statistics.
+    A text column may be dictionary-encoded, if it is so in every table.
     """
 
     def __init__(
-        self, path: Path, schema: pa.Schema, even_if_empty: bool = False, searched: Iterable[str] = ()
+        self, path: Path, schema: pa.Schema, even_if_empty: bool = False, with_statistics: Iterable[str] = ()
     ) -> None:
-        self._searched = list(searched)
+        self._with_statistics = list(with_statistics)
         self.path, self._schema, self._even_if_empty = path, schema, even_if_empty
-        self._waiting: list[pa.Table] = []
+        self._pending: list[pa.Table] = []
         self._fullness = 0.0
         self._writer: pq.ParquetWriter | None = None
 
@@ -51,29 +52,31 @@ class ParquetOut:
             compression="zstd",
             use_dictionary=[name for name in schema.names if name not in (*_COUNTERS, *amounts)],
             column_encoding=dict.fromkeys((*_COUNTERS, *amounts), "DELTA_BINARY_PACKED"),
-            write_statistics=self._searched or False,
+            write_statistics=self._with_statistics or False,
             write_batch_size=8192,
             store_decimal_as_integer=True,
             store_schema=False,
         )
 
     def write(self, table: pa.Table) -> None:
-        self._waiting.append(table)
+        self._pending.append(table)
         self._fullness += max(len(table) / _GROUP_ROWS, table.get_total_buffer_size() / _GROUP_BYTES)
         if self._fullness >= 1:
             self._flush()
 
     def _flush(self) -> None:
-        if any(map(len, self._waiting)):
-            table = pa.concat_tables(self._waiting)
+        if any(map(len, self._pending)):
+            table = pa.concat_tables(self._pending)
             self._writer = self._writer or self._open(table.schema)
-            self._writer.write_table(table.unify_dictionaries() if len(self._waiting) > 1 else table)
-        self._waiting, self._fullness = [], 0.0
+            self._writer.write_table(table.unify_dictionaries() if len(self._pending) > 1 else table)
+        self._pending, self._fullness = [], 0.0
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
         self._flush()
-        if self._writer or self._even_if_empty:
-            (self._writer or self._open(self._schema)).close()
+        if self._writer:
+            self._writer.close()
+        elif self._even_if_empty:
+            self._open(self._schema).close()

@@ -2,15 +2,16 @@
 
 import json
 from decimal import Decimal
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from appendload.load.faults import ASK, BadFile, Fault
-from appendload.load.parquet import ParquetOut
+from appendload.load.faults import ASK_SUPPLIER, BadFile, Fault
+from appendload.load.parquet import RowGroupWriter
 from appendload.text import counted, printable, shown
 
-REJECTS = pa.schema(
+REJECTS_SCHEMA = pa.schema(
     [
         *((name, pa.string()) for name in ("_delivery", "_file")),
         *((name, pa.int64()) for name in ("_row", "_line")),
@@ -24,19 +25,25 @@ _LONGEST_VALUE = 1000
 def _records(rows: pa.Table) -> list[str]:
     """Each row's values that did convert, so that `explain` can tell whose row it was."""
     texts = {name: rows[name].cast(pa.string()).to_pylist() for name in rows.column_names if name[0] != "_"}
-    cut = ((cell and cell[:_LONGEST_VALUE] for cell in row) for row in zip(*texts.values(), strict=True))
-    return [json.dumps(dict(zip(texts, row, strict=True))) for row in cut] or ["{}"] * len(rows)
+    shortened = ((cell and cell[:_LONGEST_VALUE] for cell in row) for row in zip(*texts.values(), strict=True))
+    return [json.dumps(dict(zip(texts, row, strict=True))) for row in shortened] or ["{}"] * len(rows)
+
+
+class _Reject(NamedTuple):
+    row: int
+    line: int
+    description: str
 
 
 class Rejects:
-    def __init__(self, out: ParquetOut, delivery: str, file: str, limit: int | str) -> None:
+    def __init__(self, out: RowGroupWriter, delivery: str, file: str, limit: int | str) -> None:
         self._out, self._delivery, self._file, self._limit = out, delivery, file, limit
         self.count = 0
         self.member = ""
-        self._first: tuple[int, int, str] | None = None  # Row, line and wording.
+        self._first: _Reject | None = None
 
     def remove(self, table: pa.Table, faults: list[Fault]) -> pa.Table:
-        """The table without the rows that have faults."""
+        """Records the rows that have faults, and returns the table without them."""
         if not faults:
             return table
         faults = sorted(faults, key=lambda fault: fault.place)
@@ -47,39 +54,39 @@ class Rejects:
         self._record(table.take([fault.place for fault in faults]), faults)
         return table.filter(pc.invert(pc.is_in(pa.arange(0, len(table)), pa.array(bad))))
 
-    def _record(self, where: pa.Table, faults: list[Fault]) -> None:
+    def _record(self, rows: pa.Table, faults: list[Fault]) -> None:
         within = f" (in {self.member})" if self.member else ""
         self.count += len({fault.place for fault in faults})
-        row, line, first = where["_row"][0].as_py(), where["_line"][0].as_py(), faults[0]
-        if not self._first or row < self._first[0]:
+        row, line, first = rows["_row"][0].as_py(), rows["_line"][0].as_py(), faults[0]
+        if not self._first or row < self._first.row:
             value = "" if first.value is None else f" {shown(first.value)}"
             record = f" (record {row})" if row > line else ""  # JSON may have all its records on one line.
-            self._first = (row, line, f"{first.column or 'the row'}{value} {printable(first.reason)}{record}")
+            self._first = _Reject(row, line, f"{first.column or 'the row'}{value} {printable(first.reason)}{record}")
         columns = [
             pa.repeat(self._delivery, len(faults)),
             pa.repeat(self._file, len(faults)),
-            where["_row"],
-            where["_line"],
+            rows["_row"],
+            rows["_line"],
             [fault.column for fault in faults],
             [fault.value and fault.value[:_LONGEST_VALUE] for fault in faults],
             [fault.reason + within for fault in faults],
-            _records(where),
+            _records(rows),
         ]
-        self._out.write(pa.table(columns, schema=REJECTS))
+        self._out.write(pa.table(columns, schema=REJECTS_SCHEMA))
 
     def summary(self) -> str:
-        return f"line {self._first[1]}: {self._first[2]}" if self._first else ""
+        return f"line {self._first.line}: {self._first.description}" if self._first else ""
 
-    def check(self, read: int | None = None) -> None:
-        """Raise once the limit is passed. A share can be judged only when all rows are `read`."""
+    def check(self, rows_read: int | None = None) -> None:
+        """Raises `BadFile` if `max_bad_rows` is exceeded. A percentage is checked only when `rows_read` is given."""
         if isinstance(self._limit, int):
             over = self.count > self._limit
         else:
-            over = read is not None and self.count * 100 > Decimal(self._limit[:-1]) * read
+            over = rows_read is not None and self.count * 100 > Decimal(self._limit[:-1]) * rows_read
         if over and self._first:
-            found = counted(self.count, "bad row") + (" so far" if read is None else f" of {read:,}")
+            found = counted(self.count, "bad row") + (" so far" if rows_read is None else f" of {rows_read:,}")
             raise BadFile(
-                f"{self._first[2]}. That makes {found}, and max_bad_rows is {self._limit}. "
-                f"{ASK}, or change the column or max_bad_rows and run again.",
-                self._first[1],
+                f"{self._first.description}. That makes {found}, and max_bad_rows is {self._limit}. "
+                f"{ASK_SUPPLIER}, or change the column or max_bad_rows and run again.",
+                self._first.line,
             )

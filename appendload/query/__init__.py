@@ -1,5 +1,6 @@
-"""Binds the SQL in `views/` to a lake."""
+"""Binds the SQL in `views/` to a lake, in one DuckDB connection."""
 
-from appendload.query.session import Session
+from appendload.query.feed_views import FeedViews
+from appendload.query.session import FindingsView, Session
 
-__all__ = ["Session"]
+__all__ = ["FeedViews", "FindingsView", "Session"]

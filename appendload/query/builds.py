@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from appendload.rule import literal, name
 from appendload.store import Lake
-from appendload.store.derived import Derived
+from appendload.store.lake_cache import LakeCache
 
 
 @dataclass(frozen=True)
@@ -27,14 +27,14 @@ class Build:
         return f"select {columns} from read_parquet({literal(path)}, hive_partitioning = false)"
 
 
-def builds_of(lake: Lake, table: str) -> Derived:
+def builds_of(lake: Lake, table: str) -> LakeCache:
     """No feed's name starts with `_`. Builds are caches: without one, the table is its plain view."""
-    return Derived(lake, f"_tables/{table.lower()}")
+    return LakeCache(lake, f"_tables/{table.lower()}")
 
 
-def last_build(derived: Derived) -> Build | None:
+def last_build(cache: LakeCache) -> Build | None:
     """Names sort by number and then by how much of the ledger was seen, so a slow builder never wins."""
-    for key in sorted(derived.newest_first("build-"), reverse=True)[:1]:
-        if content := derived.read(key):
+    for key in sorted(cache.newest_first("build-"), reverse=True)[:1]:
+        if content := cache.read(key):
             return Build(key, **json.loads(content))
     return None

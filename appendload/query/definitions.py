@@ -20,7 +20,7 @@ def _instant(parameter: str) -> str:
     return f"(case when {has_zone} then {text} else {text}::timestamp::varchar || '+00' end)::timestamptz"
 
 
-def as_text(query: str) -> str:
+def keeping_hints(query: str) -> str:
     """The query, in a form that keeps its `materialized` hints when it is stored in a DuckDB 1.x file.
 
     Without them, DuckDB 1.x reads the ledger dozens of times in one query: slowly, and not at one moment.
@@ -41,7 +41,7 @@ def definition(steps: Steps, suffix: str, *, stored: bool = False) -> str:
     view, query = name(steps.feed_name + suffix), steps.select(STEP_OF_SUFFIX[suffix])
     if stored:
         asked = ", ".join(f"{_instant(one)} as at{one}" for one in parameters)
-        query = (f"with _asked as (select {asked})\n" if asked else "") + as_text(query)
+        query = (f"with _asked as (select {asked})\n" if asked else "") + keeping_hints(query)
     if parameters:
         return f"create or replace macro {view}({', '.join(parameters)}) as table\n{query}"
     return f"create or replace view {view} as\n{query}"

@@ -48,26 +48,30 @@ class RemoteFiles(fsspec.AbstractFileSystem):  # type: ignore[misc]
         super().__init__()
         self._lake, self._on_error = lake, on_error
         self._next: dict[str, str] = {}
-        self._turns: dict[str, threading.Lock] = {}  # One for each object asked for, so that it is fetched once.
+        self._key_locks: dict[str, threading.Lock] = {}  # One for each object asked for, so that it is fetched once.
         self._pool, self._lock = ThreadPoolExecutor(8), threading.Lock()
+
+    def stop(self) -> None:
+        """End the threads that fetch ahead."""
+        self._pool.shutdown(cancel_futures=True)
 
     def expect(self, keys: list[str]) -> None:
         """These are scanned in this order, so reading one is the moment to fetch the next few."""
         self._next.update(pairwise(keys))
 
     def _fetched(self, key: str) -> BinaryIO:
-        with self._turns[key]:
+        with self._key_locks[key]:
             return self._lake.open(key)
 
     def _fetch_ahead(self, key: str) -> None:
         """A failure here is dropped: it comes again when the object is read."""
         with self._lock:
-            self._turns.setdefault(key, threading.Lock())
+            self._key_locks.setdefault(key, threading.Lock())
             for _ in range(_AHEAD):
                 if not (key := self._next.get(key, "")):
                     break
-                if key not in self._turns:
-                    self._turns[key] = threading.Lock()
+                if key not in self._key_locks:
+                    self._key_locks[key] = threading.Lock()
                     self._pool.submit(lambda later: self._fetched(later).close(), key)
 
     def open(self, path: str, mode: str = "rb", *args: Any, **options: Any) -> _Handle:

@@ -8,12 +8,11 @@ import pyarrow as pa
 
 from appendload.errors import AppendloadError
 from appendload.rule import literal, name
-from appendload.rule.engine import exact_path
+from appendload.rule.engine import exact_path, text_list
 from appendload.store import Lake
-from appendload.store.derived import Derived
+from appendload.store.lake_cache import LakeCache
 
 SCHEMA = "_appendload"
-_LONG_LIST = 16
 Types = dict[str, str]  # Column -> DuckDB type.
 
 REJECTS = {
@@ -36,15 +35,11 @@ def no_rows(types: Types, error: str | None = None, when: str = "") -> str:
     return f"select {columns} from (select error({literal(error)})::varchar as fault {when}) where fault is not null"
 
 
-def _text_list(texts: list[str]) -> str:
-    """Thousands of literals take seconds to parse and bind, and one that is split takes no time."""
-    if len(texts) > _LONG_LIST and (joined := "|".join(texts)).count("|") == len(texts) - 1:
-        return f"string_split({literal(joined)}, '|')"
-    return f"[{', '.join(map(literal, texts))}]"
-
-
 class _OpenFiles:
-    """It poses as a table. A view on it then keeps the files open for as long as any cursor can read them."""
+    """Keeps files open for as long as any cursor can read them.
+
+    It looks like an Arrow table, so that a view can hold on to it until the database is gone.
+    """
 
     def __init__(self) -> None:
         self.files: list[BinaryIO] = []
@@ -52,9 +47,11 @@ class _OpenFiles:
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return pa.table({"nothing": pa.array([], pa.bool_())}).__arrow_c_stream__()
 
-    def __del__(self) -> None:
+    def close(self) -> None:
         for file in self.files:
             file.close()
+
+    __del__ = close
 
 
 class Scans:
@@ -75,26 +72,31 @@ class Scans:
             self._remote = RemoteFiles(lake, self.faults.append)
             db.register_filesystem(self._remote)
 
+    def close(self) -> None:
+        self._files.close()
+        if self._remote:
+            self._remote.stop()
+
     def hold(self, key: str, file: BinaryIO) -> None:
         """From now on the object is read from this open file, so it may be removed without harm."""
         self._files.files.append(file)
         self.held[key] = f"/dev/fd/{file.fileno()}"
 
-    def hold_derived(self, derived: Derived, key: str | None) -> str | None:
+    def hold_cached(self, cache: LakeCache, key: str | None) -> str | None:
         """The path from which a cache's object is now read, or None if it cannot be had."""
-        if key and (file := derived.open(key)):
+        if key and key not in self.held and (file := cache.open(key)):
             self.hold(key, file)
         return self.held.get(key or "")
 
-    def of(self, keys: Iterable[str], types: Types, at_hand: bool = False) -> str:
-        """A table function over objects that all have these types. Only `at_hand` fetches them now."""
+    def of(self, keys: Iterable[str], types: Types, fetch_now: bool = False) -> str:
+        """A table function over objects with these types. Unless `fetch_now`, each is fetched when it is read."""
         listed = list(keys)
         if self._remote:
             self._remote.expect(listed)
-            for key in (key for key in listed if at_hand and key not in self.held):
+            for key in (key for key in listed if fetch_now and key not in self.held):
                 self.hold(key, self.lake.open(key))
         prefix = "lake://" if self._remote else exact_path(self.lake.store.url)
-        paths = _text_list([self.held.get(key) or prefix + key for key in listed])
+        paths = text_list([self.held.get(key) or prefix + key for key in listed])
         schema = ", ".join(
             f"{literal(column)}: {{name: {literal(column)}, type: {literal(kind)}, default_value: null}}"
             for column, kind in types.items()

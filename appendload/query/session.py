@@ -1,183 +1,241 @@
 """A DuckDB connection with the lake's views."""
 
-import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from datetime import datetime
+from typing import Self
 
 import duckdb
 
-from appendload import times
 from appendload.config import Config
-from appendload.errors import AppendloadError, DataError, StoreError, UsageError
+from appendload.errors import AppendloadError, DataError, UsageError, raise_if_out_of_memory
 from appendload.ledger import Ledger
-from appendload.query import findings
 from appendload.query.builds import builds_of, last_build
-from appendload.query.contracts import row_types
 from appendload.query.definitions import STEP_OF_SUFFIX
+from appendload.query.errors import explained, unknown_table
 from appendload.query.feed_views import FeedViews
-from appendload.query.own_views import OwnViews, read_select, sql_files
+from appendload.query.loaded_feed import LoadedFeed
+from appendload.query.older_contracts import row_types
+from appendload.query.own_views import OwnViews, read_select
 from appendload.query.scans import Scans, no_rows
-from appendload.rule import open_duckdb, sql_error
+from appendload.rule import name, open_duckdb, sql_error
+from appendload.rule.parsing import references
 from appendload.store import Lake
-from appendload.store.nowhere import Nowhere
-from appendload.text import printable_lines, some
+from appendload.store.empty import EmptyStore
+from appendload.text import some
 
-_READS_CATALOG = re.compile(r"\b(show|information_schema|duckdb_\w+|sqlite_\w+|pg_\w+|query|query_table)\b", re.I)
-_LAKE_OBJECT = re.compile(r"/(data|rejects|cache)/\S+-[0-9a-f]{16}\.parquet")
+log = logging.getLogger(__name__)
+
+FINDING_COLUMNS = dict.fromkeys(["feed", "check_name", "message", "command"], "varchar")
+FindingsView = Callable[["Session"], str]
+"""Gives the SELECT of the view `findings`. `monitor/` has the real one."""
 
 
-def mentions(sql: str, view: str) -> bool:
-    """Whether this SQL could be using the view. A false yes costs only time."""
-    return view.lower() in sql.lower() and bool(re.search(rf"(?<!\w){re.escape(view)}(?!\w)", sql, re.I))
+def _no_findings(session: "Session") -> str:
+    return no_rows(FINDING_COLUMNS, "Findings cannot be read here.")
 
 
 class Session:
-    """Views are bound when first needed, to the ledger as it stands then."""
+    """Views are bound when first needed, to the ledger as it stands then. Close it, or use it in a `with`.
 
-    def __init__(self, config: Config, lake: Lake, known_at: datetime | None = None) -> None:
-        self.config, self.lake, self.known_at = config, lake, known_at
-        self.db = open_duckdb()
-        self.db.execute("set global parquet_metadata_cache = true")
-        self.scans = Scans(self.db, lake)
-        self.own = OwnViews(config, self.db, self._bind_feeds_for, self._built)
-        self.use_builds = {table.lower() for table in config.tables if not known_at}
-        self.at = known_at or times.now()
-        """The time at which `findings` are judged."""
-        self._allowed = list(config.feeds)
+    Args:
+        known_at: Ignore ledger entries written after this.
+        feeds: Make only these feeds' views, and keep `deliveries` and `findings` to them. None means all.
+        ledgers: Ledgers that have been listed already.
+        rebuilding: A table whose name should mean its plain view, not its last build.
+        memory_limit: Applies if the config sets none.
+    """
+
+    def __init__(
+        self,
+        config: Config,
+        lake: Lake,
+        *,
+        known_at: datetime | None = None,
+        feeds: Iterable[str] | None = None,
+        ledgers: Iterable[Ledger] = (),
+        findings: FindingsView = _no_findings,
+        rebuilding: str = "",
+        memory_limit: str | None = None,
+    ) -> None:
+        self.config, self.lake, self.own = config, lake, OwnViews(config)
+        self.feed_names = list(config.chosen(feeds))
+        self._known_at, self._findings = known_at, findings
+        self._ledgers = {ledger.feed_name: ledger for ledger in ledgers}
+        self._built_tables = set() if known_at else {table.lower() for table in config.tables} - {rebuilding.lower()}
+        self._feed_views = {
+            (feed + suffix).lower(): (feed, suffix) for feed in self.feed_names for suffix in STEP_OF_SUFFIX
+        }
         self._feeds: dict[str, FeedViews] = {}
         self._made: set[str] = set()
+        self._made_own: dict[str, str] = {}
+        self._faults: dict[str, AppendloadError] = {view: UsageError(why) for view, why in self.own.problems.items()}
 
-    def feed(self, feed_name: str, ledger: Ledger | None = None) -> FeedViews:
+        limit = config.memory_limit or memory_limit
+        self.db = open_duckdb(memory_limit=limit) if limit else open_duckdb()
+        self.db.execute("set global parquet_metadata_cache = true")
+        self.scans = Scans(self.db, lake)
+
+    @classmethod
+    def without_data(cls, config: Config) -> "Session":
+        """Its views have their columns and no rows. It is for trying the user's SQL."""
+        return cls(config, Lake(EmptyStore()))
+
+    def close(self) -> None:
+        self.db.close()
+        self.scans.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self.close()
+        if error:
+            raise_if_out_of_memory(error)
+
+    @property
+    def working_views(self) -> dict[str, str]:
+        """The SELECT of each of the user's views that has been made, in an order in which they can be created."""
+        return dict(self._made_own)
+
+    @property
+    def view_problems(self) -> list[str]:
+        """What is wrong with those of the user's views that have been tried."""
+        return [str(fault) for view, fault in self._faults.items() if view not in self._feed_views]
+
+    def feed(self, feed_name: str) -> FeedViews:
         if feed_name not in self._feeds:
-            feed, ledger = self.config.feed(feed_name), ledger or Ledger(self.lake, feed_name)
-            if feed.rule.deleted_when:
+            feed = self.config.feed(feed_name)
+            if condition := feed.rule.deleted_when:
                 try:
-                    self.db.execute(
-                        f"from ({no_rows(row_types(feed.columns))}) where (\n{feed.rule.deleted_when}\n)"
-                    ).fetchall()
+                    self.db.execute(f"from ({no_rows(row_types(feed.columns))}) where (\n{condition}\n)").fetchall()
                 except duckdb.Error as error:
+                    raise_if_out_of_memory(error)
                     raise UsageError(f"deleted_when of feed {feed_name} is wrong: {sql_error(error)}") from None
-            self._feeds[feed_name] = FeedViews(self.db, self.scans, ledger, feed, self.known_at)
+            ledger = self._ledgers.get(feed_name) or Ledger(self.lake, feed_name)
+            self._feeds[feed_name] = FeedViews(LoadedFeed(self.db, self.scans, ledger, feed, self._known_at))
         return self._feeds[feed_name]
 
-    def bind_all(self, feeds: Iterable[str] | None = None) -> None:
-        """With `feeds`, only those, and only those of the user's views that need no other."""
-        self._allowed = list(self.config.chosen(feeds))
-        self._bind_feeds_for(" ".join(self.config.built_in_views))
-        for view in self.own.paths:
-            self.own.make(view)
+    def bind_all(self) -> None:
+        """Make every view. A broken one of the user's is left out, and named in `view_problems`."""
+        self.bind(*self._feed_views, "deliveries", "findings", *self.own.paths)
+
+    def bind(self, *views: str) -> None:
+        """Make these views and those that they read. A name that is not a view's is passed over."""
+        for view in map(str.lower, views):
+            if view in self.own.paths:
+                self._make_own(view, ())
+            elif view not in self._made:
+                self._make_built_in(view)
 
     def bind_for(self, sql: str) -> None:
-        """Bind only what this SQL can use, so that it pays for no other feed."""
-        if _READS_CATALOG.search(sql):
-            return self.bind_all(self._allowed)
-        self._bind_feeds_for(sql)
-        for view in self.own.paths:
-            if mentions(sql, view):
-                self.own.make(view)
-
-    def _bind_feeds_for(self, sql: str) -> None:
-        for feed_name in self._allowed:
-            for suffix in STEP_OF_SUFFIX:
-                if feed_name + suffix not in self._made and mentions(sql, feed_name + suffix):
-                    self._create(self.feed(feed_name), suffix)
-        if "deliveries" not in self._made and mentions(sql, "deliveries"):
-            parts = (f"({self.feed(feed_name).steps.select('deliveries')})" for feed_name in self._allowed)
-            with self.errors(own=False):
-                self.db.execute(f"create view deliveries as {' union all '.join(parts)}")
-            self._made.add("deliveries")
-        if "findings" not in self._made and mentions(sql, "findings"):
-            self._made.add("findings")
-            with self.errors(own=False):
-                parts = (f"({part})" for part in self.finding_parts(self._allowed).values())
-                self.db.execute(f"create view findings as {' union all '.join(parts)}")
-
-    def finding_parts(self, feeds: list[str]) -> dict[str, str]:
-        """By feed, and by check. With only some feeds, the user's checks are those that need no other."""
-        self._allowed = feeds
-        parts = {name: findings.of_feed(self.feed(name), self.at) for name in feeds}
-        others = [name + suffix for name in self.config.feeds if name not in feeds for suffix in STEP_OF_SUFFIX]
-        for path in sql_files(self.config.folder / "checks"):
+        """Make only what this SQL reads, so that it pays for no other feed, and no other feed can break it."""
+        read = references(sql)
+        if read.anything:
+            self.bind_all()
+            return
+        for view in sorted(read.names):
             try:
-                select = read_select(path)
-                texts = [select, *self.texts_under(select).values()]
-                if any(mentions(text, view) for text in texts for view in others):
-                    continue
-                with self.ready_for(select) as db:
-                    db.execute(f"describe {select}").fetchall()
-                parts[f"checks/{path.name}"] = findings.of_own_check(path, select)
-            except (DataError, UsageError) as error:
-                parts[f"checks/{path.name}"] = findings.stated(path.stem, f"checks/{path.name} is broken: {error}")
-        return parts
+                self.bind(view)
+            except DataError as damage:
+                # It is raised only if DuckDB misses the view. In COPY, the name may be a column's.
+                self._faults[view] = damage
 
-    def texts_under(self, sql: str) -> dict[str, str]:
-        """The SQL of each of the user's views that this SQL may use, directly or not."""
-        found, todo = dict[str, str](), [sql]
-        while todo:
-            text = todo.pop()
-            for view, path in self.own.paths.items():
-                if view not in found and mentions(text, view):
-                    with suppress(UsageError):
-                        found[view] = read_select(path)
-                        todo.append(found[view])
-        return found
+    def _make_built_in(self, view: str) -> None:
+        if view in self._feed_views:
+            feed_name, suffix = self._feed_views[view]
+            self._make_feed_view(self.feed(feed_name), suffix)
+        elif view == "deliveries":
+            with self.errors():
+                parts = (f"({self.feed(feed).steps.select('deliveries')})" for feed in self.feed_names)
+                self.db.execute(f"create view deliveries as {' union all '.join(parts)}")
+        elif view == "findings":
+            self._made.add(view)  # First, since one of the user's checks may read it.
+            with self.errors():
+                self.db.execute(f"create view findings as {self._findings(self)}")
+        else:
+            return
+        log.debug("Made the view %s", view)
+        self._made.add(view)
 
-    def _built(self, table: str) -> str | None:
-        if table in self.use_builds and (build := last_build(derived := builds_of(self.lake, table))):
-            path = self.scans.hold_derived(derived, build.data)
-            return build.select(path) if path else None
-        return None
-
-    def _create(self, views: FeedViews, suffix: str) -> None:
+    def _make_feed_view(self, views: FeedViews, suffix: str) -> None:
         try:
-            with self.errors(own=False):
+            with self.errors():
                 self.db.execute(views.definition(suffix))
         except DataError as damage:  # It comes to those who query this view, and to nobody else.
-            self.db.execute(views.raising(suffix, str(damage)))
-        self._made.add(views.name + suffix)
+            self.db.execute(views.failing_definition(suffix, str(damage)))
+
+    def _make_own(self, view: str, waiting: tuple[str, ...]) -> None:
+        """A broken view takes down only those that use it. `waiting` are the views that need this one."""
+        if view in self._made_own or view in self._faults:
+            return
+        try:
+            select = self._last_build(view) or read_select(self.own.paths[view])
+            self._create_own(view, select, (*waiting, view))
+            self._made_own[view] = select
+        except UsageError as error:
+            self._faults[view] = UsageError(f"views/{self.own.paths[view].name} is broken: {error}")
+
+    def _create_own(self, view: str, select: str, waiting: tuple[str, ...]) -> None:
+        """DuckDB names each view that is missing, which finds even those that only `query_table` names."""
+        tried: set[str] = set()
+        while True:
+            try:
+                self.db.execute(f"create view {name(self.own.paths[view].stem)} as\n{select}")
+                return
+            except duckdb.Error as error:
+                raise_if_out_of_memory(error)
+                needed = (unknown_table(error) or "").lower()
+                if not needed or needed in tried:
+                    raise UsageError(sql_error(error)) from None
+            tried.add(needed)
+            if needed in waiting:
+                raise UsageError(f"it is in a cycle: {' -> '.join([*waiting[waiting.index(needed) :], needed])}.")
+            if needed in self.own.paths:
+                self._make_own(needed, waiting)
+                if needed in self._faults:
+                    raise UsageError(f"it uses {needed}, and {self._faults[needed]}")
+            else:
+                self.bind(needed)
+
+    def _last_build(self, table: str) -> str | None:
+        if table not in self._built_tables:
+            return None
+        cache = builds_of(self.lake, table)
+        build = last_build(cache)
+        path = build and self.scans.hold_cached(cache, build.data)
+        return build.select(path) if build and path else None
 
     @contextmanager
     def ready_for(self, sql: str) -> Iterator[duckdb.DuckDBPyConnection]:
         """The connection on which to run the user's SQL and fetch its result."""
         self.bind_for(sql)
-        with self.errors():
+        with self.errors(users_sql=True):
             yield self.db
 
     @contextmanager
-    def errors(self, own: bool = True) -> Iterator[None]:
-        """Tell a mistake in the SQL from a fault of the lake. `own` says that the user wrote the SQL."""
+    def errors(self, users_sql: bool = False) -> Iterator[None]:
+        """Raise DuckDB's errors as ours."""
         self.scans.faults.clear()
         try:
             yield
         except BrokenPipeError:
             raise
         except (duckdb.Error, OSError) as error:  # Arrow passes DuckDB's errors on as OSError.
-            raise self._worded(error, own) from None
+            raise explained(error, self.scans, self._why_missing, users_sql) from None
 
-    def _worded(self, error: Exception, own: bool) -> AppendloadError:
-        if self.scans.faults:
-            return self.scans.faults[0]
-        said = sql_error(error)
-        for key, path in self.scans.held.items():
-            said = re.sub(rf"{path}\b", f"{self.lake.store.url}{key}".replace("\\", "/"), said)
-        if "appendload verify" in said:
-            return DataError(said)
-        if _LAKE_OBJECT.search(said) and not isinstance(error, duckdb.ProgrammingError):
-            return DataError(f"{said} Run `appendload verify --deep --repair`.")
-        if isinstance(error, duckdb.OutOfMemoryException) or "No space left" in said:
-            return StoreError(said)
-        if unknown := re.search(r'Table (?:Function )?with name "?(.+?)"? does not exist', said):
-            views = some([*self.config.built_in_views, *self.own.paths], 40)
-            return UsageError(self.own.problems.get(unknown[1].lower(), f"{unknown[0]}. There are: {views}."))
-        return UsageError(printable_lines(str(error)) if own else said)
+    def _why_missing(self, view: str) -> AppendloadError:
+        views = some([*self.config.built_in_views, *self.own.paths], 40)
+        return self._faults.get(view.lower()) or UsageError(
+            f"Table with name {view} does not exist. There are: {views}."
+        )
 
 
 def view_problems(config: Config) -> list[str]:
     """What is wrong with the user's views, found without reading the lake."""
     if not (config.folder / "views").is_dir():
         return []
-    session = Session(config, Lake(Nowhere()))
-    for view in session.own.paths:
-        session.own.make(view)
-    return list(session.own.problems.values())
+    with Session.without_data(config) as session:
+        session.bind(*session.own.paths)
+        return session.view_problems

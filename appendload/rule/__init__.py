@@ -1,6 +1,6 @@
 """Runs the SQL in `views/`, where the rule is written."""
 
 from appendload.rule.engine import column_types, literal, name, names, open_duckdb, scratch_cursor, sql_error
-from appendload.rule.steps import Steps
+from appendload.rule.steps import Step, Steps
 
-__all__ = ["Steps", "column_types", "literal", "name", "names", "open_duckdb", "scratch_cursor", "sql_error"]
+__all__ = ["Step", "Steps", "column_types", "literal", "name", "names", "open_duckdb", "scratch_cursor", "sql_error"]

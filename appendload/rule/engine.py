@@ -12,6 +12,7 @@ import duckdb
 
 from appendload.text import printable_lines
 
+_LONG_LIST = 16
 _lock = threading.Lock()
 _shared: duckdb.DuckDBPyConnection | None = None
 
@@ -71,3 +72,21 @@ def time_limit(db: duckdb.DuckDBPyConnection, seconds: float) -> Iterator[None]:
         yield
     finally:
         timer.cancel()
+
+
+def text_list(texts: list[str]) -> str:
+    """A list of texts. Thousands of literals take seconds to parse and bind, and one that is split takes no time."""
+    if len(texts) > _LONG_LIST and (joined := "|".join(texts)).count("|") == len(texts) - 1:
+        return f"string_split({literal(joined)}, '|')"
+    return f"[{', '.join(map(literal, texts))}]::varchar[]"
+
+
+def parquet_file(path: object) -> str:
+    """A table function over one local Parquet file."""
+    return f"read_parquet({literal(exact_path(path))}, hive_partitioning = false)"
+
+
+def fingerprint(db: duckdb.DuckDBPyConnection, query: str) -> tuple[int, str]:
+    """The count of rows, and a hash that ignores their order. Compare hashes only within one version of DuckDB."""
+    [(rows, total)] = db.execute(f"select count(*), sum(hash(*columns(*))) from ({query})").fetchall()
+    return rows, f"{(total or 0) % 2**64:016x}"

@@ -35,7 +35,10 @@ def _call(function: str, text: str) -> str:
 
 def parse(sql: str) -> Node:
     """The syntax tree. Its `error` is true unless the text is one or more SELECT statements."""
-    return dict(json.loads(_call("json_serialize_sql", sql)))
+    try:
+        return dict(json.loads(_call("json_serialize_sql", sql)))
+    except RecursionError:  # It is nested more deeply than Python can read.
+        return {"error": True}
 
 
 def unparse(tree: Node) -> str:

@@ -3,10 +3,9 @@
 from datetime import timedelta
 from typing import Any
 
-from appendload.config import DatabaseTable, Feed
+from appendload.config import Feed
 from appendload.config.column import TIME_KINDS
 from appendload.config.patterns import name_regex
-from appendload.rule.engine import literal
 
 LINEAGE = {
     "_received_at": "timestamptz",
@@ -16,44 +15,39 @@ LINEAGE = {
     "_delivery": "varchar",
 }
 
-
-def _is_snapshot(feed: Feed) -> str:
-    if feed.rule.mode != "snapshot" and feed.rule.snapshots:
-        return f"regexp_full_match(members.file, {literal(name_regex(feed.rule.snapshots))})"
-    return str(feed.rule.mode == "snapshot").lower()
+# Options that choose among forms of the same step. `Steps.given` changes them.
+_PLAIN_FORM = {"all_keys_wanted": False, "few_covers": False, "as_of": None, "rows_unreadable": False}
 
 
-def _plus_max_window(feed: Feed) -> str | None:
-    if isinstance(widest := feed.contract.widest_window, timedelta):
-        return f" + to_seconds({int(widest.total_seconds())})"
-    return None if widest is None else f" + {widest}::hugeint"
+def _plus(width: timedelta | int | None) -> str | None:
+    """SQL that adds a width to a value of the window column."""
+    if isinstance(width, timedelta):
+        return f" + to_seconds({int(width.total_seconds())})"
+    return None if width is None else f" + {width}::hugeint"
 
 
 def settings_of(feed_name: str, feed: Feed) -> dict[str, Any]:
+    contract, rule = feed.contract, feed.rule
     return {
+        **rule.model_dump(),
+        **_PLAIN_FORM,
         "feed": feed_name,
-        "contract": feed.contract.hash,
-        "timing": feed.contract.timing,
-        "from_table": isinstance(feed.source.location, DatabaseTable),
+        "contract": contract.hash,
+        "timing": contract.timing,
+        "from_table": feed.source.is_database,
         "columns": list(feed.columns),
         "row": [*feed.columns, *LINEAGE, "_position"],
         "keyed": bool(feed.key),
-        "key": feed.key or ("_file", "_row"),
-        "order_by": feed.contract.order_by,
-        "deleted_when": feed.rule.deleted_when,
-        "scope": feed.rule.scope,
-        "window": feed.rule.window,
-        "window_is_time": bool(feed.rule.window and feed.columns[feed.rule.window].kind in TIME_KINDS),
-        "by_snapshots": feed.rule.mode == "snapshot" or feed.rule.snapshots is not None,
-        "by_windows": feed.rule.mode == "window",
-        "is_snapshot": _is_snapshot(feed),
-        "max_window": _plus_max_window(feed),
-        "min_rows": feed.contract.min_rows,
-        "cover_despite_rejects": feed.rule.cover_despite_rejects,
+        "key": feed.row_key,
+        "order_by": contract.order_by,
+        "duplicate_keys": contract.duplicate_keys,
+        "min_rows": contract.min_rows,
+        "max_window": _plus(contract.widest_window),
+        "window_is_time": bool(rule.window and feed.columns[rule.window].kind in TIME_KINDS),
+        "window_is_nullable": bool(rule.window and contract.nullable(rule.window)),
+        "may_be_covered": rule.covers,
+        "by_snapshots": rule.has_snapshots,
+        "snapshots_regex": name_regex(rule.snapshots) if rule.snapshots and rule.mode != "snapshot" else None,
         # Delivery order and then row number, as one number: DuckDB ranks by one much faster than by two.
         "arrival": "_position * 100000000000 + _row",
-        "all_keys_wanted": False,
-        "few_covers": False,
-        "as_of": None,
-        "rows_unreadable": False,
     }

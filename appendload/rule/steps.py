@@ -1,6 +1,5 @@
 """Puts the files in `views/` together into one query."""
 
-import re
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -18,63 +17,103 @@ VIEWS = _PACKAGE / "views" if (_PACKAGE / "views").is_dir() else _PACKAGE.parent
 
 
 @cache
-def _templates() -> jinja2.Environment:
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(VIEWS), undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(VIEWS),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
     )
-    templates.filters.update(name=name, names=names, literal=literal)
-    return templates
+    environment.filters.update(name=name, names=names, literal=literal)
+    return environment
 
 
 @cache
-def _step_names() -> frozenset[str]:
-    return frozenset(path.stem for path in VIEWS.glob("*.sql"))
+def _template_of(step: str) -> jinja2.Template:
+    [path] = VIEWS.glob(f"*/{step}.sql")
+    return _environment().get_template(path.relative_to(VIEWS).as_posix())
+
+
+@cache
+def _template_from(text: str) -> jinja2.Template:
+    return _environment().from_string(text)
+
+
+@dataclass(frozen=True)
+class Step:
+    """One SELECT, and the other steps that it reads."""
+
+    sql: str
+    reads: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Steps:
-    """One feed's steps. Each reads others by their file names; `bound` gives the SQL of the relations under them.
+    """One feed's steps. Each is a file in `views/`, and reads others with `ref`.
 
-    Binding a step's own name replaces that step, for example with a table that holds its result.
+    `bind` supplies the relations that lie under the steps. Binding a step's own name replaces that step, for
+    example with a table that holds its result.
     """
 
     feed_name: str
     feed: Feed
-    bound: dict[str, str] = field(default_factory=dict)
-    options: dict[str, Any] = field(default_factory=dict)
+    values: dict[str, Any]
+    """What the templates' variables stand for."""
+    bound: dict[str, Step] = field(default_factory=dict)
     materialized: frozenset[str] = frozenset()
-    """Steps to work out once per query. The others are inlined, so that filters reach the Parquet scans."""
 
-    def bind(self, **relations: str) -> "Steps":
-        return replace(self, bound=self.bound | relations)
+    @classmethod
+    def of(cls, feed_name: str, feed: Feed) -> "Steps":
+        return cls(feed_name, feed, settings_of(feed_name, feed))
 
-    def given(self, **options: Any) -> "Steps":
-        return replace(self, options=self.options | options)
+    def bind(self, **relations: str | Step) -> "Steps":
+        steps = {step: sql if isinstance(sql, Step) else Step(sql) for step, sql in relations.items()}
+        return replace(self, bound=self.bound | steps)
+
+    def given(self, **values: Any) -> "Steps":
+        return replace(self, values=self.values | values)
+
+    def materializing(self, *steps: str) -> "Steps":
+        """Have these worked out once per query. The others are inlined, so that filters reach the Parquet scans."""
+        return replace(self, materialized=self.materialized.union(steps))
+
+    def render(self, step: str) -> Step:
+        """One file, with this feed's settings filled in."""
+        return self._render(_template_of(step))
 
     def select(self, step: str) -> str:
         """The step as one self-contained query."""
+        return self._with_what_it_reads(self.bound.get(step) or self.render(step))
+
+    def query(self, template: str, **values: Any) -> str:
+        """The same for SQL that is written like a file in `views/`, but is not one."""
+        return self._with_what_it_reads(self.given(**values)._render(_template_from(template)))
+
+    def _render(self, template: jinja2.Template) -> Step:
+        reads: list[str] = []
+
+        def ref(step: str) -> str:
+            reads.append(step)
+            return step
+
+        sql = template.render(self.values, ref=ref).strip()
+        return Step(sql, tuple(reads))
+
+    def _with_what_it_reads(self, last: Step) -> str:
         texts: dict[str, str] = {}
-        self._gather(step, texts)
-        if len(texts) == 1:
-            return texts[step]
-        parts = (
-            f"{name(part)} as {'' if part in self.materialized else 'not '}materialized (\n{text}\n)"
-            for part, text in texts.items()
-        )
-        return "with " + ",\n\n".join(parts) + f"\n\nselect * from {name(step)}"
 
-    def _gather(self, step: str, texts: dict[str, str]) -> None:
-        if step in texts:
-            return
-        text = self.bound.get(step) or self.render(step)
-        code = re.sub(r"""--.*|'[^']*'|("\w+")|"[^"]*\"""", r"\1", text)
-        own = {step, *re.findall(r'\b(\w+)"? as (?:not )?(?:materialized )?\(', code)}
-        for used in re.findall(r"\b(?:from|join) ([a-z_]+)\b(?![.(])", code):
-            if used not in own and (used in self.bound or used in _step_names()):
-                self._gather(used, texts)
-        texts[step] = text
+        def gather(reader: Step) -> None:
+            for step in reader.reads:
+                if step not in texts:
+                    gather(read := self.bound.get(step) or self.render(step))
+                    texts[step] = read.sql
 
-    def render(self, step: str) -> str:
-        """One file's text, with this feed's settings filled in."""
-        settings = settings_of(self.feed_name, self.feed)
-        return _templates().get_template(f"{step}.sql").render(settings | self.options).strip()
+        gather(last)
+        if not texts:
+            return last.sql
+        parts = [
+            f"{name(step)} as {'' if step in self.materialized else 'not '}materialized (\n{sql}\n)"
+            for step, sql in [*texts.items(), ("result", last.sql)]
+        ]
+        return "with " + ",\n\n".join(parts) + "\n\nselect * from result"

@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from appendload.config import Location
-from appendload.store.base import Changed, Denied, Listed, Missing, Store, Transient
+from appendload.store.base import Changed, Denied, Missing, Store, StoredObject, Transient
 from appendload.store.folder import FolderStore
 from appendload.store.lake import Lake
 from appendload.store.retrying import Retrying
 
-__all__ = ["Changed", "Denied", "Lake", "Listed", "Missing", "Store", "Transient", "open_lake", "open_store"]
+__all__ = ["Changed", "Denied", "Lake", "Missing", "Store", "StoredObject", "Transient", "open_lake", "open_store"]
 
 
 def open_store(location: Location, path: str, folder: Path) -> Store:

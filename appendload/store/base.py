@@ -31,7 +31,7 @@ class Changed(StoreError):
 
 
 @dataclass(frozen=True, slots=True)
-class Listed:
+class StoredObject:
     key: str
     size: int
     modified: datetime
@@ -61,7 +61,7 @@ class Store(Protocol):
 
     def read(self, key: str) -> bytes: ...
 
-    def download(self, what: str | Listed, target: Path) -> str:
+    def download(self, what: str | StoredObject, target: Path) -> str:
         """Copy an object, or exactly the listed version, to a local file. Returns its SHA-256."""
 
     def create(self, key: str, content: bytes) -> bool:
@@ -73,4 +73,4 @@ class Store(Protocol):
     def delete(self, key: str) -> None: ...
 
 
-Listing = list[Listed]
+Listing = list[StoredObject]

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from appendload.errors import StoreError
 from appendload.parallel import stop_if_asked
-from appendload.store.base import BLOCK, Changed, Denied, Listed, Listing, Missing, Transient
+from appendload.store.base import BLOCK, Changed, Denied, Listing, Missing, StoredObject, Transient
 
 SCRATCH = ".tmp"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -45,8 +45,8 @@ def _sync(path: Path) -> None:
         os.close(descriptor)
 
 
-def _listed(key: str, stat: os.stat_result) -> Listed:
-    return Listed(key, stat.st_size, _EPOCH + timedelta(microseconds=stat.st_mtime_ns // 1000))
+def _listed(key: str, stat: os.stat_result) -> StoredObject:
+    return StoredObject(key, stat.st_size, _EPOCH + timedelta(microseconds=stat.st_mtime_ns // 1000))
 
 
 class FolderStore:
@@ -68,7 +68,7 @@ class FolderStore:
         found = self._walk(prefix[: prefix.rfind("/") + 1], prefix, depth, frozenset())
         return sorted(found, key=lambda listed: listed.key)
 
-    def _walk(self, folder: str, prefix: str, depth: int | None, parents: frozenset[Path]) -> Iterator[Listed]:
+    def _walk(self, folder: str, prefix: str, depth: int | None, parents: frozenset[Path]) -> Iterator[StoredObject]:
         real = (self._root / folder).resolve()
         if real in parents:  # A link to a folder above.
             return
@@ -87,7 +87,7 @@ class FolderStore:
         with disk_errors(self._root / key):
             return (self._root / key).read_bytes()
 
-    def download(self, what: str | Listed, target: Path) -> str:
+    def download(self, what: str | StoredObject, target: Path) -> str:
         key = what if isinstance(what, str) else what.key
         digest = hashlib.sha256()
         with disk_errors(self._root / key), (self._root / key).open("rb") as source:
@@ -99,7 +99,7 @@ class FolderStore:
                     copy.write(block)
             after = os.fstat(source.fileno())
         # ctime also moves for a rewrite that puts the old modified time back.
-        if isinstance(what, Listed) and (_listed(key, after) != what or after.st_ctime_ns != before.st_ctime_ns):
+        if isinstance(what, StoredObject) and (_listed(key, after) != what or after.st_ctime_ns != before.st_ctime_ns):
             raise Changed(f"{self.url}{key} changed while it was copied.")
         return digest.hexdigest()
 

@@ -14,8 +14,8 @@ from typing import BinaryIO
 from appendload import hashes
 from appendload.errors import DataError, StoreError, UsageError
 from appendload.store.base import Missing, Store
-from appendload.store.cache import ABANDONED_SECONDS, Cache
 from appendload.store.folder import SCRATCH, disk_errors
+from appendload.store.local_cache import ABANDONED_SECONDS, LocalCache
 
 FORMAT = 1
 MARKER = "appendload.json"
@@ -40,7 +40,7 @@ def hash_in(key: str) -> str:
     return key.rpartition("/")[2].partition(".")[0][-HASH_LENGTH:]
 
 
-def _leave_page_cache(path: Path) -> None:
+def _drop_from_page_cache(path: Path) -> None:
     """A raw copy is rarely read again, and the memory that it frees makes the next one quicker to write."""
     with suppress(OSError, AttributeError), path.open("rb") as file:  # Only Linux has the call.
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
@@ -97,7 +97,7 @@ class Lake:
             try:
                 yield folder
             finally:
-                _leave_page_cache(folder / RAW)
+                _drop_from_page_cache(folder / RAW)
                 shutil.rmtree(folder, ignore_errors=True)
 
     def put(self, stem: str, extension: str, source: Path, sha256: str | None = None) -> str:
@@ -119,14 +119,14 @@ class Lake:
     def open(self, key: str) -> BinaryIO:
         """The object, through the local cache if the lake is remote."""
         if self.store.root is None:
-            return self._cache.open(self._cached_name(key), lambda target: self._download(key, target))
+            return self._local_cache.open(self._cached_name(key), lambda target: self._download(key, target))
         with self._named_if_missing(key), disk_errors(self.store.root / key):
             return (self.store.root / key).open("rb")
 
     def check_cached(self, key: str) -> None:
         """Drop the local cache's copy if it is damaged."""
         with suppress(OSError):
-            if hashes.of_file(path := self._cache.folder / self._cached_name(key))[:HASH_LENGTH] != hash_in(key):
+            if hashes.of_file(path := self._local_cache.folder / self._cached_name(key))[:HASH_LENGTH] != hash_in(key):
                 path.unlink()
 
     def sweep_scratch(self) -> None:
@@ -140,8 +140,8 @@ class Lake:
         return hashes.of_value([self.store.url, key], 32) + ".object"
 
     @cached_property
-    def _cache(self) -> Cache:
-        return Cache()
+    def _local_cache(self) -> LocalCache:
+        return LocalCache()
 
     def _download(self, key: str, target: Path) -> None:
         with self._named_if_missing(key):

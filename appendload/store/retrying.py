@@ -1,5 +1,6 @@
 """Retries a store's transient faults."""
 
+import logging
 import random
 import time
 from collections.abc import Callable
@@ -7,8 +8,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from appendload.parallel import stop_if_asked
-from appendload.store.base import Listed, Listing, Store, Transient, Unreachable
+from appendload.store.base import Listing, Store, StoredObject, Transient, Unreachable
 
+log = logging.getLogger(__name__)
 Result = TypeVar("Result")
 ATTEMPTS = 5
 FIRST_PAUSE = 0.2
@@ -26,6 +28,7 @@ class Retrying:
                 return call()
             except Transient as error:
                 fault = error
+                log.info("Try %d of %d failed: %s", attempt + 1, ATTEMPTS, error)
             if attempt < ATTEMPTS - 1:
                 self._sleep(FIRST_PAUSE * 2**attempt * random.uniform(0.5, 1.5))
         raise Unreachable(f"{fault} Gave up after {ATTEMPTS} tries. Nothing is lost: run again when it is back.")
@@ -42,7 +45,7 @@ class Retrying:
     def read(self, key: str) -> bytes:
         return self._retry(lambda: self._store.read(key))
 
-    def download(self, what: str | Listed, target: Path) -> str:
+    def download(self, what: str | StoredObject, target: Path) -> str:
         return self._retry(lambda: self._store.download(what, target))
 
     def create(self, key: str, content: bytes) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 from appendload.config import Location
 from appendload.errors import StoreError
 from appendload.parallel import each, stop_if_asked
-from appendload.store.base import BLOCK, Changed, Denied, Listed, Listing, Transient
+from appendload.store.base import BLOCK, Changed, Denied, Listing, StoredObject, Transient
 from appendload.store.folder import disk_errors
 from appendload.store.s3_client import make_client, s3_errors
 
@@ -59,7 +59,7 @@ class S3Store:
         if items is None:
             items = [*self._pages("list_objects_v2", "Contents", prefix, flat)]
         found = (
-            Listed(
+            StoredObject(
                 item["Key"][len(self._prefix) :],
                 int(item["Size"]),
                 datetime.fromisoformat(item["LastModified"]),
@@ -75,7 +75,7 @@ class S3Store:
         with s3_errors(self.url + key, "s3:GetObject (and s3:ListBucket, or a missing object looks refused)"):
             return self._client.get_object(**self._at(key))["Body"].read()
 
-    def _get_listed(self, listed: Listed) -> Any:
+    def _get_listed(self, listed: StoredObject) -> Any:
         request = {**self._at(listed.key), "IfMatch": f'"{listed.etag}"'}
         if listed.version and not (listed.latest and listed.version == "null"):
             try:
@@ -86,10 +86,10 @@ class S3Store:
                     raise
         return self._client.get_object(**request)
 
-    def download(self, what: str | Listed, target: Path) -> str:
+    def download(self, what: str | StoredObject, target: Path) -> str:
         key = what if isinstance(what, str) else what.key
         digest, size = hashlib.sha256(), 0
-        # botocore's network errors can be OSErrors too, so they are worded first.
+        # botocore's network errors can be OSErrors too, so `s3_errors` must see them first.
         with disk_errors(target), s3_errors(self.url + key, "s3:GetObject (and kms:Decrypt, if it uses a KMS key)"):
             reply = self._client.get_object(**self._at(key)) if isinstance(what, str) else self._get_listed(what)
             with reply["Body"], target.open("wb") as copy:
@@ -99,7 +99,7 @@ class S3Store:
                     size += copy.write(block)
         if size != reply["ContentLength"]:
             raise Transient(f"{self.url}{key} was cut short at {size:,} bytes.")
-        if isinstance(what, Listed) and (reply["ETag"].strip('"'), size) != (what.etag, what.size):
+        if isinstance(what, StoredObject) and (reply["ETag"].strip('"'), size) != (what.etag, what.size):
             raise Changed(f"{self.url}{key} changed while it was copied.")
         return digest.hexdigest()
 

@@ -1,4 +1,4 @@
-"""Makes a boto3 client for a location, and words its errors."""
+"""Makes a boto3 client for a location, and explains its errors."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
 
 _RENEW = "Renew them (for example with `aws sso login`), then run again."
-_PASSING = {"ConditionalRequestConflict", "OperationAborted", "RequestTimeout", "SlowDown", "Throttling", "BadDigest"}
+_TRANSIENT = {"ConditionalRequestConflict", "OperationAborted", "RequestTimeout", "SlowDown", "Throttling", "BadDigest"}
 _ADVICE = {
     "NoSuchBucket": "the bucket does not exist. Create it, or correct its name, region or endpoint in the config.",
     "InvalidObjectState": "it is archived. Restore it (`aws s3api restore-object`), then run again.",
@@ -36,7 +36,7 @@ _ADVICE = {
 
 
 def _parse_listing(response_dict: dict[str, Any], customized_response_dict: dict[str, Any], **event: Any) -> None:
-    """Take a listing's objects out of botocore's hands, as its general parser takes longer than the server does.
+    """Parse a listing's objects here, because botocore's general parser takes longer than the server does.
 
     Their fields stay text.
     """
@@ -100,7 +100,7 @@ def s3_errors(url: str, permission: str) -> Iterator[None]:
             raise Changed(f"{url} changed while it was copied.") from None
         if status in (403, 405, 501):
             raise Denied(f"{url}: access was refused ({code}). Grant {permission}, then run again.") from None
-        if code in _PASSING or status >= 500 or status in (408, 409, 429):
+        if code in _TRANSIENT or status >= 500 or status in (408, 409, 429):
             raise Transient(f"{url}: the store answered {status} {code}.") from None
         raise StoreError(f"{url}: the store answered {status} {code}. Check the region and endpoint.") from None
     except (boto.ProfileNotFound, boto.ParamValidationError, boto.InvalidRegionError) as error:

@@ -8,13 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from appendload.checkpoint.compare import checkpoint_agrees
 from appendload.config import Config
 from appendload.ledger import Entry, Ledger
-from appendload.ledger.entries import name_of, newest_outcomes
+from appendload.ledger.entries import name_of, newest_outcomes, objects_named_by, outcomes_among
 from appendload.ledger.pack import read_pack
 from appendload.parallel import each
 from appendload.query import Session
-from appendload.query.fingerprints import checkpoint_agrees
 from appendload.store import Lake
 from appendload.store.lake import MARKER, Damaged
 
@@ -51,21 +51,19 @@ class Inspection:
             self.damage.append(Damage(MARKER, "is missing", "marker"))
 
         needed = self._needed()
-        caches = [
-            Damage(key, "", "cache") for key in self._sizes if deep and key.startswith(self.ledger.derived.folder)
-        ]
+        caches = [Damage(key, "", "cache") for key in self._sizes if deep and key.startswith(self.ledger.cache.folder)]
         self.damage += sorted(filter(None, each(self._check, needed + caches, _WORKERS)), key=lambda one: one.key)
         self.damage.sort(key=lambda one: ("marker", "entry", "raw", "data", "rejects", "cache").index(one.part))
         self.checked = len(self.entries) + len(needed)
         if deep and not self.damage:
-            self._check_checkpoint(Session(config, lake))
+            self._check_checkpoint(config)
 
-        named = {entry.get(part) for entry in self.entries.values() for part in ("raw", "data", "rejects")}
+        named = {key for entry in self.entries.values() for key in objects_named_by(entry).values()}
         ours = tuple(f"{name}/{start}" for start in ("ledger/", "cache/", "data-empty/", "rejects/none-"))
         self.leftovers = [lake.store.url + key for key in self._sizes if key not in named and not key.startswith(ours)]
 
     def _check_entries(self) -> list[Damage]:
-        pack = read_pack(self.ledger.derived)
+        pack = read_pack(self.ledger.cache)
 
         def check(name: str) -> Damage | None:
             try:
@@ -79,7 +77,7 @@ class Inspection:
 
         names = {*self.ledger.names, *pack}
         found = list(each(check, names, _WORKERS))
-        contracts = {name_of(entry["contract"], "contract") for entry in self.entries.values() if entry.get("contract")}
+        contracts = {name_of(entry["contract"], "contract") for entry in outcomes_among(self.entries.values())}
         return sorted(filter(None, [*found, *map(check, contracts - names)]), key=lambda one: one.key)
 
     def _needed(self) -> list[Damage]:
@@ -87,14 +85,19 @@ class Inspection:
         entries = list(self.entries.values())
         raws = [Damage(entry["raw"], "", "raw", entry) for entry in entries if entry["kind"] == "delivery"]
         parts: tuple[Part, ...] = ("data", "rejects")
-        made = (Damage(one[part], "", part, one) for one in newest_outcomes(entries) for part in parts if one.get(part))
+        made = (
+            Damage(key, "", part, outcome)
+            for outcome in newest_outcomes(entries)
+            for part in parts
+            if (key := objects_named_by(outcome).get(part))
+        )
         return list({one.key: one for one in (*raws, *made)}.values())
 
     def _check(self, one: Damage) -> Damage | None:
         size = self._sizes.get(one.key)
         if size is None:
             fault = "is missing"
-        elif one.entry and one.part == "raw" and size != one.entry["size"]:
+        elif one.entry and one.entry["kind"] == "delivery" and size != one.entry["size"]:
             fault = f"has {size:,} bytes, and {one.entry['size']:,} were written"
         elif not size and one.part in ("data", "rejects"):
             fault = "is empty"
@@ -108,10 +111,8 @@ class Inspection:
             try:
                 path = self.lake.fetch(one.key, scratch)
                 if one.entry and one.part != "raw":
-                    rows, expected = (
-                        _rows_in(path, one.part),
-                        one.entry["rows" if one.part == "data" else "rejected_rows"],
-                    )
+                    rows = _rows_in(path, one.part)
+                    expected = one.entry.get("rows" if one.part == "data" else "rejected_rows")
                     if rows != expected:
                         return f"has {rows:,} rows, and its ledger entry says {expected:,}"
             except Damaged as error:
@@ -121,8 +122,8 @@ class Inspection:
         self._sound.add(one.key)
         return ""
 
-    def _check_checkpoint(self, session: Session) -> None:
-        with session.db, session.errors(own=False):
-            views = session.feed(self.ledger.feed_name, self.ledger)
-            if views.checkpoint and not checkpoint_agrees(views):
-                self.damage.append(Damage(views.checkpoint.key, "does not agree with the plain rule", "cache"))
+    def _check_checkpoint(self, config: Config) -> None:
+        with Session(config, self.lake, ledgers=[self.ledger]) as session, session.errors():
+            feed = session.feed(self.ledger.feed_name).checkpointed
+            if feed.checkpoint and not checkpoint_agrees(feed):
+                self.damage.append(Damage(feed.checkpoint.key, "does not agree with the plain rule", "cache"))

@@ -5,16 +5,19 @@ from contextlib import suppress
 from pathlib import Path
 
 from appendload import hashes
-from appendload.config import Config, Location
+from appendload.config import Config
 from appendload.errors import DataError
-from appendload.extract import NotCopied, Offer, Supplier, copy_file
-from appendload.jobs.compact import compact
 from appendload.lazy import lazy
 from appendload.ledger import Entry, Ledger
-from appendload.ledger.entries import encode, name_of
+from appendload.ledger.entries import encode, objects_named_by
 from appendload.ledger.pack import packs
 from appendload.load import Pipeline, load_delivery
-from appendload.store import Changed, Denied, Missing
+from appendload.run.compact import compact
+from appendload.sources import open_source
+from appendload.sources.base import NotCopied, Source, SourceContext, SourceFile
+from appendload.sources.raw_copy import record_copy
+from appendload.sources.versions import unseen_versions
+from appendload.store import Denied, Missing
 from appendload.store.lake import HASH_LENGTH, MARKER, Damaged, hash_in, marker
 from appendload.verify.inspection import Damage, Inspection
 from appendload.verify.replay import replayer
@@ -46,14 +49,14 @@ class Repair:
         return None
 
     @lazy
-    def _supplier(self) -> Supplier:
-        if not isinstance(self.feed.source.location, Location):
+    def _source(self) -> Source:
+        if self.feed.source.is_database:
             raise DataError(f"A table cannot be read again as it was. {_BACKUP} Or retract it, and `run --full`.")
-        return Supplier(self.feed.source.location, self.config.folder, self.store.root)
+        return open_source(self.feed, SourceContext(self.config.folder, self.store.root))
 
     @lazy
-    def _offers(self) -> list[Offer]:
-        return self._supplier.offers()
+    def _listed(self) -> list[SourceFile]:
+        return self._source.list_files()
 
     def _entry(self, damage: Damage, scratch: Path) -> None:
         subject, kind = damage.key.rpartition("/")[2].split(".")[:2]
@@ -62,44 +65,45 @@ class Repair:
             self.store.upload(damage.key, scratch / "entry", replace=True)
         elif kind == "contract" and subject == self.feed.contract.hash:
             self.store.delete(damage.key)
-            self.ledger.record_contract(self.feed)
+            self.ledger.record_contract(self.feed.contract)
         elif kind in ("load", "failure"):
-            copied = self.ledger.get(name_of(subject, "delivery"))
+            copied = self.ledger.delivery(subject)
             raw = self.lake.fetch(copied["raw"], scratch)
             self.store.delete(damage.key)
             load_delivery(
                 self.ledger, self.feed, Pipeline(self.feed.contract, self.config.folder), copied, scratch, raw=raw
             )
-        elif kind == "delivery" and (offer := self._offer_of(subject)):
+        elif kind == "delivery" and (listed := self._listed_as(subject)):
             self.store.delete(damage.key)
-            copy_file(self.ledger, self.feed, self._supplier.store, offer, scratch / "raw")
+            record_copy(self.ledger, self.feed.contract, self._source.fetch(listed, scratch / "raw"))
         else:
             raise DataError(f"No other copy of this entry exists. {_BACKUP}")
 
-    def _offer_of(self, delivery: str) -> Offer | None:
+    def _listed_as(self, delivery: str) -> SourceFile | None:
         copied = [entry for entry in self.found.entries.values() if entry["kind"] == "delivery"]
-        return next((one for one in self._supplier.reconciled(self._offers, copied) if one.delivery == delivery), None)
+        unseen = unseen_versions(self._listed, copied, lambda warning: None)
+        return next((one for one in unseen if one.delivery == delivery), None)
 
     def _raw(self, damage: Damage, scratch: Path) -> None:
-        copied = damage.entry or {}
-        for twin in self.found.entries.values():
-            if twin.get("sha256") == copied["sha256"] and twin["raw"] != damage.key:
+        """Take the same bytes from another raw copy, or else from the supplier."""
+        copied = damage.entry
+        assert copied and copied["kind"] == "delivery"
+        for other in self.found.entries.values():
+            if other["kind"] == "delivery" and other["sha256"] == copied["sha256"] and other["raw"] != damage.key:
                 with suppress(Missing):
-                    if self.store.download(twin["raw"], scratch / "raw") == copied["sha256"]:
+                    if self.store.download(other["raw"], scratch / "raw") == copied["sha256"]:
                         return self.store.upload(damage.key, scratch / "raw", replace=True)
-        for offer in self._offers:
-            if (
-                offer.file.rpartition("/")[2] == copied["file"].rpartition("/")[2]
-                and offer.listed.size == copied["size"]
-            ):
-                with suppress(Changed, Denied, Missing):
-                    if self._supplier.store.download(offer.listed, scratch / "raw") == copied["sha256"]:
+        for listed in self._listed:
+            if listed.file.rpartition("/")[2] == copied["file"].rpartition("/")[2] and listed.size == copied["size"]:
+                with suppress(NotCopied, Denied):
+                    if self._source.fetch(listed, scratch / "raw").sha256 == copied["sha256"]:
                         return self.store.upload(damage.key, scratch / "raw", replace=True)
         raise DataError(f"The supplier no longer has these bytes of {copied['file']}. {_BACKUP}")
 
     def _parquet(self, damage: Damage, scratch: Path) -> None:
         """Another version of Arrow writes the same rows as other bytes. Those need a new name, and so a new entry."""
-        outcome = damage.entry or {}
+        outcome = damage.entry
+        assert outcome and (outcome["kind"] == "load" or outcome["kind"] == "failure")
         if outcome in self._remade:
             return
         files = {
@@ -107,7 +111,8 @@ class Repair:
         }
         if hashes.of_file(files[damage.part])[:HASH_LENGTH] == hash_in(damage.key):
             return self.store.upload(damage.key, files[damage.part], replace=True)
-        keys = {part: self.lake.put(outcome[part].rpartition("-")[0], ".parquet", path) for part, path in files.items()}
+        stems = {part: key.rpartition("-")[0] for part, key in objects_named_by(outcome).items()}
+        keys = {part: self.lake.put(stems[part], ".parquet", path) for part, path in files.items()}
         Ledger(self.lake, self.name).record_again(outcome, keys)
         self._remade.append(outcome)
         for other in self.found.damage:
@@ -118,7 +123,7 @@ class Repair:
         """A checkpoint is built from the one before, so none of them can be trusted."""
         if damage is not self.found.damage[-1]:
             return
-        for item in self.store.list(self.ledger.derived.folder):
-            if item.key not in packs(self.ledger.derived) or any(item.key == one.key for one in self.found.damage):
+        for item in self.store.list(self.ledger.cache.folder):
+            if item.key not in packs(self.ledger.cache) or any(item.key == one.key for one in self.found.damage):
                 self.store.delete(item.key)
         compact(self.config, Ledger(self.lake, self.name))

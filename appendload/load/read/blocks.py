@@ -12,14 +12,14 @@ from typing import BinaryIO
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from appendload.load.faults import ASK, BadFile
+from appendload.load.faults import ASK_SUPPLIER, BadFile
 from appendload.load.read import limits
-from appendload.load.read.cells import as_numbers
+from appendload.load.read.cells import as_int8
 from appendload.load.read.dialect import Dialect, too_long
 from appendload.parallel import stop_if_asked
 
 _LINE_END = re.compile(rb"\r\n?|\n")
-_KEPT_FOR_LAST = 1 << 16  # The last block is at least this long, so that a footer is never split.
+_MIN_LAST_BLOCK_BYTES = 1 << 16  # The last block is at least this long, so that a footer is never split.
 
 
 @dataclass(frozen=True)
@@ -33,18 +33,18 @@ class Block:
 
 
 def count_lines(text: bytes, end: int | None = None) -> int:
-    feeds = _marks(text, b"\n")[:end]
-    if b"\r" not in text or not len(feeds):
-        return int(feeds.true_count)
-    returns = _marks(text, b"\r")[:end]
-    return int(feeds.true_count + returns.true_count - pc.and_(returns[:-1], feeds[1:]).true_count)
+    line_feeds = _mask_of(text, b"\n")[:end]
+    if b"\r" not in text or not len(line_feeds):
+        return int(line_feeds.true_count)
+    returns = _mask_of(text, b"\r")[:end]
+    return int(line_feeds.true_count + returns.true_count - pc.and_(returns[:-1], line_feeds[1:]).true_count)
 
 
-def _marks(text: bytes, character: bytes) -> pa.Array:
-    return pc.equal(as_numbers(text).view(pa.uint8()), pa.scalar(character[0], pa.uint8()))
+def _mask_of(text: bytes, character: bytes) -> pa.Array:
+    return pc.equal(as_int8(text).view(pa.uint8()), pa.scalar(character[0], pa.uint8()))
 
 
-class Quotes:
+class QuoteChecker:
     def __init__(self, dialect: Dialect) -> None:
         self._quote = dialect.quote.encode()
         q, self._edges = re.escape(self._quote or b'"'), dialect.delimiter.encode() + b"\r\n"
@@ -55,9 +55,13 @@ class Quotes:
         self._after = re.compile(rb"[%s]*(?![^%s])" % (self._space or b"\0", edge))
         self._strict = re.compile(rb"[^%s]*+(?:(?<![^%s])%s(?![^%s])[^%s]*+)*+" % (q, edge, cell, edge, q))
 
-    def _all_in_place(self, text: bytes, cut: int) -> bool:
-        """Quotes take turns to open and close. Outside each must lie a cell's edge, or its twin in a doubled quote."""
-        numbers, quotes = as_numbers(text)[:cut], _marks(text, self._quote)[:cut]
+    def _all_quotes_strict(self, text: bytes, cut: int) -> bool:
+        """A vectorised check that every quote before `cut` is where RFC 4180 puts it.
+
+        Quotes alternate between opening and closing. The byte before an opening quote and the byte after a closing one
+        must be a delimiter, a line end or another quote.
+        """
+        numbers, quotes = as_int8(text)[:cut], _mask_of(text, self._quote)[:cut]
         if not cut or quotes.true_count % 2:
             return False
         before, after = numbers[:-1].filter(quotes[1:]), numbers[1:].filter(quotes[:-1])
@@ -71,7 +75,7 @@ class Quotes:
         None if that cannot be told without more text.
         """
         at, strict = 0, True
-        if self._quote and self._quote in text and self._all_in_place(text, cut):
+        if self._quote and self._quote in text and self._all_quotes_strict(text, cut):
             return cut, True
         while self._quote and (at := text.find(self._quote, at, cut)) >= 0:
             at = self._strict.match(text, at, cut).end()  # type: ignore[union-attr]
@@ -92,7 +96,8 @@ class Quotes:
             if not cell or not after:
                 fault = "has more text after its closing quote" if cell else "is never closed"
                 raise BadFile(
-                    f'a cell that opens with a quote {fault}. {ASK}; or, if it has no quoting, set read.quote = "".',
+                    f"a cell that opens with a quote {fault}. "
+                    f'{ASK_SUPPLIER}; or, if it has no quoting, set read.quote = "".',
                     first_line + count_lines(text, at),
                 )
             strict = strict and before == at and after.end() == cell.end()
@@ -121,20 +126,22 @@ def line_blocks(file: BinaryIO) -> Iterator[bytes]:
 
 
 def blocks(file: BinaryIO, end: int, dialect: Dialect, line: int) -> Iterator[Block]:
-    """From the file's position up to the offset `end`."""
-    quotes, text = Quotes(dialect), b""
+    """Yields the records from the file's position, which is at `line`, up to the offset `end`."""
+    quotes, text = QuoteChecker(dialect), b""
     while True:
         stop_if_asked()
         left = end - file.tell()
-        last = left <= limits.BLOCK_BYTES + _KEPT_FOR_LAST
+        last = left <= limits.BLOCK_BYTES + _MIN_LAST_BLOCK_BYTES
         piece = file.read(left if last else limits.BLOCK_BYTES)
         text = text + piece if text else piece
         cut = len(text) if last else max(text.rfind(b"\n"), text.rfind(b"\r", 0, -1)) + 1
         found = quotes.record_end(text, cut, line, last) if cut or last else None
         if found:
-            whole, text = text[: found[0]], text[found[0] :]
-            count = count_lines(whole)
-            yield Block(whole, line, count + (whole[-1:] not in b"\r\n"), found[1], last)
+            record_end, strict = found
+            records, text = text[:record_end], text[record_end:]
+            count = count_lines(records)
+            unended_line = records[-1:] not in b"\r\n"
+            yield Block(records, line, count + 1 if unended_line else count, strict, last)
             line += count
         if last:
             return

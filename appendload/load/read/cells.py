@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from appendload.load.faults import Fault
 
-NO_TEXT = pa.scalar(None, pa.string())
+NULL_TEXT = pa.scalar(None, pa.string())
 
 
 @dataclass
@@ -23,24 +23,26 @@ class Cells:
 
 
 def bytes_of(texts: pa.Array) -> pa.Buffer:
-    """The texts, end to end."""
+    """The bytes of all the texts, one after another."""
     offsets = memoryview(texts.buffers()[1]).cast("i")
     return texts.buffers()[2][offsets[texts.offset] : offsets[texts.offset + len(texts)]]
 
 
-def as_numbers(data: pa.Buffer | bytes) -> pa.Array:
+def as_int8(data: pa.Buffer | bytes) -> pa.Array:
     """Bytes as an array that Arrow can scan without the GIL. Those beyond ASCII are negative."""
     return pa.Array.from_buffers(pa.int8(), len(data), [None, pa.py_buffer(data)])
 
 
 def trimmed(texts: pa.Array, none_empty: bool = False) -> pa.Array:
-    if none_empty and (pc.min(as_numbers(bytes_of(texts))).as_py() or 0) > ord(" "):
+    """The texts without surrounding white space, and null where empty. `none_empty` promises that none is ""."""
+    if none_empty and (pc.min(as_int8(bytes_of(texts))).as_py() or 0) > ord(" "):
         return texts
     short = pc.utf8_trim_whitespace(texts)
     if pc.min(pc.binary_length(short)).as_py() != 0:
         return short
-    return pc.if_else(pc.equal(short, ""), NO_TEXT, short)
+    return pc.if_else(pc.equal(short, ""), NULL_TEXT, short)
 
 
-def whole(column: pa.ChunkedArray) -> pa.Array:
+def as_array(column: pa.ChunkedArray) -> pa.Array:
+    """The column as one array, without a copy if it has one chunk."""
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()

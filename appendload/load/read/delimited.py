@@ -18,13 +18,15 @@ import pyarrow.csv
 from appendload.load.faults import Notes
 from appendload.load.read import limits
 from appendload.load.read.blocks import Block, blocks, line_blocks
-from appendload.load.read.cells import Cells, trimmed, whole
+from appendload.load.read.cells import Cells, as_array, trimmed
 from appendload.load.read.dialect import Dialect, find_header, too_long
-from appendload.load.read.footer import TAIL, footer_start, note_declared_footer
+from appendload.load.read.file_format import Format
+from appendload.load.read.footer import MAX_FOOTER_LINES, footer_start, note_declared_footer
 from appendload.load.read.grid import Grid, Layout, Row, filled_width
 from appendload.load.read.header import Headers
 
-_SAMPLE = limits.LINES_ABOVE_HEADER + 120
+_SAMPLE_LINES = limits.LINES_ABOVE_HEADER + 120
+_FOOTER_BYTES = 1 << 16
 
 
 def first_lines(file: BinaryIO) -> list[str]:
@@ -34,7 +36,7 @@ def first_lines(file: BinaryIO) -> list[str]:
     text = io.TextIOWrapper(file, "utf-8", newline="")
     lines: list[str] = []
     room = limits.RECORD_BYTES
-    while len(lines) < _SAMPLE and room > 0 and (line := text.readline(limits.RECORD_BYTES + 1)):
+    while len(lines) < _SAMPLE_LINES and room > 0 and (line := text.readline(limits.RECORD_BYTES + 1)):
         if len(line) > limits.RECORD_BYTES:
             raise too_long(len(lines) + 1)
         lines.append(line)
@@ -45,7 +47,7 @@ def first_lines(file: BinaryIO) -> list[str]:
 
 
 def delimited_headers(path: Path) -> list[str]:
-    """With no columns declared: the first full row, by the delimiter that gives most rows one width."""
+    """Guesses the header: the first well-filled row, split by the delimiter that gives most rows one width."""
     with path.open("rb") as file:
         lines = [line for line in first_lines(file) if not re.match('"?sep=', line)]
     best: tuple[tuple[bool, int, int], list[str]] = ((False, 0, 0), [])
@@ -55,8 +57,9 @@ def delimited_headers(path: Path) -> list[str]:
             [(width, count)] = Counter(map(len, rows)).most_common(1)
             filled = [sum(bool(cell.strip()) for cell in cells) for cells in rows]
             usual = median(filled)
-            header = next(cells for cells, many in zip(rows, filled, strict=True) if many >= usual)
-            best = max(best, ((width > 1, count * (len(header) >= width - 1), width), header))
+            header = next(cells for cells, filled_count in zip(rows, filled, strict=True) if filled_count >= usual)
+            fitting_rows = count if len(header) >= width - 1 else 0
+            best = max(best, ((width > 1, fitting_rows, width), header))
     return best[1]
 
 
@@ -93,11 +96,16 @@ def _end_of_data(file: BinaryIO, layout: Layout, dialect: Dialect, line: int) ->
             offset += len(text)
     end = file.seek(0, io.SEEK_END)
     file.seek(max(end - 1, 0))
-    return end - (end > offset and file.read(1) == b"\x1a")  # DOS programs end a file with Ctrl-Z.
+    if end > offset and file.read(1) == b"\x1a":  # DOS programs end a file with Ctrl-Z.
+        return end - 1
+    return end
 
 
 def _without_footer(block: Block, layout: Layout, dialect: Dialect) -> Block:
-    lines = block.text[-(1 << 16) :].splitlines(keepends=True)[len(block.text) > 1 << 16 :][-TAIL:]
+    lines = block.text[-_FOOTER_BYTES:].splitlines(keepends=True)
+    if len(block.text) > _FOOTER_BYTES:
+        del lines[0]  # It may be only the end of a line.
+    lines = lines[-MAX_FOOTER_LINES:]
     tail: list[Row] = []
     for back, text in enumerate(reversed(lines), 1):
         if dialect.quote and text.count(dialect.quote.encode()) % 2:  # It may end a cell of several lines.
@@ -106,7 +114,8 @@ def _without_footer(block: Block, layout: Layout, dialect: Dialect) -> Block:
     start = footer_start(layout, tail) or block.first_line + block.line_count
     while tail and (tail[-1][0] >= start or not tail[-1][1]):
         start = tail.pop()[0]
-    if not (dropped := block.first_line + block.line_count - start):
+    dropped = block.first_line + block.line_count - start
+    if not dropped:
         return block
     text = block.text[: -sum(map(len, lines[-dropped:]))]
     return replace(block, text=text, line_count=block.line_count - dropped)
@@ -115,7 +124,7 @@ def _without_footer(block: Block, layout: Layout, dialect: Dialect) -> Block:
 def _grids(block: Block, layout: Layout, dialect: Dialect) -> Iterator[Grid]:
     if not block.text:
         return
-    if block.strict and (grid := _parsed_whole(block, layout, dialect)):
+    if block.strict and (grid := _parse_with_arrow(block, layout, dialect)):
         yield grid
         return
     rows = dialect.rows(io.StringIO(block.text.decode(), newline=""), block.first_line)
@@ -127,7 +136,7 @@ def _grids(block: Block, layout: Layout, dialect: Dialect) -> Iterator[Grid]:
         yield Grid.of(batch, layout.width)
 
 
-def _parsed_whole(block: Block, layout: Layout, dialect: Dialect) -> Grid | None:
+def _parse_with_arrow(block: Block, layout: Layout, dialect: Dialect) -> Grid | None:
     """The vectorised path. None if some row has another width."""
     names = [str(place) for place in range(layout.width)]
     # pyarrow drops a byte-order mark at the start of a block, which would make a block boundary matter.
@@ -149,7 +158,7 @@ def _parsed_whole(block: Block, layout: Layout, dialect: Dialect) -> Grid | None
         )
     except pa.ArrowInvalid:
         return None
-    columns = [whole(column) for column in table.columns]
+    columns = [as_array(column) for column in table.columns]
     lines = pa.arange(block.first_line, block.first_line + len(table))
     if len(table) != block.line_count:
         lines = _lines_with_breaks(columns, lines, layout, dialect)
@@ -161,10 +170,10 @@ def _lines_with_breaks(columns: list[pa.Array], lines: pa.Array, layout: Layout,
     breaks = pa.repeat(0, len(lines))
     suspects = []
     for column in columns:
-        feeds, returns, both = (pc.count_substring(column, end).fill_null(0) for end in ("\n", "\r", "\r\n"))
-        breaks = pc.add(breaks, pc.subtract(pc.add(feeds, returns), both))
-        as_wide = pc.equal(pc.count_substring(column, dialect.delimiter), pc.multiply(feeds, layout.width - 1))
-        if (place := pc.index(pc.and_(pc.greater(feeds, 0), as_wide), True).as_py()) >= 0:
+        line_feeds, returns, both = (pc.count_substring(column, end).fill_null(0) for end in ("\n", "\r", "\r\n"))
+        breaks = pc.add(breaks, pc.subtract(pc.add(line_feeds, returns), both))
+        as_wide = pc.equal(pc.count_substring(column, dialect.delimiter), pc.multiply(line_feeds, layout.width - 1))
+        if (place := pc.index(pc.and_(pc.greater(line_feeds, 0), as_wide), True).as_py()) >= 0:
             suspects.append((place, column[place].as_py()))
     lines = pc.add(lines, pc.subtract(pc.cumulative_sum(breaks), breaks))
     for place, cell in suspects:
@@ -173,7 +182,7 @@ def _lines_with_breaks(columns: list[pa.Array], lines: pa.Array, layout: Layout,
 
 
 def _warn_if_merged(line: int, cells: list[str], layout: Layout, dialect: Dialect) -> None:
-    """Two stray quotes can make valid CSV of several rows joined into one. Only the delimiters give it away."""
+    """Warns of a cell that has a row's worth of delimiters per line: two stray quotes may have joined rows."""
     for cell in cells:
         if layout.width > 1 and cell.count(dialect.delimiter) == cell.count("\n") * (layout.width - 1):
             if "merged_line" not in layout.notes.detected:
@@ -182,3 +191,12 @@ def _warn_if_merged(line: int, cells: list[str], layout: Layout, dialect: Dialec
                     'If stray quotes joined them, ask for a corrected file or set read.quote = "".'
                 )
             layout.notes.detected.setdefault("merged_line", line)
+
+
+DELIMITED = Format(
+    names=("csv", "tsv"),
+    is_text=True,
+    recognise=lambda start, name: True,
+    read=lambda file, headers, notes: read_delimited(file.path, headers, notes),
+    guess_headers=lambda file: delimited_headers(file.path),
+)

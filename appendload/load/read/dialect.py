@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from appendload.load.faults import ASK, BadFile
+from appendload.load.faults import ASK_SUPPLIER, BadFile
 from appendload.load.read import limits
 from appendload.load.read.grid import Row, filled_width
 from appendload.load.read.header import Headers
@@ -22,7 +22,7 @@ class Dialect:
     quote: str
 
     def rows(self, lines: Iterable[str], first_line: int) -> Iterator[Row]:
-        """Forgiving: the caller checks the quotes first, where it matters."""
+        """Yields each record with its line number. It accepts misplaced quotes, so check those first."""
         reader = self._reader(lines)
         line = first_line
         try:
@@ -50,7 +50,7 @@ class Dialect:
 def too_long(line: int) -> BadFile:
     return BadFile(
         f"a record is longer than {limits.RECORD_BYTES >> 20} MB, which is the limit. "
-        f"A quote may be unclosed, or the line ends may be missing. {ASK}.",
+        f"A quote may be unclosed, or the line ends may be missing. {ASK_SUPPLIER}.",
         line,
     )
 
@@ -58,31 +58,41 @@ def too_long(line: int) -> BadFile:
 def find_header(lines: Sequence[str], headers: Headers) -> tuple[Dialect, Row | None, int]:
     """The dialect, the header, and how many of the lines come before the data."""
     read = headers.contract.read
-    told = re.fullmatch(r'"?sep=([\x01-\x7f])"?[,;\t]*', lines[0].rstrip("\r\n"), re.I)
-    start = 1 if told else 0
-    known = told[1] if told else read.delimiter or ("\t" if read.format == "tsv" else None)
-    dialects = [Dialect(delimiter, read.quote) for delimiter in known or DELIMITERS if delimiter != read.quote]
+    sep_line = re.fullmatch(r'"?sep=([\x01-\x7f])"?[,;\t]*', lines[0].rstrip("\r\n"), re.I)
+    start = 1 if sep_line else 0
+    if sep_line:
+        delimiters = sep_line[1]
+    elif read.delimiter:
+        delimiters = read.delimiter
+    else:
+        delimiters = "\t" if read.format == "tsv" else DELIMITERS
+    dialects = [Dialect(delimiter, read.quote) for delimiter in delimiters if delimiter != read.quote]
     if not dialects:
         raise BadFile("the delimiter and the quote are the same character. Set read.delimiter or read.quote.", 1)
     if not read.header:
         return _by_width(dialects, lines[start:], len(headers.wanted)), None, start
 
-    best: tuple[tuple[int, int], Dialect, Row | None, int] = ((0, 0), dialects[0], None, start)
+    best_score, best_width = 0, 0
+    best_dialect, data_start = dialects[0], start
+    header: Row | None = None
     for at in range(start, min(len(lines), limits.LINES_ABOVE_HEADER + 1)):
         if not lines[at].strip():
             continue
         for dialect in dialects:
             if dialect is dialects[0] or dialect.delimiter in lines[at]:
                 cells, taken = dialect.first_row(lines[at : at + 20])
-                # With no declared column in sight, the widest line is shown as the header that was found.
-                rank = (headers.score(cells), filled_width(cells))
-                if rank[0] > best[0][0] or (rank > best[0] and (not rank[0] or at + 1 == (best[2] or (0,))[0])):
-                    best = (rank, dialect, (at + 1, cells), at + taken)
-        if best[0][0] == len(headers.wanted):
+                score, width = headers.score(cells), filled_width(cells)
+                # Width breaks a tie between two ways to split one line. If no line names a declared column,
+                # it also picks the line that the error shows as the header.
+                width_decides = score == 0 or (header is not None and header[0] == at + 1)
+                if score > best_score or (score == best_score and width_decides and width > best_width):
+                    best_score, best_width = score, width
+                    best_dialect, header, data_start = dialect, (at + 1, cells), at + taken
+        if best_score == len(headers.wanted):
             break
-    if best[2] is None:
-        raise BadFile(f"it is empty: there is not even a header. {ASK}, or retract this one.")
-    return best[1:]
+    if header is None:
+        raise BadFile(f"it is empty: there is not even a header. {ASK_SUPPLIER}, or retract this one.")
+    return best_dialect, header, data_start
 
 
 def _by_width(dialects: list[Dialect], lines: Sequence[str], width: int) -> Dialect:

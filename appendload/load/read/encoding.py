@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from appendload.load.faults import ASK, BadFile, Notes
+from appendload.load.faults import ASK_SUPPLIER, BadFile, Notes
 from appendload.parallel import stop_if_asked
 
 _BOMS = {
@@ -25,15 +25,26 @@ def _blocks(path: Path) -> Iterator[bytes]:
             yield block
 
 
-def _wide_without_bom(start: bytes) -> str | None:
+def _utf16_without_bom(start: bytes) -> str | None:
     even, odd = start[0::2].count(0), start[1::2].count(0)
     if max(even, odd) > len(start) // 8 and min(even, odd) <= max(even, odd) // 8:
         return "utf-16-be" if even > odd else "utf-16-le"
     return None
 
 
+def _evident_encoding(start: bytes) -> str | None:
+    """The encoding that a file's first bytes show, if they show one."""
+    for bom, name in _BOMS.items():
+        if start.startswith(bom):
+            return name
+    return "utf-8" if start.startswith(codecs.BOM_UTF8) else _utf16_without_bom(start)
+
+
 def _decode(path: Path, encoding: str, target: Path) -> int | None:
-    """Check UTF-8 where it lies; write anything else to `target`. Returns the offset of the first bad byte."""
+    """Writes the text to `target` as UTF-8, or only checks it if it is UTF-8 already.
+
+    Returns the offset of the first bad byte, or None if there is none.
+    """
     decoder, offset = codecs.getincrementaldecoder(encoding)(), 0
     with target.open("wb") as out:
         try:
@@ -68,16 +79,20 @@ def as_utf8(path: Path, declared: tuple[str, ...], target: Path, notes: Notes) -
     """The path of the same text in UTF-8. A byte-order mark outranks the declared encodings."""
     with path.open("rb") as file:
         start = file.read(4096)
-    marked = next((name for bom, name in _BOMS.items() if start.startswith(bom)), None)
-    evident = marked or ("utf-8" if start.startswith(codecs.BOM_UTF8) else _wide_without_bom(start))
-    candidates = [evident] if evident else [name.removesuffix("-sig") for name in declared] or ["utf-8", "cp1252"]
+    evident = _evident_encoding(start)
+    if evident:
+        candidates = [evident]
+    elif declared:
+        candidates = [name.removesuffix("-sig") for name in declared]
+    else:
+        candidates = ["utf-8", "cp1252"]
 
     offset = 0
     for encoding in candidates:
         guessed = encoding == "cp1252" and not declared
         if guessed and any(map(_UTF8_LETTER.search, _blocks(path))):
             raise BadFile(
-                f"it is UTF-8 in places, but not here, so it is damaged or mixes encodings. {ASK}, "
+                f"it is UTF-8 in places, but not here, so it is damaged or mixes encodings. {ASK_SUPPLIER}, "
                 "or set read.encoding.",
                 _line_at(path, offset),
             )
@@ -89,6 +104,6 @@ def as_utf8(path: Path, declared: tuple[str, ...], target: Path, notes: Notes) -
         offset = bad
     raise BadFile(
         f"it is not text in {' or '.join(candidates)}: byte {offset + 1:,} is NUL or invalid. "
-        f"Set read.encoding or read.format. Otherwise, {ASK.lower()}.",
+        f"Set read.encoding or read.format. Otherwise, {ASK_SUPPLIER.lower()}.",
         _line_at(path, offset),
     )

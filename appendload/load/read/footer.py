@@ -8,7 +8,7 @@ from appendload.load.faults import BadFile
 from appendload.load.read.grid import Layout, Row, filled_width
 from appendload.text import shown
 
-TAIL = 30  # How many last lines can be a footer without `read.footer`.
+MAX_FOOTER_LINES = 30  # How many last lines can be a footer without `read.footer`.
 _TOTAL = re.compile(
     r"((grand|sub|overall) ?)?(totals?|totale|totaal|sum|summe|gesamt(summe|ergebnis)?)( général| general)?\W*", re.I
 )
@@ -21,8 +21,8 @@ _REMARK = re.compile(
 
 
 def footer_start(layout: Layout, tail: Sequence[Row]) -> int | None:
-    """The line at which a total or remarks begin among a file's last rows. What is left out is warned of."""
-    if layout.named < 2:
+    """The line at which totals or remarks begin among a file's last rows. Warns of each line that is left out."""
+    if layout.column_count < 2:
         return None
     start = None
     for place in reversed(range(len(tail))):
@@ -44,19 +44,23 @@ def _kinds(layout: Layout) -> dict[int, str]:
 
 
 def _is_remark(layout: Layout, cells: list[str], above: Sequence[Row]) -> bool:
-    """Never a lone code or number, which is what a file that was cut short ends with."""
+    """Whether the row is a remark, such as "Generated on Monday".
+
+    A lone code or number is never one, since a file that was cut short ends that way.
+    """
     text = cells[0].strip()
     cannot_be_data = _kinds(layout).get(0, "string") != "string" or (
-        len(cells) < layout.named and layout.contract.read.short_rows != "pad"
+        len(cells) < layout.column_count and layout.contract.read.short_rows != "pad"
     )
     if filled_width(cells) > 1:
-        return cannot_be_data and bool(_REMARK.match(text)) and filled_width(cells) < layout.named
+        return cannot_be_data and bool(_REMARK.match(text)) and filled_width(cells) < layout.column_count
     nearest = next((row for _, row in reversed(above) if filled_width(row) != 1), None)
     set_apart = nearest is not None and not filled_width(nearest)
     return bool(_REMARK.match(text) or (set_apart and cannot_be_data and re.search(r"[^\W\d]{3}\W* \S|^\D{6,}$", text)))
 
 
 def _is_total(layout: Layout, row: Row) -> bool:
+    """Whether the row is a total. Raises `BadFile` if it could equally be data."""
     line, cells = row
     filled = {place: cell.strip() for place, cell in enumerate(cells) if cell.strip()}
     label = min(filled)
@@ -78,9 +82,11 @@ def _is_total(layout: Layout, row: Row) -> bool:
 
 
 def note_declared_footer(layout: Layout, line: int, below: Sequence[Row]) -> None:
-    """A pattern that also matches a row of data would cut the rest of the table off."""
+    """Records where `read.footer` matched, and warns if data follows: the pattern may have matched a data row."""
     layout.notes.detected["footer_line"] = line
     for number, cells in below:
-        if len(cells) >= layout.named and sum(bool(cell.strip()) for cell in cells) > max(layout.named // 2, 1):
+        if len(cells) >= layout.column_count and sum(bool(cell.strip()) for cell in cells) > max(
+            layout.column_count // 2, 1
+        ):
             layout.notes.warn(f"read.footer ends the data at line {line}, but line {number} looks like data.")
             return

@@ -4,12 +4,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from appendload.config import Contract, plain_name
-from appendload.load.faults import ASK, BadFile, Notes
+from appendload.load.faults import ASK_SUPPLIER, BadFile, Notes
 from appendload.load.read import limits
 from appendload.text import shown, some
 
 
 class Headers:
+    """Knows the headers that each declared column may have. `wanted` holds the columns that are read from files."""
+
     def __init__(self, contract: Contract, by_alias_only: bool = False) -> None:
         self.contract = contract
         self.wanted = {name: column for name, column in contract.columns.items() if not column.expr}
@@ -20,35 +22,41 @@ class Headers:
                 self._exact[spelling].append(name)
                 self._loose[plain_name(spelling)].append(name)
 
-    def owners(self, header: str) -> set[str]:
+    def columns_for(self, header: str) -> set[str]:
         """The declared columns that this header can be."""
         return set(self._exact.get(header.strip()) or self._loose.get(plain_name(header[:500]), []))
 
     def score(self, cells: Sequence[str]) -> int:
         """How many declared columns a line names."""
-        return len(set().union(*map(self.owners, cells[: limits.COLUMNS])))
+        return len(set().union(*map(self.columns_for, cells[: limits.COLUMNS])))
 
     def places(self, headers: Sequence[str], line: int | None = None) -> dict[str, int]:
-        """Where each declared column is, for those that are there."""
+        """The index among `headers` of each declared column that is there. Raises `BadFile` if one is ambiguous."""
         if len(headers) > limits.COLUMNS:
-            raise BadFile(f"it has more than {limits.COLUMNS:,} columns, which is the limit. {ASK}.", line)
-        claims: dict[str, list[int]] = defaultdict(list)
+            raise BadFile(f"it has more than {limits.COLUMNS:,} columns, which is the limit. {ASK_SUPPLIER}.", line)
+        candidates: dict[str, list[int]] = defaultdict(list)
         for place, header in enumerate(headers):
-            owners = self.owners(header)
-            if len(owners) > 1 and header.strip() not in self._exact:
-                raise BadFile(f"header {shown(header)} could be {some(sorted(owners))}. Add it to one's aliases.", line)
-            for name in owners:
-                claims[name].append(place)
-        return {name: self._one_of(name, claims[name], headers, line) for name in self.wanted if name in claims}
+            columns_for = self.columns_for(header)
+            if len(columns_for) > 1 and header.strip() not in self._exact:
+                raise BadFile(
+                    f"header {shown(header)} could be {some(sorted(columns_for))}. Add it to one's aliases.", line
+                )
+            for name in columns_for:
+                candidates[name].append(place)
+        return {
+            name: self._choose_place(name, candidates[name], headers, line)
+            for name in self.wanted
+            if name in candidates
+        }
 
-    def _one_of(self, name: str, places: list[int], headers: Sequence[str], line: int | None) -> int:
+    def _choose_place(self, name: str, places: list[int], headers: Sequence[str], line: int | None) -> int:
         aliases = self.wanted[name].aliases
         by_alias = [place for place in places if headers[place].strip() in aliases]
         by_name = [place for place in places if headers[place].strip() == name and name not in aliases]
         if len(places) > 1 and (len(by_alias) != 1 or by_name):
             raise BadFile(
                 f"column {name} is there more than once, as {some(shown(headers[place]) for place in places)}. "
-                f"{ASK}; or, if the spellings differ, make the right one the column's only matching alias.",
+                f"{ASK_SUPPLIER}; or, if the spellings differ, make the right one the column's only matching alias.",
                 line,
             )
         return (by_alias or places)[0]
@@ -57,10 +65,11 @@ class Headers:
         """Apply `optional` and `extra_columns`."""
         missing = [name for name, column in self.wanted.items() if name not in found and not column.optional]
         if missing or not found:
+            noun = "column" if len(missing) == 1 else "columns"
             raise BadFile(
-                f"it lacks the column{'s' * (len(missing) != 1)} {some(missing or self.wanted, 10)}. "
+                f"it lacks the {noun} {some(missing or self.wanted, 10)}. "
                 f"Its headers are {some(map(shown, headers), 15) or 'missing'}. "
-                f"Add the file's spelling to aliases, or set optional = true. Otherwise, {ASK.lower()}."
+                f"Add the file's spelling to aliases, or set optional = true. Otherwise, {ASK_SUPPLIER.lower()}."
             )
         if extra and self.contract.extra_columns != "ignore":
             undeclared = f"undeclared columns: {some(map(shown, extra), 8)}."
@@ -69,6 +78,7 @@ class Headers:
             notes.warn(f'{undeclared} They stay in the raw copy. Declare them, or set extra_columns = "ignore".')
 
     def match(self, headers: Sequence[str], notes: Notes, line: int | None = None) -> dict[str, int]:
+        """As `places`, but also checks for missing and extra columns, and records them in the notes."""
         places = self.places(headers, line)
         used = set(places.values())
         extra = [header for place, header in enumerate(headers) if place not in used and header.strip()]

@@ -26,7 +26,7 @@ class NotJson:
 
 
 def looks_like_json(start: str, name: str) -> bool:
-    """A CSV header can start with a bracket too, as in `[id],[name]`."""
+    """Whether text that starts this way is JSON. A bracket is not enough: a CSV header can be `[id],[name]`."""
     named = re.search(r"\.(nd)?jsonl?(\.\w+)?$", name, re.I)
     return bool(
         re.match(r'\s*(\[\s*(\{|\]\s*$)|\{\s*("[^\n]*"\s*:|\}))', start)
@@ -53,11 +53,12 @@ def _lines(file: TextIO) -> Records:
             yield line, _parsed(text.lstrip("\ufeff"), line)
 
 
-def _is_lines(file: TextIO) -> bool:
+def _is_json_lines(file: TextIO) -> bool:
     """Whether the file has several values, each on a line of its own."""
     first: list[str] = []
     while len(first) < 2 and (text := file.readline(1 << 20)) and len(text) < 1 << 20:
-        first += [text.strip()] * bool(text.strip())
+        if text.strip():
+            first.append(text.strip())
     file.seek(0)
     if len(first) < 2:
         return False
@@ -70,7 +71,8 @@ def _survey(stream: Stream) -> tuple[list[str], dict[str, Any]]:
     paths: list[str] = []
     arrays: dict[str, Any] = {}
     for path in stream.leaves():
-        paths += [path] * (len(paths) <= limits.COLUMNS)
+        if len(paths) <= limits.COLUMNS:
+            paths.append(path)
         if stream.peek() != "[":
             stream.value()
             continue
@@ -84,13 +86,13 @@ def _survey(stream: Stream) -> tuple[list[str], dict[str, Any]]:
 def _find_array(stream: Stream, score: Callable[[Any], int]) -> str | None:
     """The path of the array that has the declared columns. None if the document is itself the record."""
     paths, arrays = _survey(stream)
-    own = score(dict.fromkeys(path for path in paths if path not in arrays))
+    document_score = score(dict.fromkeys(path for path in paths if path not in arrays))
     scores = {path: score(first or {}) for path, first in arrays.items()}
-    best = max([own, *scores.values()])
+    best = max([document_score, *scores.values()])
     found = [path for path in arrays if scores[path] == best]
     if not found or stream.peek():
         return None
-    if len(found) > 1 or (own == best and own):
+    if len(found) > 1 or (document_score == best and document_score):
         raise BadFile(
             f"the records could be in {some(map(shown, found))} or elsewhere. Set read.records to their path."
         )
@@ -114,9 +116,9 @@ def _at_path(stream: Stream, wanted: str) -> Records:
 
 
 def records(path: Path, read: Reading, score: Callable[[Any], int], notes: Notes) -> Records:
-    """`score` says how well an object fits the declared columns."""
+    """Yields each record with its line. `score` says how well an object fits the declared columns."""
     with path.open(encoding="utf-8-sig") as file:
-        if read.format == "jsonl" or (not read.records and _is_lines(file)):
+        if read.format == "jsonl" or (not read.records and _is_json_lines(file)):
             notes.detected["format"] = "jsonl"
             yield from _lines(file)
             return

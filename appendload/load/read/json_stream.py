@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import Any, TextIO
 
-from appendload.load.faults import ASK, BadFile
+from appendload.load.faults import ASK_SUPPLIER, BadFile
 from appendload.load.read import limits
 from appendload.load.read.dialect import too_long
 from appendload.parallel import stop_if_asked
@@ -16,13 +16,13 @@ class Number(str):
     """A JSON number as it was written, so that no digit is lost to a float."""
 
 
-class Twice(dict[str, Any]):
+class ObjectWithRepeatedName(dict[str, Any]):
     """An object that has the same name more than once."""
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     found = dict(pairs)
-    return found if len(found) == len(pairs) else Twice(found)
+    return found if len(found) == len(pairs) else ObjectWithRepeatedName(found)
 
 
 DECODER = json.JSONDecoder(parse_float=Number, parse_int=Number, parse_constant=Number, object_pairs_hook=_object)
@@ -31,7 +31,7 @@ _NOT_BRACKETS = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[^\[\]{}"]+', re.DOTAL
 
 
 def too_deep(line: int) -> BadFile:
-    return BadFile(f"the JSON is nested more than {limits.JSON_DEPTH} deep, which is the limit. {ASK}.", line)
+    return BadFile(f"the JSON is nested more than {limits.JSON_DEPTH} deep, which is the limit. {ASK_SUPPLIER}.", line)
 
 
 def check_depth(text: str, line: int) -> None:
@@ -46,7 +46,7 @@ class Stream:
         self._file, self._text, self._at, self._ended = file, "", 0, False
         self.line = 1
 
-    def _more(self) -> bool:
+    def _read_more(self) -> bool:
         stop_if_asked()
         if len(self._text) - self._at > limits.RECORD_BYTES:
             raise too_long(self.line)
@@ -62,11 +62,11 @@ class Stream:
         """The next character that is not white space; empty at the end."""
         while True:
             self._move(_SPACE.match(self._text, self._at).end())  # type: ignore[union-attr]
-            if self._at < len(self._text) or not self._more():
+            if self._at < len(self._text) or not self._read_more():
                 return self._text[self._at : self._at + 1]
 
     def _broken(self, fault: str, line: int) -> BadFile:
-        return BadFile(f"the JSON is cut off or broken: {fault}. {ASK}.", line)
+        return BadFile(f"the JSON is cut off or broken: {fault}. {ASK_SUPPLIER}.", line)
 
     def take(self, allowed: str) -> str:
         found = self.peek()
@@ -85,33 +85,42 @@ class Stream:
             except json.JSONDecodeError as error:
                 line = self.line + self._text.count("\n", self._at, error.pos)
                 maybe_cut = error.pos >= len(self._text) - 12 or error.msg.startswith("Unterminated")
-                if maybe_cut and self._more():
+                if maybe_cut and self._read_more():
                     continue
                 raise self._broken(error.msg.lower().removesuffix(" at").removesuffix(" starting"), line) from None
             if end < len(self._text) - 3 or self._ended:  # Else it may be a number whose rest is yet to be read.
                 check_depth(self._text[self._at : end], self.line)
                 self._move(end)
                 return value
-            self._more()
+            self._read_more()
 
     def elements(self) -> Iterator[tuple[int, Any]]:
         """The line and value of each element of the array that comes next."""
         self.take("[")
-        more = self.peek() != "]" or not self.take("]")
+        if self.peek() == "]":
+            self.take("]")
+            return
+        more = True
         while more:
             self.peek()
             yield self.line, self.value()
             more = self.take(",]") == ","
 
     def leaves(self, path: str = "", depth: int = 0) -> Iterator[str]:
-        """The dotted path of each thing within the next value that is no object. The caller must read each."""
+        """Walks into the next value, and yields the dotted path of each value in it that is not an object.
+
+        The caller must read that value from the stream before it asks for the next path.
+        """
         if self.peek() != "{":
             yield path
             return
         if depth >= limits.JSON_DEPTH:
             raise too_deep(self.line)
         self.take("{")
-        more = self.peek() != "}" or not self.take("}")
+        if self.peek() == "}":
+            self.take("}")
+            return
+        more = True
         while more:
             if self.peek() != '"':
                 raise self._broken("expected a name in double quotes", self.line)

@@ -13,9 +13,10 @@ from appendload.config import Reading
 from appendload.load.faults import Fault, Notes
 from appendload.load.read import limits
 from appendload.load.read.cells import Cells, trimmed
+from appendload.load.read.file_format import Format
 from appendload.load.read.header import Headers
-from appendload.load.read.json_records import NotJson, records
-from appendload.load.read.json_stream import Number, Twice
+from appendload.load.read.json_records import NotJson, looks_like_json, records
+from appendload.load.read.json_stream import Number, ObjectWithRepeatedName
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -33,14 +34,14 @@ def _as_json(value: Any) -> str:
 
 
 def _fields(record: dict[str, Any], headers: Headers | None, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """An object that is itself a declared column stays whole."""
-    if isinstance(record, Twice):
+    """Yields the dotted path and value of each field. An object that is itself a declared column is yielded too."""
+    if isinstance(record, ObjectWithRepeatedName):
         raise _BadRecord("has the same field twice")
     for name, value in record.items():
         if not isinstance(value, dict) or not value:
             yield prefix + name, value
             continue
-        if headers and headers.owners(prefix + name):
+        if headers and headers.columns_for(prefix + name):
             yield prefix + name, value
         yield from _fields(value, headers, f"{prefix}{name}.")
 
@@ -57,7 +58,9 @@ def json_headers(path: Path, read: Reading) -> list[str]:
     return list(dict.fromkeys(header for _, record in islice(found, 1000) for header in _paths(record)))
 
 
-class _Table:
+class _FieldMatcher:
+    """Matches each record's fields to the declared columns, and remembers which fields the file has."""
+
     def __init__(self, headers: Headers) -> None:
         self.headers = headers
         self.spellings: dict[str, str] = {}
@@ -74,7 +77,8 @@ class _Table:
             places = self.headers.places(paths, line)
             self.spellings |= {name: paths[place] for name, place in places.items()}
             self.used.update(paths[place] for place in places.values())
-            self.seen.update(dict.fromkeys(paths if len(self.seen) <= limits.COLUMNS else ()))
+            if len(self.seen) <= limits.COLUMNS:
+                self.seen.update(dict.fromkeys(paths))
             if len(self._places) < 1000:
                 self._places[paths] = places
         return {name: fields[place][1] for name, place in places.items()}
@@ -83,7 +87,8 @@ class _Table:
         """A record may leave a field out, but a column that no record has is missing."""
         for name, column in self.headers.wanted.items():
             for spelling in (name, *column.aliases):
-                if (parent := spelling.rpartition(".")[0]) in self.seen and parent:  # It was null throughout.
+                parent = spelling.rpartition(".")[0]
+                if parent and parent in self.seen:  # The parent object was null, so its fields could not be seen.
                     self.spellings.setdefault(name, spelling)
                     self.used.add(parent)
         parents = {path[:dot] for path in self.used for dot in range(len(path)) if path[dot] == "."}
@@ -101,27 +106,27 @@ def _text(value: Any) -> str | None:
 
 
 def read_json(path: Path, headers: Headers, notes: Notes) -> Iterator[Cells]:
-    table, names = _Table(headers), list(headers.wanted)
+    matcher, names = _FieldMatcher(headers), list(headers.wanted)
     rows: list[list[str | None]] = []
     lines: list[int] = []
     faults: list[Fault] = []
-    size, objects = 0, False
+    size, any_good_record = 0, False
     for line, record in records(path, headers.contract.read, lambda found: headers.score(_paths(found)), notes):
         if len(rows) * len(names) >= limits.BATCH_CELLS or size > limits.BLOCK_BYTES:
             yield _cells(names, rows, lines, faults)
             rows, lines, faults, size = [], [], [], 0
         try:
-            found = table.row(line, record)
+            found = matcher.row(line, record)
             rows.append([_text(found.get(name)) for name in names])
             size += sum(map(len, filter(None, rows[-1])))
-            objects = True
+            any_good_record = True
         except _BadRecord as fault:
             text = record.text if isinstance(record, NotJson) else _as_json(record)
             faults.append(Fault(len(rows), None, _SURROGATE.sub("\ufffd", text[:1000]), str(fault)))
             rows.append([None] * len(names))
         lines.append(line)
-    if objects:
-        table.finish(notes)
+    if any_good_record:
+        matcher.finish(notes)
     if rows:
         yield _cells(names, rows, lines, faults)
 
@@ -132,3 +137,12 @@ def _cells(names: list[str], rows: list[list[str | None]], lines: list[int], fau
         cells.values[name] = trimmed(pa.array(column, pa.string()))
         cells.native[name] = pa.array([type(value) is Number for value in column])
     return cells
+
+
+JSON = Format(
+    names=("json", "jsonl"),
+    is_text=True,
+    recognise=lambda start, name: looks_like_json(start.decode("utf-8-sig", errors="ignore"), name),
+    read=lambda file, headers, notes: read_json(file.path, headers, notes),
+    guess_headers=lambda file: json_headers(file.path, file.settings),
+)

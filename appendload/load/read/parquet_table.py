@@ -7,9 +7,10 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from appendload.load.faults import ASK, BadFile, Notes
+from appendload.load.faults import ASK_SUPPLIER, BadFile, Notes
 from appendload.load.read import limits
-from appendload.load.read.cells import Cells, trimmed, whole
+from appendload.load.read.cells import Cells, as_array, trimmed
+from appendload.load.read.file_format import Format
 from appendload.load.read.header import Headers
 
 
@@ -19,7 +20,7 @@ def _opened(path: Path) -> Iterator[pq.ParquetFile]:
         with pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True) as file:
             yield file
     except (pa.ArrowException, OSError, UnicodeError) as error:
-        raise BadFile(f"the Parquet is cut off or damaged ({str(error)[:150].strip()}). {ASK}.") from None
+        raise BadFile(f"the Parquet is cut off or damaged ({str(error)[:150].strip()}). {ASK_SUPPLIER}.") from None
 
 
 def _flat(table: pa.Table) -> pa.Table:
@@ -46,20 +47,36 @@ def _as_cells(values: pa.Array) -> pa.Array:
     return values
 
 
-def read_parquet(path: Path, headers: Headers, spend: Callable[[int], None], notes: Notes) -> Iterator[Cells]:
+def read_parquet(path: Path, headers: Headers, count_unpacked: Callable[[int], None], notes: Notes) -> Iterator[Cells]:
     notes.detected["format"] = "parquet"
     names = parquet_headers(path)
     places = headers.match(names, notes)
     with _opened(path) as file:
-        about = file.metadata
-        size = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
-        spend(size)
-        rows = max(1, min(131_072, limits.BLOCK_BYTES * about.num_rows // max(size, 1)))
+        metadata = file.metadata
+        size = sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups))
+        count_unpacked(size)
+        rows = max(1, min(131_072, limits.BLOCK_BYTES * metadata.num_rows // max(size, 1)))
         read = 0
         for batch in file.iter_batches(rows, use_threads=False):
             table = _flat(pa.Table.from_batches([batch]))
-            values = {name: _as_cells(whole(table.column(place))) for name, place in places.items()}
+            values = {name: _as_cells(as_array(table.column(place))) for name, place in places.items()}
             yield Cells(values, pa.arange(read + 1, read + len(table) + 1))
             read += len(table)
-        if read != about.num_rows:
-            raise BadFile(f"the Parquet is damaged: it has {read:,} rows, but says {about.num_rows:,}. {ASK}.")
+        if read != metadata.num_rows:
+            raise BadFile(
+                f"the Parquet is damaged: it has {read:,} rows, but says {metadata.num_rows:,}. {ASK_SUPPLIER}."
+            )
+
+
+def _looks_like_parquet(start: bytes, name: str) -> bool:
+    """A CSV header can start with PAR1 too, but no control character follows it there."""
+    return start.startswith(b"PAR1") and min(start[4:8], default=0) < ord(" ")
+
+
+PARQUET = Format(
+    names=("parquet",),
+    is_text=False,
+    recognise=_looks_like_parquet,
+    read=lambda file, headers, notes: read_parquet(file.path, headers, file.count_unpacked, notes),
+    guess_headers=lambda file: parquet_headers(file.path),
+)

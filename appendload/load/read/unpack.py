@@ -13,7 +13,7 @@ from typing import IO, Any
 
 import pyarrow as pa
 
-from appendload.load.faults import ASK, BadFile, Notes
+from appendload.load.faults import ASK_SUPPLIER, BadFile, Notes
 from appendload.load.read import limits
 from appendload.parallel import stop_if_asked
 from appendload.text import shown, some
@@ -29,26 +29,35 @@ _NOT_DATA = re.compile(
     r"|\.(pdf|md|docx?|html?|png|jpe?g|md5|sha1|sha256|sig|asc)$",
     re.IGNORECASE,
 )
-_BROKEN = (EOFError, OSError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, OverflowError)
+_UNPACK_ERRORS = (
+    EOFError,
+    OSError,
+    ValueError,
+    RuntimeError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    OverflowError,
+)
 
 
 def _damaged(kind: str, error: Exception) -> BadFile:
     if isinstance(error, RuntimeError):
-        return BadFile(f"the {kind} is encrypted, or packed in a way that cannot be read. {ASK}.")
-    return BadFile(f"the {kind} is cut off or damaged ({str(error)[:100] or type(error).__name__}). {ASK}.")
+        return BadFile(f"the {kind} is encrypted, or packed in a way that cannot be read. {ASK_SUPPLIER}.")
+    return BadFile(f"the {kind} is cut off or damaged ({str(error)[:100] or type(error).__name__}). {ASK_SUPPLIER}.")
 
 
 class Unpacker:
-    """Members go to files of our own naming in `scratch`: a member's path is only ever a label."""
+    """Unpacks into `scratch`, within a size limit. A member's own path is only a label, and is never written to."""
 
     def __init__(self, size: int, limit_mb: int | None, scratch: Path, notes: Notes) -> None:
         default = max(limits.UNPACKED_FLOOR, size * limits.UNPACKED_RATIO)
-        self._limit = self._room = limit_mb << 20 if limit_mb else default
+        self._limit = self._bytes_left = limit_mb << 20 if limit_mb else default
         self._scratch, self._notes = scratch, notes
 
-    def spend(self, size: int) -> None:
-        self._room -= size
-        if self._room < 0:
+    def count_unpacked(self, size: int) -> None:
+        self._bytes_left -= size
+        if self._bytes_left < 0:
             raise BadFile(
                 f"it unpacks to more than {self._limit >> 20:,} MB, which is the limit for a file of its size. "
                 "If that is right, set read.max_unpacked_mb."
@@ -62,7 +71,9 @@ class Unpacker:
         if not kind and not start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
             yield name, path
         elif depth > limits.NESTED_ARCHIVES:
-            raise BadFile(f"it has archives nested more than {limits.NESTED_ARCHIVES} deep, which is the limit. {ASK}.")
+            raise BadFile(
+                f"it has archives nested more than {limits.NESTED_ARCHIVES} deep, which is the limit. {ASK_SUPPLIER}."
+            )
         elif kind:
             self._notes.detected["compression"] = kind
             yield from self.files(self._copy(lambda: _CODECS[kind][1](path), f"{kind} data", depth), name, depth + 1)
@@ -72,26 +83,29 @@ class Unpacker:
     def _zipped(self, path: Path, name: str, depth: int) -> Iterator[tuple[str, Path]]:
         try:
             archive = zipfile.ZipFile(path)
-        except _BROKEN as error:
+        except _UNPACK_ERRORS as error:
             raise _damaged("zip or xlsx file", error) from None
         with archive:
             members = archive.infolist()
             if len(members) > limits.ZIP_MEMBERS:
-                raise BadFile(f"it has more than {limits.ZIP_MEMBERS:,} members, which is the limit. {ASK}.")
-            self.spend(sum(member.file_size for member in members))  # zipfile never gives more than is declared.
+                raise BadFile(f"it has more than {limits.ZIP_MEMBERS:,} members, which is the limit. {ASK_SUPPLIER}.")
+            self.count_unpacked(
+                sum(member.file_size for member in members)
+            )  # zipfile never gives more than is declared.
             if "[Content_Types].xml" in archive.namelist():
                 yield name, path
                 return
-            self._room += sum(member.file_size for member in members)
+            # This is not a workbook, so its members are counted as they are unpacked instead.
+            self._bytes_left += sum(member.file_size for member in members)
             self._notes.detected["compression"] = "zip"
             others = [member.filename for member in members if _NOT_DATA.search(member.filename)]
             if skipped := [other[:200] for other in others if not other.endswith("/")]:
                 self._notes.detected["skipped_members"] = skipped[:100]
             if len(others) == len(members):
-                raise BadFile(f"the zip has no data member, only: {some(others) or 'nothing'}. {ASK}.")
+                raise BadFile(f"the zip has no data member, only: {some(others) or 'nothing'}. {ASK_SUPPLIER}.")
             for member in members:
                 if not _NOT_DATA.search(member.filename):
-                    label = f"{name}/{member.filename}"[1 if not name else 0 :][:200]
+                    label = (f"{name}/{member.filename}" if name else member.filename)[:200]
                     inner = self._copy(partial(archive.open, member), f"zip member {shown(label)}", depth)
                     yield from self.files(inner, label, depth + 1)
 
@@ -101,13 +115,13 @@ class Unpacker:
                 with opener() as source:
                     while block := source.read(1 << 20):
                         yield block
-            except _BROKEN as error:
+            except _UNPACK_ERRORS as error:
                 raise _damaged(what, error) from None
 
         target = self._scratch / f"unpacked{depth}"
         with target.open("wb") as out:  # A full disk is no fault of the file, so writes stay outside that `try`.
             for block in blocks():
                 stop_if_asked()
-                self.spend(len(block))
+                self.count_unpacked(len(block))
                 out.write(block)
         return target

@@ -1,7 +1,8 @@
 """Vectorised conversion of plainly written values.
 
 Arrow's casts accept too much: hexadecimal, numbers that wrap, an hour with no minutes. So each is
-used only after a look at the bytes has ruled those out. None means "take the careful path".
+used only after a look at the bytes has ruled those out. A result of None means that the values must be
+converted one by one.
 """
 
 from contextlib import suppress
@@ -24,7 +25,7 @@ _TYPES = {
     "timestamptz": pa.timestamp("us", "UTC"),
 }
 _DAY, _CLOCK = "[0-9]{4}-[0-9]{2}-[0-9]{2}", "[T ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\\.[0-9]{1,6})?)?"
-PLAIN = {
+PLAIN_PATTERNS = {
     "int": "^-?[0-9]{1,18}$",
     "float": r"^-?[0-9]{1,15}(\.[0-9]+)?$",
     "decimal": r"^-?[0-9]+(\.[0-9]+)?$",
@@ -34,31 +35,31 @@ PLAIN = {
     "timestamptz": f"^{_DAY}{_CLOCK}(Z|[+-][01][0-9](:?[0-5][0-9])?)$",
 }
 _FLOAT_DIGITS = 15
-_DAYS = [(day - date(1970, 1, 1)).days for day in (date.min, date.max)]
+_DAY_RANGE = [(day - date(1970, 1, 1)).days for day in (date.min, date.max)]
 
 
 def arrow_type(column: Column) -> pa.DataType:
     return pa.decimal128(*column.digits) if column.kind == "decimal" else _TYPES[column.kind]
 
 
-def other_than_digits(texts: pa.Array) -> bytes:
+def non_digit_bytes(texts: pa.Array) -> bytes:
     """Every byte of the texts but for digits and minus signs."""
     return bytes(bytes_of(texts)).translate(None, b"0123456789-")
 
 
 def in_range(values: pa.Array, column: Column) -> bool:
-    """Whether all values are ones that the careful path would accept too."""
+    """Whether all the values would also be accepted if they were converted one by one."""
     if values.null_count == len(values) or column.kind in ("string", "int", "decimal", "bool"):
         return True
     if column.kind == "float":
         return bool(pc.all(pc.is_finite(values)).as_py())
     per_day = 1 if column.kind == "date" else 86_400_000_000
     bounds = pc.min_max(values.view(pa.int32() if column.kind == "date" else pa.int64())).as_py()
-    return bool(_DAYS[0] <= bounds["min"] // per_day and bounds["max"] // per_day <= _DAYS[1])
+    return bool(_DAY_RANGE[0] <= bounds["min"] // per_day and bounds["max"] // per_day <= _DAY_RANGE[1])
 
 
 def _short_decimals(texts: pa.Array, column: Column) -> pa.Array | None:
-    """By way of floats, which Arrow parses faster. No two numbers of up to 15 digits give the same float."""
+    """Parses decimals as floats, which is faster. It is exact: no two numbers of up to 15 digits share a float."""
     precision, scale = column.digits
     with suppress(pa.ArrowInvalid):
         floats = texts.cast(pa.float64())
@@ -71,22 +72,31 @@ def _short_decimals(texts: pa.Array, column: Column) -> pa.Array | None:
     return None
 
 
+def _max_length(column: Column) -> int:
+    """The longest text of a number that is left to Arrow's cast."""
+    if column.kind == "decimal":
+        return 38 - column.digits[1]
+    return 19 if column.kind == "int" else 40
+
+
 def cast_plain(texts: pa.Array, column: Column) -> pa.Array | None:
     """All of the texts as the column's type, taking `.` for the decimal mark."""
     if texts.null_count == len(texts):
         return pa.nulls(len(texts), arrow_type(column))
     if column.kind in NUMBER_KINDS:
-        if other_than_digits(texts).strip(b"."):
+        if non_digit_bytes(texts).strip(b"."):
             return None
-        room = {"int": 19, "float": 40, "decimal": 38 - (column.digits[1] if column.kind == "decimal" else 0)}
-        if (longest := pc.max(pc.binary_length(texts)).as_py()) > room[column.kind]:
+        longest = pc.max(pc.binary_length(texts)).as_py()
+        if longest > _max_length(column):
             return None
-        if column.kind == "decimal" and longest <= _FLOAT_DIGITS and (short := _short_decimals(texts, column)):
-            return short
-    elif (
-        column.kind not in ("date", "bool") and not pc.all(pc.match_substring_regex(texts, PLAIN[column.kind])).as_py()
-    ):
-        return None
+        if column.kind == "decimal" and longest <= _FLOAT_DIGITS:
+            decimals = _short_decimals(texts, column)
+            if decimals is not None:
+                return decimals
+    elif column.kind not in ("date", "bool"):
+        all_plain = pc.all(pc.match_substring_regex(texts, PLAIN_PATTERNS[column.kind])).as_py()
+        if not all_plain:
+            return None
     with suppress(pa.ArrowInvalid):
         values = texts.cast(arrow_type(column))
         if in_range(values, column) and (column.kind != "float" or pc.max(pc.abs(values)).as_py() < 2**53):
@@ -95,7 +105,7 @@ def cast_plain(texts: pa.Array, column: Column) -> pa.Array | None:
 
 
 def cast_typed(values: pa.Array, column: Column) -> pa.Array | None:
-    """Values that already have a type, where the cast can only be exact or fail."""
+    """Casts values that already have a type, if the cast can only be exact or fail."""
     have, want = values.type, arrow_type(column)
     if (
         have == want

@@ -1,13 +1,20 @@
 """Settles a column's decimal mark, or its order of day and month, from the column's own values."""
 
+from typing import NamedTuple
+
 from appendload.load.faults import BadFile
-from appendload.load.values.readings import EITHER, Readings, Refused
+from appendload.load.values.meanings import UNAMBIGUOUS, BadValue, Meanings
 from appendload.text import shown
 
-Cell = tuple[str, int]  # Text and line.
+
+class Cell(NamedTuple):
+    text: str
+    line: int
 
 
 class Convention:
+    """One column's decimal mark or date order: as declared, else as its values show, else as assumed."""
+
     def __init__(self, column: str, setting: str, choices: tuple[str, str], declared: str | None) -> None:
         self.column, self.setting, self.choices, self.declared = column, setting, choices, declared
         self.evidence: dict[str, Cell] = {}
@@ -17,27 +24,29 @@ class Convention:
     def choice(self) -> str | None:
         return self.declared or next(iter(self.evidence), self.assumed)
 
-    def observe(self, readings: Readings, cell: Cell) -> None:
+    def observe(self, meanings: Meanings, cell: Cell) -> None:
         """A value that is well formed, and valid, under one convention only is evidence for it."""
-        if self.declared or len(readings) != 1 or EITHER in readings:
+        if self.declared or len(meanings) != 1 or UNAMBIGUOUS in meanings:
             return
-        [(choice, value)] = readings.items()
-        if not isinstance(value, Refused):
+        [(choice, value)] = meanings.items()
+        if not isinstance(value, BadValue):
             self.evidence.setdefault(choice, cell)
         if len(self.evidence) > 1:
-            first, second = sorted(self.evidence.values(), key=lambda cell: cell[1])
+            first, second = sorted(self.evidence.values(), key=lambda cell: cell.line)
             raise BadFile(
-                f"column {self.column} is written in two ways: {shown(second[0])} here, but {shown(first[0])} at "
-                f"line {first[1]}. {self._advice()}; the other values then become bad rows.",
-                second[1],
+                f"column {self.column} is written in two ways: {shown(second.text)} here, but {shown(first.text)} at "
+                f"line {first.line}. {self._advice()}; the other values then become bad rows.",
+                second.line,
             )
 
-    def unsettled(self, readings: Readings, cell: Cell) -> BadFile:
-        meanings = " or ".join(str(value) for value in readings.values() if not isinstance(value, Refused))
-        either = f"could be {meanings}" if " or " in meanings else "may have a decimal mark or a thousands separator"
+    def unsettled(self, meanings: Meanings, cell: Cell) -> BadFile:
+        """The error for an ambiguous cell that nothing else in the file explains."""
+        options = " or ".join(str(value) for value in meanings.values() if not isinstance(value, BadValue))
+        problem = f"could be {options}" if " or " in options else "may have a decimal mark or a thousands separator"
         return BadFile(
-            f"{self.column} {shown(cell[0])} {either}, and no other value in the column settles it. {self._advice()}.",
-            cell[1],
+            f"{self.column} {shown(cell.text)} {problem}, and no other value in the column settles it. "
+            f"{self._advice()}.",
+            cell.line,
         )
 
     def _advice(self) -> str:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 
 from appendload.config import Column
-from appendload.load.values.readings import EITHER, Readings, Refused, attempt
+from appendload.load.values.meanings import UNAMBIGUOUS, BadValue, Meanings, value_or_error
 
 _MONTH_NAMES = (
     "january januar jänner janvier enero gennaio januari janeiro",
@@ -37,7 +37,7 @@ _COMPACT = re.compile(r"([0-9]{8})T([0-9]{2})([0-9]{2})([0-9]{2})")
 _WEEKDAY = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)(day|s|sday|nesday|rs|rsday|urday)?\.?,?\s+", re.I)
 _YEAR, _DAY, _NAME = "(?P<year>[0-9]{4})", r"(?P<day>[0-9]{1,2})(?:st|nd|rd|th|er)?", r"(?P<month>[^\W\d_]{3,10})"
 _GAP = r"(?:[\s,./-]+|\sde\s|\sof\s|)"
-_ORDERED = [
+_UNAMBIGUOUS_DATES = [
     re.compile(pattern, re.I)
     for pattern in (
         _YEAR + r"([-/.])(?P<month>[0-9]{1,2})\2(?P<day>[0-9]{1,2})",
@@ -48,74 +48,76 @@ _ORDERED = [
         _YEAR + _GAP + _NAME + _GAP + _DAY,
     )
 ]
-_EITHER_ORDER = re.compile(r"([0-9]{1,2})([-/.]) ?([0-9]{1,2})\2 ?([0-9]{4})")
+_AMBIGUOUS_DATE = re.compile(r"([0-9]{1,2})([-/.]) ?([0-9]{1,2})\2 ?([0-9]{4})")
 _SHORT_YEAR = re.compile(r"\w{1,9}[-/. ]+\w{1,9}[-/., ]+[0-9]{2}")
 
 
-def date_readings(text: str, column: Column, zone: tzinfo, native: bool) -> Readings:
+def date_meanings(text: str, column: Column, zone: tzinfo, native: bool) -> Meanings:
+    """What the text can mean, by the column's `formats` if it has any, and else by the usual ways to write a date."""
     if native or not column.formats:
-        found = _detected(text, column, zone)
-        if not column.formats or not isinstance(found.get(EITHER), Refused):
+        found = _detect_meanings(text, column, zone)
+        if not column.formats or not isinstance(found.get(UNAMBIGUOUS), BadValue):
             return found
     for spelling in column.formats:
         with suppress(ValueError, re.error):
             moment = datetime.strptime(text, spelling)
             # With no separators, strptime would take 2026115 for January or November.
             if not re.search("%[YymdHM]%[YymdHMS]", spelling) or len(text) >= len(_without_offset(moment, spelling)):
-                return {EITHER: attempt(_as_declared, moment, column, zone)}
-    found = _detected(text, column, zone)
+                return {UNAMBIGUOUS: value_or_error(_as_declared, moment, column, zone)}
+    found = _detect_meanings(text, column, zone)
     day_before_month = any(re.match("%Y.?%d", spelling) for spelling in column.formats)
-    if EITHER in found and not isinstance(found[EITHER], Refused) and not day_before_month:
+    if UNAMBIGUOUS in found and not isinstance(found[UNAMBIGUOUS], BadValue) and not day_before_month:
         return found
-    return {EITHER: Refused(f"is not a {column.kind} in the declared formats")}
+    return {UNAMBIGUOUS: BadValue(f"is not a {column.kind} in the declared formats")}
 
 
 def _without_offset(moment: datetime, spelling: str) -> str:
     return moment.strftime(re.sub("%[zf]", "", spelling))
 
 
-def _detected(text: str, column: Column, zone: tzinfo) -> Readings:
+def _detect_meanings(text: str, column: Column, zone: tzinfo) -> Meanings:
     text = _COMPACT.sub(r"\1T\2:\3:\4", text[:100])
     clock = _TIME.search(text)
     day = text[: clock.start()] if clock else text
     if weekday := _WEEKDAY.match(day):
         day = day[weekday.end() :]
 
-    def reading(year: str, month: str, day: str) -> object:
-        return attempt(lambda: _as_declared(_moment(year, month, day, clock), column, zone))
+    def meaning(year: str, month: str, day: str) -> object:
+        return value_or_error(lambda: _as_declared(_moment(year, month, day, clock), column, zone))
 
-    if parts := _EITHER_ORDER.fullmatch(day):
+    if parts := _AMBIGUOUS_DATE.fullmatch(day):
         first, _, second, year = parts.groups()
         if int(first) == int(second) or min(int(first), int(second)) > 12:
-            return {EITHER: reading(year, second, first)}
+            return {UNAMBIGUOUS: meaning(year, second, first)}
         orders = {"dmy": (second, first), "mdy": (first, second)}
-        return {order: reading(year, month, day) for order, (month, day) in orders.items() if int(month) <= 12}
-    for pattern in _ORDERED:
+        return {order: meaning(year, month, day) for order, (month, day) in orders.items() if int(month) <= 12}
+    for pattern in _UNAMBIGUOUS_DATES:
         if parts := pattern.fullmatch(day):
-            return {EITHER: reading(parts["year"], parts["month"], parts["day"])}
+            return {UNAMBIGUOUS: meaning(parts["year"], parts["month"], parts["day"])}
     if _SHORT_YEAR.fullmatch(day):
-        return {EITHER: Refused('has a two-digit year (declare formats for the column, such as ["%d/%m/%y"])')}
-    return {EITHER: Refused(f"is not a {column.kind} (if it is one, declare formats for the column)")}
+        return {UNAMBIGUOUS: BadValue('has a two-digit year (declare formats for the column, such as ["%d/%m/%y"])')}
+    return {UNAMBIGUOUS: BadValue(f"is not a {column.kind} (if it is one, declare formats for the column)")}
 
 
 def _moment(year: str, month: str, day: str, clock: re.Match[str] | None) -> datetime:
     try:
         start = date(int(year), int(month) if month.isascii() and month.isdigit() else _MONTHS[month.lower()], int(day))
     except (ValueError, KeyError):
-        raise Refused("is not a day that exists") from None
+        raise BadValue("is not a day that exists") from None
     if not clock:
         return datetime.combine(start, time.min)
     hour, part = int(clock["hour"]), clock["part"] or ""
     if part[6:].strip("0"):
-        raise Refused("is finer than a microsecond")
+        raise BadValue("is finer than a microsecond")
     try:
         if clock["half"]:
-            hour = range(1, 13).index(hour) + 1
+            if not 1 <= hour <= 12:
+                raise ValueError("not an hour of the 12-hour clock")
             hour = hour % 12 + (12 if clock["half"].upper() == "P" else 0)
         second, micro = int(clock["second"] or 0), int(part[:6].ljust(6, "0"))
         return datetime.combine(start, time(hour, int(clock["minute"]), second, micro), _offset(clock["zone"]))
     except ValueError:
-        raise Refused("is not a time of day") from None
+        raise BadValue("is not a time of day") from None
 
 
 def _offset(text: str | None) -> tzinfo | None:
@@ -128,23 +130,24 @@ def _offset(text: str | None) -> tzinfo | None:
 def _as_declared(moment: datetime, column: Column, zone: tzinfo) -> date:
     if column.kind == "date":
         if moment.time() != time.min:
-            raise Refused("has a time of day, which a date would lose (declare the column timestamp)")
+            raise BadValue("has a time of day, which a date would lose (declare the column timestamp)")
         return moment.date()
     if column.kind == "timestamp":
         if moment.tzinfo:
-            raise Refused("has an offset, which a timestamp would lose (declare the column timestamptz)")
+            raise BadValue("has an offset, which a timestamp would lose (declare the column timestamptz)")
         return moment
     return as_instant(moment, zone)
 
 
 def as_instant(moment: datetime, zone: tzinfo) -> datetime:
+    """The moment in UTC, taking it to be in `zone` if it has no offset. Raises `BadValue` if that is unclear."""
     if not moment.tzinfo:
         early, late = (zone.utcoffset(moment.replace(fold=fold)) or timedelta() for fold in (0, 1))
         if early != late:
             fault = "happens twice" if early > late else "does not exist"
-            raise Refused(f"{fault} in {zone}, because the clocks change (it needs an offset)")
+            raise BadValue(f"{fault} in {zone}, because the clocks change (it needs an offset)")
         moment = moment.replace(tzinfo=zone)
     try:
         return moment.astimezone(UTC)
     except OverflowError:
-        raise Refused("is outside the years 1 to 9999") from None
+        raise BadValue("is outside the years 1 to 9999") from None

@@ -5,13 +5,13 @@ import re
 from decimal import Context, Decimal
 
 from appendload.config import Column
-from appendload.load.values.readings import EITHER, Readings, Refused, attempt
+from appendload.load.values.meanings import UNAMBIGUOUS, BadValue, Meanings, value_or_error
 
 CURRENCY = re.compile(
     r"(?:US|AU?|CA?|NZ|HK|S|R)?\$|[¢-¥֏؋৳฿៛\u20a0-\u20c0円元]|zł|Kč|kr\.?|Fr\.|Rs\.?"
     r"|USD|EUR|GBP|CHF|JPY|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|CNY|INR|BRL|MXN|ZAR"
 )
-_AROUND = re.compile(r"([^0-9.,]*)([0-9.,](?:.*[0-9.,])?)([^0-9.,]*)", re.DOTALL)
+_PREFIX_DIGITS_SUFFIX = re.compile(r"([^0-9.,]*)([0-9.,](?:.*[0-9.,])?)([^0-9.,]*)", re.DOTALL)
 _SIGNS: dict[tuple[str, ...], str] = {("", ""): "", ("+", ""): "", ("-", ""): "-", ("", "-"): "-", ("(", ")"): "-"}
 _EXACT = Context(prec=500)
 
@@ -28,17 +28,29 @@ def _grammar(mark: str, separator: str) -> re.Pattern[str]:
 _GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
 
 
-def number_readings(text: str, column: Column, native: bool) -> Readings:
-    around = _AROUND.fullmatch(CURRENCY.sub("¤", text.replace("−", "-"), count=1)) if len(text) <= 400 else None
-    sign = around and _SIGNS.get(tuple("".join(side.replace("¤", "").split()) for side in (around[1], around[3])))
+def _split_sign(text: str) -> tuple[str | None, str]:
+    """The sign ("-" or "") and the digits, without any currency. The sign is None if this cannot be a number."""
+    if len(text) > 400:
+        return None, ""
+    parts = _PREFIX_DIGITS_SUFFIX.fullmatch(CURRENCY.sub("¤", text.replace("−", "-"), count=1))
+    if not parts:
+        return None, ""
+    prefix, suffix = ("".join(side.replace("¤", "").split()) for side in (parts[1], parts[3]))
+    return _SIGNS.get((prefix, suffix)), parts[2]
+
+
+def number_meanings(text: str, column: Column, native: bool) -> Meanings:
+    """What the text means under each decimal mark that fits it."""
     found = {}
-    if around and sign is not None:
+    sign, digits = _split_sign(text)
+    if sign is not None:
         for mark, grammar in _GRAMMARS.items():
-            if (parts := grammar.fullmatch(around[2])) and (mark == "." or not native):
-                found[mark] = attempt(_convert, sign, parts, column, native)
+            parts = grammar.fullmatch(digits)
+            if parts and (mark == "." or not native):
+                found[mark] = value_or_error(_convert, sign, parts, column, native)
     if not found:
-        return {EITHER: Refused(f"is not {'an int' if column.kind == 'int' else 'a number'}")}
-    return found if re.search("[.,]", text) and not native else {EITHER: found["."]}
+        return {UNAMBIGUOUS: BadValue(f"is not {'an int' if column.kind == 'int' else 'a number'}")}
+    return found if re.search("[.,]", text) and not native else {UNAMBIGUOUS: found["."]}
 
 
 def _convert(sign: str, parts: re.Match[str], column: Column, native: bool) -> int | float | Decimal:
@@ -47,23 +59,23 @@ def _convert(sign: str, parts: re.Match[str], column: Column, native: bool) -> i
     if column.kind == "float":
         result = float(number)
         if math.isinf(result) or (number and not result):
-            raise Refused("is out of the range of a float")
+            raise BadValue("is out of the range of a float")
         if not part and not parts["power"] and result != number:
-            raise Refused("has more digits than a float holds (declare the column int or decimal)")
+            raise BadValue("has more digits than a float holds (declare the column int or decimal)")
         return result
     # Spreadsheets show a long code as 1.23457E+11, and its last digits are gone.
     if not native and part and power >= 11 and power > len(part):
-        raise Refused("looks like a long number that a spreadsheet has rounded")
+        raise BadValue("looks like a long number that a spreadsheet has rounded")
     if column.kind == "int":
         if number != number.to_integral_value():
-            raise Refused("is not an int")
+            raise BadValue("is not an int")
         if not -(2**63) <= number < 2**63:
-            raise Refused("does not fit a 64-bit int")
+            raise BadValue("does not fit a 64-bit int")
         return int(number)
     precision, scale = column.digits
     if number.copy_abs() >= 10 ** (precision - scale):
-        raise Refused(f"is too large for {column.type}")
+        raise BadValue(f"is too large for {column.type}")
     exact = number.quantize(Decimal(1).scaleb(-scale), context=_EXACT)
     if exact != number:
-        raise Refused(f"has more decimal places than {column.type}")
+        raise BadValue(f"has more decimal places than {column.type}")
     return exact

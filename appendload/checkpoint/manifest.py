@@ -1,0 +1,67 @@
+"""A checkpoint's manifest, and its name."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from appendload import hashes
+from appendload.config import Feed
+from appendload.config.column import TIME_KINDS
+from appendload.store.lake_cache import LakeCache
+
+_VERSION = 1  # Raise it when what a checkpoint holds changes. Older ones are then ignored.
+_MOST_TRIED = 8
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """Loads are named by their `data` objects."""
+
+    loads: list[str]
+    covers: dict[str, str]
+    """The batches that may have covered its rows, each with a hash of its loads."""
+    winners: str
+    rows: int
+    covered_rows: int
+    spans: str | None
+    also_spanned: list[str]
+    """Loads that have no winners here, but whose spans are stored."""
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    key: str
+    manifest: Manifest
+
+    @property
+    def objects(self) -> list[str]:
+        return [key for key in (self.manifest.winners, self.manifest.spans) if key]
+
+
+def _name_start(feed: Feed) -> str:
+    """A checkpoint that was built under other settings has another name, and is never looked at."""
+    return f"checkpoint-{hashes.of_value([_VERSION, feed.contract.hash, feed.rule.checkpoint_settings], 12)}"
+
+
+def _load_count(key: str) -> int:
+    return int(key.rsplit("-", 2)[1])
+
+
+def sort_order(feed: Feed) -> list[str]:
+    """Time first, since that is what files restate and what analysts filter on."""
+    window = feed.rule.window
+    return sorted(feed.key, key=lambda column: (column != window, feed.columns[column].kind not in TIME_KINDS))
+
+
+def stored_checkpoints(cache: LakeCache, feed: Feed, most_loads: int) -> Iterator[Checkpoint]:
+    """The few with the most loads, greatest first. Whether one still holds is for the SQL to say."""
+    keys = [key for key in cache.newest_first(_name_start(feed)) if _load_count(key) <= most_loads]
+    for key in sorted(keys, key=_load_count, reverse=True)[:_MOST_TRIED]:
+        if content := cache.read(key):
+            yield Checkpoint(key, Manifest(**json.loads(content)))
+
+
+def store_manifest(cache: LakeCache, feed: Feed, manifest: Manifest, scratch: Path) -> Checkpoint:
+    (scratch / "manifest").write_text(json.dumps(asdict(manifest), sort_keys=True))
+    return Checkpoint(cache.put(f"{_name_start(feed)}-{len(manifest.loads)}", ".json", scratch / "manifest"), manifest)

@@ -1,0 +1,78 @@
+"""What became of a file."""
+
+from appendload.ledger import Delivery, Entry, retractions
+from appendload.query import FeedViews, Session
+from appendload.results import DeliveryExplanation, Event, FileExplanation
+from appendload.rule import literal
+from appendload.text import counted
+
+
+def explain_file(session: Session, feed_name: str, file_or_id: str) -> FileExplanation:
+    views = session.feed(feed_name)
+    found = retractions.find(views.deliveries, file_or_id)
+    return FileExplanation(feed=feed_name, deliveries=[_explain_delivery(session, views, one) for one in found])
+
+
+def _explain_delivery(session: Session, views: FeedViews, one: Delivery) -> DeliveryExplanation:
+    entries = [entry for entry in views.entries if entry.get("delivery") == one.delivery]
+    entries.sort(key=lambda entry: entry["written_at"])
+    outcomes = [entry for entry in entries if entry["kind"] == "load" or entry["kind"] == "failure"]
+    shown = next((entry for entry in outcomes if entry.get("data") == one.data), None)
+    # An empty snapshot has a load, though none that serves.
+    shown = shown or (outcomes[-1] if outcomes and one.status == "failed" else None)
+    with session.errors():
+        query = f"select covers from ({views.steps.select('deliveries')}) where delivery = {literal(one.delivery)}"
+        [(covers,)] = session.db.execute(query).fetchall()
+    lake_url = session.lake.store.url
+    return DeliveryExplanation(
+        file=one.file,
+        delivery=one.delivery,
+        status=one.status,
+        stale=one.stale,
+        received_at=one.received_at,
+        modified_at=one.modified_at,
+        why=status_reason(views, one),
+        covers=covers,
+        rows=one.rows,
+        rejected_rows=one.rejected_rows,
+        raw=lake_url + one.raw,
+        sha256=one.sha256,
+        data=one.data and lake_url + one.data,
+        detected=shown["detected"] if shown else {},
+        warnings=shown["warnings"] if shown else [],
+        events=[Event(at=entry["written_at"], what=_event(entry)) for entry in entries],
+    )
+
+
+def _event(entry: Entry) -> str:
+    if entry["kind"] == "delivery":
+        return f"copied from {entry['source_key']} ({counted(entry['size'], 'byte')})"
+    if entry["kind"] == "load":
+        rows = f"{counted(entry['rows'], 'row')}, {entry['rejected_rows']:,} rejected"
+        return f"loaded under contract {entry['contract']}: {rows}"
+    if entry["kind"] == "failure":
+        return f"failed under contract {entry['contract']}: {entry['error']}"
+    return f"retracted: {entry.get('reason')}" if entry["kind"] == "retract" else "restored"
+
+
+def status_reason(views: FeedViews, one: Delivery) -> str:
+    """Why a delivery has its status."""
+    if one.status == "retracted":
+        last = (one.delivery, "retract", one.last_retraction)
+        entry = next(e for e in views.entries if (e.get("delivery"), e["kind"], e.get("number")) == last)
+        return f"its file was retracted: {entry.get('reason')}"
+    if one.status == "superseded":
+        later = [other for other in views.loaded if other.file == one.file and other.position > one.position]
+        if not later:
+            return "it failed, and a later extraction read the same rows again"
+        return f"its file was replaced by a later version ({later[-1].delivery})"
+    if one.corrected:
+        return "it loaded under an older contract and breaks this one, and the supplier has sent the file again"
+    if one.status == "loaded" and one.stale:
+        return "it loaded under an older contract; `appendload reprocess` renews it"
+    return {
+        "repeat": "it has the same bytes as the version before it, so it changes nothing",
+        "loaded": "its rows count",
+        "failed": one.error or "",
+        "pending": f"it is copied but not loaded; run `appendload load {views.name}`",
+    }[one.status]

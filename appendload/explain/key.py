@@ -1,0 +1,177 @@
+"""Why a key has the row that it has."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pyarrow as pa
+
+from appendload.config import Feed
+from appendload.errors import UsageError
+from appendload.explain.file import status_reason
+from appendload.load import Lineage, Pipeline
+from appendload.load.values.column import ColumnReader
+from appendload.query import Session
+from appendload.results import KeyExplanation, RowVersion
+from appendload.rule import literal, name, names
+from appendload.rule.engine import parquet_file
+from appendload.text import counted, shown, suggestion
+
+Row = dict[str, Any]
+_FIRST_COVERING_FILES = """
+{% from "macros.sql" import covers with context %}
+select file from {{ ref("loaded_deliveries") }}
+where batch = (
+    select arg_min(coverage._batch, coverage._position)
+    from {{ ref("counted_rows") }}
+    join {{ ref("coverage") }} on {{ covers("counted_rows") }}
+)
+order by position
+"""
+_MOST_KEYS, _MOST_FAILED = 20, 20
+
+
+def _typed(feed: Feed, column: str, value: object) -> str:
+    """SQL for the value, read as a cell of that column would be."""
+    if column not in feed.columns:
+        if column in ("_file", "_row"):
+            return f"try_cast({literal(str(value))} as {'varchar' if column == '_file' else 'bigint'})"
+        raise UsageError(f"There is no column {shown(column)}. {suggestion(column, feed.columns)}")
+    text = None if value is None else str(value).strip() or None
+    values, faults = ColumnReader(column, feed.contract, lambda *_: None).convert(
+        pa.array([text], pa.string()), pa.array([1]), True
+    )
+    if faults:
+        raise UsageError(f"{column} {shown(value)} {faults[0].reason}.")
+    exact = values.cast(pa.string())[0].as_py()
+    return f"{'null' if exact is None else literal(exact)}::{feed.columns[column].sql_type}"
+
+
+class KeyExplainer:
+    """Finds every version of the rows that have these values, and asks the rule what became of each."""
+
+    def __init__(self, session: Session, feed_name: str, values: Mapping[str, object]) -> None:
+        self.session, self.views = session, session.feed(feed_name)
+        self.feed: Feed = self.views.feed
+        self.key = self.feed.row_key
+        self.given = values
+        self.wanted = {column: _typed(self.feed, column, value) for column, value in values.items()}
+        self.where = " and ".join(f"{name(column)} is not distinct from {sql}" for column, sql in self.wanted.items())
+        self.by_id = {one.delivery: one for one in self.views.deliveries}
+        self.notes: list[str] = []
+
+    def _rows(self, sql: str) -> list[Row]:
+        with self.session.errors():
+            rows: list[Row] = self.session.db.sql(sql).to_arrow_table().to_pylist()
+        return rows
+
+    def explain(self) -> KeyExplanation:
+        versions = [
+            *self._loaded(),
+            *self._rejected(self.views.rows.rejected_rows(), loaded=True),
+            *self._in_failed_files(),
+        ]
+        versions.sort(key=lambda version: (self.by_id[version["delivery"]].position, version["row"]), reverse=True)
+        return KeyExplanation(feed=self.views.name, versions=versions, notes=self.notes)
+
+    def _version(self, row: Row, verdict: str, why: str) -> RowVersion:
+        one = self.by_id[row["_delivery"]]
+        return RowVersion(
+            verdict=verdict,
+            why=why,
+            file=one.file,
+            line=row["_line"],
+            row=row["_row"],
+            delivery=one.delivery,
+            received_at=one.received_at,
+            values={column: row[column] for column in self.feed.columns if column in row},
+        )
+
+    def _loaded(self) -> Iterator[RowVersion]:
+        views, db = self.views, self.session.db
+        loads = sorted((entry for entry in views.entries if entry["kind"] == "load"), key=lambda load: load["number"])
+        last = {load["delivery"]: (load["contract"], load["data"]) for load in loads}
+        withdrawn = [last[one.delivery] for one in views.deliveries if one.status == "retracted" and one.last_load]
+        stored = f"from ({views.rows.rows_of(views.deliveries)}) union all from ({views.rows.rows_in(withdrawn)})"
+        with self.session.errors():
+            keys = f"select distinct {names(self.key)} from ({stored}) where {self.where} order by all"
+            db.execute(f"create temp table _keys as {keys} limit {_MOST_KEYS + 1}")
+            if len(self._rows("from _keys")) > _MOST_KEYS:
+                raise UsageError(f"More than {_MOST_KEYS} keys fit. Give values for all of: {', '.join(self.key)}.")
+            same = " and ".join(f"rows.{name(part)} is not distinct from _keys.{name(part)}" for part in self.key)
+            db.execute(f"create temp table _found as select rows.* from ({stored}) as rows semi join _keys on {same}")
+
+        steps = views.steps.bind(loaded_rows="select * from _found")
+        winners = {self._key_of(row): row for row in self._rows(steps.select("winners"))}
+        current = {self._key_of(row) for row in self._rows(steps.select("current_rows"))}
+        for row in self._rows("from _found"):
+            one, winner = self.by_id[row["_delivery"]], winners.get(self._key_of(row))
+            if one.status != "loaded":
+                yield self._version(row, one.status, status_reason(views, one))
+            elif not winner or (winner["_delivery"], winner["_row"]) != (row["_delivery"], row["_row"]):
+                yield self._version(row, "lost", self._why_lost(row, winner))
+            elif self._key_of(row) in current:
+                yield self._version(row, "current", "it won: no loaded version ranks above it")
+            else:
+                yield self._version(row, *self._why_gone(row))
+
+    def _key_of(self, row: Row) -> tuple[Any, ...]:
+        return tuple(row[part] for part in self.key)
+
+    def _why_lost(self, row: Row, winner: Row | None) -> str:
+        if not winner or not self.feed.key:
+            return "a newer version of its file has loaded"
+        other = f"{winner['_file']} line {winner['_line']}"
+        if differing := next((column for column in self.feed.contract.order_by if row[column] != winner[column]), None):
+            return f"{other} has a greater {differing}"
+        return f"{other} {'is further down the file' if row['_delivery'] == winner['_delivery'] else 'came later'}"
+
+    def _why_gone(self, row: Row) -> tuple[str, str]:
+        just = f"select * from _found where _delivery = {literal(row['_delivery'])} and _row = {row['_row']}"
+        if self.feed.rule.deleted_when and self._rows(f"from ({just}) where (\n{self.feed.rule.deleted_when}\n)"):
+            return "deleted", f"it won, but deleted_when is true of it: {self.feed.rule.deleted_when}"
+        covering = self._rows(self.views.steps.bind(loaded_rows=just).query(_FIRST_COVERING_FILES))
+        files = [one["file"] for one in covering]
+        return "covered", f"it won, but {' + '.join(files[:3])} came later, covers it, and leaves it out"
+
+    def _rejected(self, rejects: str, loaded: bool) -> Iterator[RowVersion]:
+        typed = ", ".join(
+            f"try_cast((_record::json::map(varchar, varchar))[{literal(column)}] as {declared.sql_type})"
+            f" as {name(column)}"
+            for column, declared in self.feed.columns.items()
+        )
+        # A row with too many or too few cells has no columns, so its text is searched instead.
+        cells = " and ".join(
+            f"contains(',' || _value || ',', {literal(f',{value},')})" for value in self.given.values()
+        )
+        rows = self._rows(
+            "from (select _delivery, _file, _row, _line, column_name as _column, value as _value, reason as _reason, "
+            f"{typed} from ({rejects})) where ({self.where}) or (_column is null and {cells}) order by _row, _column"
+        )
+        for row in rows:
+            status = self.by_id[row["_delivery"]].status
+            if not loaded or self.by_id[row["_delivery"]].data:
+                value = "" if row["_value"] is None else f" {shown(row['_value'])}"
+                why = f"{row['_column'] or 'the row'}{value} {row['_reason']}"
+                yield self._version(row, "rejected", why if status == "loaded" else f"{why} (the file is {status})")
+
+    def _in_failed_files(self) -> Iterator[RowVersion]:
+        """A failed file stores no rows, so its raw copy is read again with the limits lifted."""
+        failed = [one for one in self.views.deliveries if one.error and not one.data]
+        if len(failed) > _MOST_FAILED:
+            self.notes.append(f"{counted(len(failed) - _MOST_FAILED, 'older failed file')} were not searched.")
+        if pending := sum(one.status == "pending" for one in self.views.deliveries):
+            self.notes.append(f"Not searched, since not loaded yet: {counted(pending, 'delivery')}.")
+        lifted = {"max_bad_rows": "100%", "duplicate_keys": "last", "min_rows": 0, "max_window": None}
+        lenient = self.feed.contract.changed(**lifted, extra_columns="ignore")
+        for one in failed[-_MOST_FAILED:]:
+            with self.session.lake.scratch(beside_lake=False) as scratch:
+                lineage = Lineage(one.delivery, one.file, one.received_at or one.modified_at)
+                raw = self.session.lake.fetch(one.raw, scratch)
+                result = Pipeline(lenient, self.session.config.folder).convert(raw, lineage, scratch)
+                if not result.data:
+                    self.notes.append(f"{one.file} failed and cannot be read, so it may or may not have this key.")
+                    continue
+                for row in self._rows(f"from {parquet_file(result.data)} where {self.where}"):
+                    yield self._version(row, "failed", f"the row is good, but its file failed: {one.error}")
+                if result.rejects:
+                    yield from self._rejected(f"from {parquet_file(result.rejects)}", loaded=False)

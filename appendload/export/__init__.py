@@ -1,0 +1,1 @@
+"""Takes the views elsewhere: aggregate tables, database targets, view files and Spark."""

@@ -1,0 +1,92 @@
+"""`F` in Spark SQL: the same steps of `views/`, translated, over Spark's own readers."""
+
+import re
+
+import sqlglot
+from sqlglot import exp
+
+from appendload.config import Config, Feed
+from appendload.errors import UsageError
+from appendload.ledger import FIELDS, Ledger, deliveries
+from appendload.query.older_contracts import projection, row_types, stored_columns
+from appendload.query.scans import Types, no_rows
+from appendload.rule import Step, Steps, literal, name
+from appendload.store import Lake
+
+_HEADING = """\
+-- Written by `appendload views --dialect spark`. Spark lists the files when a view is made, so run this script again
+-- to see later loads. Write it again after changing the config.
+set spark.sql.session.timeZone = UTC
+;
+"""
+
+
+def _in_sparks_terms(node: exp.Expression) -> exp.Expression:
+    """What sqlglot leaves as it is, though Spark lacks it."""
+    if isinstance(node, exp.Filter) and isinstance(node.parent, exp.Window):
+        aggregate = node.this.copy()
+        aggregate.set("this", exp.If(this=node.expression.this, true=aggregate.this, false=exp.null()))
+        return aggregate  # type: ignore[no-any-return]
+    if isinstance(node, exp.RegexpFullMatch):
+        return exp.RegexpLike(this=node.this, expression=exp.Literal.string(f"\\A(?:{node.expression.name})\\z"))
+    if isinstance(node, exp.Anonymous) and node.name.lower() == "to_seconds":
+        return exp.Anonymous(this="make_dt_interval", expressions=[*map(exp.Literal.number, "000"), *node.expressions])
+    if isinstance(node, exp.DataType) and node.is_type("int128"):
+        return exp.DataType.build("decimal(38, 0)")
+    if isinstance(node, exp.Anonymous) and node.name.lower() in ("error", "epoch_us"):
+        return exp.Anonymous(
+            this={"error": "raise_error", "epoch_us": "unix_micros"}[node.name.lower()], expressions=node.expressions
+        )
+    return node
+
+
+def _translated(sql: str) -> str:
+    tree = sqlglot.parse_one(sql, "duckdb").transform(_in_sparks_terms)
+    for step in tree.find_all(exp.CTE):
+        step.set("materialized", None)
+    return tree.sql("spark", pretty=True, comments=False, unsupported_level=sqlglot.ErrorLevel.RAISE)
+
+
+def _files(view: str, types: Types, form: str, **options: str) -> str:
+    columns = ", ".join(
+        f"{_translated(name(c))} {exp.DataType.build(kind, 'duckdb').sql('spark')}" for c, kind in types.items()
+    )
+    settings = ", ".join(f"{option} {_translated(literal(value))}" for option, value in options.items())
+    return f"create or replace temporary view {view} ({columns})\nusing {form} options ({settings})"
+
+
+def _statements(lake: Lake, feed_name: str, feed: Feed) -> list[str]:
+    ledger, stem = Ledger(lake, feed_name), f"_appendload_{feed_name.encode().hex()}"
+    known = [one for one in deliveries(ledger, feed) if one.contract]
+    if not known:
+        raise UsageError(f"Feed {feed_name} has no loads yet, and Spark cannot read a folder that is not there.")
+    folder = re.sub(r"[*?\[\]{}\\]", r"\\\g<0>", re.sub("^s3:", "s3a:", lake.store.url)) + feed_name
+    # The ledger is listed first. Objects are written before their entries, so all that it names are then found.
+    made = [_files(f"{stem}_ledger", FIELDS, "json", path=f"{folder}/ledger/*.json", mode="FAILFAST")]
+    named, parts, found = "select split_part(data, '/', -1) as _object from statuses where rows > 0", [], []
+    for contract in sorted({str(one.contract) for one in known}):
+        stored, view = stored_columns(ledger, feed, contract), f"{stem}_{contract}"
+        glob = {"path": f"{folder}/data", "recursiveFileLookup": "true", "pathGlobFilter": f"*-{contract}-*.parquet"}
+        made.append(_files(view, row_types(stored), "parquet", **glob))
+        rows = f"(select *, split_part(input_file_name(), '/', -1) as _object from {view})"
+        parts.append(f"select {projection(feed_name, feed, stored)} from {rows} where _object in ({named})")
+        found.append(f"select _object from {rows}")
+    fault = f"A load of {feed_name} is under a newer contract, or missing. Write this script again, or run verify."
+    missing = f"from ({named} except select * from ({' union all '.join(found)}))"
+    parts.append(no_rows(row_types(feed.columns), fault, missing))
+    loaded_rows = Step("\nunion all\n".join(parts), reads=("statuses",))
+    steps = Steps.of(feed_name, feed).bind(ledger=f"select * from {stem}_ledger", loaded_rows=loaded_rows)
+    for small in ("statuses", "batches") if feed.rule.covers else ("statuses",):  # Spark would plan them at each use.
+        made.append(f"create or replace temporary view {stem}_{small} as\n{_translated(steps.select(small))}")
+        made.append(f"cache table {stem}_{small}")
+        steps = steps.bind(**{small: f"select * from {stem}_{small}"})
+    try:
+        current = _translated(steps.select("current"))
+    except sqlglot.errors.SqlglotError as error:
+        raise UsageError(f"deleted_when of feed {feed_name} cannot be put into Spark SQL: {error}") from None
+    return [*made, f"create or replace temporary view {_translated(name(feed_name))} as\n{current}"]
+
+
+def spark_script(config: Config, lake: Lake) -> str:
+    statements = (one for feed_name, feed in config.feeds.items() for one in _statements(lake, feed_name, feed))
+    return _HEADING + "".join(f"\n{statement}\n;\n" for statement in statements)

@@ -1,0 +1,135 @@
+"""Writes views that stay live in plain DuckDB: the same rule, bound to globs rather than to lists of files."""
+
+import json
+from pathlib import Path
+
+import duckdb
+
+from appendload.config import Config, Feed
+from appendload.errors import UsageError
+from appendload.ledger import FIELDS, Ledger, deliveries
+from appendload.ledger.entries import outcomes_among
+from appendload.query.definitions import STEP_OF_SUFFIX, definition, keeping_hints
+from appendload.query.older_contracts import projection, row_types, stored_columns
+from appendload.query.scans import REJECTS, Types, no_rows
+from appendload.query.session import Session
+from appendload.rule import Step, Steps, literal, name, names, open_duckdb, sql_error
+from appendload.rule.engine import exact_path
+from appendload.store import Lake
+from appendload.tabular import replacing
+
+_HEADING = """\
+-- Written by `appendload views`. These views read the lake afresh in each query.
+-- Write them again after changing the config.
+"""
+_S3_HELP = """\
+-- They hold no credentials. Give DuckDB your own first, for example:
+--   create secret (type s3, provider credential_chain{endpoint});
+"""
+
+
+class ViewFile:
+    def __init__(self, config: Config, lake: Lake) -> None:
+        self.config, self.lake = config, lake
+        self.problems: list[str] = []
+        self._samples: dict[str, str] = {}  # Each Parquet glob, and one object that it matches.
+        self._feeds = [self._steps(feed_name, feed) for feed_name, feed in config.feeds.items()]
+        self._own = self._own_views()
+
+    def _statements(self, *, stored: bool) -> list[str]:
+        made = [definition(steps, suffix, stored=stored) for steps in self._feeds for suffix in STEP_OF_SUFFIX]
+        parts = "\nunion all\n".join(f"({steps.select('deliveries')})" for steps in self._feeds)
+        return [*made, f"create or replace view deliveries as\n{keeping_hints(parts) if stored else parts}", *self._own]
+
+    def _own_views(self) -> list[str]:
+        statements = []
+        with Session.without_data(self.config) as trial:
+            trial.bind(*trial.own.paths)
+            self.problems += trial.view_problems
+            for view, select in trial.working_views.items():
+                if "findings" in trial.own.references_of(select).names:
+                    self.problems.append(f"views/{view}.sql is left out, as a view file has no findings.")
+                else:
+                    statements.append(f"create or replace view {name(trial.own.paths[view].stem)} as\n{select}")
+        return statements
+
+    def script(self) -> str:
+        heading, location = _HEADING, self.config.lake
+        if location.is_s3:
+            scheme, _, host = (location.endpoint_url or "").partition("://")
+            endpoint = f", endpoint {literal(host)}, url_style 'path', use_ssl {str(scheme == 'https').lower()}"
+            heading += _S3_HELP.format(endpoint=endpoint if host else "")
+        return heading + "".join(f"\n{statement}\n;\n" for statement in self._statements(stored=False))
+
+    def write(self, out: Path) -> None:
+        if out.suffix not in (".sql", ".duckdb"):
+            raise UsageError("--out must end in .duckdb or .sql.")
+        # A reader of the old file locks out writers, so a new one takes its place.
+        with replacing(out) as draft:
+            if out.suffix == ".sql":
+                draft.write_text(self.script(), encoding="utf-8")
+            else:
+                self._write_database(draft)
+
+    def _write_database(self, path: Path) -> None:
+        with open_duckdb(path, storage_compatibility_version="v1.0.0") as db:
+            if self.lake.store.root is None:
+                from appendload.query.remote import SampleFiles
+
+                db.register_filesystem(SampleFiles(self.lake, self._samples))
+            try:
+                for statement in self._statements(stored=True):
+                    db.execute(statement)
+            except duckdb.Error as error:
+                raise UsageError(f"The views could not be written: {sql_error(error)}") from None
+
+    def _steps(self, feed_name: str, feed: Feed) -> Steps:
+        ledger = Ledger(self.lake, feed_name)
+        folder = exact_path(self.lake.store.url) + feed_name
+        loads = ledger.of_kind("load")
+        samples = {load["contract"]: load["data"] for load in loads}
+        older = [load["written_at"] for load in loads if load["contract"] != feed.contract.hash]
+        steps = Steps.of(feed_name, feed).materializing("ledger", "statuses", "batches", "coverage")
+        steps = steps.given(
+            ledger_glob=f"{folder}/ledger/*.json",
+            fields=json.dumps({field: [kind[:-2]] if kind[-1] == "]" else kind for field, kind in FIELDS.items()}),
+            contracts=sorted({feed.contract.hash, *samples}),
+            last_older_load=max(older, default="infinity"),
+        )
+
+        parts = []
+        for contract in sorted({feed.contract.hash, *samples}):
+            served = f"contract = {literal(contract)}"
+            stored = stored_columns(ledger, feed, contract)
+            try:
+                columns = projection(feed_name, feed, stored)
+            except UsageError as error:
+                if any(one.contract == contract for one in deliveries(ledger, feed)):
+                    raise
+                # No delivery is served by it now, but restoring one could change that.
+                parts.append(no_rows(row_types(feed.columns), str(error), f"from statuses where {served}"))
+                continue
+            stem = f"{feed_name}/data-empty/none/none-{contract}"
+            glob = f"{folder}/data*/*/*-{contract}-*.parquet"
+            self._samples[glob] = samples.get(contract) or self._placeholder(stem, row_types(stored))
+            options = {"object": "data", "count": "rows", "condition": served}
+            parts.append(steps.given(glob=glob, projection=columns, **options).render("live_rows").sql)
+
+        glob = f"{folder}/rejects/*.parquet"
+        some_rejects = next((entry["rejects"] for entry in outcomes_among(ledger.entries()) if entry["rejects"]), None)
+        self._samples[glob] = some_rejects or self._placeholder(f"{feed_name}/rejects/none", REJECTS)
+        options = {"object": "rejects", "count": "rejected_rows", "condition": "rejects is not null"}
+        return steps.bind(
+            ledger=steps.render("live_ledger"),
+            loaded_rows=Step("\nunion all\n".join(f"(\n{part}\n)" for part in parts), reads=("statuses",)),
+            rejected_rows=steps.given(glob=glob, projection=names(REJECTS), **options).render("live_rows"),
+        )
+
+    def _placeholder(self, stem: str, types: Types) -> str:
+        """A Parquet file with no rows, because in DuckDB 1.x a glob that matches nothing is an error."""
+        if existing := self.lake.store.list(stem):
+            return existing[0].key
+        self.lake.prepare()
+        with self.lake.scratch() as scratch, open_duckdb() as db:
+            db.execute(f"copy ({no_rows(types)}) to {literal(str(scratch / 'empty'))} (format parquet)")
+            return self.lake.put(stem, ".parquet", scratch / "empty")

@@ -1,0 +1,30 @@
+"""Writes the views for another engine."""
+
+import warnings
+from pathlib import Path
+
+from appendload.config import Config
+from appendload.errors import UsageError, extra
+from appendload.export.view_file import ViewFile
+from appendload.store import Lake
+from appendload.tabular import replacing
+from appendload.text import chosen
+
+
+def export_views(config: Config, lake: Lake, dialect: str, out: Path | None) -> str:
+    if chosen(dialect, ("duckdb", "spark"), "dialect") == ["duckdb"]:
+        view_file = ViewFile(config, lake)
+        for problem in view_file.problems:
+            warnings.warn(problem, stacklevel=3)
+        if out:
+            view_file.write(out)
+        return view_file.script()
+    with extra("spark"):
+        from appendload.export.spark import spark_script
+    script = spark_script(config, lake)
+    if out:
+        if out.suffix != ".sql":
+            raise UsageError("For Spark, --out must end in .sql.")
+        with replacing(out) as draft:
+            draft.write_text(script, encoding="utf-8")
+    return script

@@ -1,1 +1,0 @@
-"""Work that takes several stages. The stages themselves do not know of each other."""

@@ -1,0 +1,42 @@
+"""Retracts deliveries and restores them."""
+
+from appendload import times
+from appendload.errors import UsageError
+from appendload.ledger.entries import RetractionEntry, name_of
+from appendload.ledger.ledger import Ledger
+from appendload.ledger.statuses import Delivery
+from appendload.text import printable, shown, suggestion
+
+
+def find(known: list[Delivery], file_or_id: str) -> list[Delivery]:
+    """The versions of a path, or the one delivery with that id. A name without its folders will do if it is unique."""
+    for found in (
+        [one for one in known if one.delivery == file_or_id],
+        [one for one in known if one.file == file_or_id],
+        [one for one in known if len(file_or_id) >= 8 and one.delivery.startswith(file_or_id)],
+        [one for one in known if one.source_key == file_or_id or one.file.endswith(f"/{file_or_id}")],
+    ):
+        if len({one.file for one in found}) > 1:
+            raise UsageError(f"{shown(file_or_id, 200)} fits several files. Name one by its id:{choices(found)}")
+        if found:
+            return found
+    hint = suggestion(file_or_id, dict.fromkeys(one.file for one in known)) if known else "It has none yet."
+    raise UsageError(f"This feed has no delivery {shown(file_or_id, 200)}. {hint}")
+
+
+def choices(found: list[Delivery]) -> str:
+    lines = (
+        f"\n  {one.delivery}  {times.brief(one.modified_at)}  {one.status}  {printable(one.file)}" for one in found
+    )
+    return "".join(list(lines)[-30:])
+
+
+def set_retracted(ledger: Ledger, one: Delivery, retracted: bool, reason: str | None) -> None:
+    """Append a `retract` or `restore` entry, unless the delivery is like that already."""
+    is_retracted, number = one.status == "retracted", one.last_retraction
+    while is_retracted != retracted:
+        number += 1
+        entry = RetractionEntry(
+            kind="retract" if retracted else "restore", delivery=one.delivery, number=number, reason=reason
+        )
+        is_retracted = ledger.append(name_of(one.delivery, "mark", number), entry)["kind"] == "retract"

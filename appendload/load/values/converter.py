@@ -1,0 +1,73 @@
+"""Converts a file's batches to the declared types, keeping each column's convention from batch to batch."""
+
+from collections.abc import Callable, Iterable
+
+import pyarrow as pa
+
+from appendload.config import Contract
+from appendload.load.faults import Fault, Notes
+from appendload.load.read import Cells
+from appendload.load.values.arrow import arrow_type
+from appendload.load.values.column import ColumnReader
+from appendload.load.values.convention import Cell
+from appendload.load.values.meanings import Meanings
+from appendload.text import some
+
+
+class BatchConverter:
+    """Converts the batches of one file.
+
+    `reread` yields the file again from its start. It is used when a value such as 1,500 is ambiguous, and only a later
+    value can show the column's convention.
+    """
+
+    def __init__(self, contract: Contract, reread: Callable[[], Iterable[Cells]], notes: Notes) -> None:
+        self._reread: Callable[[], Iterable[Cells]] | None = reread
+        self._notes = notes
+        self.readers = {name: ColumnReader(name, contract, self._settle) for name in contract.columns}
+
+    def convert(self, cells: Cells) -> tuple[dict[str, pa.Array], list[Fault]]:
+        """Every declared column, and the faults. A column that the file lacks is null."""
+        columns, faults = {}, list(cells.faults)
+        for name, reader in self.readers.items():
+            if name in cells.values:
+                columns[name], more = reader.convert(cells.values[name], cells.lines, cells.native.get(name, False))
+                faults += more
+            else:
+                columns[name] = pa.nulls(len(cells.lines), arrow_type(reader.column))
+        return columns, faults
+
+    def _settle(self, reader: ColumnReader, meanings: Meanings, cell: Cell) -> None:
+        """Finds the convention for an ambiguous cell, or raises `BadFile`. The file is reread at most once."""
+        reread, self._reread = self._reread, None
+        for cells in reread() if reread else ():
+            for name, values in cells.values.items():
+                self.readers[name].observe(values, cells.lines, cells.native.get(name, False))
+        if not reader.convention.choice:
+            if not self._can_assume_decimal_point(reader, cell.text):
+                raise reader.convention.unsettled(meanings, cell)
+            reader.convention.assumed = "."
+
+    def _can_assume_decimal_point(self, reader: ColumnReader, text: str) -> bool:
+        """1.500 is one and a half if the type holds three places, and nothing in the file hints at decimal commas."""
+        column = reader.column
+        return (
+            "," not in text
+            and (column.kind == "float" or (column.kind == "decimal" and column.digits[1] >= 3))
+            and not any(other.convention.choice == "," for other in self.readers.values())
+            and (
+                self._notes.detected.get("delimiter") != ";"
+                or any("." in other.convention.evidence for other in self.readers.values())
+            )
+        )
+
+    def finish(self) -> None:
+        """Adds the detected conventions and null spellings to the notes, and warns of mixed currencies."""
+        for name, reader in self.readers.items():
+            convention = reader.convention
+            if convention.choice and not convention.declared:
+                self._notes.detected.setdefault(convention.setting, {})[name] = convention.choice
+            if reader.nulls_seen:
+                self._notes.detected.setdefault("nulls", {})[name] = sorted(reader.nulls_seen)
+            if len(reader.currencies) > 1:
+                self._notes.warn(f"column {name} mixes currencies: {some(sorted(reader.currencies))}.")

@@ -1,0 +1,230 @@
+"""The types of the dicts that `Project` returns, which are also what `--json` prints.
+
+Their keys are public: a later release may add some, and removes none.
+"""
+
+from datetime import datetime
+from typing import Any, NotRequired, TypedDict, final
+
+
+class Draft(TypedDict):
+    """What `init` wrote."""
+
+    config: str
+    feed: str
+    sampled: int
+    unsure: list[str]
+
+
+class RejectedRow(TypedDict):
+    _row: int
+    _line: int
+    column_name: str | None
+    value: str | None
+    reason: str
+
+
+class Validation(TypedDict):
+    """What would become of one file. `rejects` has the first 20."""
+
+    file: str
+    valid: bool
+    rows: int
+    rejected_rows: int
+    error: str | None
+    rejects: list[RejectedRow]
+    warnings: list[str]
+    detected: dict[str, Any]
+
+
+class Compaction(TypedDict):
+    """One feed's caches. `loads` and `rows` are those of its checkpoint, and `removed` counts old cache objects."""
+
+    feed: str
+    built: bool
+    loads: int
+    rows: int
+    entries: int
+    removed: int
+
+
+class DamagedObject(TypedDict):
+    object: str
+    fault: str
+    repaired: bool
+    advice: str | None
+
+
+class Fingerprint(TypedDict):
+    rows: int
+    fingerprint: str
+
+
+class RebuiltView(TypedDict):
+    view: str
+    lake: Fingerprint
+    rebuilt: Fingerprint
+
+
+class Rebuild(TypedDict):
+    error: str | None
+    views: list[RebuiltView]
+
+
+class FeedVerification(TypedDict):
+    feed: str
+    objects: int
+    damage: list[DamagedObject]
+    leftovers: list[str]
+    rebuild: Rebuild | None
+    ok: bool
+
+
+class Verification(TypedDict):
+    ok: bool
+    feeds: list[FeedVerification]
+
+
+class MissedRows(TypedDict):
+    """How many rows a watermark missed in one way, and the keys of the first few."""
+
+    rows: int
+    keys: list[dict[str, Any]]
+
+
+class Audit(TypedDict):
+    feed: str
+    ok: bool
+    mark: int | str
+    rows: int
+    rejected_rows: int
+    changed_silently: MissedRows
+    behind_lookback: MissedRows
+    null_watermark: MissedRows
+    deleted: MissedRows
+    suggested_lookback: int | str | None
+
+
+class Published(TypedDict):
+    """One target. With an `error`, it has only `name` and `exit_code` beside it."""
+
+    name: str
+    table: NotRequired[str]
+    rows: NotRequired[int]
+    inserted: NotRequired[int]
+    updated: NotRequired[int]
+    deleted: NotRequired[int]
+    error: str | None
+    exit_code: int
+
+
+class Materialized(TypedDict):
+    """One table. `built` is "no", "in part" or "in full". With an `error`, it has only `name` and `exit_code` too."""
+
+    name: str
+    built: NotRequired[str]
+    rows: NotRequired[int]
+    partitions: NotRequired[int | None]
+    why: NotRequired[str | None]
+    error: str | None
+    exit_code: int
+
+
+class Finding(TypedDict):
+    """Something that a person should look at, and the command to run next. `feed` is None for your own checks."""
+
+    feed: str | None
+    check_name: str
+    message: str
+    command: str | None
+
+
+class Failure(TypedDict):
+    file: str
+    delivery: str
+    error: str | None
+    command: str
+    rejected_rows: int | None
+
+
+class FeedStatus(TypedDict):
+    """`loaded` to `stale` count deliveries. `mark` is a database feed's watermark, and `newest` an ISO time."""
+
+    feed: str
+    mode: str
+    mark: int | str | None
+    loaded: int
+    failed: int
+    pending: int
+    superseded: int
+    repeat: int
+    retracted: int
+    stale: int
+    rows: int
+    rejected_rows: int
+    newest: str | None
+    held_back: str | None
+    failures: list[Failure]
+
+
+class TableStatus(TypedDict):
+    name: str
+    built_at: str | None
+    rows: int | None
+    out_of_date: bool
+
+
+class Status(TypedDict):
+    feeds: list[FeedStatus]
+    tables: list[TableStatus]
+    broken_views: list[str]
+
+
+class RowVersion(TypedDict):
+    verdict: str
+    why: str
+    file: str
+    line: int
+    row: int
+    delivery: str
+    received_at: datetime | None
+    values: dict[str, Any]
+
+
+@final
+class KeyExplanation(TypedDict):
+    """`versions` come newest first. `notes` say what could not be searched."""
+
+    feed: str
+    versions: list[RowVersion]
+    notes: list[str]
+
+
+class Event(TypedDict):
+    at: str
+    what: str
+
+
+class DeliveryExplanation(TypedDict):
+    file: str
+    delivery: str
+    status: str
+    stale: bool
+    received_at: datetime | None
+    modified_at: datetime
+    why: str
+    covers: str
+    rows: int | None
+    rejected_rows: int | None
+    raw: str
+    sha256: str
+    data: str | None
+    detected: dict[str, Any]
+    warnings: list[str]
+    events: list[Event]
+
+
+@final
+class FileExplanation(TypedDict):
+    feed: str
+    deliveries: list[DeliveryExplanation]

@@ -1,0 +1,141 @@
+"""Sends a loader's work to a Dask cluster. Only settings go out, and only ledger entries come back."""
+
+import pickle
+import tempfile
+import threading
+import uuid
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, cast
+
+from appendload.config import Config
+from appendload.errors import DataError, StoreError, extra
+from appendload.ledger import Entry, Ledger
+from appendload.report import Outcome
+from appendload.run.loader import DeliveryLoader
+from appendload.sources import open_source
+from appendload.sources.base import SourceContext, SourceFile
+from appendload.store import open_lake
+
+_setting_up = threading.Lock()
+_WAIT_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class _LoaderSettings:
+    """What a worker needs to make a loader of its own."""
+
+    run: str
+    release: str
+    config: Config
+    feed_name: str
+    copies: bool
+    loads: bool
+    batch_sizes: dict[datetime, int]
+    modules: dict[str, bytes]
+    """The Python files beside the config, for the user's own schema."""
+
+
+@lru_cache(maxsize=64)
+def _workers_loader(pickled: bytes) -> tuple[DeliveryLoader, object]:
+    """It uses the worker's own credentials. The second value keeps the modules' folder alive."""
+    from appendload.load import Pipeline
+
+    settings: _LoaderSettings = pickle.loads(pickled)
+    config, feed = settings.config, settings.config.feeds[settings.feed_name]
+    if settings.release != version("appendload"):
+        raise StoreError(f"A worker has appendload {version('appendload')}. Install {settings.release} on all of them.")
+    if not (lake := open_lake(config.lake, config.folder)).exists():
+        raise StoreError(f"A worker finds no lake at {lake.store.url}. Use S3, or a folder that all of them mount.")
+    modules = tempfile.TemporaryDirectory(prefix="appendload-")
+    for name, content in settings.modules.items():
+        Path(modules.name, name).parent.mkdir(parents=True, exist_ok=True)
+        Path(modules.name, name).write_bytes(content)
+    source = open_source(feed, SourceContext(config.folder)) if settings.copies else None
+    pipeline = Pipeline(feed.contract, Path(modules.name)) if settings.loads else None
+    ledger = Ledger(lake, settings.feed_name, listed=False)
+    return DeliveryLoader(config, ledger, source, pipeline, settings.batch_sizes), modules
+
+
+def _on_worker(
+    settings: bytes, delivery: str, method: Callable[..., Any], *arguments: Any
+) -> tuple[Any, dict[str, Entry]]:
+    with _setting_up:
+        loader, _ = _workers_loader(settings)
+    try:
+        return method(loader, *arguments), loader.ledger.entries_about(delivery, loader.feed.contract.hash)
+    except DataError as error:  # Its subclasses do not survive pickling.
+        raise DataError(str(error)) from None
+
+
+def _schema_modules(config: Config, schema: str | None) -> dict[str, bytes]:
+    if not schema:
+        return {}
+    package = (config.folder / schema.partition(":")[0].split(".")[0]).rglob("*.py")
+    return {str(path.relative_to(config.folder)): path.read_bytes() for path in (*config.folder.glob("*.py"), *package)}
+
+
+class RemoteLoader:
+    """Does what a `DeliveryLoader` does, on a worker. If the worker dies, Dask gives the work to another."""
+
+    def __init__(self, client: Any, local: DeliveryLoader) -> None:
+        self._client, self._ledger = client, local.ledger
+        settings = _LoaderSettings(
+            run=uuid.uuid4().hex,
+            release=version("appendload"),
+            config=local.config,
+            feed_name=local.ledger.feed_name,
+            copies=local.source is not None and local.source.fetches_on_workers,
+            loads=local.pipeline is not None,
+            batch_sizes=local.batch_sizes,
+            modules=_schema_modules(local.config, local.feed.contract.own_schema),
+        )
+        self._settings = pickle.dumps(settings)
+
+    def copy(self, wanted: SourceFile, is_only_version: bool) -> Outcome | None:
+        return self._send(wanted.delivery, DeliveryLoader.copy, wanted, is_only_version)
+
+    def load(self, delivery: str, last_load: int) -> Outcome | None:
+        return self._send(delivery, DeliveryLoader.load, delivery, last_load)
+
+    def _send(self, delivery: str, method: Callable[..., Outcome | None], *arguments: object) -> Outcome | None:
+        from distributed import KilledWorker
+
+        try:
+            future = self._client.submit(_on_worker, self._settings, delivery, method, *arguments, pure=False)
+            outcome, entries = future.result()
+        except (KilledWorker, OSError, CancelledError) as error:
+            raise StoreError(f"The Dask cluster did not finish it ({type(error).__name__}). Run again.") from None
+        self._ledger.take_in(entries)
+        return cast(Outcome | None, outcome)
+
+
+class Cluster:
+    def __init__(self, client: Any) -> None:
+        self._client = client
+        self.threads = int(sum(client.nthreads().values()))
+
+    def loader(self, local: DeliveryLoader) -> RemoteLoader:
+        return RemoteLoader(self._client, local)
+
+
+@contextmanager
+def open_cluster(address: str) -> Iterator[Cluster]:
+    with extra("dask"):
+        from distributed import Client
+    try:
+        client = Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError):
+        raise StoreError(f"No Dask scheduler answers at {address}. Start it, or correct --dask.") from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=_WAIT_SECONDS)
+        except TimeoutError:
+            raise StoreError(f"The Dask scheduler at {address} has no workers. Start some, then run again.") from None
+        yield Cluster(client)

@@ -1,0 +1,65 @@
+"""Withdraws deliveries, or takes that back."""
+
+import logging
+
+from appendload.config import Config
+from appendload.errors import UsageError
+from appendload.ledger import Delivery, Ledger, deliveries, retractions, state_of
+from appendload.report import Outcome, Report
+from appendload.store import Lake
+from appendload.text import printable, shown
+
+log = logging.getLogger(__name__)
+
+
+class _RetractionReport(Report):
+    @property
+    def exit_code(self) -> int:
+        """Always 0. Restoring a delivery works even if that delivery had failed."""
+        return 0
+
+
+def retract(config: Config, lake: Lake, name: str, file_or_id: str, reason: str, every_version: bool) -> Report:
+    feed, ledger = config.feed(name), Ledger(lake, name)
+    if not (reason or "").strip():
+        raise UsageError("Give a reason: it is what `explain` will show to whoever asks later.")
+    found = _one_unless(every_version, retractions.find(deliveries(ledger, feed), file_or_id), file_or_id)
+    for one in found:
+        retractions.set_retracted(ledger, one, True, reason)
+    return _report(config, ledger, found)
+
+
+def restore(config: Config, lake: Lake, name: str, file_or_id: str, every_version: bool) -> Report:
+    feed, ledger = config.feed(name), Ledger(lake, name)
+    versions = retractions.find(deliveries(ledger, feed), file_or_id)
+    retracted = [one for one in versions if one.status == "retracted"]
+    found = _one_unless(every_version, retracted or versions[-1:], file_or_id)
+    for one in found:
+        retractions.set_retracted(ledger, one, False, None)
+    return _report(config, ledger, found)
+
+
+def _one_unless(every_version: bool, found: list[Delivery], asked: str) -> list[Delivery]:
+    if len(found) > 1 and not every_version:
+        raise UsageError(
+            f"{shown(asked, 200)} has {len(found)} versions. "
+            f"Name one by its id, or use --all:{retractions.choices(found)}"
+        )
+    return found
+
+
+def _report(config: Config, ledger: Ledger, changed: list[Delivery]) -> Report:
+    name, ids = ledger.feed_name, {one.delivery for one in changed}
+    state, report = state_of(ledger, config.feed(name)), _RetractionReport()
+    for one in state.deliveries:
+        if one.delivery in ids:
+            error = printable(one.error) if one.error and one.status == "failed" else None
+            report.outcomes.append(
+                Outcome(feed=name, file=one.file, delivery=one.delivery, status=one.status, error=error)
+            )
+            log.info("%s: %s is now %s", name, printable(one.file), one.status)
+        if one.needs_load and one.status != "failed" and one.file == changed[0].file:
+            report.warnings.append(f"{name}: {one.file} has a version to load. Run: appendload load {name}")
+    if state.held_back:
+        report.warnings.append(f"{name}: {state.held_back}")
+    return report

@@ -1,0 +1,62 @@
+"""Checks one file against a feed's contract, and writes nothing to the lake."""
+
+import tempfile
+from pathlib import Path
+
+import pyarrow.parquet as pq
+
+from appendload import times
+from appendload.config import Config, Feed, Location
+from appendload.errors import UsageError
+from appendload.ledger.statuses import deliveries_if_loaded
+from appendload.load import Lineage, Pipeline
+from appendload.results import RejectedRow, Validation
+from appendload.sources import open_source
+from appendload.sources.base import SourceContext
+from appendload.sources.files import FileSource
+from appendload.store.folder import disk_errors
+from appendload.text import printable
+
+_SHOWN = 20
+
+
+def local_copy(config: Config, feed: Feed, file: str, scratch: Path) -> Path:
+    """A local file as it is. A URL is fetched, with the feed's access settings if its source is of the same kind."""
+    if "://" not in file:
+        if not Path(file).is_file():
+            raise UsageError(f"There is no file {file}.")
+        return Path(file)
+    own, wanted = feed.source.location, Location.model_construct(url=file)
+    if isinstance(own, Location) and own.scheme == wanted.scheme:
+        wanted = own.model_copy(update={"url": file})
+    there = feed.model_copy(update={"source": feed.source.model_copy(update={"location": wanted})})
+    source = open_source(there, SourceContext(config.folder))
+    assert isinstance(source, FileSource)
+    source.open_folder("").download(wanted.path, scratch / "raw")
+    return scratch / "raw"
+
+
+def validate_file(config: Config, feed_name: str, file: str) -> Validation:
+    feed = config.feed(feed_name)
+    contract, name = feed.contract, Path(file).name
+    received_at = contract.time_of(file, file, times.now()) or times.now()
+    rejects: list[RejectedRow] = []
+    with disk_errors(file), tempfile.TemporaryDirectory(prefix="appendload-") as folder:
+        raw = local_copy(config, feed, file, Path(folder))
+        result = Pipeline(contract, config.folder).convert(raw, Lineage("", name, received_at), Path(folder))
+        if result.rejects:
+            with pq.ParquetFile(result.rejects) as found:
+                rejects = next(found.iter_batches(_SHOWN, columns=list(RejectedRow.__annotations__))).to_pylist()
+    error = result.error or deliveries_if_loaded(feed, [], name, received_at, result.rows)[0].error
+    if contract.timed_by_path and not contract.path_time(file, file):
+        result.notes.warn(f'under this name it would fail: the name lacks received_at = "{contract.received_at}".')
+    return Validation(
+        file=file,
+        valid=error is None,
+        rows=result.rows,
+        rejected_rows=result.rejected_rows,
+        error=error and printable(error),
+        rejects=rejects,
+        warnings=result.notes.warnings,
+        detected=result.notes.detected,
+    )

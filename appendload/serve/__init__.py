@@ -1,0 +1,1 @@
+"""The read-only HTTP API, which serves the status page too."""

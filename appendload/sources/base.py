@@ -1,0 +1,104 @@
+"""The interface of a source."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any, ClassVar, Protocol
+
+from appendload.config import Feed
+from appendload.ledger import Ledger, Selection
+from appendload.ledger.entries import SourceFacts
+
+
+class NotCopied(Exception):
+    """No fault: the file is passed over with a warning."""
+
+
+@dataclass(frozen=True)
+class SourceContext:
+    folder: Path
+    """Where relative paths start."""
+    lake_root: Path | None = None
+    """The lake's own folder, whose files are never a supplier's."""
+    warn: Callable[[str], None] = lambda message: None
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    """One version of one file, or one read of a table, before it is fetched."""
+
+    delivery: str
+    """Its id, or "" if only fetching it will tell."""
+    file: str
+    source_key: str
+    modified: datetime
+    size: int
+    sequence: int
+    handle: Any
+    """Whatever the source needs in order to fetch it. It must survive pickling."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a run should do with a source."""
+
+    unseen: list[SourceFile]
+    """All that the ledger lacks."""
+    to_fetch: list[SourceFile]
+    """Those of them that the run was asked for, oldest first."""
+    to_load: Selection | None
+    """Which of the deliveries that were copied earlier the run may load. None means none of them."""
+
+
+@dataclass(frozen=True)
+class Fetched:
+    """A delivery's bytes in scratch space."""
+
+    path: Path
+    sha256: str
+    modified: datetime
+    facts: SourceFacts
+
+
+class TrialLoad(Protocol):
+    """Fetched bytes, read under the contract but not stored."""
+
+    @property
+    def is_clean(self) -> bool:
+        """Whether every row was accepted."""
+
+    @property
+    def warnings(self) -> list[str]: ...
+
+    def highest_watermark(self, low: int | None, ceiling: int | None) -> int | None: ...
+
+    def is_already_current(self, whole_table: bool) -> bool:
+        """Whether loading it would leave the current rows as they are."""
+
+
+class Source(ABC):
+    """A run calls `list_files` while it lists the ledger, then `plan`, then `fetch` on many threads."""
+
+    fetches_on_workers: ClassVar[bool] = True
+    """Whether a Dask worker, which has no listing of the ledger, can fetch from it."""
+
+    def __init__(self, feed: Feed, context: SourceContext) -> None:
+        self.feed, self.context = feed, context
+
+    @abstractmethod
+    def list_files(self) -> list[SourceFile]:
+        """All that is there now, oldest first within a path. Raises `StoreError` rather than return a part."""
+
+    @abstractmethod
+    def plan(self, listed: list[SourceFile], ledger: Ledger, asked: Selection, full: bool) -> Plan:
+        """Choose what to fetch. `full` is the run's `--full`."""
+
+    @abstractmethod
+    def fetch(self, wanted: SourceFile, target: Path) -> Fetched:
+        """Write exactly that version to `target`. Raises `NotCopied` if it has changed or gone."""
+
+    def adds_nothing(self, fetched: Fetched, ledger: Ledger, try_loading: Callable[[], TrialLoad]) -> bool:
+        """For a source that can tell only from the bytes that they need not become a delivery."""
+        return False

@@ -1,0 +1,1 @@
+"""Database tables as a source, and the connections that publishing uses too."""

@@ -1,0 +1,39 @@
+"""A database's URL, which may hold a password."""
+
+import re
+from pathlib import Path
+from urllib.parse import unquote
+
+from appendload.config.file import expand
+from appendload.errors import StoreError, UsageError
+from appendload.text import printable
+
+_FORMS = {"postgresql": "postgresql://user@host/name", "sqlite": "sqlite:///path", "duckdb": "duckdb:///path"}
+
+
+class Address:
+    def __init__(self, setting: str, folder: Path, kinds: tuple[str, ...]) -> None:
+        scheme, _, rest = expand(setting).partition("://")
+        self.kind = "postgresql" if scheme == "postgres" else scheme.partition("+")[0]
+        if self.kind not in kinds or (self.kind != "postgresql" and not re.match("/.", rest)):
+            raise UsageError(f"database must be {' or '.join(_FORMS[kind] for kind in kinds)}.")
+        self.url = f"{self.kind}://{rest}"
+        self.path = folder / rest[1:]
+        passwords = [rest.rpartition("@")[0].partition(":")[2], *re.findall("password=([^&]*)", rest)]
+        # A password with an unescaped @ or / is cut up by the driver, which then quotes a piece as the host or port.
+        whole = {*passwords, *map(unquote, passwords)}
+        self._secrets = {*whole, *(piece for one in whole for piece in re.split("[@/:?#&=,]", one))} - {""}
+        self.name = "PostgreSQL" if self.kind == "postgresql" else str(self.path)
+
+    def mistake(self, error: BaseException) -> UsageError:
+        return UsageError(f"{self.safe_message(error)} Correct the config, or the table.")
+
+    def outage(self, error: BaseException) -> StoreError:
+        return StoreError(f"{self.safe_message(error)} Nothing was changed: run again once that is mended.")
+
+    def safe_message(self, error: BaseException) -> str:
+        """A driver's message on one line, safe to print."""
+        text = " ".join(re.split(r"\n+(?:LINE \d|Query was)", str(error))[0].split())
+        for secret in sorted(self._secrets, key=len, reverse=True):
+            text = re.sub(re.escape(secret) if len(secret) > 3 else rf"(?<!\w){re.escape(secret)}(?!\w)", "***", text)
+        return printable(f"{self.name}: {re.sub(r'^[A-Z_]+: (.libpq. )?', '', text).rstrip('.')}.")

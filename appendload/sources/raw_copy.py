@@ -1,0 +1,38 @@
+"""Stores fetched bytes in `raw/`, and records the delivery."""
+
+import re
+from datetime import datetime
+
+from appendload import times
+from appendload.config import Contract
+from appendload.ledger import DeliveryEntry, Ledger
+from appendload.ledger.entries import name_of
+from appendload.sources.base import Fetched
+
+
+def raw_name(feed_name: str, file: str, modified: datetime, delivery: str) -> tuple[str, str]:
+    """A stem and an extension that are safe in any store, whatever the supplier called the file."""
+    parts = [re.sub(r"^\.+|\.+$|\.\.+|[^A-Za-z0-9._-]", "_", part[:80]) or "_" for part in file.split("/")]
+    while len("/".join(parts)) > 400:
+        del parts[0]
+    extension = re.search(r"(\.[A-Za-z][A-Za-z0-9]{0,7}){0,2}$", parts[-1])
+    stem = f"{feed_name}/raw/{'/'.join(parts)}/{modified.strftime('%Y%m%dT%H%M%SZ')}-{delivery}"
+    return stem, extension[0] if extension else ""
+
+
+def record_copy(ledger: Ledger, contract: Contract, fetched: Fetched) -> DeliveryEntry:
+    """Store the bytes, then the entry. Returns the entry that stands, which may be a racer's, with other bytes."""
+    facts = fetched.facts
+    stem, extension = raw_name(ledger.feed_name, facts["file"], fetched.modified, facts["delivery"])
+    received_at = contract.time_of(facts["source_key"], facts["file"], fetched.modified)
+    entry: DeliveryEntry = {
+        "kind": "delivery",
+        **facts,  # type: ignore[typeddict-item]  # mypy wants the optional keys of an entry in `facts` too.
+        "modified_at": times.iso(fetched.modified),
+        "received_at": times.iso(received_at) if received_at else None,
+        "timing": contract.timing,
+        "size": fetched.path.stat().st_size,
+        "sha256": fetched.sha256,
+        "raw": ledger.lake.put(stem, extension, fetched.path, fetched.sha256),
+    }
+    return ledger.append(name_of(facts["delivery"], "delivery"), entry)

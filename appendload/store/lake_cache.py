@@ -1,0 +1,71 @@
+"""A feed's or table's `cache/`: objects worked out from the rest of the lake, which may vanish at any time."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import timedelta
+from pathlib import Path
+from typing import BinaryIO
+
+from appendload import hashes, times
+from appendload.lazy import lazy
+from appendload.store.base import StoredObject
+from appendload.store.lake import HASH_LENGTH, Damaged, Lake, hash_in
+
+GRACE = timedelta(hours=1)
+
+
+def kind_of(key: str) -> str:
+    return key.rpartition("/")[2].partition("-")[0]
+
+
+class LakeCache:
+    """Keys are `FEED/cache/KIND-...-HASH.EXT`."""
+
+    def __init__(self, lake: Lake, owner: str) -> None:
+        self.lake, self.folder = lake, f"{owner}/cache/"
+
+    @lazy
+    def listing(self) -> list[StoredObject]:
+        return self.lake.store.list(self.folder)
+
+    def newest_first(self, start: str) -> list[str]:
+        found = (item for item in self.listing if item.key.startswith(self.folder + start))
+        return [item.key for item in sorted(found, key=lambda item: (item.modified, item.key), reverse=True)]
+
+    def open(self, key: str) -> BinaryIO | None:
+        """None if it is gone or damaged, which costs only time."""
+        try:
+            file = self.lake.open(key)
+        except Damaged:
+            return None
+        if hashlib.file_digest(file, "sha256").hexdigest()[:HASH_LENGTH] != hash_in(key):  # type: ignore[call-overload]
+            file.close()
+            return None
+        file.seek(0)
+        return file
+
+    def read(self, key: str) -> bytes | None:
+        if file := self.open(key):
+            with file:
+                return file.read()
+        return None
+
+    def put(self, stem: str, extension: str, source: Path) -> str:
+        """It replaces an object of the same name, which may be damaged, or old enough to be swept."""
+        key = f"{self.folder}{stem}-{hashes.of_file(source)[:HASH_LENGTH]}{extension}"
+        self.lake.prepare()
+        self.lake.store.upload(key, source, replace=True)
+        self.__dict__.pop("listing", None)
+        return key
+
+    def sweep(self, in_use: Iterable[str]) -> int:
+        """Remove what a newer object of its kind replaced more than `GRACE` ago. Returns how many."""
+        past_grace = defaultdict(list)
+        for item in sorted(self.listing, key=lambda item: item.modified):
+            if item.modified <= times.now() - GRACE:
+                past_grace[kind_of(item.key)].append(item.key)
+        replaced = {key for keys in past_grace.values() for key in keys[:-1]}.difference(in_use)
+        for key in sorted(replaced):
+            self.lake.store.delete(key)
+        return len(replaced)

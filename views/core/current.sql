@@ -1,0 +1,3 @@
+-- F: the current rows. F_as_of(t) is the same, over the deliveries received by t.
+select {{ columns | names }}, _received_at, _file, _row, _delivery
+from {{ ref("current_rows") }}

@@ -1,0 +1,8 @@
+-- F_versions: every row of every loaded or superseded delivery.
+select
+    {{ columns | names("loaded_rows") }},
+    _received_at, _file, _row, _delivery,
+    statuses.status = 'superseded' as _superseded
+from {{ ref("loaded_rows") }}
+join {{ ref("statuses") }} on statuses.delivery = loaded_rows._delivery
+where statuses.status in ('loaded', 'superseded')

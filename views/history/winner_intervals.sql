@@ -1,0 +1,60 @@
+-- Each row that was ever its key's winner, with the time when another took over, and when a batch first covered it.
+{% from "macros.sql" import in_window, same_scope with context %}
+{% set covered_by = scope + ((window,) if window and window not in scope else ()) %}
+{% if keyed %}
+with won_on_arrival as (
+    -- A row wins on arrival if nothing received by then outranks it.
+    select *
+    from {{ ref("ranked_rows") }}
+    qualify _rank = min(_rank) over (partition by {{ key | names }} order by _received_at)
+),
+
+past_winners as (
+    select
+        {{ row | names }},
+        lead(_received_at) over (partition by {{ key | names }} order by _received_at) as _replaced_at
+    from won_on_arrival
+)
+{% else %}
+with file_versions as (
+    select position, lead(received_at) over (partition by file order by position) as replaced_at
+    from {{ ref("loaded_deliveries") }}
+),
+
+past_winners as (
+    select counted_rows.*, file_versions.replaced_at as _replaced_at
+    from {{ ref("counted_rows") }}
+    join file_versions on file_versions.position = counted_rows._position
+)
+{% endif %}
+{% if may_be_covered %}
+,
+
+covers as (
+    {% if window %}
+    -- Each batch once per distinct value that it covers, not once per key: that keeps the cost near the row count.
+    {% for condition in ["coverage._snapshot"] * by_snapshots + [in_window("seen." ~ window | name)] %}
+    {{ "union all" if not loop.first }}
+    select {{ covered_by | names("seen") }}, coverage._position, coverage._received_at as _covers_at
+    from (select distinct {{ covered_by | names }} from {{ ref("counted_rows") }}) as seen
+    join {{ ref("coverage") }} on {{ condition }} and {{ same_scope("seen") }}
+    {% endfor %}
+    {% else %}
+    select {{ scope | names }}{{ ", " if scope }}_position, _received_at as _covers_at from {{ ref("coverage") }}
+    {% endif %}
+)
+
+-- Walk rows and covers together from newest to oldest. The last cover passed is the first one after the row.
+select
+    *,
+    min(_covers_at) over (
+        {{ "partition by " ~ covered_by | names if covered_by }}
+        order by _position desc, _covers_at nulls first
+        rows unbounded preceding
+    ) as _covered_at
+from (select * from past_winners union all by name select * from covers)
+qualify _covers_at is null
+{% else %}
+
+select *, null::timestamptz as _covered_at from past_winners
+{% endif %}

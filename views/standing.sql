@@ -1,7 +1,0 @@
--- The deliveries that count.
-select delivery, file, received_at, position
-from statuses
-where status = 'loaded'
-{% if as_of %}
-    and received_at <= {{ as_of }}
-{% endif %}
