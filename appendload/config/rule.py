@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal
 
 from appendload.config.base import Settings, Texts
 
+_IN_FORMAT_1 = {"mode", "window", "scope", "snapshots", "deleted_when", "cover_despite_rejects"}
+
 
 class AppliedAfterCheckpoint:
     """Marks a setting that is applied to a checkpoint's rows in each query, so a change keeps the checkpoint."""
@@ -36,8 +38,11 @@ class Rule(Settings):
 
     @property
     def settings(self) -> dict[str, Any]:
-        """All that a table built from the feed's views depends on, beside the contract."""
-        return self.model_dump()
+        """All that a table built from the feed's views depends on, beside the contract.
+
+        A setting that came after format 1 is left out at its default, so that an upgrade keeps every cache.
+        """
+        return self.model_dump(include=_IN_FORMAT_1) | self.model_dump(exclude_defaults=True)
 
     @property
     def checkpoint_settings(self) -> dict[str, Any]:
