@@ -36,7 +36,9 @@ def test_a_lake_does_not_depend_on_the_mode_in_which_an_empty_file_came(tmp_path
         site.feed(f'{BY_NAME}mode = "{first}"')
         site.put("20260101.csv", "id,v\n1,a\n")
         site.put("20260102.csv", "id,v\n")
-        site.run(code=int(first == "snapshot"))
+        told = []
+        site.run(code=int(first == "snapshot"), progress=lambda outcome, *_, told=told: told.append(outcome.status))
+        assert ("failed" in told) == (first == "snapshot")
         site.feed(f'{BY_NAME}mode = "{modes[0]}"')
         views.append(site.views())
     assert views[0] == views[1]

@@ -4,7 +4,7 @@ from typing import Any
 
 from appendload.config import Config, Publication
 from appendload.errors import DataError, UsageError
-from appendload.export.targets import Target, open_target
+from appendload.export.targets import TARGETS, Target
 from appendload.query import FindingsView, Session
 from appendload.report import each_alone
 from appendload.results import Published
@@ -26,9 +26,9 @@ def _publish(config: Config, lake: Lake, publication: str, findings: FindingsVie
     feed = config.feeds.get(wanted.view)
     if not (key := list(wanted.key or (feed.key if feed else ()))):
         raise UsageError(f"publish.{publication} needs key = [...], since {wanted.view} has none of its own.")
-    address = Address(wanted.database, config.folder, ("postgresql", "duckdb"))
+    address = Address(wanted.database, config.folder, [kind.url_form for kind in TARGETS.values()])
     # The lake is read only once the target is ours alone. So whoever commits later has also read later.
-    with open_target(address, wanted.table) as target:
+    with TARGETS[address.kind].open(address, wanted.table) as target:
         with Session(config, lake, findings=findings) as session:
             types = _stage(
                 session, wanted, f"select {names(feed.columns) if feed else '*'} from {name(wanted.view)}", key, target

@@ -41,7 +41,7 @@ def highest_watermark(data: Path, column: str, low: int | None, ceiling: int | N
         notes.warn(f"{column} is null in {counted(nulls, 'row')}. Every run has to read those again.")
     if beyond:
         where = "far beyond the others" if ceiling is None else "in the future"
-        notes.warn(f"{column} is {where} in {counted(beyond, 'row')}. They loaded, but do not move the mark.")
+        notes.warn(f"{column} is {where} in {counted(beyond, 'row')}. They loaded, but do not move the watermark.")
     return ids[-1] if ids else None
 
 

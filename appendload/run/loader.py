@@ -7,12 +7,15 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from appendload import times
 from appendload.config import Config, Feed
 from appendload.ledger import DeliveryEntry, Ledger, OutcomeEntry
+from appendload.ledger.statuses import deliveries_if_loaded
 from appendload.report import Outcome
 from appendload.sources.base import Fetched, Source, SourceFile, TrialLoad
 from appendload.sources.raw_copy import record_copy
 from appendload.store.lake import RAW, Damaged
+from appendload.text import printable
 
 if TYPE_CHECKING:
     from appendload.load import Pipeline
@@ -97,6 +100,11 @@ class DeliveryLoader:
         outcome = replace(
             self._pending(copied, started), rejected_rows=entry["rejected_rows"], warnings=tuple(entry["warnings"])
         )
-        if entry["kind"] == "load":
-            return replace(outcome, status="loaded", rows=entry["rows"])
-        return replace(outcome, status="failed", rows=0, error=entry["error"])
+        if entry["kind"] == "failure":
+            return replace(outcome, status="failed", rows=0, error=entry["error"])
+        # The rule does not accept every empty file that the contract does.
+        if not entry["rows"] and (
+            error := deliveries_if_loaded(self.feed, [], copied["file"], times.now(), 0)[0].error
+        ):
+            return replace(outcome, status="failed", rows=0, error=printable(error))
+        return replace(outcome, status="loaded", rows=entry["rows"])

@@ -186,10 +186,6 @@ def _with_status_of(one: Delivery, outcome: Outcome) -> Outcome:
     if outcome.status == "failed":
         mended = one.corrected or (one.status == "superseded" and not one.data)
         return replace(outcome, status=one.status) if mended else outcome
-    if outcome.status == "loaded" and one.error and not outcome.rows:  # The rule does not accept an empty snapshot.
-        return replace(
-            outcome, status="superseded" if one.status == "superseded" else "failed", error=printable(one.error)
-        )
     return replace(outcome, status=one.status)
 
 

@@ -8,22 +8,22 @@ from appendload.config.file import expand
 from appendload.errors import StoreError, UsageError
 from appendload.text import printable
 
-_FORMS = {"postgresql": "postgresql://user@host/name", "sqlite": "sqlite:///path", "duckdb": "duckdb:///path"}
-
 
 class Address:
-    def __init__(self, setting: str, folder: Path, kinds: tuple[str, ...]) -> None:
+    def __init__(self, setting: str, folder: Path, forms: list[str]) -> None:
+        """`forms` show how each kind of URL that is allowed here is written. One with `:///` is a file."""
         scheme, _, rest = expand(setting).partition("://")
         self.kind = "postgresql" if scheme == "postgres" else scheme.partition("+")[0]
-        if self.kind not in kinds or (self.kind != "postgresql" and not re.match("/.", rest)):
-            raise UsageError(f"database must be {' or '.join(_FORMS[kind] for kind in kinds)}.")
+        form = next((form for form in forms if form.startswith(f"{self.kind}://")), None)
+        if not form or (":///" in form and not re.match("/.", rest)):
+            raise UsageError(f"database must be {' or '.join(forms)}.")
         self.url = f"{self.kind}://{rest}"
         self.path = folder / rest[1:]
         passwords = [rest.rpartition("@")[0].partition(":")[2], *re.findall("password=([^&]*)", rest)]
         # A password with an unescaped @ or / is cut up by the driver, which then quotes a piece as the host or port.
         whole = {*passwords, *map(unquote, passwords)}
         self._secrets = {*whole, *(piece for one in whole for piece in re.split("[@/:?#&=,]", one))} - {""}
-        self.name = "PostgreSQL" if self.kind == "postgresql" else str(self.path)
+        self.name = str(self.path) if ":///" in form else self.kind.replace("postgresql", "PostgreSQL")
 
     def mistake(self, error: BaseException) -> UsageError:
         return UsageError(f"{self.safe_message(error)} Correct the config, or the table.")

@@ -35,7 +35,7 @@ class Extracted:
 
 def extract_table(feed: Feed, folder: Path, read_range: ReadRange, target: Path) -> Extracted:
     assert isinstance(feed.source.location, DatabaseTable)
-    address = Address(feed.source.location.database, folder, ("postgresql", "sqlite"))
+    address = Address(feed.source.location.database, folder, ["postgresql://user@host/name", "sqlite:///path"])
     query = without_final_semicolon(feed.source.location.query or "")
     relation = f"(\n{query}\n) as source" if query else feed.source.location.table or ""
     read, rows = _sqlite if address.kind == "sqlite" else _postgres, 0

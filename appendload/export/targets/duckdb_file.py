@@ -1,0 +1,74 @@
+"""A table in a DuckDB file."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from appendload.export.targets.base import WAIT_SECONDS, Target, TargetKind
+from appendload.rule import column_types, open_duckdb
+from appendload.sources.database.address import Address
+
+_in_process = threading.Lock()  # DuckDB's lock on a file does not keep out this process's other threads.
+
+
+class _DuckDBTarget:
+    def __init__(self, db: duckdb.DuckDBPyConnection) -> None:
+        self._db = db
+
+    def execute(self, sql: str) -> None:
+        self._db.execute(sql)
+
+    def rows(self, sql: str) -> list[tuple[Any, ...]]:
+        return self._db.execute(sql).fetchall()
+
+    def stage(self, table: str, rows: pa.RecordBatchReader) -> None:
+        self._db.register("_arriving", rows)
+        self._db.execute(f"create temp table {table} as from _arriving")
+
+    def columns(self, table: str) -> dict[str, str]:
+        try:
+            with self._db.cursor() as aside:  # An error would end the transaction.
+                return {column: kind.lower() for column, kind in column_types(aside, table).items()}
+        except duckdb.CatalogException:
+            return {}
+
+    def type_for(self, duckdb_type: str) -> str:
+        return "varchar" if duckdb_type.startswith("enum") else duckdb_type
+
+    def same(self, left: str, right: str) -> str:
+        return f"{left} is not distinct from {right}"
+
+    def constraint(self, key: str) -> str:
+        return ""
+
+
+@contextmanager
+def _open(address: Address, table: str) -> Iterator[Target]:
+    try:
+        with _in_process, _open_when_free(address) as file:
+            file.execute("begin")
+            yield _DuckDBTarget(file)
+            file.execute("commit")
+    except duckdb.OperationalError as error:
+        raise address.outage(error) from None
+    except duckdb.Error as error:
+        raise address.mistake(error) from None
+
+
+def _open_when_free(address: Address) -> duckdb.DuckDBPyConnection:
+    deadline = time.monotonic() + WAIT_SECONDS / 20  # A BI tool can hold the file for days.
+    while True:
+        try:
+            return open_duckdb(address.path, storage_compatibility_version="v1.0.0")
+        except duckdb.IOException as error:
+            if "lock" not in str(error) or time.monotonic() > deadline:
+                raise
+        time.sleep(0.2)
+
+
+KIND = TargetKind("duckdb:///path", _open)
