@@ -1,5 +1,6 @@
 """Puts the files in `views/` together into one query."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -16,6 +17,14 @@ _PACKAGE = Path(__file__).parent.parent
 VIEWS = _PACKAGE / "views" if (_PACKAGE / "views").is_dir() else _PACKAGE.parent / "views"
 
 
+class _CompiledSteps(jinja2.FileSystemBytecodeCache):
+    """Compiling the files takes a tenth of a small command, so they are kept in a private temporary folder."""
+
+    def dump_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
@@ -25,6 +34,8 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
+    with suppress(OSError, RuntimeError):  # There is no safe temporary folder.
+        environment.bytecode_cache = _CompiledSteps(pattern="appendload-%s.cache")
     environment.filters.update(name=name, names=names, literal=literal)
     return environment
 
