@@ -86,9 +86,12 @@ def random_file(draw, earlier):
 
 def play(draw, model, act=lambda *step: None, files=9):
     """Take the model through a history. `act` is told of each step, to do the same to a real lake."""
-    sent = []
-    for _ in range(draw.randint(3, files)):
-        sent.append(file := random_file(draw, sent))
+    sent, punctual = [], draw.random() < 0.3
+    for number in range(1, draw.randint(3, files) + 1):
+        file = random_file(draw, sent)
+        if punctual and number < 10:  # Most suppliers send each file after the one before.
+            file = replace(file, name=f"2026010{number}{file.name[8:]}", modified=number)
+        sent.append(file)
         model.supplier[file.name] = file
         act("put", file)
         step = draw.choice(["run"] * 5 + ["extract", "extract", "only", "only", "wait"])
