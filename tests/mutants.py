@@ -98,7 +98,7 @@ def survives(mutant):
         [path] = Path(folder, "views").rglob(f"{step}.sql")
         assert old in path.read_text(), mutant
         path.write_text(path.read_text().replace(old, new))
-        command = [sys.executable, "-m", "pytest", "-xq", "tests/test_model.py", "-k", test]
+        command = [sys.executable, "-m", "pytest", "-xq", "tests/test_model.py", "tests/test_one_rule.py", "-k", test]
         done = subprocess.run(
             command, cwd=folder, capture_output=True, text=True, env=os.environ | {"MODEL_SCALE": "10"}
         )

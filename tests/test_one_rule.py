@@ -94,3 +94,11 @@ def test_restoring_a_failed_delivery_says_that_it_failed(site):
     site.project.retract("f", "a.csv", reason="bad")
     [outcome] = site.project.restore("f", "a.csv").outcomes
     assert outcome.status == "failed" and "line 2" in outcome.error
+
+
+def test_the_shortcut_ranks_a_file_that_an_older_contract_let_have_a_key_twice(site):
+    site.feed('key = ["id"]\nduplicate_keys = "last"')
+    site.put("a.csv", "id,v\n1,a\n1,b\n")
+    site.run()
+    site.feed()
+    assert site.rows() == [(1, "b")]
