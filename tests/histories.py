@@ -8,18 +8,26 @@ from functools import partial
 from model import File, Row, Rule
 from site_ import day
 
-COLUMNS = 'id = { type = "int", nullable = true }\ng = { type = "string", nullable = true }\n'
-COLUMNS += 'w = { type = "int", nullable = true }\nn = "int"\nv = "string"'
+
+def columns_for(rule):
+    return f"""
+id = {{ type = "int", nullable = true }}
+g = {{ type = "string", nullable = true }}
+w = {{ type = "int", nullable = {json.dumps(rule.w_may_be_null)} }}
+n = "int"
+v = "string"
+"""
 
 
-def random_rule(draw, by_path=None):
+def random_rule(draw, before=None):
     """Every setting of the contract and the rule that can change an answer is drawn, and its default most often."""
     mode = draw.choice(["upsert", "upsert", "snapshot", "window", "window"])
     key = draw.choice([("id",), ("id",), ("id", "g"), ("id", "w"), ("id", "g", "w"), ()])
     snapshots = mode != "snapshot" and draw.random() < 0.45
     covers = snapshots or mode != "upsert"
     return Rule(
-        by_path=draw.random() < 0.65 if by_path is None else by_path,
+        by_path=before.by_path if before else draw.random() < 0.65,
+        w_may_be_null=before.w_may_be_null if before else draw.random() < 0.5,
         key=key,
         mode=mode,
         scope=covers and draw.random() < 0.4,
@@ -36,7 +44,7 @@ def random_rule(draw, by_path=None):
 
 def changed_rule(draw, rule):
     """Another rule altogether, or this one with just one setting changed."""
-    other = random_rule(draw, rule.by_path)
+    other = random_rule(draw, rule)
     name = draw.choice(["key", "tombstones", "despite_rejects", "min_rows", "max_bad_rows", "duplicate_keys"])
     near = [replace(rule, **{name: getattr(other, name)})]
     if rule.mode != "snapshot" and not rule.order_by and (rule.mode == "window" or not rule.scope):
@@ -63,16 +71,11 @@ def settings_for(rule):
     return "".join(f"{name} = {json.dumps(value)}\n" for name, value in settings.items() if value is not None)
 
 
-def random_file(draw, earlier):
+def random_file(draw, rule, earlier):
     name = f"2026010{draw.randint(1, 4)}{draw.choice(['', '', '_b', '_full', '_full'])}.csv"
-    rows = tuple(
-        Row(
-            *map(
-                draw.choice, ([1, 1, 2, 2, 3, None], ["a", "a", "b", None], [1, 2, 2, 3, 4, None], [1, 2, None], "xxyD")
-            )
-        )
-        for _ in range(draw.choice([0, 1, 2, 3, 3, 4]))
-    )
+    windows = [1, 2, 2, 3, 4] + [None] * rule.w_may_be_null
+    values = ([1, 1, 2, 2, 3, None], ["a", "a", "b", None], windows, [1, 2, None], "xxyD")
+    rows = tuple(Row(*map(draw.choice, values)) for _ in range(draw.choice([0, 1, 2, 3, 3, 4])))
     if draw.random() < 0.7:  # Most suppliers send a key once in a file.
         rows = tuple({row.id: row for row in rows}.values())
     file = File(name, draw.randint(1, 6), rows, draw.choice([0] * 7 + [1, 2]))
@@ -88,7 +91,7 @@ def play(draw, model, act=lambda *step: None, files=9):
     """Take the model through a history. `act` is told of each step, to do the same to a real lake."""
     sent, punctual = [], draw.random() < 0.3
     for number in range(1, draw.randint(3, files) + 1):
-        file = random_file(draw, sent)
+        file = random_file(draw, model.rule, sent)
         if punctual and number < 10:  # Most suppliers send each file after the one before.
             file = replace(file, name=f"2026010{number}{file.name[8:]}", modified=number)
         sent.append(file)
@@ -97,7 +100,9 @@ def play(draw, model, act=lambda *step: None, files=9):
         step = draw.choice(["run"] * 5 + ["extract", "extract", "only", "only", "wait"])
         only = draw.choice(sent).name if step == "only" else None
         if draw.random() < 0.2:  # Another part turns up with it, and is left out of this run.
-            part = replace(random_file(draw, []), name=f"{file.name[:8]}_{'full_' * ('full' in file.name)}c.csv")
+            part = replace(
+                random_file(draw, model.rule, []), name=f"{file.name[:8]}_{'full_' * ('full' in file.name)}c.csv"
+            )
             model.supplier[part.name] = part
             act("put", part)
             step, only = "only", file.name

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 import pyarrow as pa
-from histories import COLUMNS, settings_for
+from histories import columns_for, settings_for
 from site_ import day
 
 from appendload import hashes, times
@@ -21,7 +21,7 @@ from appendload.store.folder import FolderStore
 
 @cache
 def feed_for(rule):
-    return Feed.model_validate(tomllib.loads(f'source = "in"\n{settings_for(rule)}[columns]\n{COLUMNS}'))
+    return Feed.model_validate(tomllib.loads(f'source = "in"\n{settings_for(rule)}[columns]\n{columns_for(rule)}'))
 
 
 def ledger_and_rows(model, feed):

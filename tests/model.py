@@ -16,6 +16,7 @@ class Row(NamedTuple):
 class Rule:
     by_path: bool
     key: tuple
+    w_may_be_null: bool = True
     mode: str = "upsert"
     scope: bool = False
     snapshots: bool = False

@@ -17,7 +17,7 @@ from unittest.mock import patch
 
 from botocore.exceptions import IncompleteReadError, ReadTimeoutError
 from faults import WRITES, faulty, faulty_project
-from histories import COLUMNS, assert_current_matches, assert_loads_match, random_file, random_rule, settings_for
+from histories import assert_current_matches, assert_loads_match, columns_for, random_file, random_rule, settings_for
 from model import Delivery, Model
 from site_ import Site, s3_error
 
@@ -81,10 +81,10 @@ class Simulation:
         self.rate = self.draw.choice([0.03, 0.1, 0.25])
         self.fired, self.trace, self.down = Counter(), [], Counter()
         self.sent, self.offered = {}, {}
-        self.site.feed(settings_for(self.rule), COLUMNS)
+        self.site.feed(settings_for(self.rule), columns_for(self.rule))
 
     def send(self, name=None):
-        file = random_file(self.draw, list(self.sent.values()))
+        file = random_file(self.draw, self.rule, list(self.sent.values()))
         file = replace(file, name=name or file.name)
         last = max((modified for other, modified in self.sent if other == file.name), default=0)
         file = replace(file, modified=max(file.modified, last + 1))

@@ -5,7 +5,7 @@ import tempfile
 
 import duckdb
 import pytest
-from histories import COLUMNS, assert_current_matches, assert_views_match, play, random_rule, settings_for
+from histories import assert_current_matches, assert_views_match, columns_for, play, random_rule, settings_for
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from in_memory import FeedInMemory
@@ -68,7 +68,7 @@ class Driver:
     def __call__(self, step, subject):
         site = self.site
         if step == "rule":
-            site.feed(settings_for(subject), COLUMNS)
+            site.feed(settings_for(subject), columns_for(subject))
         elif step == "put":
             site.put(subject.name, subject.text, subject.modified)
         elif step in ("run", "extract"):
