@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from appendload.store import Lake
 
 Feeds = str | Iterable[str] | None
+Suppliers = str | Iterable[str] | None
 When = str | date | None
 Bound = str | date | int | None
 Progress = Callable[[Outcome, int, int], None] | None
@@ -68,7 +69,8 @@ class Project:
         self._config = read_config(Path(config))
         for name, feed in self._config.feeds.items():
             try:
-                scheme_of(feed.source.location)
+                for location in filter(None, (own.source.location for own in feed.with_suppliers)):
+                    scheme_of(location)
             except UsageError as error:
                 raise UsageError(f"{config}: feeds.{name}.source: {error}") from None
 
@@ -107,19 +109,20 @@ class Project:
         access = {"endpoint_url": endpoint_url, "profile": profile}
         return draft_config(source, feed, Path(config), {name: value for name, value in access.items() if value})
 
-    def validate(self, feed: str, file: str | PathLike[str]) -> Validation:
+    def validate(self, feed: str, file: str | PathLike[str], *, supplier: str | None = None) -> Validation:
         """Check one file against a feed's contract. Nothing is written.
 
         Args:
             feed: The feed's name.
             file: A local path, or a URL.
+            supplier: Whose settings to use. By default, the path tells.
 
         Returns:
             What a load would make of it. A bad file does not raise: `valid` is false, and `error` says why.
         """
         from appendload.run.validate import validate_file
 
-        return validate_file(self._config, feed, str(file))
+        return validate_file(self._config, feed, str(file), supplier)
 
     def run(
         self,
@@ -127,6 +130,7 @@ class Project:
         *,
         full: bool = False,
         workers: int | None = None,
+        supplier: Suppliers = None,
         only: str | None = None,
         since: Bound = None,
         until: Bound = None,
@@ -145,6 +149,7 @@ class Project:
             feeds: Which feeds. None, or an empty list, means every feed.
             full: Read database tables whole, which finds deletes.
             workers: How many files to work on at once. By default it depends on the cores.
+            supplier: Only these suppliers' files. Feeds without suppliers are then left out.
             only: Only files whose `_file` matches this glob.
             since: Only files received from this time on. For a database table, from this watermark on.
             until: Only up to and including this time, day or watermark.
@@ -158,7 +163,7 @@ class Project:
         Returns:
             An outcome for each delivery that was worked on. Bad files and outages are in it, and do not raise.
         """
-        job = _job(only, since, until, shard, compact=compact, dask=dask, full=full)
+        job = _job(supplier, only, since, until, shard, compact=compact, dask=dask, full=full)
         return self._work(job, feeds, workers, dry_run, fail_fast, progress)
 
     def extract(
@@ -167,6 +172,7 @@ class Project:
         *,
         full: bool = False,
         workers: int | None = None,
+        supplier: Suppliers = None,
         only: str | None = None,
         since: Bound = None,
         until: Bound = None,
@@ -176,7 +182,7 @@ class Project:
         progress: Progress = None,
     ) -> Report:
         """Copy the files that the ledger lacks, and leave them pending. Arguments and result are those of `run`."""
-        job = _job(only, since, until, shard, load="nothing", full=full)
+        job = _job(supplier, only, since, until, shard, load="nothing", full=full)
         return self._work(job, feeds, workers, dry_run, fail_fast, progress)
 
     def load(
@@ -184,6 +190,7 @@ class Project:
         feeds: Feeds = None,
         *,
         workers: int | None = None,
+        supplier: Suppliers = None,
         only: str | None = None,
         since: Bound = None,
         until: Bound = None,
@@ -198,7 +205,7 @@ class Project:
 
         Arguments and result are those of `run`.
         """
-        job = _job(only, since, until, shard, compact=compact, dask=dask, copy=False)
+        job = _job(supplier, only, since, until, shard, compact=compact, dask=dask, copy=False)
         return self._work(job, feeds, workers, dry_run, fail_fast, progress)
 
     def reprocess(
@@ -207,6 +214,7 @@ class Project:
         *,
         all: bool = False,
         workers: int | None = None,
+        supplier: Suppliers = None,
         only: str | None = None,
         since: Bound = None,
         until: Bound = None,
@@ -224,14 +232,16 @@ class Project:
         Args:
             all: Every delivery, such as after a change to your own schema's code.
         """
-        job = _job(only, since, until, shard, compact=compact, dask=dask, copy=False, load="all" if all else "stale")
+        job = _job(
+            supplier, only, since, until, shard, compact=compact, dask=dask, copy=False, load="all" if all else "stale"
+        )
         return self._work(job, feeds, workers, dry_run, fail_fast, progress)
 
     def plan(self, feeds: Feeds = None, *, shard: tuple[int, int] | None = None) -> Report:
         """Short for `run(dry_run=True)`. Each outcome has the status `to copy` or `to load`."""
         return self.run(feeds, shard=shard, dry_run=True)
 
-    def retract(self, feed: str, file_or_id: str, *, reason: str, all: bool = False) -> Report:
+    def retract(self, feed: str, file_or_id: str, *, reason: str, all: bool = False, replaced: bool = False) -> Report:
         """Withdraw a delivery, so that its keys fall back to their earlier versions. Nothing is deleted.
 
         Args:
@@ -239,13 +249,14 @@ class Project:
             file_or_id: The file as the view `deliveries` names it, or a delivery id.
             reason: Why. It is kept in the ledger.
             all: Every version of the file. Without it, a file with several versions is refused.
+            replaced: Another file of its batch has taken its place, so the batch is complete without it.
 
         Returns:
             The new status of each delivery that was named.
         """
         from appendload.run.retract import retract
 
-        return retract(self._config, self._lake, feed, file_or_id, reason, all)
+        return retract(self._config, self._lake, feed, file_or_id, reason, all, replaced)
 
     def restore(self, feed: str, file_or_id: str, *, all: bool = False) -> Report:
         """Take back a retraction. Arguments and result are those of `retract`."""
@@ -338,6 +349,24 @@ class Project:
         with self._session(feeds=feeds) as session:
             return check(session, times.instant(at) if at else times.now())
 
+    def accept(self, feed: str, finding_id: str, *, reason: str, at: When = None) -> Finding:
+        """Record that a person has looked at a finding, so that it is not reported again. No row changes.
+
+        Args:
+            feed: The finding's feed. For one of your own checks, any feed.
+            finding_id: Its `id`, as `check` gives it.
+            reason: Why it is all right. It is kept in the ledger.
+            at: The time that `check` was given, if any.
+
+        Returns:
+            The finding.
+        """
+        from appendload.monitor.accept import accept
+
+        self._config.feed(feed)
+        with self._session() as session:
+            return accept(session, feed, finding_id, reason, times.instant(at) if at else times.now())
+
     def serve(self, *, host: str = "127.0.0.1", port: int = 8000, ready: Callable[[str], None] | None = None) -> None:
         """Serve the API and the status page until interrupted.
 
@@ -351,11 +380,14 @@ class Project:
 
         serve(self._config, self._lake, host, port, ready)
 
-    def status(self, feeds: Feeds = None, *, html: str | PathLike[str] | None = None) -> Status:
+    def status(
+        self, feeds: Feeds = None, *, supplier: Suppliers = None, html: str | PathLike[str] | None = None
+    ) -> Status:
         """Each feed at a glance.
 
         Args:
             feeds: Which feeds.
+            supplier: Count only these suppliers' deliveries. The page shows them all.
             html: A file to write the status page to as well.
 
         Returns:
@@ -369,7 +401,7 @@ class Project:
             with replacing(Path(html)) as draft, self._session(feeds=feeds) as session:
                 draft.write_text(page.render(session, times.now()), encoding="utf-8")
         with self._session(feeds=feeds) as session:
-            return status(session)
+            return status(session, _names(supplier))
 
     @overload
     def explain(self, feed: str, values: Mapping[str, object]) -> KeyExplanation: ...
@@ -399,9 +431,9 @@ class Project:
                 from appendload.explain.file import explain_file
 
                 return explain_file(session, feed, file)
-            from appendload.explain.key import KeyExplainer
+            from appendload.explain.key import explain_key
 
-            return KeyExplainer(session, feed, values or {}).explain()
+            return explain_key(session, feed, values or {})
 
     def connect(self, feeds: Feeds = None, *, known_at: When = None) -> duckdb.DuckDBPyConnection:
         """Open DuckDB with the views of the lake as it is now. Connect again to see later loads.
@@ -481,7 +513,7 @@ class Project:
     ) -> Report:
         from appendload.run.runner import Runner
 
-        runner = Runner(self._config, self._lake, job, workers, fail_fast, progress)
+        runner = Runner(self._config, self._lake, job, workers, fail_fast, progress, _findings_of)
         return (runner.dry_run if dry_run else runner.run)(self._config.chosen(feeds))
 
 
@@ -491,11 +523,23 @@ def _findings_view(session: Session) -> str:
     return findings_view(session)
 
 
-def _job(only: str | None, since: Bound, until: Bound, shard: tuple[int, int] | None, **stages: Any) -> Job:
+def _findings_of(session: Session, feed: str, deliveries: frozenset[str]) -> list[Finding]:
+    from appendload.monitor.check import raised_by
+
+    return raised_by(session, feed, deliveries)
+
+
+def _names(supplier: Suppliers) -> tuple[str, ...]:
+    return (supplier,) if isinstance(supplier, str) else tuple(supplier or ())
+
+
+def _job(
+    supplier: Suppliers, only: str | None, since: Bound, until: Bound, shard: tuple[int, int] | None, **stages: Any
+) -> Job:
     from appendload.ledger import Selection
     from appendload.run.feed_run import Job
 
-    return Job(selection=Selection(only, since, until, shard), **stages)
+    return Job(selection=Selection(only, since, until, shard, _names(supplier)), **stages)
 
 
 def connect(

@@ -23,6 +23,7 @@ class Outcome:
     seconds: float = 0.0
     error: str | None = None
     warnings: tuple[str, ...] = ()
+    supplier: str | None = None
 
 
 @dataclass(kw_only=True)

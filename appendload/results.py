@@ -137,34 +137,49 @@ class Finding(TypedDict):
     check_name: str
     message: str
     command: str | None
+    id: str
+    supplier: str | None
 
 
 class Failure(TypedDict):
     file: str
     delivery: str
+    supplier: str | None
     error: str | None
     command: str
     rejected_rows: int | None
 
 
-class FeedStatus(TypedDict):
-    """`loaded` to `stale` count deliveries. `mark` is a database feed's watermark, and `newest` an ISO time."""
+class DeliveryCounts(TypedDict):
+    """`loaded` to `stale` count deliveries. `newest` is an ISO time."""
 
-    feed: str
-    mode: str
-    mark: int | str | None
     loaded: int
     failed: int
     pending: int
     superseded: int
     repeat: int
     retracted: int
+    withdrawn: int
     stale: int
     rows: int
     rejected_rows: int
     newest: str | None
+
+
+class SupplierStatus(DeliveryCounts):
+    supplier: str
+    mode: str
+
+
+class FeedStatus(DeliveryCounts):
+    """`mark` is a database feed's watermark."""
+
+    feed: str
+    mode: str
+    mark: int | str | None
     held_back: str | None
     failures: list[Failure]
+    suppliers: list[SupplierStatus]
 
 
 class TableStatus(TypedDict):
@@ -187,6 +202,7 @@ class RowVersion(TypedDict):
     line: int
     row: int
     delivery: str
+    supplier: str | None
     received_at: datetime | None
     values: dict[str, Any]
 
@@ -208,6 +224,7 @@ class Event(TypedDict):
 class DeliveryExplanation(TypedDict):
     file: str
     delivery: str
+    supplier: str | None
     status: str
     stale: bool
     received_at: datetime | None

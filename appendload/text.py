@@ -50,3 +50,8 @@ def chosen(asked: str | Iterable[str] | None, known: Iterable[str], what: str) -
     if unknown := [name for name in names if name not in known]:
         raise UsageError(f"There is no {what} {shown(unknown[0])}. {suggestion(unknown[0], known)}")
     return names
+
+
+def of_supplier(supplier: str | None) -> str:
+    """How a message about one supplier starts."""
+    return f"supplier {printable(supplier)}: " if supplier else ""

@@ -11,9 +11,8 @@ from site_ import day
 from appendload import hashes, times
 from appendload.config import Feed
 from appendload.ledger import Ledger
-from appendload.ledger.statuses import read_state, table_name
+from appendload.ledger.statuses import read_states, table_name
 from appendload.load.parquet import data_schema
-from appendload.rule import Steps
 from appendload.rule.engine import parquet_file, text_list
 from appendload.store import Lake
 from appendload.store.folder import FolderStore
@@ -56,7 +55,7 @@ class FeedInMemory:
         entries, rows = ledger_and_rows(model, self.feed)
         db.register("stored", rows)
         db.execute("create or replace table _rows as from stored")
-        self.state = read_state(db, Steps.of("f", self.feed), entries, "main")
+        self.state = read_states(db, "f", self.feed, entries, "main")[0]
         self.loaded = [one for one in self.state.deliveries if one.status == "loaded"]
 
     def table(self, step):

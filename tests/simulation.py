@@ -95,10 +95,10 @@ class Simulation:
         self.turns.pause()
         actor, draw = threading.current_thread().name, self.draw
         fitting = (
-            ["409", "write landed but failed", "write landed but failed"] if operation in WRITES else ["short read"]
+            ["409", "409", "write landed but failed", "write landed but failed"] if operation in WRITES else ["short read"]
         )
         fault = draw.choice(["500", "503", "time-out", *fitting]) if draw.random() < self.rate else None
-        if fault and draw.random() < 0.12:
+        if fault and draw.random() < 0.2:
             fault = "full disk" if operation in (*WRITES, "download") else "outage"
         if self.down[actor] or fault == "outage":
             self.fired["outage"] += fault == "outage"
@@ -178,6 +178,7 @@ class Simulation:
         with (
             patch("appendload.sources.folder.open_store", lambda *_: inbox),
             patch("appendload.run.feed_run.in_background", nullcontext),
+            patch("appendload.run.feed_run.each", lambda work, items, _: map(work, items)),
             patch("appendload.ledger.batches.each", lambda work, items, _: map(work, items)),
         ):
             self.turns.run(actors)

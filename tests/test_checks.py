@@ -36,8 +36,8 @@ def test_what_the_ledger_shows_is_found_and_is_a_view(site):
     site.run(code=1)
     site.put("20260106.csv", "id,v\n1,a\n")
     site.project.extract()
-    assert [check for check, _ in found(site)] == ["failed", "incomplete", "shrink", "columns", "columns"]
-    assert [text for _, text in found(site)[3:]] == [
+    assert [check for check, _ in found(site)] == ["failed", "incomplete", "columns", "columns", "shrink"]
+    assert [text for _, text in found(site)[2:4]] == [
         '"new" appeared in 20260103.csv.',
         '"old" vanished from 20260103.csv.',
     ]

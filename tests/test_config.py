@@ -30,7 +30,9 @@ from appendload import Project, UsageError
         ({"more": '[feeds.f_versions]\nsource = "x"\ncolumns = { a = "int" }'}, "two views"),
         ({"more": '[feeds."../x"]\nsource = "x"\ncolumns = { a = "int" }'}, "starts with a letter"),
         ({"source": '"gs://bucket/x"'}, "s3://"),
-        ({"source": '"${NOT_SET_ANYWHERE}/x"'}, "NOT_SET_ANYWHERE"),
+        ({"lake": '"${NOT_SET_ANYWHERE}/x"'}, "NOT_SET_ANYWHERE"),
+        ({"source": '"${A:?hunter2}/x"'}, "${NAME:-default}"),
+        ({"source": '"${A:-${B}}/x"'}, "${NAME:-default}"),
         ({"lake": '{ url = "s3://b", endpoint_url = "http://me:hunter2@host" }'}, "credentials"),
     ],
 )

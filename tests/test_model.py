@@ -33,7 +33,7 @@ def test_the_plain_sql_agrees_with_the_model(part, draw):
         feed = FeedInMemory(db, model)
         steps = feed.state.steps.bind(loaded_rows=feed.rows_of(feed.state.deliveries))
         for suffix in ("", "_as_of", "_changes", "_history", "_versions", "_restatements"):
-            db.execute(definition(steps, suffix))
+            db.execute(definition([steps], suffix))
         db.execute(f"create view deliveries as {steps.select('statuses')}")
         assert_views_match(db, model, draw)
 
@@ -48,7 +48,7 @@ def test_the_shortcut_and_checkpoints_agree_with_the_model(part, draw):
     def act(step, subject=None):
         if step in ("compact", "end"):
             feed = CheckpointedFeed(FeedInMemory(db, model, folder))
-            db.execute(definition(shortcut(feed), ""))
+            db.execute(definition([shortcut(feed)], ""))
             assert_current_matches(db, model)
             if step == "compact" and feed.candidates and draw.random() < 0.7:
                 build(feed)

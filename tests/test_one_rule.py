@@ -47,7 +47,7 @@ def test_a_lake_does_not_depend_on_the_mode_in_which_an_empty_file_came(tmp_path
 
 def test_every_setting_of_a_feed_belongs_to_a_part():
     parts = {name for part in (SourceSettings, Contract, Rule) for name in part.setting_names()}
-    assert set(Feed.setting_names()) - parts == {"expect"}
+    assert set(Feed.setting_names()) - parts == {"expect", "suppliers", "formerly"}
 
 
 def test_a_new_setting_counts_without_being_listed_anywhere():
@@ -101,4 +101,11 @@ def test_the_shortcut_ranks_a_file_that_an_older_contract_let_have_a_key_twice(s
     site.put("a.csv", "id,v\n1,a\n1,b\n")
     site.run()
     site.feed()
+    assert site.rows() == [(1, "b")]
+
+
+def test_the_shortcut_ranks_the_versions_within_one_file(site):
+    site.feed('key = ["id"]\norder_by = ["v"]')
+    site.put("a.csv", "id,v\n1,b\n1,a\n")
+    site.run()
     assert site.rows() == [(1, "b")]

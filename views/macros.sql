@@ -5,14 +5,15 @@
 {% if snapshots_regex %}regexp_full_match({{ file }}, {{ snapshots_regex | literal }}){% else %}{{ by_snapshots | lower }}{% endif %}
 {%- endmacro %}
 
-{# Whether a row of `coverage` is for the scope values that `rows` has. #}
+{# Whether a row of `coverage` is for the supplier and the scope values that `rows` has. #}
 {% macro same_scope(rows) -%}
+{% if suppliers %}coverage._supplier = {{ rows }}._supplier and {% endif %}
 {% for column in scope %}coverage.{{ column | name }} is not distinct from {{ rows }}.{{ column | name }} and {% endfor %}true
 {%- endmacro %}
 
 {# Whether a window value lies within a row of `coverage`. A null never does. #}
 {% macro in_window(value) -%}
-{{ value }} between coverage._least and coverage._greatest
+{{ value }} between coverage._least and coverage._greatest{{ " and " ~ value ~ " > coverage._after" if window_span }}
 {%- endmacro %}
 
 {# Whether the row in `rows` lies within what a row of `coverage` speaks for. #}
@@ -36,4 +37,87 @@ coverage._position > {{ rows }}._position and {{ reaches(rows) }}
 {% if deleted_when %}(
 {{ deleted_when }}
 ) is not true{% else %}true{% endif %}
+{%- endmacro %}
+
+{# The supplier of a ledger entry. One that was written before the feed had suppliers has only its path to go by. #}
+{% macro supplier_of(recorded, source_key) -%}
+{% set named %}
+coalesce(
+    {{ recorded }},
+    {% for supplier, regex in source_regexes %}
+    case when regexp_full_match({{ source_key }}, {{ regex | literal }}) then
+        {{ supplier | literal if supplier else "regexp_extract(" ~ source_key ~ ", " ~ ("^" ~ regex ~ "$") | literal ~ ", 1)" }} end,
+    {% endfor %}
+    {{ default_supplier | literal }}
+)
+{%- endset %}
+{% if not suppliers %}null::varchar
+{%- elif renamed %}case {% for old, new in renamed.items() %}when {{ named }} = {{ old | literal }} then {{ new | literal }} {% endfor %}else {{ named }} end
+{%- else %}{{ named }}{% endif %}
+{%- endmacro %}
+
+{# Suppliers with another rule have these steps to themselves. #}
+{% macro is_in_group(supplier) -%}
+{% if members %}{{ supplier }} in ({{ members | map("literal") | join(", ") }})
+{%- elif non_members %}{{ supplier }} not in ({{ non_members | map("literal") | join(", ") }})
+{%- else %}true{% endif %}
+{%- endmacro %}
+
+{# A setting in which the suppliers of one group may differ. #}
+{% macro setting_for(supplier, usual, own) -%}
+{% if own %}(case {{ supplier }} {% for name, value in own.items() %}when {{ name | literal }} then {{ value | literal }} {% endfor %}else {{ usual | literal }} end)
+{%- else %}{{ usual | literal }}{% endif %}
+{%- endmacro %}
+
+{% macro contract_of(supplier) -%}
+{{ setting_for(supplier, contract, own_contracts) }}
+{%- endmacro %}
+
+{% macro timing_of(supplier) -%}
+{{ setting_for(supplier, timing, own_timings) }}
+{%- endmacro %}
+
+{# Whether two values name one supplier. #}
+{% macro same_supplier(left, right) -%}
+{{ left ~ " = " ~ right if suppliers else "true" }}
+{%- endmacro %}
+
+{# The batch of the files whose paths have this time. Two suppliers never share one. #}
+{% macro batch_at(time) -%}
+{{ "supplier || '/' || " if suppliers }}epoch_us({{ time }})::varchar
+{%- endmacro %}
+
+{# A path that no other supplier has, and that stays the same when a feed gains suppliers. #}
+{% macro own_path() -%}
+{{ "case when starts_with(file, supplier || '/') then file else supplier || '/' || file end" if suppliers else "file" }}
+{%- endmacro %}
+
+{# Deliveries that share this are versions of one file. #}
+{% macro file_id() -%}
+{% if revision == "modified" %}batch
+{%- elif revision %}{{ "supplier || '/' || " if suppliers }}regexp_replace({{ "substr(path, length(supplier) + 2)" if suppliers else "path" }}, {{ revision | literal }}, '')
+{%- else %}path{% endif %}
+{%- endmacro %}
+
+{# Whether a row of `snapshot_sizes` has shrunk by more than a share such as "20%", and the words for that. #}
+{% macro has_shrunk(share) -%}
+(_rows_before - _rows) * 100 > _rows_before * {{ share[:-1] }}
+{%- endmacro %}
+
+{% macro shrinkage(setting, share, start='it has ') -%}
+{{ start | literal }} || _rows || case when _rows = 1 then ' row' else ' rows' end || ', down from ' || _rows_before || {{ (", and " ~ setting ~ " is " ~ share) | literal }}
+{%- endmacro %}
+
+{# The scope values of the row in `rows`, as the end of a sentence. #}
+{% macro scope_values(rows) -%}
+concat(''{% for column in scope %}, {{ ((" for " if loop.first else " and ") ~ column ~ " ") | literal }}, {{ rows }}.{{ column | name }}{% endfor %})
+{%- endmacro %}
+
+{# For findings: the command to run next on a delivery. #}
+{% macro retract_command(delivery, reason, replaced=false) -%}
+concat({{ ("appendload retract " ~ feed ~ " ") | literal }}, {{ delivery }}, {{ ((" --replaced" if replaced else "") ~ " --reason '" ~ reason ~ "'") | literal }})
+{%- endmacro %}
+
+{% macro explain_command(delivery) -%}
+concat({{ ("appendload explain " ~ feed ~ " --file ") | literal }}, {{ delivery }})
 {%- endmacro %}

@@ -44,7 +44,7 @@ def build(feed: CheckpointedFeed) -> Checkpoint:
             also_spanned = sorted({one.data for one in feed.rows.loaded if one.data}.difference(loads))
         winners = cache.put("winners", ".parquet", scratch / "winners")
         manifest = Manifest(loads, covers, winners, rows, covered_rows, spans, also_spanned)
-        return store_manifest(cache, feed.feed, manifest, scratch)
+        return store_manifest(cache, feed.rows.state.steps, manifest, scratch)
 
 
 def _write(feed: CheckpointedFeed, query: str, target: Path) -> None:

@@ -66,7 +66,7 @@ class CheckpointedFeed:
         """The best one, with its objects held open."""
         if not self.rows.loaded:
             return None
-        for found in stored_checkpoints(self.rows.ledger.cache, self.feed, len(self.candidates)):
+        for found in stored_checkpoints(self.rows.ledger.cache, self.rows.state.steps, len(self.candidates)):
             [(holds,)] = self.db.execute(
                 _with_manifest(self._candidate_steps, found).select("checkpoint_holds")
             ).fetchall()

@@ -8,6 +8,8 @@ from pathlib import Path
 from appendload import hashes
 from appendload.config import Feed
 from appendload.config.column import TIME_KINDS
+from appendload.rule import Steps
+from appendload.rule.settings import about_suppliers
 from appendload.store.lake_cache import LakeCache
 
 _VERSION = 1  # Raise it when what a checkpoint holds changes. Older ones are then ignored.
@@ -39,9 +41,13 @@ class Checkpoint:
         return [key for key in (self.manifest.winners, self.manifest.spans) if key]
 
 
-def _name_start(feed: Feed) -> str:
+def _name_start(steps: Steps) -> str:
     """A checkpoint that was built under other settings has another name, and is never looked at."""
-    return f"checkpoint-{hashes.of_value([_VERSION, feed.contract.hash, feed.rule.checkpoint_settings], 12)}"
+    feed = steps.feed
+    settings = [_VERSION, feed.contract.hash, feed.rule.checkpoint_settings]
+    if feed.has_suppliers:
+        settings.append({name: steps.values[name] for name in about_suppliers(feed)})
+    return f"checkpoint-{hashes.of_value(settings, 12)}"
 
 
 def _load_count(key: str) -> int:
@@ -54,14 +60,14 @@ def sort_order(feed: Feed) -> list[str]:
     return sorted(feed.key, key=lambda column: (column != window, feed.columns[column].kind not in TIME_KINDS))
 
 
-def stored_checkpoints(cache: LakeCache, feed: Feed, most_loads: int) -> Iterator[Checkpoint]:
+def stored_checkpoints(cache: LakeCache, steps: Steps, most_loads: int) -> Iterator[Checkpoint]:
     """The few with the most loads, greatest first. Whether one still holds is for the SQL to say."""
-    keys = [key for key in cache.newest_first(_name_start(feed)) if _load_count(key) <= most_loads]
+    keys = [key for key in cache.newest_first(_name_start(steps)) if _load_count(key) <= most_loads]
     for key in sorted(keys, key=_load_count, reverse=True)[:_MOST_TRIED]:
         if content := cache.read(key):
             yield Checkpoint(key, Manifest(**json.loads(content)))
 
 
-def store_manifest(cache: LakeCache, feed: Feed, manifest: Manifest, scratch: Path) -> Checkpoint:
+def store_manifest(cache: LakeCache, steps: Steps, manifest: Manifest, scratch: Path) -> Checkpoint:
     (scratch / "manifest").write_text(json.dumps(asdict(manifest), sort_keys=True))
-    return Checkpoint(cache.put(f"{_name_start(feed)}-{len(manifest.loads)}", ".json", scratch / "manifest"), manifest)
+    return Checkpoint(cache.put(f"{_name_start(steps)}-{len(manifest.loads)}", ".json", scratch / "manifest"), manifest)

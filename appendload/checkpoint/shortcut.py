@@ -9,6 +9,7 @@ from appendload.checkpoint.find import CheckpointedFeed
 from appendload.checkpoint.manifest import sort_order
 from appendload.errors import DataError
 from appendload.rule import Steps, literal, name
+from appendload.rule.engine import text_list
 
 _FEW = 16  # Up to this many new loads are opened when the view is bound, and covers are tried one by one.
 _FEW_ROWS = 20_000
@@ -46,12 +47,12 @@ def shortcut(feed: CheckpointedFeed, keep_covered: bool = False) -> Steps:
         rank_checkpoint=rank_checkpoint,
         skip_covered=bool(checkpoint and checkpoint.manifest.covered_rows and not keep_covered),
     )
+    steps = steps.bind(new_rows=steps.render("counted_rows"))
     if checkpoint:
         steps = steps.bind(checkpoint=feed.rows.checkpoint_rows(checkpoint.manifest.winners))
     if new_range and not keep_covered:
         steps = _look_up_once(feed, steps)
     return steps.bind(
-        new_rows=steps.render("counted_rows"),
         new_winners=steps.render("winners"),
         counted_rows=steps.render("rows_to_rank"),
         winners=steps.render("quick_winners"),
@@ -59,11 +60,12 @@ def shortcut(feed: CheckpointedFeed, keep_covered: bool = False) -> Steps:
 
 
 def _with_covers(feed: CheckpointedFeed, positions: list[int]) -> Steps:
-    """Steps whose `coverage` starts at the first of these batches."""
+    """Steps whose `coverage` has just these batches."""
     steps = feed.rows.state.steps
     if not positions:
         return steps.given(may_be_covered=False)
-    coverage = f"select * from ({feed.steps.select('coverage')}) where _position >= {min(positions)}"
+    listed = text_list([str(position) for position in positions])
+    coverage = f"select * from ({feed.steps.select('coverage')}) where _position in (select unnest({listed}::bigint[]))"
     return steps.bind(coverage=coverage).given(few_covers=len(positions) <= _FEW and not feed.feed.rule.scope)
 
 

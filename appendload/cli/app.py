@@ -44,6 +44,12 @@ ConfigPath = Annotated[
 ]
 Feed = Annotated[str, typer.Argument(metavar="FEED", help="The feed's name.")]
 Feeds = Annotated[list[str] | None, typer.Argument(metavar="FEED", help="Which feeds. [default: all]")]
+Suppliers = Annotated[
+    list[str] | None, typer.Option("--supplier", metavar="NAME", help="Only this supplier. It may be repeated.")
+]
+FilesSupplier = Annotated[
+    str | None, typer.Option("--supplier", metavar="NAME", help="Whose file it is. [default: by its path]")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from appendload.cli.app import AsJson, ConfigPath, Feeds, app, project
+from appendload.cli.app import AsJson, ConfigPath, Feed, Feeds, app, project
 from appendload.cli.output import say, show, show_each
 from appendload.results import Materialized
 from appendload.tabular import as_json
@@ -50,11 +50,35 @@ def check(
         print(as_json(findings, indent=2))
     else:
         for one in findings:
-            show(printable(": ".join(filter(None, (one["feed"], one["check_name"], one["message"])))))
+            show(
+                printable(": ".join(filter(None, (one["feed"], one["check_name"], one["message"])))) + f" [{one['id']}]"
+            )
             if one["command"] and one["command"] not in one["message"]:
                 show(f"  Next: {printable(one['command'])}")
-        show(f"{counted(len(findings), 'finding')}." if findings else "All is well.")
+        advice = "If one is all right as it is: appendload accept FEED ID --reason TEXT"
+        show(f"{counted(len(findings), 'finding')}. {advice}" if findings else "All is well.")
     raise typer.Exit(int(bool(findings)))
+
+
+@app.command()
+def accept(
+    context: typer.Context,
+    feed: Feed,
+    finding_id: Annotated[str, typer.Argument(metavar="ID", help="The finding's id, which `check` shows in brackets.")],
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why it is all right; it is kept in the ledger.")],
+    at: Annotated[str | None, typer.Option(metavar="TIME", help="The time that `check` was given.")] = None,
+    config: ConfigPath = None,
+    json: AsJson = False,
+) -> None:
+    """Record that you have looked at a finding.
+
+    It is not reported again. No row changes.
+    """
+    finding = project(context, config).accept(feed, finding_id, reason=reason, at=at)
+    if json:
+        print(as_json(finding, indent=2))
+    else:
+        show(printable(f"Accepted {finding['check_name']}: {finding['message']}"))
 
 
 @app.command()

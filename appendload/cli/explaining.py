@@ -18,9 +18,11 @@ def _show_versions(explanation: KeyExplanation) -> None:
     versions = explanation["versions"]
     if versions:
         columns = list(versions[0]["values"])
+        supplier = ["supplier"] * bool(versions[0]["supplier"])
         rows = [
             [
                 one["verdict"],
+                *[one["supplier"]] * len(supplier),
                 times.brief(one["received_at"]),
                 one["file"],
                 one["line"],
@@ -29,7 +31,7 @@ def _show_versions(explanation: KeyExplanation) -> None:
             ]
             for one in versions
         ]
-        show_table(["verdict", "received (UTC)", "file", "line", *columns, "why"], rows)
+        show_table(["verdict", *supplier, "received (UTC)", "file", "line", *columns, "why"], rows)
     else:
         show(f"No delivery of {explanation['feed']} has such a row.")
     for note in explanation["notes"]:
@@ -41,6 +43,7 @@ def _show_deliveries(explanation: FileExplanation) -> None:
         show(f"{printable(one['file'])}: {one['status']}: {printable(one['why'])}")
         facts = {
             "delivery": one["delivery"],
+            "supplier": one["supplier"],
             "received": times.brief(one["received_at"]),
             "modified": times.brief(one["modified_at"]),
             "covers": one["covers"],

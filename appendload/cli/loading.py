@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from appendload.cli.app import AsJson, ConfigPath, Feeds, app, project
+from appendload.cli.app import AsJson, ConfigPath, Feeds, Suppliers, app, project
 from appendload.cli.progress import Logs, show_report, showing_progress
 from appendload.errors import UsageError
 from appendload.report import Report
@@ -49,6 +49,7 @@ def run(
     config: ConfigPath = None,
     full: Full = False,
     workers: Workers = None,
+    supplier: Suppliers = None,
     only: Only = None,
     since: Since = None,
     until: Until = None,
@@ -74,6 +75,7 @@ def extract(
     config: ConfigPath = None,
     full: Full = False,
     workers: Workers = None,
+    supplier: Suppliers = None,
     only: Only = None,
     since: Since = None,
     until: Until = None,
@@ -93,6 +95,7 @@ def load(
     feeds: Feeds = None,
     config: ConfigPath = None,
     workers: Workers = None,
+    supplier: Suppliers = None,
     only: Only = None,
     since: Since = None,
     until: Until = None,

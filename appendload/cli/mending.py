@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from appendload.cli.app import AsJson, ConfigPath, Feed, Feeds, app, project
+from appendload.cli.app import AsJson, ConfigPath, Feed, Feeds, Suppliers, app, project
 from appendload.cli.loading import Compact, Dask, DryRun, FailFast, LogFormat, Only, Shard, Since, Until, Workers, call
 from appendload.cli.output import show
 from appendload.cli.progress import Logs, show_report
@@ -24,6 +24,7 @@ def reprocess(
     config: ConfigPath = None,
     all: Annotated[bool, typer.Option("--all", help="Every delivery, not only stale and failed ones.")] = False,
     workers: Workers = None,
+    supplier: Suppliers = None,
     only: Only = None,
     since: Since = None,
     until: Until = None,
@@ -49,6 +50,9 @@ def retract(
     target: Target,
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why; it is kept in the ledger.")],
     all: AllVersions = False,
+    replaced: Annotated[
+        bool, typer.Option("--replaced", help="Another file replaces it, so its batch stays complete.")
+    ] = False,
     config: ConfigPath = None,
     json: AsJson = False,
 ) -> None:
@@ -56,7 +60,7 @@ def retract(
 
     Its keys fall back to their earlier versions, and later files stay in force. Nothing is deleted.
     """
-    show_report(project(context, config).retract(feed, target, reason=reason, all=all), json)
+    show_report(project(context, config).retract(feed, target, reason=reason, all=all, replaced=replaced), json)
 
 
 @app.command()

@@ -10,7 +10,7 @@ from enum import StrEnum
 from appendload.cli.output import say, show
 from appendload.report import Outcome, Report
 from appendload.tabular import as_json
-from appendload.text import counted, printable
+from appendload.text import counted, of_supplier, printable
 
 Progress = Callable[[Outcome, int, int], None]
 
@@ -27,7 +27,7 @@ def _json_line(outcome: Outcome, done: int, total: int) -> None:
 def _line(outcome: Outcome, done: int, total: int) -> None:
     rows = f", {counted(outcome.rows or 0, 'row')}" if outcome.status == "loaded" else ""
     rejected = f", {outcome.rejected_rows:,} rejected" if rows and outcome.rejected_rows else ""
-    name = printable(outcome.file)
+    name = of_supplier(outcome.supplier) + printable(outcome.file)
     say(f"[{done}/{total}] {outcome.feed} {name}: {outcome.status}{rows}{rejected} ({outcome.seconds:.1f}s)")
 
 
@@ -54,7 +54,7 @@ def _warnings(report: Report) -> Iterator[str]:
     files: dict[tuple[str, str], list[str]] = {}
     for outcome in report.outcomes:
         for warning in outcome.warnings:
-            files.setdefault((outcome.feed, warning), []).append(outcome.file)
+            files.setdefault((outcome.feed, warning), []).append(of_supplier(outcome.supplier) + outcome.file)
     for (feed, warning), names in files.items():
         others = f" and {counted(len(names) - 1, 'other file')}" if len(names) > 1 else ""
         yield f"{feed}: {names[0]}{others}: {warning}"
@@ -73,9 +73,9 @@ def show_report(report: Report, json: bool = False, dry_run: bool = False, logs:
         print(as_json(asdict(report) | {"exit_code": report.exit_code}, indent=2))
         return
     for outcome in report.outcomes if dry_run else ():
-        show(f"{outcome.status}  {outcome.feed}  {printable(outcome.file)}")
+        show(f"{outcome.status}  {outcome.feed}  {of_supplier(outcome.supplier)}{printable(outcome.file)}")
     for outcome in report.failed:
-        show(f"Failed: {outcome.feed}: {outcome.error}")
+        show(f"Failed: {outcome.feed}: {of_supplier(outcome.supplier)}{outcome.error}")
     for feed in dict.fromkeys(outcome.feed for outcome in report.outcomes):
         outcomes = [outcome for outcome in report.outcomes if outcome.feed == feed]
         counts = ", ".join(f"{n:,} {status}" for status, n in Counter(one.status for one in outcomes).most_common())

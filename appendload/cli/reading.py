@@ -10,14 +10,25 @@ from typing import Annotated, Final
 import typer
 
 from appendload import times
-from appendload.cli.app import AsJson, ConfigPath, Feeds, app, project
+from appendload.cli.app import AsJson, ConfigPath, Feeds, Suppliers, app, project
 from appendload.cli.output import say, show, show_table
 from appendload.cli.results import print_result, prompt, warn_if_guarded
-from appendload.results import Status
+from appendload.results import DeliveryCounts, Status
 from appendload.tabular import as_json
-from appendload.text import counted, printable
+from appendload.text import counted, of_supplier, printable
 
-_GLANCE: Final = ("loaded", "failed", "pending", "stale", "superseded", "repeat", "retracted", "rows", "rejected_rows")
+_GLANCE: Final = (
+    "loaded",
+    "failed",
+    "pending",
+    "stale",
+    "superseded",
+    "repeat",
+    "retracted",
+    "withdrawn",
+    "rows",
+    "rejected_rows",
+)
 
 
 class Form(StrEnum):
@@ -29,18 +40,21 @@ class Form(StrEnum):
 def show_status(status: Status) -> None:
     feeds = status["feeds"]
     counts = [name for name in _GLANCE if name in ("loaded", "failed", "rows") or any(feed[name] for feed in feeds)]
-    rows = [
-        [feed["feed"], feed["mode"], *(dict(feed)[name] for name in counts), _when(feed["newest"]) or "nothing yet"]
-        for feed in feeds
-    ]
     marks = ["mark"] * any(feed["mark"] is not None for feed in feeds)
-    for row, feed in zip(rows, feeds, strict=True):
-        row += ["" if feed["mark"] is None else str(feed["mark"])] * len(marks)
+
+    def row(label: str, mode: str, one: DeliveryCounts, mark: object = None) -> list[object]:
+        figures = [*(dict(one)[name] for name in counts), _when(one["newest"]) or "nothing yet"]
+        return [label, mode, *figures, *["" if mark is None else str(mark)] * len(marks)]
+
+    rows = []
+    for feed in feeds:
+        rows.append(row(feed["feed"], feed["mode"], feed, feed["mark"]))
+        rows += [row(f"  {one['supplier']}", one["mode"], one) for one in feed["suppliers"]]
     show_table(["feed", "mode", *counts, "newest (UTC)", *marks], rows)
     for feed in feeds:
         name = feed["feed"]
         for failure in feed["failures"]:
-            show(f"\nFailed: {name}: {failure['error']}")
+            show(f"\nFailed: {name}: {of_supplier(failure['supplier'])}{failure['error']}")
             if failure["rejected_rows"]:
                 query = f"from {_view(name)} where _delivery = '{failure['delivery']}'"
                 show(f'  See its bad rows:  appendload sql "{query}"')
@@ -72,11 +86,12 @@ def status(
     context: typer.Context,
     feeds: Feeds = None,
     config: ConfigPath = None,
+    supplier: Suppliers = None,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the status page.")] = None,
     json: AsJson = False,
 ) -> None:
     """Show each feed at a glance, then what failed and what to do."""
-    found = project(context, config).status(feeds, html=html)
+    found = project(context, config).status(feeds, supplier=supplier, html=html)
     if json:
         print(as_json(found, indent=2))
     else:

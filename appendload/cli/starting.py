@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from appendload.cli.app import AsJson, ConfigPath, Feed, app, project
+from appendload.cli.app import AsJson, ConfigPath, Feed, FilesSupplier, app, project
 from appendload.cli.output import say, show, show_table
 from appendload.cli.progress import show_report
 from appendload.project import Project
@@ -66,6 +66,7 @@ def validate(
     context: typer.Context,
     feed: Feed,
     file: Annotated[str, typer.Argument(metavar="FILE", help="A local file, or an s3:// URL.")],
+    supplier: FilesSupplier = None,
     config: ConfigPath = None,
     json: AsJson = False,
 ) -> None:
@@ -73,7 +74,7 @@ def validate(
 
     It exits 1 if the file would fail.
     """
-    found = project(context, config).validate(feed, file)
+    found = project(context, config).validate(feed, file, supplier=supplier)
     for warning in found["warnings"]:
         say(f"Warning: {printable(warning)}")
     if json:

@@ -9,8 +9,10 @@ from appendload.config.outputs import Publication
 from appendload.config.reading import Reading
 from appendload.config.rule import Rule
 from appendload.config.source import DatabaseTable
+from appendload.config.suppliers import DEFAULT_SUPPLIER
 
 __all__ = [
+    "DEFAULT_SUPPLIER",
     "Column",
     "Config",
     "Contract",

@@ -6,7 +6,7 @@ from typing import Self
 from cronsim import CronSim, CronSimError
 from pydantic import model_validator
 
-from appendload.config.base import Duration, Percent, Settings
+from appendload.config.base import Count, Duration, Percent, Settings
 
 
 class Expect(Settings):
@@ -14,6 +14,7 @@ class Expect(Settings):
     grace: Duration = "0s"
     skip: tuple[date, ...] = ()
     max_shrink: Percent | None = None
+    max_deletes: Count | Percent | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -2,19 +2,31 @@
 
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from appendload import hashes
-from appendload.config.base import refuse_unknown
+from appendload import hashes, times
+from appendload.config.base import Texts, refuse_unknown
 from appendload.config.column import NUMBER_KINDS, TIME_KINDS, Column
 from appendload.config.contract import Contract
 from appendload.config.expect import Expect
 from appendload.config.rule import Rule
 from appendload.config.source import FULL, DatabaseTable, SourceSettings, is_database
+from appendload.config.suppliers import names_suppliers, with_overrides
+from appendload.config.variables import expand
 from appendload.text import shown, suggestion
 
 PARTS = ("source", "contract", "rule")
-_ONLY_FOR_FILES = {"received_at", "ready_marker", "snapshots", "window", "order_by", "scope"}
+_ONLY_FOR_FILES = {
+    "received_at",
+    "ready_marker",
+    "snapshots",
+    "window",
+    "order_by",
+    "scope",
+    "revision",
+    "when_removed",
+}
+_OWN_SOURCE = object()  # A key that marks a supplier's settings. No config can have it.
 
 
 class Feed(BaseModel):
@@ -26,19 +38,35 @@ class Feed(BaseModel):
     contract: Contract
     rule: Rule
     expect: Expect = Expect()
+    has_suppliers: bool = False
+    suppliers: dict[str, "Feed"] = Field(default_factory=dict)
+    """Those that the config names, each with the feed's settings under its own. Any other has just the feed's."""
+    has_own_source: bool = False
+    """Of a supplier."""
+    formerly: Texts = ()
+    """A supplier's earlier names."""
 
     @staticmethod
     def setting_names() -> list[str]:
         """The settings of `[feeds.NAME]`, as the config spells them."""
         names = (name for part in (SourceSettings, Contract, Rule) for name in part.setting_names())
-        return [*dict.fromkeys(names), "expect"]
+        return [*dict.fromkeys(names), "expect", "suppliers", "formerly"]
 
     @model_validator(mode="before")
     @classmethod
     def _split(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
+        given = dict(given)
+        has_own_source = given.pop(_OWN_SOURCE, None)
         refuse_unknown(given, cls.setting_names())
+        about_suppliers = (
+            _suppliers_of(given)
+            if has_own_source is None
+            else {"has_own_source": has_own_source, "formerly": given.get("formerly", ())}
+        )
+        if given.get("suppliers"):
+            given.setdefault("source", None)
         if is_database(given.get("source")):
             given = _with_database_defaults(given)
 
@@ -49,7 +77,7 @@ class Feed(BaseModel):
         if "max_window" not in given or given["max_window"] is None:
             contract = {name: value for name, value in contract.items() if name not in rule}
         parts = {"source": settings_of(SourceSettings), "contract": contract, "rule": rule}
-        return parts | {"expect": given.get("expect", {})}
+        return parts | {"expect": given.get("expect", {})} | about_suppliers
 
     @model_validator(mode="after")
     def _check_columns_exist(self) -> Self:
@@ -71,7 +99,7 @@ class Feed(BaseModel):
     @model_validator(mode="after")
     def _check_rule(self) -> Self:
         rule, order_by, max_window = self.rule, self.contract.order_by, self.contract.max_window
-        kind = self.columns[rule.window].kind if rule.window in self.columns else None
+        kind, span = self.columns[rule.window].kind if rule.window in self.columns else None, rule.window_span
         for wrong, message in (
             (rule.mode == "window" and not rule.window, 'mode = "window" needs window = "COLUMN"'),
             (rule.mode != "window" and rule.window, 'window needs mode = "window"'),
@@ -81,9 +109,30 @@ class Feed(BaseModel):
             (max_window is not None and not rule.window, 'max_window needs mode = "window"'),
             (isinstance(max_window, str) and kind not in TIME_KINDS, "max_window in time needs a date or time"),
             (isinstance(max_window, int) and kind not in NUMBER_KINDS, 'max_window needs a unit, as in "31d"'),
+            (span and not rule.window, 'window_span needs mode = "window"'),
+            (isinstance(span, str) and kind not in TIME_KINDS, "window_span in time needs a date or time"),
+            (isinstance(span, int) and kind not in NUMBER_KINDS, 'window_span needs a unit, as in "7d"'),
+            (isinstance(span, str) and not times.duration(span), "window_span must be above 0"),
+            (rule.hold_shrink and not rule.has_snapshots, 'hold_shrink needs mode = "snapshot", or snapshots'),
+            (
+                rule.revision == "modified" and not self.contract.timed_by_path,
+                'revision = "modified" needs a received_at pattern, which says which files are one batch',
+            ),
         ):
             if wrong:
                 raise ValueError(message)
+        return self
+
+    @model_validator(mode="after")
+    def _check_suppliers(self) -> Self:
+        taken = set(self.suppliers)
+        for name, supplier in self.suppliers.items():
+            for column, declared in self.columns.items():
+                if supplier.columns[column].type != declared.type:
+                    raise ValueError(f"suppliers.{name} changes the type of {column}, which belongs to the feed")
+            if clash := taken.intersection(supplier.formerly):
+                raise ValueError(f"suppliers.{name}.formerly has {shown(min(clash))}, which another supplier has too")
+            taken.update(supplier.formerly)
         return self
 
     @model_validator(mode="after")
@@ -113,8 +162,30 @@ class Feed(BaseModel):
 
     @property
     def row_key(self) -> tuple[str, ...]:
-        """What identifies a row of the view: the key, or in a feed without one, the row's place in its file."""
-        return self.key or ("_file", "_row")
+        """What identifies a row of the view: its supplier, and the key or else the row's place in its file."""
+        return (*self.supplier_column, *(self.key or ("_file", "_row")))
+
+    @property
+    def supplier_column(self) -> tuple[str, ...]:
+        return ("_supplier",) if self.has_suppliers else ()
+
+    def of(self, supplier: str | None) -> "Feed":
+        """The settings that apply to one supplier's files."""
+        return self.suppliers.get(supplier or "", self)
+
+    def name_today(self, supplier: str) -> str:
+        """The same name, unless a supplier lists it in `formerly`."""
+        return next((name for name, own in self.suppliers.items() if supplier in own.formerly), supplier)
+
+    @property
+    def with_suppliers(self) -> list["Feed"]:
+        """The feed's own settings, and those of each supplier that the config names."""
+        return [self, *self.suppliers.values()]
+
+    @property
+    def contract_hashes(self) -> set[str]:
+        """Those in force for any supplier. They all give the feed's columns."""
+        return {own.contract.hash for own in self.with_suppliers}
 
     @property
     def stream(self) -> str | None:
@@ -122,7 +193,21 @@ class Feed(BaseModel):
         table, watermark = self.source.location, self.source.watermark
         if not isinstance(table, DatabaseTable):
             return None
-        return hashes.of_value([table.table, table.query, watermark, watermark and self.columns[watermark].kind], 12)
+        names = [text and expand(text) for text in (table.table, table.query)]
+        return hashes.of_value([*names, watermark, watermark and self.columns[watermark].kind], 12)
+
+
+def _suppliers_of(feed: dict[str, Any]) -> dict[str, Any]:
+    declared = feed.get("suppliers", {})
+    if not isinstance(declared, dict):
+        raise ValueError("suppliers must be tables, as in [feeds.sales.suppliers.acme]")
+    if "formerly" in feed:
+        raise ValueError("formerly is a setting of a supplier")
+    merged = {name: with_overrides(feed, name, own) for name, own in declared.items()}
+    return {
+        "has_suppliers": bool(declared) or names_suppliers(feed.get("source")),
+        "suppliers": {name: {**own, _OWN_SOURCE: "source" in declared[name]} for name, own in merged.items()},
+    }
 
 
 def _with_database_defaults(given: dict[str, Any]) -> dict[str, Any]:

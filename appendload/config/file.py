@@ -1,12 +1,11 @@
 """Reads the config file and explains its mistakes."""
 
-import os
 import re
 import tomllib
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from pydantic import Field, PrivateAttr, ValidationError, field_validator, model_validator
 
@@ -15,6 +14,7 @@ from appendload.config.feed import PARTS, Feed
 from appendload.config.location import Location
 from appendload.config.outputs import Aggregate, Api, Publication
 from appendload.config.source import DATABASE_TAG, FILES_TAG
+from appendload.config.variables import expand_settings
 from appendload.errors import UsageError
 from appendload.text import chosen, shown
 
@@ -22,6 +22,9 @@ VIEW_SUFFIXES = ("", "_as_of", "_versions", "_history", "_changes", "_rejects", 
 _EXPECTED = {
     "max_bad_rows": 'must be a count, or a share such as "2%"',
     "max_window": 'must be a duration such as "31d", or a number',
+    "window_span": 'must be a duration such as "7d", or a number above 0',
+    "hold_shrink": 'must be a share such as "20%"',
+    "max_deletes": 'must be a share such as "50%", or a count',
     "max_shrink": 'must be a share such as "20%"',
     "lookback": 'must be a duration such as "1h", or a number',
     "delimiter": 'must be one ASCII character, such as ";" or "\\t"',
@@ -63,6 +66,10 @@ class Config(Settings):
     def built_in_views(self) -> list[str]:
         return ["deliveries", "findings", *(name + suffix for name in self.feeds for suffix in VIEW_SUFFIXES)]
 
+    @property
+    def has_suppliers(self) -> bool:
+        return any(feed.has_suppliers for feed in self.feeds.values())
+
     def feed(self, name: str) -> Feed:
         return self.chosen([name])[name]
 
@@ -71,44 +78,30 @@ class Config(Settings):
         return {name: self.feeds[name] for name in chosen(names, self.feeds, "feed")}
 
 
-def expand(text: str) -> str:
-    """Replace each `${VAR}` with its value in the environment. `$${` stands for `${` itself."""
-
-    def value(found: re.Match[str]) -> str:
-        if not found[1]:
-            return "${"
-        if found[1] not in os.environ:
-            raise UsageError(f"The config uses {found[0]}, which is not set. Export {found[1]} and run again.")
-        return os.environ[found[1]]
-
-    return re.sub(r"\$\$\{|\$\{([A-Za-z_][A-Za-z0-9_]*)\}", value, text)
-
-
-def _expanded(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: inner if name == "database" else _expanded(inner) for name, inner in value.items()}
-    if isinstance(value, list):
-        return [_expanded(inner) for inner in value]
-    return expand(value) if isinstance(value, str) else value
-
-
 def _mistakes(error: ValidationError) -> Iterable[str]:
+    of_feeds: set[tuple[tuple[str, ...], str]] = set()
     for item in error.errors(include_input=False):
         place = [str(part) for part in item["loc"] if part not in ("[key]", FILES_TAG, DATABASE_TAG)]
         if len(place) > 2 and place[0] == "feeds" and place[2] in PARTS:
             del place[2]  # The config does not name a feed's parts.
+        supplier = place[2:4] if place[:1] == ["feeds"] and place[2:3] == ["suppliers"] else []
+        del place[2 : 2 + len(supplier) + bool(supplier and len(place) > 4 and place[4] in PARTS)]
         message = "is required" if item["type"] == "missing" else item["msg"].removeprefix("Value error, ")
         message = re.sub("^Input should", "must", message).replace("a valid tuple", "a list")
         for depth, part in enumerate(place):
             if part in _EXPECTED and (len(place) == 1 or (depth >= 2 and place[2] != "columns")):
                 place, message = place[: depth + 1], _EXPECTED[part]
+        if supplier and (tuple(place), message) in of_feeds:  # The supplier only inherits this mistake.
+            continue
+        of_feeds |= set() if supplier else {(tuple(place), message)}
+        place[2:2] = supplier
         yield (".".join(place) + ": " if place else "") + message + ("" if message[-1] in ".?" else ".")
 
 
 def read_config(path: Path) -> Config:
     path = path / "appendload.toml" if path.is_dir() else path
     try:
-        config = Config.model_validate(_expanded(tomllib.loads(path.read_text(encoding="utf-8-sig"))))
+        config = Config.model_validate(expand_settings(tomllib.loads(path.read_text(encoding="utf-8-sig"))))
     except FileNotFoundError:
         raise UsageError(
             f"There is no config at {path}. Name one with --config, or see one work with `appendload demo DIR`."

@@ -4,7 +4,8 @@ import re
 from datetime import UTC, datetime, tzinfo
 from functools import cache
 
-WILDCARD = re.compile(r"[*?\[]")
+SUPPLIER = re.compile(r"(?<!\$)\{supplier\}")
+WILDCARD = re.compile(rf"[*?\[]|{SUPPLIER.pattern}")
 _GLOB_PARTS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 _TIME_PARTS = {
     **dict.fromkeys("ymdHMS", "[0-9]{2}"),
@@ -30,6 +31,21 @@ def glob_regex(glob: str) -> str:
         else:
             out.append("\\" + part if part in r".^$+{}()[]|\\" else part)
     return "".join(out)
+
+
+def escaped(text: str) -> str:
+    """A glob that matches just this text."""
+    return "".join(f"[{letter}]" if letter in "*?[" else letter for letter in text)
+
+
+def supplier_regex(glob: str) -> str:
+    """As `glob_regex`. Its one group, if the glob has `{supplier}`, is the supplier's name."""
+    return "(?s)" + "([^/]+?)".join(glob_regex(part).removeprefix("(?s)") for part in SUPPLIER.split(glob))
+
+
+def with_files(path: str) -> str:
+    """A path that ends with a supplier's folder means all that is in it."""
+    return path.removesuffix("/") + "/**" if SUPPLIER.search(path) and path.endswith(("/", "{supplier}")) else path
 
 
 def name_regex(glob: str) -> str:

@@ -1,8 +1,11 @@
 """The settings that decide which of the loaded rows are current. Changing them changes the views at once."""
 
+import re
 from typing import Annotated, Any, Literal
 
-from appendload.config.base import Settings, Texts
+from pydantic import Field, field_validator
+
+from appendload.config.base import Duration, Percent, Regex, Settings, Texts
 
 _IN_FORMAT_1 = {"mode", "window", "scope", "snapshots", "deleted_when", "cover_despite_rejects"}
 
@@ -21,6 +24,22 @@ class Rule(Settings):
     # SQL can depend on the clock, so its result is never stored.
     deleted_when: Annotated[str | None, AppliedAfterCheckpoint] = None
     cover_despite_rejects: bool = False
+    window_span: Annotated[int, Field(gt=0, strict=True)] | Duration | None = None
+    hold_shrink: Percent | None = None
+    revision: Regex | None = None
+    when_removed: Literal["keep", "withdraw"] = "keep"
+
+    @field_validator("revision")
+    @classmethod
+    def _check_revision(cls, pattern: str | None) -> str | None:
+        if pattern is None or pattern == "modified":
+            return pattern
+        if re.compile(pattern).groups != 1:
+            raise ValueError("""must be "modified", or have one group in brackets, as in '_v([0-9]+)'""")
+        # DuckDB and Spark run it too.
+        if re.search(r"\(\?(?!:|i[):])|\\[1-9Z]|[*+?}]\+", re.sub(r"\\[^1-9Z]", "x", pattern)):
+            raise ValueError("must not use look-around, named groups or back-references")
+        return pattern
 
     @property
     def has_snapshots(self) -> bool:

@@ -12,7 +12,7 @@ FILES_TAG, DATABASE_TAG = "<files>", "<database>"
 
 
 class DatabaseTable(Settings):
-    """`database` keeps its `${VAR}` until it is used, so that only those who connect need the password."""
+    """Like a `Location` of files, it keeps its `${VAR}` until it is used, so that analysts need no password."""
 
     database: str = Field(min_length=1, repr=False)
     table: str | None = Field(None, min_length=1)
@@ -32,11 +32,15 @@ def is_database(given: Any) -> bool:
     return isinstance(given, DatabaseTable)
 
 
+_FilesOrTable = Annotated[
+    Annotated[Location, Tag(FILES_TAG)] | Annotated[DatabaseTable, Tag(DATABASE_TAG)],
+    Discriminator(lambda given: DATABASE_TAG if is_database(given) else FILES_TAG),
+]
+
+
 class SourceSettings(Settings):
-    location: Annotated[
-        Annotated[Location, Tag(FILES_TAG)] | Annotated[DatabaseTable, Tag(DATABASE_TAG)],
-        Discriminator(lambda given: DATABASE_TAG if is_database(given) else FILES_TAG),
-    ] = Field(alias="source")
+    location: _FilesOrTable | None = Field(alias="source")
+    """None in a feed whose suppliers all have sources of their own."""
     ready_marker: str | None = Field(None, pattern="^[^/]+$")
     watermark: str | None = None
     lookback: Count | Duration | None = None

@@ -1,7 +1,7 @@
 """What became of a file."""
 
 from appendload.ledger import Delivery, Entry, retractions
-from appendload.query import FeedViews, Session
+from appendload.query import GroupViews, Session
 from appendload.results import DeliveryExplanation, Event, FileExplanation
 from appendload.rule import literal
 from appendload.text import counted
@@ -10,10 +10,12 @@ from appendload.text import counted
 def explain_file(session: Session, feed_name: str, file_or_id: str) -> FileExplanation:
     views = session.feed(feed_name)
     found = retractions.find(views.deliveries, file_or_id)
-    return FileExplanation(feed=feed_name, deliveries=[_explain_delivery(session, views, one) for one in found])
+    return FileExplanation(
+        feed=feed_name, deliveries=[_explain_delivery(session, views.group_of(one), one) for one in found]
+    )
 
 
-def _explain_delivery(session: Session, views: FeedViews, one: Delivery) -> DeliveryExplanation:
+def _explain_delivery(session: Session, views: GroupViews, one: Delivery) -> DeliveryExplanation:
     entries = [entry for entry in views.entries if entry.get("delivery") == one.delivery]
     entries.sort(key=lambda entry: entry["written_at"])
     outcomes = [entry for entry in entries if entry["kind"] == "load" or entry["kind"] == "failure"]
@@ -27,6 +29,7 @@ def _explain_delivery(session: Session, views: FeedViews, one: Delivery) -> Deli
     return DeliveryExplanation(
         file=one.file,
         delivery=one.delivery,
+        supplier=one.supplier,
         status=one.status,
         stale=one.stale,
         received_at=one.received_at,
@@ -52,17 +55,28 @@ def _event(entry: Entry) -> str:
         return f"loaded under contract {entry['contract']}: {rows}"
     if entry["kind"] == "failure":
         return f"failed under contract {entry['contract']}: {entry['error']}"
-    return f"retracted: {entry.get('reason')}" if entry["kind"] == "retract" else "restored"
+    if entry["kind"] == "retract":
+        return f"retracted{' as replaced' if entry.get('replaced') else ''}: {entry['reason']}"
+    if entry["kind"] == "removed":
+        return "rolled back by the supplier" if entry.get("rolled_back") else "gone from the supplier"
+    events = {
+        "restore": "restored",
+        "returned": "back at the supplier",
+        "restated": "restated by the parts that replaced it",
+    }
+    return events.get(entry["kind"], entry["kind"])
 
 
-def status_reason(views: FeedViews, one: Delivery) -> str:
+def status_reason(views: GroupViews, one: Delivery) -> str:
     """Why a delivery has its status."""
     if one.status == "retracted":
         last = (one.delivery, "retract", one.last_retraction)
         entry = next(e for e in views.entries if (e.get("delivery"), e["kind"], e.get("number")) == last)
         return f"its file was retracted: {entry.get('reason')}"
     if one.status == "superseded":
-        later = [other for other in views.loaded if other.file == one.file and other.position > one.position]
+        later = [other for other in views.loaded if other.file_id == one.file_id]
+        if later and later[-1].file != one.file:
+            return f"it was replaced by its revision {later[-1].file} ({later[-1].delivery})"
         if not later:
             return "it failed, and a later extraction read the same rows again"
         return f"its file was replaced by a later version ({later[-1].delivery})"
@@ -72,6 +86,7 @@ def status_reason(views: FeedViews, one: Delivery) -> str:
         return "it loaded under an older contract; `appendload reprocess` renews it"
     return {
         "repeat": "it has the same bytes as the version before it, so it changes nothing",
+        "withdrawn": 'the supplier rolled it back or wrote its batch again without it, and when_removed = "withdraw"',
         "loaded": "its rows count",
         "failed": one.error or "",
         "pending": f"it is copied but not loaded; run `appendload load {views.name}`",

@@ -10,10 +10,11 @@ from appendload.errors import UsageError
 from appendload.explain.file import status_reason
 from appendload.load import Lineage, Pipeline
 from appendload.load.values.column import ColumnReader
-from appendload.query import Session
+from appendload.query import GroupViews, Session
 from appendload.results import KeyExplanation, RowVersion
 from appendload.rule import literal, name, names
 from appendload.rule.engine import parquet_file
+from appendload.rule.settings import LINEAGE
 from appendload.text import counted, shown, suggestion
 
 Row = dict[str, Any]
@@ -33,9 +34,11 @@ _MOST_KEYS, _MOST_FAILED = 20, 20
 def _typed(feed: Feed, column: str, value: object) -> str:
     """SQL for the value, read as a cell of that column would be."""
     if column not in feed.columns:
-        if column in ("_file", "_row"):
-            return f"try_cast({literal(str(value))} as {'varchar' if column == '_file' else 'bigint'})"
-        raise UsageError(f"There is no column {shown(column)}. {suggestion(column, feed.columns)}")
+        if column in ("_file", "_row", *feed.supplier_column):
+            return f"try_cast({literal(str(value))} as {'bigint' if column == '_row' else 'varchar'})"
+        raise UsageError(
+            f"There is no column {shown(column)}. {suggestion(column, [*feed.columns, *feed.supplier_column])}"
+        )
     text = None if value is None else str(value).strip() or None
     values, faults = ColumnReader(column, feed.contract, lambda *_: None).convert(
         pa.array([text], pa.string()), pa.array([1]), True
@@ -46,32 +49,46 @@ def _typed(feed: Feed, column: str, value: object) -> str:
     return f"{'null' if exact is None else literal(exact)}::{feed.columns[column].sql_type}"
 
 
-class KeyExplainer:
+def explain_key(session: Session, feed_name: str, values: Mapping[str, object]) -> KeyExplanation:
+    explainers = [_KeyExplainer(session, group, values) for group in session.feed(feed_name).groups]
+    versions = [version for explainer in explainers for version in explainer.versions()]
+    versions.sort(key=lambda version: version["supplier"] or "")
+    return KeyExplanation(feed=feed_name, versions=versions, notes=[note for one in explainers for note in one.notes])
+
+
+class _KeyExplainer:
     """Finds every version of the rows that have these values, and asks the rule what became of each."""
 
-    def __init__(self, session: Session, feed_name: str, values: Mapping[str, object]) -> None:
-        self.session, self.views = session, session.feed(feed_name)
-        self.feed: Feed = self.views.feed
+    def __init__(self, session: Session, views: GroupViews, values: Mapping[str, object]) -> None:
+        self.session, self.views = session, views
+        self.feed = views.feed
         self.key = self.feed.row_key
         self.given = values
         self.wanted = {column: _typed(self.feed, column, value) for column, value in values.items()}
         self.where = " and ".join(f"{name(column)} is not distinct from {sql}" for column, sql in self.wanted.items())
         self.by_id = {one.delivery: one for one in self.views.deliveries}
         self.notes: list[str] = []
+        self._found_rows = f"select {names([*self.feed.columns, *LINEAGE])} from _found"
 
     def _rows(self, sql: str) -> list[Row]:
         with self.session.errors():
             rows: list[Row] = self.session.db.sql(sql).to_arrow_table().to_pylist()
         return rows
 
-    def explain(self) -> KeyExplanation:
+    def versions(self) -> list[RowVersion]:
         versions = [
             *self._loaded(),
             *self._rejected(self.views.rows.rejected_rows(), loaded=True),
             *self._in_failed_files(),
         ]
-        versions.sort(key=lambda version: (self.by_id[version["delivery"]].position, version["row"]), reverse=True)
-        return KeyExplanation(feed=self.views.name, versions=versions, notes=self.notes)
+        return sorted(versions, key=lambda one: (self.by_id[one["delivery"]].position, one["row"]), reverse=True)
+
+    def _with_supplier(self, rows: str) -> str:
+        if not self.feed.has_suppliers:
+            return rows
+        statuses = self.views.state.steps.select("statuses")
+        known = f"select delivery as _delivery, supplier as _supplier from ({statuses})"
+        return f"from ({rows}) join ({known}) using (_delivery)"
 
     def _version(self, row: Row, verdict: str, why: str) -> RowVersion:
         one = self.by_id[row["_delivery"]]
@@ -82,6 +99,7 @@ class KeyExplainer:
             line=row["_line"],
             row=row["_row"],
             delivery=one.delivery,
+            supplier=one.supplier,
             received_at=one.received_at,
             values={column: row[column] for column in self.feed.columns if column in row},
         )
@@ -90,17 +108,21 @@ class KeyExplainer:
         views, db = self.views, self.session.db
         loads = sorted((entry for entry in views.entries if entry["kind"] == "load"), key=lambda load: load["number"])
         last = {load["delivery"]: (load["contract"], load["data"]) for load in loads}
-        withdrawn = [last[one.delivery] for one in views.deliveries if one.status == "retracted" and one.last_load]
-        stored = f"from ({views.rows.rows_of(views.deliveries)}) union all from ({views.rows.rows_in(withdrawn)})"
+        withdrawn = [
+            last[one.delivery] for one in views.deliveries if one.status in ("retracted", "withdrawn") and one.last_load
+        ]
+        stored = self._with_supplier(
+            f"from ({views.rows.rows_of(views.deliveries)}) union all from ({views.rows.rows_in(withdrawn)})"
+        )
         with self.session.errors():
             keys = f"select distinct {names(self.key)} from ({stored}) where {self.where} order by all"
-            db.execute(f"create temp table _keys as {keys} limit {_MOST_KEYS + 1}")
+            db.execute(f"create or replace temp table _keys as {keys} limit {_MOST_KEYS + 1}")
             if len(self._rows("from _keys")) > _MOST_KEYS:
                 raise UsageError(f"More than {_MOST_KEYS} keys fit. Give values for all of: {', '.join(self.key)}.")
             same = " and ".join(f"rows.{name(part)} is not distinct from _keys.{name(part)}" for part in self.key)
-            db.execute(f"create temp table _found as select rows.* from ({stored}) as rows semi join _keys on {same}")
+            db.execute(f"create or replace temp table _found as from ({stored}) as rows semi join _keys on {same}")
 
-        steps = views.steps.bind(loaded_rows="select * from _found")
+        steps = views.steps.bind(loaded_rows=self._found_rows)
         winners = {self._key_of(row): row for row in self._rows(steps.select("winners"))}
         current = {self._key_of(row) for row in self._rows(steps.select("current_rows"))}
         for row in self._rows("from _found"):
@@ -126,8 +148,9 @@ class KeyExplainer:
         return f"{other} {'is further down the file' if row['_delivery'] == winner['_delivery'] else 'came later'}"
 
     def _why_gone(self, row: Row) -> tuple[str, str]:
-        just = f"select * from _found where _delivery = {literal(row['_delivery'])} and _row = {row['_row']}"
-        if self.feed.rule.deleted_when and self._rows(f"from ({just}) where (\n{self.feed.rule.deleted_when}\n)"):
+        this = f"where _delivery = {literal(row['_delivery'])} and _row = {row['_row']}"
+        just = f"{self._found_rows} {this}"
+        if self.feed.rule.deleted_when and self._rows(f"from _found {this} and (\n{self.feed.rule.deleted_when}\n)"):
             return "deleted", f"it won, but deleted_when is true of it: {self.feed.rule.deleted_when}"
         covering = self._rows(self.views.steps.bind(loaded_rows=just).query(_FIRST_COVERING_FILES))
         files = [one["file"] for one in covering]
@@ -141,11 +164,15 @@ class KeyExplainer:
         )
         # A row with too many or too few cells has no columns, so its text is searched instead.
         cells = " and ".join(
-            f"contains(',' || _value || ',', {literal(f',{value},')})" for value in self.given.values()
+            f"contains(',' || _value || ',', {literal(f',{value},')})"
+            for column, value in self.given.items()
+            if column != "_supplier"
         )
+        supplier = f"_supplier = {self.wanted['_supplier']}" if "_supplier" in self.wanted else "true"
         rows = self._rows(
             "from (select _delivery, _file, _row, _line, column_name as _column, value as _value, reason as _reason, "
-            f"{typed} from ({rejects})) where ({self.where}) or (_column is null and {cells}) order by _row, _column"
+            f"{', '.join([typed, *self.feed.supplier_column])} from ({self._with_supplier(rejects)})) "
+            f"where ({self.where}) or (_column is null and {cells or 'true'} and {supplier}) order by _row, _column"
         )
         for row in rows:
             status = self.by_id[row["_delivery"]].status
@@ -162,16 +189,18 @@ class KeyExplainer:
         if pending := sum(one.status == "pending" for one in self.views.deliveries):
             self.notes.append(f"Not searched, since not loaded yet: {counted(pending, 'delivery')}.")
         lifted = {"max_bad_rows": "100%", "duplicate_keys": "last", "min_rows": 0, "max_window": None}
-        lenient = self.feed.contract.changed(**lifted, extra_columns="ignore")
         for one in failed[-_MOST_FAILED:]:
+            lenient = self.feed.of(one.supplier).contract.changed(**lifted, extra_columns="ignore")
             with self.session.lake.scratch(beside_lake=False) as scratch:
-                lineage = Lineage(one.delivery, one.file, one.received_at or one.modified_at)
+                lineage = Lineage(one.delivery, one.file, one.received_at or one.modified_at, one.supplier)
                 raw = self.session.lake.fetch(one.raw, scratch)
                 result = Pipeline(lenient, self.session.config.folder).convert(raw, lineage, scratch)
                 if not result.data:
                     self.notes.append(f"{one.file} failed and cannot be read, so it may or may not have this key.")
                     continue
-                for row in self._rows(f"from {parquet_file(result.data)} where {self.where}"):
+                for row in self._rows(
+                    f"from ({self._with_supplier(f'from {parquet_file(result.data)}')}) where {self.where}"
+                ):
                     yield self._version(row, "failed", f"the row is good, but its file failed: {one.error}")
                 if result.rejects:
                     yield from self._rejected(f"from {parquet_file(result.rejects)}", loaded=False)

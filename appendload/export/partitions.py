@@ -35,7 +35,8 @@ def partitioned_inputs(config: Config, sql: str, column: str) -> str:
 
     # Anything else that is named may be the whole row, so then every column counts.
     mentioned = {node["column_names"][-1].lower() for node in parts if node.get("class") == "COLUMN_REF"}
-    columns = {one.lower() for one in (*config.feeds[feed].columns, "_received_at", "_file", "_row", "_delivery")}
+    lineage = ("_received_at", "_file", "_row", "_delivery", *config.feeds[feed].supplier_column)
+    columns = {one.lower() for one in (*config.feeds[feed].columns, *lineage)}
     whole = {feed.lower(), source["alias"].lower()} & mentioned or any(
         node.get("class") in ("STAR", "POSITIONAL_REFERENCE") for node in parts
     )

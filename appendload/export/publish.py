@@ -24,15 +24,14 @@ def publish(config: Config, lake: Lake, publications: list[str], findings: Findi
 def _publish(config: Config, lake: Lake, publication: str, findings: FindingsView) -> dict[str, Any]:
     wanted = config.publish[publication]
     feed = config.feeds.get(wanted.view)
-    if not (key := list(wanted.key or (feed.key if feed else ()))):
+    if not (key := list(wanted.key or (feed.row_key if feed and feed.key else ()))):
         raise UsageError(f"publish.{publication} needs key = [...], since {wanted.view} has none of its own.")
     address = Address(wanted.database, config.folder, [kind.url_form for kind in TARGETS.values()])
     # The lake is read only once the target is ours alone. So whoever commits later has also read later.
     with TARGETS[address.kind].open(address, wanted.table) as target:
         with Session(config, lake, findings=findings) as session:
-            types = _stage(
-                session, wanted, f"select {names(feed.columns) if feed else '*'} from {name(wanted.view)}", key, target
-            )
+            columns = names([*feed.columns, *feed.supplier_column]) if feed else "*"
+            types = _stage(session, wanted, f"select {columns} from {name(wanted.view)}", key, target)
         if not lake.exists():
             raise UsageError(f"There is no lake at {lake.store.url} yet, so {wanted.table} is left as it is.")
         counts = _Merge(target, wanted.table, types, key).run()

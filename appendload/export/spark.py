@@ -8,9 +8,10 @@ from sqlglot import exp
 from appendload.config import Config, Feed
 from appendload.errors import UsageError
 from appendload.ledger import FIELDS, Ledger, deliveries
+from appendload.ledger.statuses import ledger_steps
 from appendload.query.older_contracts import projection, row_types, stored_columns
 from appendload.query.scans import Types, no_rows
-from appendload.rule import Step, Steps, literal, name
+from appendload.rule import Step, groups_of, literal, name, union_of
 from appendload.store import Lake
 
 _HEADING = """\
@@ -21,12 +22,23 @@ set spark.sql.session.timeZone = UTC
 """
 
 
+def _regexp_replace(node: exp.RegexpReplace) -> exp.Expression:
+    """Spark writes a group as `$1`, and always replaces every match."""
+    text = node.this.transform(_in_sparks_terms)
+    pattern, replacement = node.expression.name, node.args["replacement"].name.replace("\\1", "$1")
+    if not node.args.get("modifiers"):
+        pattern, replacement = f"(?s)\\A(.*?)(?:{pattern})", f"$1{replacement}"
+    return exp.Anonymous(this="regexp_replace", expressions=[text, *map(exp.Literal.string, (pattern, replacement))])
+
+
 def _in_sparks_terms(node: exp.Expression) -> exp.Expression:
     """What sqlglot leaves as it is, though Spark lacks it."""
     if isinstance(node, exp.Filter) and isinstance(node.parent, exp.Window):
         aggregate = node.this.copy()
         aggregate.set("this", exp.If(this=node.expression.this, true=aggregate.this, false=exp.null()))
         return aggregate  # type: ignore[no-any-return]
+    if isinstance(node, exp.RegexpReplace):
+        return _regexp_replace(node)
     if isinstance(node, exp.RegexpFullMatch):
         return exp.RegexpLike(this=node.this, expression=exp.Literal.string(f"\\A(?:{node.expression.name})\\z"))
     if isinstance(node, exp.Anonymous) and node.name.lower() == "to_seconds":
@@ -75,16 +87,21 @@ def _statements(lake: Lake, feed_name: str, feed: Feed) -> list[str]:
     missing = f"from ({named} except select * from ({' union all '.join(found)}))"
     parts.append(no_rows(row_types(feed.columns), fault, missing))
     loaded_rows = Step("\nunion all\n".join(parts), reads=("statuses",))
-    steps = Steps.of(feed_name, feed).bind(ledger=f"select * from {stem}_ledger", loaded_rows=loaded_rows)
-    for small in ("statuses", "batches") if feed.rule.covers else ("statuses",):  # Spark would plan them at each use.
-        made.append(f"create or replace temporary view {stem}_{small} as\n{_translated(steps.select(small))}")
-        made.append(f"cache table {stem}_{small}")
-        steps = steps.bind(**{small: f"select * from {stem}_{small}"})
-    try:
-        current = _translated(steps.select("current"))
-    except sqlglot.errors.SqlglotError as error:
-        raise UsageError(f"deleted_when of feed {feed_name} cannot be put into Spark SQL: {error}") from None
-    return [*made, f"create or replace temporary view {_translated(name(feed_name))} as\n{current}"]
+    currents = []
+    for number, group in enumerate(groups_of(feed_name, feed)):
+        steps = group.bind(ledger=f"select * from {stem}_ledger")
+        for small in ("delivery_facts", *ledger_steps(steps.feed)):  # Spark would plan them at each use.
+            view = f"{stem}_{number}_{small}"
+            made += [
+                f"create or replace temporary view {view} as\n{_translated(steps.select(small))}",
+                f"cache table {view}",
+            ]
+            steps = steps.bind(**{small: f"select * from {view}"})
+        try:
+            currents.append(_translated(steps.bind(loaded_rows=loaded_rows).select("current")))
+        except sqlglot.errors.SqlglotError as error:
+            raise UsageError(f"deleted_when of feed {feed_name} cannot be put into Spark SQL: {error}") from None
+    return [*made, f"create or replace temporary view {_translated(name(feed_name))} as\n{union_of(currents)}"]
 
 
 def spark_script(config: Config, lake: Lake) -> str:

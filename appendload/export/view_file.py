@@ -7,13 +7,14 @@ import duckdb
 
 from appendload.config import Config, Feed
 from appendload.errors import UsageError
-from appendload.ledger import FIELDS, Ledger, deliveries
+from appendload.ledger import FIELDS, Ledger, LedgerState, states_of
 from appendload.ledger.entries import outcomes_among
-from appendload.query.definitions import STEP_OF_SUFFIX, definition, keeping_hints
+from appendload.ledger.statuses import ledger_steps
+from appendload.query.definitions import STEP_OF_SUFFIX, definition, deliveries_of, keeping_hints
 from appendload.query.older_contracts import projection, row_types, stored_columns
 from appendload.query.scans import REJECTS, Types, no_rows
 from appendload.query.session import Session
-from appendload.rule import Step, Steps, literal, name, names, open_duckdb, sql_error
+from appendload.rule import Step, Steps, groups_of, literal, name, names, open_duckdb, sql_error
 from appendload.rule.engine import exact_path
 from appendload.store import Lake
 from appendload.tabular import replacing
@@ -33,12 +34,12 @@ class ViewFile:
         self.config, self.lake = config, lake
         self.problems: list[str] = []
         self._samples: dict[str, str] = {}  # Each Parquet glob, and one object that it matches.
-        self._feeds = [self._steps(feed_name, feed) for feed_name, feed in config.feeds.items()]
+        self._feeds = [self._groups(feed_name, feed) for feed_name, feed in config.feeds.items()]
         self._own = self._own_views()
 
     def _statements(self, *, stored: bool) -> list[str]:
-        made = [definition(steps, suffix, stored=stored) for steps in self._feeds for suffix in STEP_OF_SUFFIX]
-        parts = "\nunion all\n".join(f"({steps.select('deliveries')})" for steps in self._feeds)
+        made = [definition(groups, suffix, stored=stored) for groups in self._feeds for suffix in STEP_OF_SUFFIX]
+        parts = deliveries_of((steps for groups in self._feeds for steps in groups), self.config)
         return [*made, f"create or replace view deliveries as\n{keeping_hints(parts) if stored else parts}", *self._own]
 
     def _own_views(self) -> list[str]:
@@ -83,28 +84,39 @@ class ViewFile:
             except duckdb.Error as error:
                 raise UsageError(f"The views could not be written: {sql_error(error)}") from None
 
-    def _steps(self, feed_name: str, feed: Feed) -> Steps:
+    def _groups(self, feed_name: str, feed: Feed) -> list[Steps]:
         ledger = Ledger(self.lake, feed_name)
+        pairs = zip(groups_of(feed_name, feed), states_of(ledger, feed), strict=True)
+        return [self._over_globs(steps, state, ledger) for steps, state in pairs]
+
+    def _over_globs(self, steps: Steps, state: LedgerState, ledger: Ledger) -> Steps:
+        feed_name, feed = steps.feed_name, steps.feed
         folder = exact_path(self.lake.store.url) + feed_name
-        loads = ledger.of_kind("load")
+        wanted = {one.delivery: feed.of(one.supplier).contract.hash for one in state.deliveries}
+        loads = [load for load in ledger.of_kind("load") if load["delivery"] in wanted]
         samples = {load["contract"]: load["data"] for load in loads}
-        older = [load["written_at"] for load in loads if load["contract"] != feed.contract.hash]
-        steps = Steps.of(feed_name, feed).materializing("ledger", "statuses", "batches", "coverage")
+        older = [load["written_at"] for load in loads if load["contract"] != wanted[load["delivery"]]]
+        contracts = sorted(
+            {feed.contract.hash, *samples, *(feed.of(name).contract.hash for name in steps.named_suppliers)}
+        )
+        steps = steps.materializing(
+            "ledger", "copies", "delivery_facts", "batch_totals", "coverage", *ledger_steps(feed)
+        )
         steps = steps.given(
             ledger_glob=f"{folder}/ledger/*.json",
             fields=json.dumps({field: [kind[:-2]] if kind[-1] == "]" else kind for field, kind in FIELDS.items()}),
-            contracts=sorted({feed.contract.hash, *samples}),
+            contracts=contracts,
             last_older_load=max(older, default="infinity"),
         )
 
         parts = []
-        for contract in sorted({feed.contract.hash, *samples}):
+        for contract in contracts:
             served = f"contract = {literal(contract)}"
             stored = stored_columns(ledger, feed, contract)
             try:
                 columns = projection(feed_name, feed, stored)
             except UsageError as error:
-                if any(one.contract == contract for one in deliveries(ledger, feed)):
+                if any(one.contract == contract for one in state.deliveries):
                     raise
                 # No delivery is served by it now, but restoring one could change that.
                 parts.append(no_rows(row_types(feed.columns), str(error), f"from statuses where {served}"))

@@ -4,7 +4,7 @@ from appendload.ledger.batches import record_batches
 from appendload.ledger.entries import FIELDS, DeliveryEntry, Entry, OutcomeEntry
 from appendload.ledger.ledger import Ledger
 from appendload.ledger.selection import Selection
-from appendload.ledger.statuses import Delivery, LedgerState, deliveries, state_of
+from appendload.ledger.statuses import Delivery, LedgerState, all_deliveries, deliveries, states_of
 
 __all__ = [
     "FIELDS",
@@ -15,7 +15,8 @@ __all__ = [
     "LedgerState",
     "OutcomeEntry",
     "Selection",
+    "all_deliveries",
     "deliveries",
     "record_batches",
-    "state_of",
+    "states_of",
 ]

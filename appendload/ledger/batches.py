@@ -3,48 +3,78 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
+from typing import NamedTuple
 
 from appendload import hashes, times
 from appendload.config import Feed
 from appendload.ledger.entries import BatchEntry, name_of
 from appendload.ledger.ledger import Ledger
+from appendload.ledger.suppliers import copies_by_supplier, suppliers_of
 from appendload.parallel import each
 
-SourcePath = tuple[str, str]  # The full key, and `_file`.
+Batch = tuple[str | None, datetime]  # Its supplier and its received_at.
+BatchSizes = dict[Batch, int]
+
+
+class SourcePath(NamedTuple):
+    supplier: str | None
+    source_key: str
+    file: str
+
+
+def _listed_before(ledger: Ledger, feed: Feed) -> list[tuple[SourcePath, str]]:
+    """Each path in a batch entry, with that entry's timing."""
+    parts = [
+        (entry, source_key, file)
+        for entry in ledger.of_kind("batch")
+        for source_key, file in zip(entry["source_keys"], entry["paths"], strict=True)
+    ]
+    suppliers = suppliers_of(feed, [(entry.get("supplier"), source_key) for entry, source_key, _ in parts])
+    return [
+        (SourcePath(supplier, source_key, file), entry["timing"])
+        for supplier, (entry, source_key, file) in zip(suppliers, parts, strict=True)
+    ]
 
 
 def record_batches(
     ledger: Ledger, feed: Feed, starting: Iterable[SourcePath], listed: Iterable[SourcePath] = ()
-) -> dict[datetime, int]:
+) -> BatchSizes:
     """Before work on `starting`, record each batch of several paths that has begun. Returns the batches' sizes."""
-    if not feed.contract.timed_by_path:
+    if not any(own.contract.timed_by_path for own in feed.with_suppliers):
         return {}
-    begun = {*starting, *((entry["source_key"], entry["file"]) for entry in ledger.of_kind("delivery"))}
-    recorded: set[str] = set()
-    for entry in ledger.of_kind("batch"):
-        begun.update(zip(entry["source_keys"], entry["paths"], strict=True))
-        if entry["timing"] == feed.contract.timing:
-            recorded.update(entry["paths"])
+    before = _listed_before(ledger, feed)
+    begun = {*starting, *(path for path, _ in before)}
+    for supplier, copies in copies_by_supplier(ledger, feed).items():
+        begun.update(SourcePath(supplier, entry["source_key"], entry["file"]) for entry in copies)
+    recorded = {
+        (path.supplier, path.file) for path, timing in before if timing == feed.of(path.supplier).contract.timing
+    }
 
-    batches: dict[datetime, dict[str, str]] = defaultdict(dict)
-    for source_key, file in sorted({*begun, *listed}):
-        if moment := feed.contract.path_time(source_key, file):
-            batches[moment][file] = source_key
+    batches: dict[Batch, dict[str, SourcePath]] = defaultdict(dict)
+    for path in sorted({*begun, *listed}):
+        contract = feed.of(path.supplier).contract
+        if contract.timed_by_path and (moment := contract.path_time(path.source_key, path.file)):
+            batches[path.supplier, moment][path.file] = path
 
-    def record(moment: datetime) -> None:
+    def record(batch: Batch) -> None:
+        supplier, moment = batch
         entry = BatchEntry(
             kind="batch",
             received_at=times.iso(moment),
-            timing=feed.contract.timing,
-            paths=list(batches[moment]),
-            source_keys=list(batches[moment].values()),
+            timing=feed.of(supplier).contract.timing,
+            paths=list(batches[batch]),
+            source_keys=[path.source_key for path in batches[batch].values()],
         )
+        if supplier:
+            entry["supplier"] = supplier
         ledger.append(name_of(hashes.of_value(entry), "batch"), entry)
 
     due = (
-        moment
-        for moment, paths in batches.items()
-        if len(paths) > 1 and not recorded.issuperset(paths) and any((key, f) in begun for f, key in paths.items())
+        batch
+        for batch, paths in batches.items()
+        if len(paths) > 1
+        and not begun.isdisjoint(paths.values())
+        and not recorded.issuperset((batch[0], file) for file in paths)
     )
     list(each(record, due, 8))
-    return {moment: len(paths) for moment, paths in batches.items()}
+    return {batch: len(paths) for batch, paths in batches.items()}

@@ -19,6 +19,7 @@ class SourceFacts(TypedDict):
     file: str
     source_key: str
     sequence: int
+    supplier: NotRequired[str]
     etag: NotRequired[str]
     version: NotRequired[str | None]
     stream: NotRequired[str | None]
@@ -49,6 +50,7 @@ class OutcomeFacts(TypedDict):
     rejects: str | None
     warnings: list[str]
     detected: dict[str, Any]
+    supplier: NotRequired[str]
 
 
 class LoadEntry(_Written, OutcomeFacts):
@@ -70,6 +72,29 @@ class RetractionEntry(_Written):
     delivery: str
     number: int
     reason: str | None
+    replaced: NotRequired[bool]
+
+
+class PresenceEntry(_Written):
+    kind: Literal["removed", "returned"]
+    delivery: str
+    number: int
+    rolled_back: NotRequired[bool]
+    timing: NotRequired[str]
+    beside_until: NotRequired[str]
+    removed_at: NotRequired[str]
+
+
+class RestatedEntry(_Written):
+    kind: Literal["restated"]
+    delivery: str
+
+
+class AcceptanceEntry(_Written):
+    kind: Literal["accept"]
+    finding: str
+    check_name: str
+    reason: str
 
 
 class BatchEntry(_Written):
@@ -78,6 +103,7 @@ class BatchEntry(_Written):
     timing: str
     paths: list[str]
     source_keys: list[str]
+    supplier: NotRequired[str]
 
 
 class ReconciledEntry(_Written):
@@ -92,17 +118,28 @@ class ContractEntry(_Written):
 
 
 OutcomeEntry = LoadEntry | FailureEntry
-Entry = DeliveryEntry | OutcomeEntry | RetractionEntry | BatchEntry | ReconciledEntry | ContractEntry
+Entry = (
+    DeliveryEntry
+    | OutcomeEntry
+    | RetractionEntry
+    | PresenceEntry
+    | RestatedEntry
+    | AcceptanceEntry
+    | BatchEntry
+    | ReconciledEntry
+    | ContractEntry
+)
 
 NAME = re.compile(r"[0-9a-f]+\.[a-z]+(\.[0-9a-f]+)?\.json")
 
 # The fields that the SQL reads, with their DuckDB types. Any other is ignored.
 FIELDS = {
     **dict.fromkeys(["kind", "delivery", "file", "source_key", "sha256", "raw", "timing"], "varchar"),
-    **dict.fromkeys(["contract", "data", "rejects", "error", "stream"], "varchar"),
-    **dict.fromkeys(["written_at", "modified_at", "received_at"], "timestamptz"),
+    **dict.fromkeys(["contract", "data", "rejects", "error", "stream", "supplier"], "varchar"),
+    **dict.fromkeys(["written_at", "modified_at", "received_at", "beside_until", "removed_at"], "timestamptz"),
     **dict.fromkeys(["number", "sequence", "rows", "rejected_rows", "parts", "low", "high"], "bigint"),
-    **dict.fromkeys(["warnings", "paths"], "varchar[]"),
+    **dict.fromkeys(["warnings", "paths", "source_keys"], "varchar[]"),
+    **dict.fromkeys(["replaced", "rolled_back"], "boolean"),
 }
 
 
@@ -125,6 +162,11 @@ def name_of(subject: str, kind: str, detail: str | int | None = None) -> str:
 def subjects(names: list[str], kind: str) -> set[str]:
     """The ids that have an entry of this kind, from names alone."""
     return {parts[0] for parts in (name.split(".") for name in names) if parts[1] == kind}
+
+
+def format_needed(entry: Entry) -> int:
+    """The first format whose readers understand this entry. Those of format 1 may safely ignore the other new ones."""
+    return 2 if entry.get("supplier") or entry.get("replaced") else 1
 
 
 def encode(entry: Entry) -> bytes:

@@ -8,6 +8,7 @@ from appendload.config import Contract
 from appendload.errors import StoreError
 from appendload.ledger.entries import (
     NAME,
+    AcceptanceEntry,
     BatchEntry,
     ContractEntry,
     DeliveryEntry,
@@ -15,9 +16,11 @@ from appendload.ledger.entries import (
     FailureEntry,
     LoadEntry,
     OutcomeEntry,
+    PresenceEntry,
     ReconciledEntry,
     decode,
     encode,
+    format_needed,
     name_of,
     subjects,
 )
@@ -88,8 +91,17 @@ class Ledger:
     def of_kind(self, kind: Literal["batch"]) -> list[BatchEntry]: ...
     @overload
     def of_kind(self, kind: Literal["reconciled"]) -> list[ReconciledEntry]: ...
+    @overload
+    def of_kind(self, kind: Literal["accept"]) -> list[AcceptanceEntry]: ...
+    @overload
+    def of_kind(self, kind: Literal["removed", "returned"]) -> list[PresenceEntry]: ...
     def of_kind(self, kind: str) -> object:
         return [entry for entry in self.entries() if entry["kind"] == kind]
+
+    def last_seen(self) -> dict[str, PresenceEntry]:
+        """Each delivery's latest `removed` or `returned` entry."""
+        entries = sorted((*self.of_kind("removed"), *self.of_kind("returned")), key=lambda entry: entry["number"])
+        return {entry["delivery"]: entry for entry in entries}
 
     def get(self, name: str) -> Entry:
         """Raises `Damaged` if it is missing or unreadable."""
@@ -117,6 +129,7 @@ class Ledger:
         """Create the entry if its name is free. Returns the entry that has the name, which may be a racer's."""
         if name not in self._entries:
             self.lake.prepare()
+            self.lake.raise_format(format_needed(entry))
             stamped = cast(Entry, {**entry, "written_at": times.iso(times.now())})
             if self.lake.store.create(self.folder + name, encode(stamped)):
                 self._entries[name] = stamped

@@ -6,6 +6,8 @@ import json
 from appendload.ledger.entries import Entry
 from appendload.store.lake_cache import LakeCache
 
+UNPACKED = 64  # Entries outside the pack at which an ordinary run packs again.
+
 
 def packs(cache: LakeCache) -> list[str]:
     """Their keys, with the pack that has the most entries first. A name starts with that count, padded."""

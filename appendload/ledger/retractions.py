@@ -12,11 +12,12 @@ def find(known: list[Delivery], file_or_id: str) -> list[Delivery]:
     """The versions of a path, or the one delivery with that id. A name without its folders will do if it is unique."""
     for found in (
         [one for one in known if one.delivery == file_or_id],
+        [one for one in known if one.path == file_or_id],
         [one for one in known if one.file == file_or_id],
         [one for one in known if len(file_or_id) >= 8 and one.delivery.startswith(file_or_id)],
         [one for one in known if one.source_key == file_or_id or one.file.endswith(f"/{file_or_id}")],
     ):
-        if len({one.file for one in found}) > 1:
+        if len({one.path for one in found}) > 1:
             raise UsageError(f"{shown(file_or_id, 200)} fits several files. Name one by its id:{choices(found)}")
         if found:
             return found
@@ -26,17 +27,20 @@ def find(known: list[Delivery], file_or_id: str) -> list[Delivery]:
 
 def choices(found: list[Delivery]) -> str:
     lines = (
-        f"\n  {one.delivery}  {times.brief(one.modified_at)}  {one.status}  {printable(one.file)}" for one in found
+        f"\n  {one.delivery}  {times.brief(one.modified_at)}  {one.status}  {printable(one.path)}" for one in found
     )
     return "".join(list(lines)[-30:])
 
 
-def set_retracted(ledger: Ledger, one: Delivery, retracted: bool, reason: str | None) -> None:
+def set_retracted(ledger: Ledger, one: Delivery, retracted: bool, reason: str | None, replaced: bool = False) -> None:
     """Append a `retract` or `restore` entry, unless the delivery is like that already."""
-    is_retracted, number = one.status == "retracted", one.last_retraction
-    while is_retracted != retracted:
+    state, number = (one.status == "retracted", one.replaced), one.last_retraction
+    while state != (retracted, replaced):
         number += 1
         entry = RetractionEntry(
             kind="retract" if retracted else "restore", delivery=one.delivery, number=number, reason=reason
         )
-        is_retracted = ledger.append(name_of(one.delivery, "mark", number), entry)["kind"] == "retract"
+        if replaced:
+            entry["replaced"] = True
+        written = ledger.append(name_of(one.delivery, "mark", number), entry)
+        state = written["kind"] == "retract", written.get("replaced", False)

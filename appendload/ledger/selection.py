@@ -16,6 +16,7 @@ class Selection:
     since: str | date | int | None = None
     until: str | date | int | None = None
     shard: tuple[int, int] | None = None
+    suppliers: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.shard and not 0 <= self.shard[0] < self.shard[1]:
@@ -33,10 +34,14 @@ class Selection:
         """By path, so that all versions of a file go to one shard."""
         return not self.shard or int(hashes.of_value(path), 16) % self.shard[1] == self.shard[0]
 
-    def has(self, feed: Feed, file: str, received_at: datetime) -> bool:
-        since, until = self.bounds(feed)
+    def has_supplier(self, supplier: str | None) -> bool:
+        return not self.suppliers or supplier in self.suppliers
+
+    def has(self, feed: Feed, supplier: str | None, file: str, received_at: datetime) -> bool:
+        since, until = self.bounds(feed.of(supplier))
         return (
-            (self.only is None or re.fullmatch(name_regex(self.only), file) is not None)
+            self.has_supplier(supplier)
+            and (self.only is None or re.fullmatch(name_regex(self.only), file) is not None)
             and self.owns(file)
             and (since is None or since <= received_at)
             and (until is None or received_at <= until)

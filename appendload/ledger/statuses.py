@@ -10,16 +10,20 @@ import pyarrow as pa
 from appendload.config import Feed
 from appendload.ledger.entries import FIELDS
 from appendload.ledger.ledger import Ledger
-from appendload.rule import Steps, name, names, scratch_cursor
+from appendload.rule import Steps, groups_of, name, names, scratch_cursor
+from appendload.text import of_supplier
 
-_ARROW = {"bigint": pa.int64(), "varchar[]": pa.list_(pa.string())}
+_ARROW = {"bigint": pa.int64(), "boolean": pa.bool_(), "varchar[]": pa.list_(pa.string())}
 _SCHEMA = pa.schema({field: _ARROW.get(kind, pa.string()) for field, kind in FIELDS.items()})
 
 _NEWEST_HELD_BACK = """
-select newest.file, batches.held_back
-from (select file, batch from {{ ref("loaded_deliveries") }} order by position desc limit 1) as newest
+select newest.supplier, newest.file, batches.held_back
+from (
+    select * from {{ ref("loaded_deliveries") }} qualify position = max(position) over (partition by supplier)
+) as newest
 join {{ ref("batches") }} on batches.batch = newest.batch
 where batches.would_cover and batches.held_back is not null
+order by newest.supplier
 """
 
 
@@ -28,7 +32,12 @@ class Delivery:
     """One row of the step `statuses`. `contract`, `data` and `rows` are those of the load that serves it."""
 
     delivery: str
+    supplier: str | None
     file: str
+    path: str
+    """The file, with its supplier in front if that is not there already."""
+    file_id: str
+    """Deliveries that share this are versions of one file."""
     source_key: str
     modified_at: datetime
     received_at: datetime | None
@@ -49,57 +58,83 @@ class Delivery:
     warnings: str | None
     last_load: int
     last_retraction: int
+    replaced: bool
 
 
 @dataclass(frozen=True)
 class LedgerState:
-    """All that the ledger alone decides."""
+    """All that the ledger alone decides about a feed, or about one group of its suppliers."""
 
     steps: Steps
     """The feed's steps, with `statuses` and `batches` bound to tables."""
     deliveries: list[Delivery]
     """In delivery order."""
-    held_back: str | None
-    """A warning, if the newest batch would delete rows and may not."""
+    held_back: dict[str | None, str]
+    """A warning for each supplier whose newest batch would delete rows and may not."""
 
 
-def table_name(schema: str, feed_name: str, step: str) -> str:
-    return f"{schema}.{name(f'{feed_name}.{step}')}"
+def table_name(schema: str, label: str, step: str) -> str:
+    return f"{schema}.{name(f'{label}.{step}')}"
 
 
-def read_state(
-    db: duckdb.DuckDBPyConnection, steps: Steps, entries: Sequence[Mapping[str, object]], schema: str = "temp"
-) -> LedgerState:
-    """Run the steps that need only the ledger, and keep their results as tables in `schema`."""
+def read_states(
+    db: duckdb.DuckDBPyConnection,
+    feed_name: str,
+    feed: Feed,
+    entries: Sequence[Mapping[str, object]],
+    schema: str = "temp",
+) -> list[LedgerState]:
+    """For each group of suppliers, run the steps that need only the ledger. They are kept as tables in `schema`."""
+
+    def keep(label: str, step: str, query: str) -> str:
+        table = table_name(schema, label, step)
+        db.execute(f"create or replace {'temp ' if schema == 'temp' else ''}table {table} as {query}")
+        return f"select * from {table}"
+
     db.register("_entries", pa.Table.from_pylist(entries, _SCHEMA))
     typed = ", ".join(f'"{field}"::{kind} as "{field}"' for field, kind in FIELDS.items())
-    db.execute(f"create or replace temp table _ledger as select {typed} from _entries")
+    ledger = keep(feed_name, "ledger", f"select {typed} from _entries")
     db.unregister("_entries")
-    steps, covers = steps.bind(ledger="select * from _ledger"), steps.feed.rule.covers
-    for step in ("statuses", "batches") if covers else ("statuses",):
-        table = table_name(schema, steps.feed_name, step)
-        db.execute(f"create or replace {'temp ' if schema == 'temp' else ''}table {table} as {steps.select(step)}")
-        steps = steps.bind(**{step: f"select * from {table}"})
-    db.execute("drop table _ledger")
+    states = []
+    for group in groups_of(feed_name, feed):
+        steps = group.bind(ledger=ledger).materializing("copies", "delivery_facts", "batch_totals")
+        for step in ledger_steps(steps.feed):
+            steps = steps.bind(**{step: keep(steps.label, step, steps.select(step))})
+        states.append(_state(db, steps))
+    return states
 
+
+def ledger_steps(feed: Feed) -> tuple[str, ...]:
+    """The steps that are small and often read, so worth working out once."""
+    if not feed.rule.covers:
+        return ("statuses",)
+    return ("statuses", "batch_totals", "batches") if feed.rule.hold_shrink else ("statuses", "batches")
+
+
+def _state(db: duckdb.DuckDBPyConnection, steps: Steps) -> LedgerState:
     columns = names(field.name for field in fields(Delivery))
     rows = db.execute(f"select {columns} from ({steps.select('statuses')}) order by position").fetchall()
-    held_back = None
-    for file, reason in db.execute(steps.query(_NEWEST_HELD_BACK)).fetchall() if covers and rows else ():
-        held_back = (
-            f"the newest batch ({file}) deletes nothing, because {reason}. "
-            "Rows that it leaves out stay current until a complete batch loads."
-        )
+    newest = db.execute(steps.query(_NEWEST_HELD_BACK)).fetchall() if steps.feed.rule.covers and rows else []
+    held_back = {
+        supplier: f"{of_supplier(supplier)}the newest batch ({file}) deletes nothing, because {reason}. "
+        "Rows that it leaves out stay current until a complete batch loads."
+        for supplier, file, reason in newest
+    }
     return LedgerState(steps, [Delivery(*row) for row in rows], held_back)
 
 
-def state_of(ledger: Ledger, feed: Feed) -> LedgerState:
+def all_deliveries(states: list[LedgerState]) -> list[Delivery]:
+    """Each supplier's are in delivery order."""
+    return [one for state in states for one in state.deliveries]
+
+
+def states_of(ledger: Ledger, feed: Feed) -> list[LedgerState]:
     with scratch_cursor() as db:
-        return read_state(db, Steps.of(ledger.feed_name, feed), ledger.entries())
+        return read_states(db, ledger.feed_name, feed, ledger.entries())
 
 
 def deliveries(ledger: Ledger, feed: Feed) -> list[Delivery]:
-    return state_of(ledger, feed).deliveries if ledger.entries() else []
+    return all_deliveries(states_of(ledger, feed)) if ledger.entries() else []
 
 
 def deliveries_if_loaded(
@@ -109,5 +144,6 @@ def deliveries_if_loaded(
     common = {"delivery": "", "timing": "modified", "received_at": at.isoformat()}
     copied = {"kind": "delivery", "file": file, "modified_at": at.isoformat(), "sequence": 0, **facts}
     load = {"kind": "load", "number": 1, "contract": feed.contract.hash, "rows": rows, "rejected_rows": 0}
+    alone = feed.model_copy(update={"has_suppliers": False, "suppliers": {}})
     with scratch_cursor() as db:
-        return read_state(db, Steps.of("trial", feed), [*entries, common | copied, common | load]).deliveries
+        return read_states(db, "trial", alone, [*entries, common | copied, common | load])[0].deliveries

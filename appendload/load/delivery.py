@@ -7,14 +7,16 @@ from typing import cast
 from appendload import times
 from appendload.config import Contract, Feed
 from appendload.ledger import DeliveryEntry, Ledger, OutcomeEntry
+from appendload.ledger.batches import BatchSizes
 from appendload.ledger.entries import FailureEntry, LoadEntry, OutcomeFacts
 from appendload.load.pipeline import Lineage, Pipeline
 from appendload.load.watermark import highest_watermark
 
 
-def lineage_of(contract: Contract, copied: DeliveryEntry) -> Lineage:
+def lineage_of(contract: Contract, copied: DeliveryEntry, supplier: str | None) -> Lineage:
     modified = datetime.fromisoformat(copied["modified_at"])
-    return Lineage(copied["delivery"], copied["file"], contract.time_of(copied["source_key"], copied["file"], modified))
+    received_at = contract.time_of(copied["source_key"], copied["file"], modified)
+    return Lineage(copied["delivery"], copied["file"], received_at, supplier)
 
 
 def load_delivery(
@@ -24,13 +26,14 @@ def load_delivery(
     copied: DeliveryEntry,
     scratch: Path,
     *,
+    supplier: str | None,
     raw: Path | None = None,
     last_load: int = 0,
-    batch_sizes: dict[datetime, int] | None = None,
+    batch_sizes: BatchSizes | None = None,
 ) -> OutcomeEntry:
     """Returns the load or failure entry. `raw` has the delivery's bytes, if they are on this machine already."""
-    lake, delivery, contract = ledger.lake, copied["delivery"], feed.contract
-    lineage = lineage_of(contract, copied)
+    lake, delivery, contract = ledger.lake, copied["delivery"], pipeline.contract
+    lineage = lineage_of(contract, copied, supplier)
     received_at = lineage.received_at
     result = pipeline.convert(raw or lake.fetch(copied["raw"], scratch), lineage, scratch)
 
@@ -46,6 +49,8 @@ def load_delivery(
         warnings=result.notes.warnings,
         detected=result.notes.detected,
     )
+    if supplier:
+        facts["supplier"] = supplier
     if not result.data or not received_at:
         return ledger.record_failure(cast(FailureEntry, {"kind": "failure", **facts, "error": str(result.error)}))
 
@@ -56,7 +61,7 @@ def load_delivery(
         "number": last_load + 1,
         "data": lake.put(stem, ".parquet", result.data),
         "rows": result.rows,
-        "parts": (batch_sizes or {}).get(received_at, 1),
+        "parts": (batch_sizes or {}).get((supplier, received_at), 1),
     }
     if (column := feed.source.watermark) and copied.get("stream") == feed.stream:
         load["highest"] = highest_watermark(result.data, column, copied["low"], copied["ceiling"], result.notes)

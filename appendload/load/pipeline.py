@@ -20,16 +20,21 @@ from appendload.load.read.cells import as_array
 from appendload.load.rejects import REJECTS_SCHEMA, Rejects
 from appendload.load.values import BatchConverter
 from appendload.parallel import stop_if_asked
+from appendload.rule.parsing import columns_in
 from appendload.text import counted, printable
 
 
 @dataclass(frozen=True)
 class Lineage:
-    """Where a delivery's rows came from. It fills their `_delivery`, `_file` and `_received_at` columns."""
+    """Where a delivery's rows came from. It fills their `_delivery`, `_file` and `_received_at` columns.
+
+    `_supplier` is not stored, but `expr` and `checks` may use it.
+    """
 
     delivery: str
     file: str
     received_at: datetime | None
+    supplier: str | None = None
 
 
 @dataclass
@@ -56,8 +61,13 @@ class Pipeline:
     def __init__(self, contract: Contract, folder: Path) -> None:
         self.contract, self.headers, self.schema = contract, Headers(contract), data_schema(contract)
         self.checks = Checks(contract, folder)
-        sample = self.schema.empty_table()
-        known = [*self.headers.wanted, "_file"]
+        self.uses_supplier = any(
+            "_supplier" in columns_in(sql)
+            for sql in (*contract.checks.values(), *(column.expr for column in contract.columns.values()))
+            if sql
+        )
+        sample = self.schema.append(pa.field("_supplier", pa.string())).empty_table()
+        known = [*self.headers.wanted, "_file", "_received_at", "_supplier"]
         for name, column in contract.columns.items():
             if column.expr:
                 check_sql(f"The expr of column {name}", column.expr, sample.select(known))
@@ -142,7 +152,7 @@ class _Conversion:
             if self.contract.window and self.contract.max_window is not None:
                 ends = pc.min_max(table[self.contract.window]).as_py().values()
                 self.window_ends += [end for end in ends if end is not None]
-            out.write(table)
+            out.write(table.select(self.pipeline.schema.names))
         converter.finish()
         if member.name:
             self.rejects.check()
@@ -158,6 +168,8 @@ class _Conversion:
             "_line": cells.lines,
             "_delivery": constant(self.lineage.delivery, count),
         }
+        if self.pipeline.uses_supplier:
+            columns["_supplier"] = pa.repeat(pa.scalar(self.lineage.supplier, pa.string()), count)
         self.rows_read += count
         table = self.rejects.remove(pa.table(columns), faults)
         for place, (name, column) in enumerate(self.contract.columns.items()):

@@ -1,5 +1,7 @@
 """Gathers the findings, for `check` and for the view `findings`. A check that cannot run is a finding itself."""
 
+from collections.abc import Iterator
+from dataclasses import asdict, fields
 from datetime import datetime
 from pathlib import Path
 
@@ -9,71 +11,118 @@ from appendload import times
 from appendload.config.file import VIEW_SUFFIXES
 from appendload.errors import DataError, UsageError
 from appendload.monitor.findings import FINDINGS
-from appendload.monitor.findings.kinds import LedgerFinding, RowFinding
-from appendload.query import FeedViews, Session
+from appendload.monitor.findings.kinds import Found, LedgerFinding, Look, RowFinding
+from appendload.query import Session
 from appendload.query.own_views import read_select, sql_files
-from appendload.query.session import FINDING_COLUMNS
 from appendload.results import Finding
-from appendload.rule import literal
+from appendload.rule import literal, union_of
+from appendload.rule.engine import text_list
 
 _VERIFY = "appendload verify"
+_FOUND = pa.schema({"check_name": pa.string()} | {field.name: pa.string() for field in fields(Found)})
+_FOUND = _FOUND.set(_FOUND.get_field_index("deliveries"), pa.field("deliveries", pa.list_(pa.string())))
 
 
-def check(session: Session, at: datetime) -> list[Finding]:
+def check(session: Session, at: datetime, accepted_too: bool = False) -> list[Finding]:
     """The findings of the session's feeds, and of the user's checks."""
     found: list[Finding] = []
     for part, query in _parts(session, at):
+        feed = part if part in session.feed_names else None
         try:
-            with session.errors():
-                found += session.db.sql(query).to_arrow_table().to_pylist()
+            found += _fetch(session, feed, query, accepted_too)
         except (DataError, UsageError) as error:
-            feed = part if part in session.feed_names else None
-            broken = Finding(feed=feed, check_name="broken", message=f"{part}: {error}", command=feed and _VERIFY)
-            found += [broken] * (broken not in found)
+            broken = _stated("broken", f"{part}: {error}", feed and _VERIFY)
+            found += [one for one in _fetch(session, feed, broken, accepted_too) if one not in found]
     return found
 
 
 def findings_view(session: Session) -> str:
-    return "\nunion all\n".join(f"({query})" for _, query in _parts(session, times.now()))
+    columns = "feed, check_name, message, command, id" + ", supplier as _supplier" * session.config.has_suppliers
+    parts = (
+        _finished(session, part if part in session.feed_names else None, query)
+        for part, query in _parts(session, times.now())
+    )
+    return f"select {columns} from ({union_of(list(parts))})"
 
 
-def _parts(session: Session, at: datetime) -> list[tuple[str, str]]:
-    """SELECTs of findings, each with the feed or the file in `checks/` that it is for."""
-    parts = []
-    for views in map(session.feed, session.feed_names):
-        with session.errors():
-            parts.append((views.name, _from_ledger(views, at)))
-        in_rows = (_from_rows(session, views, kind, at) for kind in FINDINGS if isinstance(kind, RowFinding))
-        parts += [(views.name, query) for query in in_rows if query]
+def raised_by(session: Session, feed_name: str, deliveries: frozenset[str]) -> list[Finding]:
+    """The findings that a run warns of, after it has worked on these deliveries."""
+    found: list[Finding] = []
+    for group in session.feed(feed_name).groups:
+        if deliveries.isdisjoint(one.delivery for one in group.deliveries):
+            continue
+        for query in _built_in(session, Look(group, times.now(), deliveries)):
+            about_them = f"from ({query}) where list_has_any(deliveries, {text_list(sorted(deliveries))})"
+            found += _fetch(session, feed_name, about_them)
+    return found
+
+
+def _fetch(session: Session, feed: str | None, query: str, accepted_too: bool = False) -> list[Finding]:
+    with session.errors():
+        rows: list[Finding] = session.db.sql(_finished(session, feed, query, accepted_too)).to_arrow_table().to_pylist()
+    return rows
+
+
+def _finished(session: Session, feed: str | None, query: str, accepted_too: bool = False) -> str:
+    """Gives findings their feed and their ids, and drops those that a person has accepted."""
+    accepted = [
+        entry["finding"]
+        for name in ([] if accepted_too else [feed] if feed else session.config.feeds)
+        for entry in session.feed(name).entries
+        if entry["kind"] == "accept"
+    ]
+    return f"""
+        select
+            {literal(feed) if feed else "null::varchar"} as feed,
+            check_name,
+            concat('supplier ' || supplier || ': ', found.message) as message,
+            command,
+            left(sha256(to_json([feed, check_name, supplier, subject])::varchar), 10) as id,
+            supplier::varchar as supplier
+        from ({query}) as found
+        where not list_contains({text_list(accepted)}, id)"""
+
+
+def _parts(session: Session, at: datetime) -> Iterator[tuple[str, str]]:
+    """SELECTs of `check_name` and the fields of `Found`, each with the feed or the file in `checks/` that it is for."""
+    for feed_name in session.feed_names:
+        for group in session.feed(feed_name).groups:
+            yield from ((feed_name, query) for query in _built_in(session, Look(group, at)))
     for path in sql_files(session.config.folder / "checks"):
         if query := _from_own_check(session, path):
-            parts.append((f"checks/{path.name}", query))
-    return parts
+            yield f"checks/{path.name}", query
 
 
-def _from_ledger(views: FeedViews, at: datetime) -> str:
-    found = [
-        Finding(feed=views.name, check_name=kind.name, message=one.message, command=one.command)
-        for kind in FINDINGS
-        if isinstance(kind, LedgerFinding)
-        for one in kind.find(views, at)
-    ]
-    db, table = views.rows.db, views.rows.table("findings")
-    db.register("_found", pa.Table.from_pylist(found, pa.schema(dict.fromkeys(FINDING_COLUMNS, pa.string()))))
-    db.execute(f"create or replace table {table} as from _found")
-    db.unregister("_found")
-    return f"from {table}"
+def _built_in(session: Session, look: Look) -> Iterator[str]:
+    kinds = [kind for kind in FINDINGS if look.only is None or kind.in_runs]
+    with session.errors():
+        found = [
+            {"check_name": kind.name, **asdict(one)}
+            for kind in kinds
+            if isinstance(kind, LedgerFinding)
+            for one in kind.find(look)
+        ]
+    if found or look.only is None:
+        table = look.views.rows.table("findings")
+        session.db.register("_found", pa.Table.from_pylist(found, _FOUND))
+        session.db.execute(f"create or replace table {table} as from _found")
+        session.db.unregister("_found")
+        yield f"from {table}"
+    for kind in kinds:
+        if isinstance(kind, RowFinding) and (query := _from_rows(session, look, kind)):
+            yield query
 
 
-def _from_rows(session: Session, views: FeedViews, kind: RowFinding, at: datetime) -> str | None:
+def _from_rows(session: Session, look: Look, kind: RowFinding) -> str | None:
     try:
         with session.errors():
-            if not (query := kind.query(views, at)):
+            if not (query := kind.query(look)):
                 return None
-            session.db.execute(f"describe {query}").fetchall()
+            if look.only is None:  # One that cannot be bound must not take the whole view down.
+                session.db.execute(f"describe {query}").fetchall()
     except (DataError, UsageError) as error:
-        return _stated(Finding(feed=views.name, check_name="broken", message=str(error), command=_VERIFY))
-    return f"select {literal(views.name)} as feed, {literal(kind.name)} as check_name, message, command from ({query})"
+        return _stated("broken", str(error), _VERIFY)
+    return f"select {literal(kind.name)} as check_name, * from ({query})"
 
 
 def _from_own_check(session: Session, path: Path) -> str | None:
@@ -87,12 +136,12 @@ def _from_own_check(session: Session, path: Path) -> str | None:
         with session.ready_for(select) as db:
             db.execute(f"describe {select}").fetchall()
     except (DataError, UsageError) as error:
-        message = f"checks/{path.name} is broken: {error}"
-        return _stated(Finding(feed=None, check_name=path.stem, message=message, command=None))
+        return _stated(path.stem, f"checks/{path.name} is broken: {error}", None)
     return f"""
         select
-            null::varchar as feed,
             {literal(path.stem)} as check_name,
+            null::varchar as supplier,
+            concat(count(*), ' ', bit_xor(md5_number(_found::varchar))) as subject,
             concat(
                 {literal(f"checks/{path.name} returns ")},
                 count(*), if(count(*) = 1, ' row: ', ' rows, such as '), min(_found::varchar)
@@ -102,6 +151,9 @@ def _from_own_check(session: Session, path: Path) -> str | None:
         having count(*) > 0"""
 
 
-def _stated(finding: Finding) -> str:
-    values = ((column, literal(value) if isinstance(value, str) else "null") for column, value in finding.items())
-    return "select " + ", ".join(f"{value}::varchar as {column}" for column, value in values)
+def _stated(check_name: str, message: str, command: str | None) -> str:
+    return f"""
+        select
+            {literal(check_name)} as check_name, null::varchar as supplier, {literal(message)} as subject,
+            subject as message, {literal(command) if command else "null"}::varchar as command,
+            []::varchar[] as deliveries"""

@@ -2,22 +2,27 @@
 
 import shlex
 
+from appendload.config import Feed
+from appendload.config.patterns import escaped
 from appendload.ledger import Delivery
-from appendload.query import FeedViews
 from appendload.sources.database.watermarks import CHANGES
 
 
-def retry_command(views: FeedViews, one: Delivery) -> str:
+def feed_command(verb: str, feed_name: str, supplier: str | None) -> str:
+    only = f" --supplier={shlex.quote(supplier)}" if supplier and supplier.isprintable() else ""
+    return f"appendload {verb} {feed_name}{only}"
+
+
+def retry_command(feed_name: str, feed: Feed, one: Delivery) -> str:
     """What to run once a failed file, or the config, has been put right."""
-    if views.feed.source.is_database and not one.stale:
-        return f"appendload run {views.name}" + ("" if one.file.startswith(CHANGES) else " --full")
-    command = f"appendload {'reprocess' if one.stale else 'run'} {views.name}"
-    exact_glob = "".join(f"[{letter}]" if letter in "*?[" else letter for letter in one.file)
-    return f"{command} --only={shlex.quote(exact_glob)}" if one.file.isprintable() else command
+    if feed.source.is_database and not one.stale:
+        return f"appendload run {feed_name}" + ("" if one.file.startswith(CHANGES) else " --full")
+    command = feed_command("reprocess" if one.stale else "run", feed_name, one.supplier)
+    return f"{command} --only={shlex.quote(escaped(one.file))}" if one.file.isprintable() else command
 
 
-def retract_command(feed_name: str, delivery: str, reason: str) -> str:
-    return f"appendload retract {feed_name} {delivery} --reason {shlex.quote(reason)}"
+def retract_command(feed_name: str, delivery: str, reason: str, replaced: bool = False) -> str:
+    return f"appendload retract {feed_name} {delivery}{' --replaced' * replaced} --reason {shlex.quote(reason)}"
 
 
 def explain_command(feed_name: str, delivery: str) -> str:

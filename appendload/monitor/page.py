@@ -27,12 +27,14 @@ _WORST_FIRST = ("failed", "missing", "pending", "loaded")
 def _calendar(views: FeedViews, at: datetime) -> list[list[dict[str, Any]]]:
     """Weeks up to the last day on which anything happened, or should have."""
     days: dict[date, list[tuple[str, str]]] = defaultdict(list)
-    for one in views.deliveries:
-        days[(one.received_at or one.modified_at).astimezone(views.feed.contract.zone).date()].append(
-            (one.status, one.file)
-        )
-    for moment in missed_times(views.feed, views.deliveries, at):
-        days[moment.date()].append(("missing", f"{moment:%H:%M}"))
+    for supplier, known in (pair for group in views.groups for pair in group.by_supplier.items()):
+        feed = views.feed.of(supplier)
+        for one in known:
+            days[(one.received_at or one.modified_at).astimezone(feed.contract.zone).date()].append(
+                (one.status, one.path)
+            )
+        for moment in missed_times(feed, known, at):
+            days[moment.date()].append(("missing", f"{supplier or ''} {moment:%H:%M}".strip()))
     last = max(days, default=at.date())
     first = last - timedelta(last.weekday() + 7 * (_WEEKS - 1))
 

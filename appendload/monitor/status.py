@@ -5,44 +5,79 @@ from contextlib import suppress
 
 from appendload import times
 from appendload.errors import UsageError
-from appendload.ledger import Delivery
+from appendload.ledger import Delivery, Selection
 from appendload.monitor.commands import retry_command
 from appendload.query import FeedViews, Session
 from appendload.query.session import view_problems
 from appendload.query.table_inputs import TableInputs
-from appendload.results import Failure, FeedStatus, Status, TableStatus
+from appendload.results import DeliveryCounts, Failure, FeedStatus, Status, SupplierStatus, TableStatus
 from appendload.sources.database.watermarks import PastExtractions, WatermarkScale
+from appendload.text import chosen
 
 
-def status(session: Session) -> Status:
+def status(session: Session, suppliers: tuple[str, ...] = ()) -> Status:
+    """With `suppliers`, only their deliveries are counted, and feeds that have none of them are left out."""
+    feeds = [feed_status(session.feed(name), suppliers) for name in session.feed_names]
+    if suppliers:
+        known = {one["supplier"] for name in session.feed_names for one in feed_status(session.feed(name))["suppliers"]}
+        chosen(suppliers, sorted(known), "supplier")
     return Status(
-        feeds=[feed_status(session.feed(name)) for name in session.feed_names],
+        feeds=[feed for feed in feeds if feed["suppliers"] or not suppliers],
         tables=_table_statuses(session),
         broken_views=view_problems(session.config),
     )
 
 
-def feed_status(views: FeedViews) -> FeedStatus:
-    feed, counts = views.feed, Counter(one.status for one in views.deliveries)
-    newest = views.loaded[-1].received_at if views.loaded else None
-    watermark = PastExtractions(feed, views.entries, views.deliveries).watermark if feed.source.watermark else None
-    failing = (one for one in views.deliveries if one.status == "failed" or (one.stale and one.error))
+def feed_status(views: FeedViews, suppliers: tuple[str, ...] = ()) -> FeedStatus:
+    feed, asked = views.feed, Selection(suppliers=suppliers)
+    known = [one for one in views.deliveries if asked.has_supplier(one.supplier)]
+    by_supplier: dict[str, list[Delivery]] = {name: [] for name in feed.suppliers if asked.has_supplier(name)}
+    for one in known:
+        if one.supplier:
+            by_supplier.setdefault(one.supplier, []).append(one)
+    held_back = (
+        warning
+        for group in views.groups
+        for supplier, warning in group.state.held_back.items()
+        if asked.has_supplier(supplier)
+    )
     return FeedStatus(
         feed=views.name,
         mode="snapshot" if feed.source.is_database and not feed.source.watermark else feed.rule.mode,
-        mark=None if watermark is None else WatermarkScale(feed).shown(watermark),
+        mark=_watermark(views),
+        **_counts(known),
+        held_back=" ".join(held_back) or None,
+        failures=[_failure(views, one) for one in known if one.status == "failed" or (one.stale and one.error)],
+        suppliers=[
+            SupplierStatus(supplier=name, mode=feed.of(name).rule.mode, **_counts(by_supplier[name]))
+            for name in sorted(by_supplier)
+        ],
+    )
+
+
+def _watermark(views: FeedViews) -> int | str | None:
+    if views.feed.source.watermark:
+        with suppress(UsageError):  # Its table or query has a variable that only the loader has.
+            watermark = PastExtractions(views.feed, views.entries, views.deliveries).watermark
+            return None if watermark is None else WatermarkScale(views.feed).shown(watermark)
+    return None
+
+
+def _counts(known: list[Delivery]) -> DeliveryCounts:
+    counts, loaded = Counter(one.status for one in known), [one for one in known if one.status == "loaded"]
+    newest = max((one.received_at for one in loaded if one.received_at), default=None)
+    return DeliveryCounts(
         loaded=counts["loaded"],
         failed=counts["failed"],
         pending=counts["pending"],
         superseded=counts["superseded"],
         repeat=counts["repeat"],
         retracted=counts["retracted"],
-        stale=sum(one.stale for one in views.deliveries),
-        rows=sum(one.rows or 0 for one in views.loaded),
-        rejected_rows=sum(one.rejected_rows or 0 for one in views.loaded),
+        withdrawn=counts["withdrawn"],
+        stale=sum(one.stale for one in known),
+        rows=sum(one.rows or 0 for one in loaded),
+        rejected_rows=sum(one.rejected_rows or 0 for one in loaded),
         newest=times.iso(newest) if newest else None,
-        held_back=views.state.held_back,
-        failures=[_failure(views, one) for one in failing],
     )
 
 
@@ -50,8 +85,9 @@ def _failure(views: FeedViews, one: Delivery) -> Failure:
     return Failure(
         file=one.file,
         delivery=one.delivery,
+        supplier=one.supplier,
         error=one.error,
-        command=retry_command(views, one),
+        command=retry_command(views.name, views.feed, one),
         rejected_rows=one.rejected_rows if one.status == "failed" else None,
     )
 

@@ -1,6 +1,9 @@
 """Which step of the rule each of a feed's views is."""
 
-from appendload.rule import Steps, literal, name
+from collections.abc import Iterable
+
+from appendload.config import Config
+from appendload.rule import Steps, literal, name, union_of
 
 STEP_OF_SUFFIX = {
     "": "current",
@@ -28,17 +31,25 @@ def keeping_hints(query: str) -> str:
     return f"select * from query({literal(query)})"
 
 
-def definition(steps: Steps, suffix: str, *, stored: bool = False) -> str:
+def _at(steps: Steps, moments: list[str]) -> Steps:
+    if len(moments) == 2:
+        earlier, later = (steps.given(as_of=moment).select("current") for moment in moments)
+        return steps.bind(earlier=earlier, later=later)
+    return steps.given(as_of=moments[0]) if moments else steps
+
+
+def deliveries_of(groups: Iterable[Steps], config: Config) -> str:
+    """The SELECT of the view `deliveries`. It has `_supplier` if any feed has suppliers."""
+    return union_of([steps.given(with_supplier_column=config.has_suppliers).select("deliveries") for steps in groups])
+
+
+def definition(groups: list[Steps], suffix: str, *, stored: bool = False) -> str:
     """The statement that creates a view, or a table macro if it takes times. `stored` is for a database file."""
     parameters = {"_as_of": ["_t"], "_changes": ["_t1", "_t2"]}.get(suffix, [])
     # A macro's arguments do not reach into text, but its common table expressions do.
     moments = [f"(select at{one} from _asked)" if stored else _instant(one) for one in parameters]
-    if suffix == "_as_of":
-        steps = steps.given(as_of=moments[0])
-    elif suffix == "_changes":
-        earlier, later = (steps.given(as_of=moment).select("current") for moment in moments)
-        steps = steps.bind(earlier=earlier, later=later)
-    view, query = name(steps.feed_name + suffix), steps.select(STEP_OF_SUFFIX[suffix])
+    view = name(groups[0].feed_name + suffix)
+    query = union_of([_at(steps, moments).select(STEP_OF_SUFFIX[suffix]) for steps in groups])
     if stored:
         asked = ", ".join(f"{_instant(one)} as at{one}" for one in parameters)
         query = (f"with _asked as (select {asked})\n" if asked else "") + keeping_hints(query)

@@ -1,31 +1,27 @@
-"""One feed's ledger in a connection, and SQL that reads exactly the files that it names."""
+"""The deliveries of a feed, or of one group of its suppliers, and SQL that reads exactly their files."""
 
 from collections import defaultdict
 from collections.abc import Iterable
-from datetime import datetime
 
 import duckdb
 
-from appendload.config import Feed
 from appendload.errors import UsageError
-from appendload.ledger import Delivery, Ledger
-from appendload.ledger.statuses import read_state, table_name
-from appendload.query.older_contracts import projection, row_types, stored_columns
+from appendload.ledger import Delivery, Entry, Ledger, LedgerState
+from appendload.ledger.statuses import table_name
+from appendload.query.older_contracts import counted_types, projection, row_types, stored_columns
 from appendload.query.scans import REJECTS, SCHEMA, Scans, no_rows
-from appendload.rule import Steps
 
 
 class LoadedFeed:
     def __init__(
-        self, db: duckdb.DuckDBPyConnection, scans: Scans, ledger: Ledger, feed: Feed, known_at: datetime | None
+        self, db: duckdb.DuckDBPyConnection, scans: Scans, ledger: Ledger, entries: list[Entry], state: LedgerState
     ) -> None:
-        self.db, self.ledger, self.feed, self._scans = db, ledger, feed, scans
-        self.entries = ledger.entries(known_at)
-        self.state = read_state(db, Steps.of(ledger.feed_name, feed), self.entries, SCHEMA)
+        self.db, self.ledger, self.entries, self.state, self._scans = db, ledger, entries, state, scans
+        self.feed = state.steps.feed
         self.loaded = [one for one in self.state.deliveries if one.status == "loaded"]
 
     def table(self, step: str) -> str:
-        return table_name(SCHEMA, self.ledger.feed_name, step)
+        return table_name(SCHEMA, self.state.steps.label, step)
 
     def rows_of(self, deliveries: Iterable[Delivery], fetch_now: bool = False) -> str:
         """The relation `loaded_rows`, for just these deliveries."""
@@ -33,9 +29,9 @@ class LoadedFeed:
 
     def rows_in(self, loads: Iterable[tuple[str, str]], fetch_now: bool = False) -> str:
         """The same, from each load's contract and object."""
-        by_contract = defaultdict(list)
+        by_contract, current = defaultdict(list), self.feed.contract_hashes
         for contract, key in loads:
-            by_contract[contract].append(key)
+            by_contract[self.feed.contract.hash if contract in current else contract].append(key)
         parts = []
         for contract, keys in by_contract.items():
             stored = stored_columns(self.ledger, self.feed, contract)
@@ -54,4 +50,4 @@ class LoadedFeed:
         return self._scans.hold_cached(self.ledger.cache, key)
 
     def checkpoint_rows(self, key: str) -> str:
-        return f"select * from {self._scans.of([key], row_types(self.feed.columns) | {'_covered': 'boolean'})}"
+        return f"select * from {self._scans.of([key], counted_types(self.feed) | {'_covered': 'boolean'})}"

@@ -12,9 +12,18 @@ def row_types(columns: dict[str, Column]) -> Types:
     return {column: declared.sql_type for column, declared in columns.items()} | LINEAGE
 
 
+def counted_types(feed: Feed) -> Types:
+    """With `_supplier`, which is not stored with a load's rows but comes from the ledger."""
+    return row_types(feed.columns) | dict.fromkeys(feed.supplier_column, "varchar")
+
+
+def missing_columns(feed: Feed, stored: dict[str, Column]) -> set[str]:
+    return {column for column in feed.columns if _source(column, feed, stored) is None}
+
+
 def stored_columns(ledger: Ledger, feed: Feed, contract: str) -> dict[str, Column]:
     """The columns of the Parquet that was written under a contract."""
-    if contract == feed.contract.hash:
+    if contract in feed.contract_hashes:
         return feed.columns
     written = ledger.contract(contract)["settings"]["columns"]
     return {column: Column(type=was["type"], aliases=was.get("aliases", ())) for column, was in written.items()}

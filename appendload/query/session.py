@@ -12,11 +12,10 @@ from appendload.config import Config
 from appendload.errors import AppendloadError, DataError, UsageError, raise_if_out_of_memory
 from appendload.ledger import Ledger
 from appendload.query.builds import builds_of, last_build
-from appendload.query.definitions import STEP_OF_SUFFIX
+from appendload.query.definitions import STEP_OF_SUFFIX, deliveries_of
 from appendload.query.errors import explained, unknown_table
 from appendload.query.feed_views import FeedViews
-from appendload.query.loaded_feed import LoadedFeed
-from appendload.query.older_contracts import row_types
+from appendload.query.older_contracts import counted_types
 from appendload.query.own_views import OwnViews, read_select
 from appendload.query.scans import Scans, no_rows
 from appendload.rule import name, open_duckdb, sql_error
@@ -27,13 +26,13 @@ from appendload.text import some
 
 log = logging.getLogger(__name__)
 
-FINDING_COLUMNS = dict.fromkeys(["feed", "check_name", "message", "command"], "varchar")
 FindingsView = Callable[["Session"], str]
 """Gives the SELECT of the view `findings`. `monitor/` has the real one."""
 
 
 def _no_findings(session: "Session") -> str:
-    return no_rows(FINDING_COLUMNS, "Findings cannot be read here.")
+    columns = ["feed", "check_name", "message", "command", "id", *["_supplier"] * session.config.has_suppliers]
+    return no_rows(dict.fromkeys(columns, "varchar"), "Findings cannot be read here.")
 
 
 class Session:
@@ -107,14 +106,14 @@ class Session:
     def feed(self, feed_name: str) -> FeedViews:
         if feed_name not in self._feeds:
             feed = self.config.feed(feed_name)
-            if condition := feed.rule.deleted_when:
+            for condition in {own.rule.deleted_when for own in feed.with_suppliers if own.rule.deleted_when}:
                 try:
-                    self.db.execute(f"from ({no_rows(row_types(feed.columns))}) where (\n{condition}\n)").fetchall()
+                    self.db.execute(f"from ({no_rows(counted_types(feed))}) where (\n{condition}\n)").fetchall()
                 except duckdb.Error as error:
                     raise_if_out_of_memory(error)
                     raise UsageError(f"deleted_when of feed {feed_name} is wrong: {sql_error(error)}") from None
             ledger = self._ledgers.get(feed_name) or Ledger(self.lake, feed_name)
-            self._feeds[feed_name] = FeedViews(LoadedFeed(self.db, self.scans, ledger, feed, self._known_at))
+            self._feeds[feed_name] = FeedViews(self.db, self.scans, ledger, feed, self._known_at)
         return self._feeds[feed_name]
 
     def bind_all(self) -> None:
@@ -148,8 +147,8 @@ class Session:
             self._make_feed_view(self.feed(feed_name), suffix)
         elif view == "deliveries":
             with self.errors():
-                parts = (f"({self.feed(feed).steps.select('deliveries')})" for feed in self.feed_names)
-                self.db.execute(f"create view deliveries as {' union all '.join(parts)}")
+                groups = (group.steps for feed in self.feed_names for group in self.feed(feed).groups)
+                self.db.execute(f"create view deliveries as {deliveries_of(groups, self.config)}")
         elif view == "findings":
             self._made.add(view)  # First, since one of the user's checks may read it.
             with self.errors():

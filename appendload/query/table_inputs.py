@@ -5,6 +5,7 @@ from functools import cache
 import duckdb
 
 from appendload import hashes
+from appendload.config import Feed
 from appendload.config.file import VIEW_SUFFIXES
 from appendload.errors import UsageError
 from appendload.query.builds import builds_of, last_build
@@ -12,6 +13,7 @@ from appendload.query.own_views import read_select
 from appendload.query.session import Session
 from appendload.rule import scratch_cursor
 from appendload.rule.parsing import nodes, parse, references
+from appendload.rule.settings import about_suppliers
 
 _BARE_CLOCKS = {"current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"}
 _ALSO_CHANGING = {"age", "ago", "current_setting", "getvariable", "pg_conf_load_time", "pg_postmaster_start_time"}
@@ -40,6 +42,13 @@ def is_repeatable(sql: str, views: set[str]) -> bool:
     )
 
 
+def _settings_of(feed: Feed) -> list[object]:
+    settings: list[object] = [feed.contract.hash, list(feed.columns), feed.rule.settings]
+    if feed.has_suppliers:
+        settings += [about_suppliers(feed), {name: _settings_of(own) for name, own in feed.suppliers.items()}]
+    return settings
+
+
 class TableInputs:
     """Raises `UsageError` if the table's SQL file is missing or wrong."""
 
@@ -59,11 +68,12 @@ class TableInputs:
             for feed_name, feed in config.feeds.items()
             if "deliveries" in read or any((feed_name + suffix).lower() in read for suffix in VIEW_SUFFIXES)
         }
-        conditions = [f"select (\n{feed.rule.deleted_when}\n)" for feed in feeds.values() if feed.rule.deleted_when]
+        rules = (own.rule for feed in feeds.values() for own in feed.with_suppliers)
+        conditions = [f"select (\n{rule.deleted_when}\n)" for rule in rules if rule.deleted_when]
         views = {*map(str.lower, config.built_in_views), *own.paths} - {"findings"}
         self.repeatable = all(is_repeatable(sql, views) for sql in (self.sql, *used_views.values(), *conditions))
 
-        settings = [[feed.contract.hash, list(feed.columns), feed.rule.settings] for feed in feeds.values()]
+        settings = [_settings_of(feed) for feed in feeds.values()]
         partition_by = config.tables[table].partition_by
         self.definition = hashes.of_value([self.sql, used_views, settings, partition_by, duckdb.__version__])
         """A hash of its SQL and its feeds' settings."""

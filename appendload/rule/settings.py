@@ -3,9 +3,10 @@
 from datetime import timedelta
 from typing import Any
 
-from appendload.config import Feed
+from appendload import times
+from appendload.config import DEFAULT_SUPPLIER, Feed, Location
 from appendload.config.column import TIME_KINDS
-from appendload.config.patterns import name_regex
+from appendload.config.patterns import SUPPLIER, escaped, glob_regex, name_regex
 
 LINEAGE = {
     "_received_at": "timestamptz",
@@ -19,30 +20,60 @@ LINEAGE = {
 _PLAIN_FORM = {"all_keys_wanted": False, "few_covers": False, "as_of": None, "rows_unreadable": False}
 
 
-def _plus(width: timedelta | int | None) -> str | None:
-    """SQL that adds a width to a value of the window column."""
+def _shift(sign: str, width: timedelta | int | None) -> str | None:
+    """SQL that adds a width to a value of the window column, or takes it away."""
     if isinstance(width, timedelta):
-        return f" + to_seconds({int(width.total_seconds())})"
-    return None if width is None else f" + {width}::hugeint"
+        return f" {sign} to_seconds({int(width.total_seconds())})"
+    return None if width is None else f" {sign} {width}::hugeint"
+
+
+def _source_regexes(feed: Feed) -> list[tuple[str | None, str]]:
+    """How to tell a supplier from a source key: its name, or None if the regex captures it, and the regex."""
+    sources = [(name, own) for name, own in feed.suppliers.items() if own.has_own_source]
+    found = []
+    for name, own in [*sources, (None, feed)]:
+        location = own.source.location
+        if isinstance(location, Location) and (regex := location.key_regex) and (name or SUPPLIER.search(location.url)):
+            found.append((name, regex.replace("([^/]+?)", glob_regex(escaped(name))[4:]) if name else regex))
+    return found
+
+
+def about_suppliers(feed: Feed) -> dict[str, Any]:
+    contracts = {name: own.contract for name, own in feed.suppliers.items()}
+    return {
+        "suppliers": feed.has_suppliers,
+        "with_supplier_column": feed.has_suppliers,
+        "default_supplier": DEFAULT_SUPPLIER,
+        "source_regexes": _source_regexes(feed) if feed.has_suppliers else [],
+        "renamed": {old: name for name, own in feed.suppliers.items() for old in own.formerly},
+        "own_contracts": {name: own.hash for name, own in contracts.items() if own.hash != feed.contract.hash},
+        "own_timings": {name: own.timing for name, own in contracts.items() if own.timing != feed.contract.timing},
+        # `groups_of` sets these.
+        "members": [],
+        "non_members": [],
+    }
 
 
 def settings_of(feed_name: str, feed: Feed) -> dict[str, Any]:
-    contract, rule = feed.contract, feed.rule
+    contract, rule, span = feed.contract, feed.rule, feed.rule.window_span
     return {
         **rule.model_dump(),
         **_PLAIN_FORM,
+        **about_suppliers(feed),
         "feed": feed_name,
         "contract": contract.hash,
         "timing": contract.timing,
         "from_table": feed.source.is_database,
         "columns": list(feed.columns),
-        "row": [*feed.columns, *LINEAGE, "_position"],
+        "row": [*feed.columns, *LINEAGE, *feed.supplier_column, "_position"],
         "keyed": bool(feed.key),
         "key": feed.row_key,
         "order_by": contract.order_by,
         "duplicate_keys": contract.duplicate_keys,
         "min_rows": contract.min_rows,
-        "max_window": _plus(contract.widest_window),
+        "max_window": _shift("+", contract.widest_window),
+        "window_span": _shift("-", times.duration(span) if isinstance(span, str) else span),
+        "count_spans": bool(rule.hold_shrink and rule.scope),
         "window_is_time": bool(rule.window and feed.columns[rule.window].kind in TIME_KINDS),
         "window_is_nullable": bool(rule.window and contract.nullable(rule.window)),
         "may_be_covered": rule.covers,

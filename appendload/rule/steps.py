@@ -69,18 +69,30 @@ class Steps:
 
     feed_name: str
     feed: Feed
+    label: str
+    """Tells these from the steps of any other feed or group of suppliers."""
     values: dict[str, Any]
     """What the templates' variables stand for."""
     bound: dict[str, Step] = field(default_factory=dict)
     materialized: frozenset[str] = frozenset()
 
     @classmethod
-    def of(cls, feed_name: str, feed: Feed) -> "Steps":
-        return cls(feed_name, feed, settings_of(feed_name, feed))
+    def of(cls, feed_name: str, feed: Feed, label: str | None = None) -> "Steps":
+        """For a feed that may have suppliers, use `groups_of`."""
+        return cls(feed_name, feed, label or feed_name, settings_of(feed_name, feed))
+
+    @property
+    def named_suppliers(self) -> list[str]:
+        """Those of this group that the config names."""
+        others = self.values["non_members"]
+        return self.values["members"] or [supplier for supplier in self.feed.suppliers if supplier not in others]
 
     def bind(self, **relations: str | Step) -> "Steps":
         steps = {step: sql if isinstance(sql, Step) else Step(sql) for step, sql in relations.items()}
         return replace(self, bound=self.bound | steps)
+
+    def unbind(self, *steps: str) -> "Steps":
+        return replace(self, bound={step: sql for step, sql in self.bound.items() if step not in steps})
 
     def given(self, **values: Any) -> "Steps":
         return replace(self, values=self.values | values)

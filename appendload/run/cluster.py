@@ -1,5 +1,6 @@
 """Sends a loader's work to a Dask cluster. Only settings go out, and only ledger entries come back."""
 
+import os
 import pickle
 import tempfile
 import threading
@@ -8,19 +9,21 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import datetime
-from functools import lru_cache
+from functools import cache, lru_cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, cast
 
-from appendload.config import Config
+from appendload.config import Config, Feed, Location
+from appendload.config.variables import variables_in
 from appendload.errors import DataError, StoreError, extra
 from appendload.ledger import Entry, Ledger
+from appendload.ledger.batches import BatchSizes
 from appendload.report import Outcome
 from appendload.run.loader import DeliveryLoader
+from appendload.run.pipelines import Pipelines
 from appendload.sources import open_source
-from appendload.sources.base import SourceContext, SourceFile
+from appendload.sources.base import Source, SourceContext, SourceFile
 from appendload.store import open_lake
 
 _setting_up = threading.Lock()
@@ -35,9 +38,10 @@ class _LoaderSettings:
     release: str
     config: Config
     feed_name: str
-    copies: bool
+    variables: dict[str, str]
+    """Those that the feed's sources of files use."""
     loads: bool
-    batch_sizes: dict[datetime, int]
+    batch_sizes: BatchSizes
     modules: dict[str, bytes]
     """The Python files beside the config, for the user's own schema."""
 
@@ -45,8 +49,6 @@ class _LoaderSettings:
 @lru_cache(maxsize=64)
 def _workers_loader(pickled: bytes) -> tuple[DeliveryLoader, object]:
     """It uses the worker's own credentials. The second value keeps the modules' folder alive."""
-    from appendload.load import Pipeline
-
     settings: _LoaderSettings = pickle.loads(pickled)
     config, feed = settings.config, settings.config.feeds[settings.feed_name]
     if settings.release != version("appendload"):
@@ -57,10 +59,14 @@ def _workers_loader(pickled: bytes) -> tuple[DeliveryLoader, object]:
     for name, content in settings.modules.items():
         Path(modules.name, name).parent.mkdir(parents=True, exist_ok=True)
         Path(modules.name, name).write_bytes(content)
-    source = open_source(feed, SourceContext(config.folder)) if settings.copies else None
-    pipeline = Pipeline(feed.contract, Path(modules.name)) if settings.loads else None
+
+    @cache
+    def source_of(owner: str | None) -> Source:
+        return open_source(feed, SourceContext(config.folder, owner=owner, environment=settings.variables))
+
+    pipelines = Pipelines(feed, Path(modules.name)) if settings.loads else None
     ledger = Ledger(lake, settings.feed_name, listed=False)
-    return DeliveryLoader(config, ledger, source, pipeline, settings.batch_sizes), modules
+    return DeliveryLoader(config, ledger, source_of, pipelines, settings.batch_sizes), modules
 
 
 def _on_worker(
@@ -69,15 +75,22 @@ def _on_worker(
     with _setting_up:
         loader, _ = _workers_loader(settings)
     try:
-        return method(loader, *arguments), loader.ledger.entries_about(delivery, loader.feed.contract.hash)
+        return method(loader, *arguments), loader.ledger.entries_about(delivery, *loader.feed.contract_hashes)
     except DataError as error:  # Its subclasses do not survive pickling.
         raise DataError(str(error)) from None
 
 
-def _schema_modules(config: Config, schema: str | None) -> dict[str, bytes]:
-    if not schema:
+def _source_variables(feed: Feed) -> dict[str, str]:
+    """They hold no secrets: a database's URL is used only by the run itself."""
+    locations = (own.source.location for own in feed.with_suppliers)
+    used = variables_in([location.model_dump() for location in locations if isinstance(location, Location)])
+    return {name: os.environ[name] for name in used if name in os.environ}
+
+
+def _schema_modules(config: Config, feed: Feed) -> dict[str, bytes]:
+    if not (schemas := {own.contract.own_schema for own in feed.with_suppliers if own.contract.own_schema}):
         return {}
-    package = (config.folder / schema.partition(":")[0].split(".")[0]).rglob("*.py")
+    package = (path for one in schemas for path in (config.folder / one.partition(":")[0].split(".")[0]).rglob("*.py"))
     return {str(path.relative_to(config.folder)): path.read_bytes() for path in (*config.folder.glob("*.py"), *package)}
 
 
@@ -91,18 +104,18 @@ class RemoteLoader:
             release=version("appendload"),
             config=local.config,
             feed_name=local.ledger.feed_name,
-            copies=local.source is not None and local.source.fetches_on_workers,
-            loads=local.pipeline is not None,
+            variables=_source_variables(local.feed),
+            loads=local.pipelines is not None,
             batch_sizes=local.batch_sizes,
-            modules=_schema_modules(local.config, local.feed.contract.own_schema),
+            modules=_schema_modules(local.config, local.feed),
         )
         self._settings = pickle.dumps(settings)
 
     def copy(self, wanted: SourceFile, is_only_version: bool) -> Outcome | None:
         return self._send(wanted.delivery, DeliveryLoader.copy, wanted, is_only_version)
 
-    def load(self, delivery: str, last_load: int) -> Outcome | None:
-        return self._send(delivery, DeliveryLoader.load, delivery, last_load)
+    def load(self, delivery: str, supplier: str | None, last_load: int) -> Outcome | None:
+        return self._send(delivery, DeliveryLoader.load, delivery, supplier, last_load)
 
     def _send(self, delivery: str, method: Callable[..., Outcome | None], *arguments: object) -> Outcome | None:
         from distributed import KilledWorker

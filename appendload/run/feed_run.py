@@ -1,31 +1,34 @@
 """What a run has to do for one feed."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-from appendload.config import Config, Feed
+from appendload.config import Config
 from appendload.errors import StoreError
 from appendload.ledger import Delivery, Ledger, Selection, deliveries, record_batches
-from appendload.ledger.entries import subjects
-from appendload.parallel import in_background
+from appendload.ledger.batches import SourcePath
+from appendload.ledger.entries import name_of, subjects
+from appendload.ledger.suppliers import copies_by_supplier
+from appendload.parallel import each, in_background
 from appendload.report import Outcome, Report
 from appendload.run.cluster import Cluster
 from appendload.run.loader import DeliveryLoader
-from appendload.sources import open_source
+from appendload.run.pipelines import Pipelines
+from appendload.sources import open_source, owner_of, source_owners
 from appendload.sources.base import Plan, Source, SourceContext, SourceFile
 from appendload.store import Lake
+from appendload.text import of_supplier
 
-if TYPE_CHECKING:
-    from appendload.load import Pipeline
-
+_LISTINGS_AT_ONCE = 8
 WhatToLoad = Literal["nothing", "outstanding", "stale", "all"]
 _IS_WANTED: dict[WhatToLoad, Callable[[Delivery], bool]] = {
     "outstanding": lambda one: one.needs_load,
     "stale": lambda one: one.stale or one.status == "failed",
-    "all": lambda one: one.status not in ("repeat", "retracted"),
+    "all": lambda one: one.status not in ("repeat", "retracted", "withdrawn"),
 }
 
 
@@ -50,25 +53,46 @@ class Task:
 
 
 class FeedPlan:
-    """Lists a feed's source and its ledger, and works out what is left to do. It writes nothing."""
+    """Lists a feed's sources and its ledger, and works out what is left to do. It writes nothing."""
 
     def __init__(self, config: Config, lake: Lake, name: str, job: Job, report: Report) -> None:
-        self.config, self.name, self.feed, self._job = config, name, config.feeds[name], job
-        context = SourceContext(config.folder, lake.store.root, lambda text: report.warnings.append(f"{name}: {text}"))
-        self.source: Source | None = None
-        self.files = Plan([], [], job.selection)
+        self.config, self.name, self.feed, self._job, self._report = config, name, config.feeds[name], job, report
+        self._lake_root = lake.store.root
+        self.sources: dict[str | None, Source] = {}
+        """By the supplier whose own source it is. The feed's is under None."""
+        plans = []
         # With a long history, both listings take seconds.
-        with in_background(partial(_list_source, self.feed, context) if job.copy else lambda: None) as listing:
+        with in_background(lambda: list(each(self._list, self._owners(), _LISTINGS_AT_ONCE))) as listings:
             self.ledger = Ledger(lake, name)
-            try:
-                if listed := listing():
-                    self.source, files = listed
-                    self.files = self.source.plan(files, self.ledger, job.selection, job.full)
-            except StoreError as error:  # What was copied earlier can still be loaded.
-                report.errors.append(f"{name}: {error}")
+            for source, listed in sorted(filter(None, listings()), key=lambda pair: pair[0].context.owner or ""):
+                with self._outage_noted(source.context.owner):
+                    plans.append(source.plan(listed, self.ledger, job.selection, job.full))
+                    self.sources[source.context.owner] = source
+        self.files = plans[0] if len(plans) == 1 else _merged(plans, job.selection)
         self.loads = job.load != "nothing" and self.files.to_load is not None
         """Whether this run loads anything for the feed."""
         self.to_load = self.outstanding() if self.files.to_fetch or not self._all_have_loaded() else []
+
+    def _owners(self) -> list[str | None]:
+        asked = {owner_of(self.feed, supplier) for supplier in self._job.selection.suppliers}
+        return [owner for owner in source_owners(self.feed) if self._job.copy and (not asked or owner in asked)]
+
+    def _list(self, owner: str | None) -> tuple[Source, list[SourceFile]] | None:
+        def warn(text: str) -> None:
+            self._report.warnings.append(f"{self.name}: {of_supplier(owner)}{text}")
+
+        with self._outage_noted(owner):
+            source = open_source(self.feed, SourceContext(self.config.folder, self._lake_root, warn, owner))
+            return source, source.list_files()
+        return None
+
+    @contextmanager
+    def _outage_noted(self, owner: str | None) -> Iterator[None]:
+        """Other sources go on, and what was copied earlier can still be loaded."""
+        try:
+            yield
+        except StoreError as error:
+            self._report.errors.append(f"{self.name}: {of_supplier(owner)}{error}")
 
     def _all_have_loaded(self) -> bool:
         """From the entries' names alone, which spares an idle run from reading them.
@@ -76,16 +100,22 @@ class FeedPlan:
         A snapshot can have a load and still count as failed, so only the SQL can tell for such a feed.
         """
         names = self.ledger.names
-        can_tell = self._job.load == "outstanding" and not self.feed.rule.has_snapshots
+        can_tell = self._job.load == "outstanding" and not any(
+            own.rule.has_snapshots for own in self.feed.with_suppliers
+        )
         return can_tell and subjects(names, "delivery") <= subjects(names, "load")
 
     @property
     def is_idle(self) -> bool:
-        return not self.files.to_fetch and not self.to_load
+        return not self.files.to_fetch and not self.to_load and not self.files.removals
+
+    def suppliers(self) -> set[str]:
+        """All that the config names, that were listed, or that the ledger has."""
+        return {*self.feed.suppliers, *self.files.suppliers, *filter(None, copies_by_supplier(self.ledger, self.feed))}
 
     def may_load(self, one: Delivery) -> bool:
-        selection = self.files.to_load
-        return self.loads and bool(selection and selection.has(self.feed, one.file, one.received_at or one.modified_at))
+        selection, received_at = self.files.to_load, one.received_at or one.modified_at
+        return self.loads and bool(selection and selection.has(self.feed, one.supplier, one.file, received_at))
 
     def outstanding(self) -> list[Delivery]:
         """The deliveries to load, as the ledger stands now."""
@@ -94,62 +124,77 @@ class FeedPlan:
 
     def planned(self, work: SourceFile | Delivery) -> Outcome:
         status = "to copy" if isinstance(work, SourceFile) else "to load"
-        return Outcome(feed=self.name, file=work.file, delivery=work.delivery, status=status)
+        return Outcome(feed=self.name, supplier=work.supplier, file=work.file, delivery=work.delivery, status=status)
 
-    def make_pipeline(self) -> "Pipeline | None":
+    def make_pipelines(self) -> Pipelines | None:
         """None if nothing will be loaded. Raises `UsageError` for a mistake in the config's SQL or schema."""
         if not self.loads or self.is_idle:
             return None
-        from appendload.load import Pipeline
-        from appendload.load.expressions import check_sql
-
-        pipeline = Pipeline(self.feed.contract, self.config.folder)
-        if condition := self.feed.rule.deleted_when:
-            check_sql("deleted_when", condition, pipeline.schema.empty_table(), predicate=True)
-        return pipeline
+        pipelines = Pipelines(self.feed, self.config.folder)
+        if suppliers := {one.supplier for one in self.files.to_fetch} | {one.supplier for one in self.to_load}:
+            pipelines.check(suppliers)
+        return pipelines
 
 
-def _list_source(feed: Feed, context: SourceContext) -> tuple[Source, list[SourceFile]]:
-    source = open_source(feed, context)
-    return source, source.list_files()
+def _merged(plans: list[Plan], asked: Selection) -> Plan:
+    return Plan(
+        unseen=[one for plan in plans for one in plan.unseen],
+        to_fetch=[one for plan in plans for one in plan.to_fetch],
+        to_load=asked,
+        removals=[entry for plan in plans for entry in plan.removals],
+        suppliers={supplier for plan in plans for supplier in plan.suppliers},
+    )
 
 
 class FeedRun:
     """Does a feed's plan in two rounds.
 
     The first copies, and at once loads each file that has no other version. The second loads the rest, now that the
-    ledger can tell which of them are repeats. Making it records the batches that are about to begin.
+    ledger can tell which of them are repeats. Making it records the files that have gone, and the batches that are
+    about to begin.
     """
 
-    def __init__(self, plan: FeedPlan, pipeline: "Pipeline | None", cluster: Cluster | None) -> None:
-        self.plan, files = plan, plan.files
+    def __init__(self, plan: FeedPlan, pipelines: Pipelines | None, cluster: Cluster | None) -> None:
+        self.plan, files, ledger = plan, plan.files, plan.ledger
         self._tried: set[str] = set()
         batch_sizes = {}
         if not plan.is_idle:
-            plan.ledger.lake.prepare()
+            ledger.lake.prepare()
+        # Once a new part is copied, nobody could tell that it never stood beside the one that has gone.
+        list(
+            each(
+                lambda entry: ledger.append(name_of(entry["delivery"], "seen", entry["number"]), entry),
+                files.removals,
+                8,
+            )
+        )
         if files.unseen or plan.to_load:
-            starting = [(one.source_key, one.file) for one in files.to_fetch]
-            listed = [(one.source_key, one.file) for one in files.unseen]
-            batch_sizes = record_batches(plan.ledger, plan.feed, starting, listed)
-        here = DeliveryLoader(plan.config, plan.ledger, plan.source, pipeline, batch_sizes)
+            starting, listed = (
+                [SourcePath(one.supplier, one.source_key, one.file) for one in some]
+                for some in (files.to_fetch, files.unseen)
+            )
+            batch_sizes = record_batches(ledger, plan.feed, starting, listed)
+        here = DeliveryLoader(plan.config, ledger, plan.sources.__getitem__, pipelines, batch_sizes)
         self._loader = cluster.loader(here) if cluster else here
-        self._copier = self._loader if plan.source and plan.source.fetches_on_workers else here
+        self._copier = self._loader if all(source.fetches_on_workers for source in plan.sources.values()) else here
 
     def first_round(self) -> list[Task]:
         plan = self.plan
         if not plan.files.to_fetch:
             return []
-        versions = Counter(entry["file"] for entry in plan.ledger.of_kind("delivery"))
-        versions.update(one.file for one in plan.files.unseen)
+        copies = copies_by_supplier(plan.ledger, plan.feed)
+        versions = Counter((supplier, entry["file"]) for supplier in copies for entry in copies[supplier])
+        versions.update((one.supplier, one.file) for one in plan.files.unseen)
         return [
-            Task(plan.planned(one), partial(self._copy, one, versions[one.file] == 1)) for one in plan.files.to_fetch
+            Task(plan.planned(one), partial(self._copy, one, versions[one.supplier, one.file] == 1))
+            for one in plan.files.to_fetch
         ]
 
     def second_round(self) -> list[Task]:
         plan = self.plan
         return [
-            Task(plan.planned(one), partial(self._loader.load, one.delivery, one.last_load))
-            for one in (plan.outstanding() if plan.files.to_fetch else plan.to_load)
+            Task(plan.planned(one), partial(self._loader.load, one.delivery, one.supplier, one.last_load))
+            for one in (plan.outstanding() if plan.files.to_fetch or plan.files.removals else plan.to_load)
             if one.delivery not in self._tried
         ]
 

@@ -1,35 +1,35 @@
 """Takes one delivery from the source to its outcome. It needs no listing, so it can run on any machine."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from appendload import times
 from appendload.config import Config, Feed
 from appendload.ledger import DeliveryEntry, Ledger, OutcomeEntry
+from appendload.ledger.batches import BatchSizes
 from appendload.ledger.statuses import deliveries_if_loaded
 from appendload.report import Outcome
+from appendload.run.pipelines import Pipelines
+from appendload.sources import owner_of
 from appendload.sources.base import Fetched, Source, SourceFile, TrialLoad
 from appendload.sources.raw_copy import record_copy
 from appendload.store.lake import RAW, Damaged
 from appendload.text import printable
 
-if TYPE_CHECKING:
-    from appendload.load import Pipeline
-
 
 @dataclass(frozen=True)
 class DeliveryLoader:
-    """With no `pipeline` it only copies, and with no `source` it only loads."""
+    """With no `pipelines` it only copies."""
 
     config: Config
     ledger: Ledger
-    source: Source | None
-    pipeline: "Pipeline | None"
-    batch_sizes: dict[datetime, int]
+    source_of: Callable[[str | None], Source]
+    """The source that a supplier has to itself, or for None the feed's."""
+    pipelines: Pipelines | None
+    batch_sizes: BatchSizes
 
     @property
     def feed(self) -> Feed:
@@ -37,74 +37,85 @@ class DeliveryLoader:
 
     def copy(self, wanted: SourceFile, is_only_version: bool) -> Outcome | None:
         """A file that has no other version is loaded at once. None means that there is no outcome yet."""
-        assert self.source
-        started, load_now = time.monotonic(), self.pipeline is not None and is_only_version
-        if load_now and (done := self._done_by_another_loader(wanted.delivery, started)):
+        supplier, source = wanted.supplier, self.source_of(owner_of(self.feed, wanted.supplier))
+        started, load_now = time.monotonic(), self.pipelines is not None and is_only_version
+        if load_now and (done := self._done_by_another_loader(wanted.delivery, supplier, started)):
             return done
         with self.ledger.lake.scratch() as scratch:
-            fetched = self.source.fetch(wanted, scratch / RAW)
-            if self.source.adds_nothing(fetched, self.ledger, lambda: self._try_loading(fetched, scratch)):
+            fetched = source.fetch(wanted, scratch / RAW)
+            if source.adds_nothing(fetched, self.ledger, lambda: self._try_loading(fetched, scratch)):
                 return None
-            copied = record_copy(self.ledger, self.feed.contract, fetched)
+            copied = record_copy(self.ledger, self.feed.of(supplier).contract, fetched)
             if load_now:
                 same_bytes = copied["sha256"] == fetched.sha256
-                return self._load(copied, scratch, fetched.path if same_bytes else None, 0, started)
-        return None if self.pipeline else self._pending(copied, started)
+                return self._load(copied, supplier, scratch, fetched.path if same_bytes else None, 0, started)
+        return None if self.pipelines else self._pending(copied, supplier, started)
 
-    def load(self, delivery: str, last_load: int) -> Outcome:
+    def load(self, delivery: str, supplier: str | None, last_load: int) -> Outcome:
         started = time.monotonic()
         with self.ledger.lake.scratch() as scratch:
-            return self._load(self.ledger.delivery(delivery), scratch, None, last_load, started)
+            return self._load(self.ledger.delivery(delivery), supplier, scratch, None, last_load, started)
 
-    def _done_by_another_loader(self, delivery: str, started: float) -> Outcome | None:
+    def _done_by_another_loader(self, delivery: str, supplier: str | None, started: float) -> Outcome | None:
         """It costs a request, so it is asked only once a racer has been seen."""
         if self.ledger.raced and delivery:
             with suppress(Damaged):
-                if (load := self.ledger.load(delivery, 1))["contract"] == self.feed.contract.hash:
-                    return self._outcome(self.ledger.delivery(delivery), load, started)
+                if (load := self.ledger.load(delivery, 1))["contract"] == self.feed.of(supplier).contract.hash:
+                    return self._outcome(self.ledger.delivery(delivery), supplier, load, started)
         return None
 
     def _try_loading(self, fetched: Fetched, scratch: Path) -> TrialLoad:
-        from appendload.load import Pipeline
         from appendload.run.comparison import Comparison
 
-        pipeline = self.pipeline or Pipeline(self.feed.contract, self.config.folder)
+        pipeline = (self.pipelines or Pipelines(self.feed, self.config.folder)).of(None)
         return Comparison(self.config, self.ledger, fetched.path, fetched.modified, scratch, pipeline)
 
-    def _load(self, copied: DeliveryEntry, scratch: Path, raw: Path | None, last_load: int, started: float) -> Outcome:
+    def _load(
+        self,
+        copied: DeliveryEntry,
+        supplier: str | None,
+        scratch: Path,
+        raw: Path | None,
+        last_load: int,
+        started: float,
+    ) -> Outcome:
         from appendload.load import load_delivery
 
-        assert self.pipeline
+        assert self.pipelines
         entry = load_delivery(
             self.ledger,
             self.feed,
-            self.pipeline,
+            self.pipelines.of(supplier),
             copied,
             scratch,
+            supplier=supplier,
             raw=raw,
             last_load=last_load,
             batch_sizes=self.batch_sizes,
         )
-        return self._outcome(copied, entry, started)
+        return self._outcome(copied, supplier, entry, started)
 
-    def _pending(self, copied: DeliveryEntry, started: float) -> Outcome:
+    def _pending(self, copied: DeliveryEntry, supplier: str | None, started: float) -> Outcome:
         return Outcome(
             feed=self.ledger.feed_name,
+            supplier=supplier,
             file=copied["file"],
             delivery=copied["delivery"],
             status="pending",
             seconds=time.monotonic() - started,
         )
 
-    def _outcome(self, copied: DeliveryEntry, entry: OutcomeEntry, started: float) -> Outcome:
+    def _outcome(self, copied: DeliveryEntry, supplier: str | None, entry: OutcomeEntry, started: float) -> Outcome:
         outcome = replace(
-            self._pending(copied, started), rejected_rows=entry["rejected_rows"], warnings=tuple(entry["warnings"])
+            self._pending(copied, supplier, started),
+            rejected_rows=entry["rejected_rows"],
+            warnings=tuple(entry["warnings"]),
         )
         if entry["kind"] == "failure":
             return replace(outcome, status="failed", rows=0, error=entry["error"])
         # The rule does not accept every empty file that the contract does.
         if not entry["rows"] and (
-            error := deliveries_if_loaded(self.feed, [], copied["file"], times.now(), 0)[0].error
+            error := deliveries_if_loaded(self.feed.of(supplier), [], copied["file"], times.now(), 0)[0].error
         ):
             return replace(outcome, status="failed", rows=0, error=printable(error))
         return replace(outcome, status="loaded", rows=entry["rows"])

@@ -4,7 +4,7 @@ import logging
 
 from appendload.config import Config
 from appendload.errors import UsageError
-from appendload.ledger import Delivery, Ledger, deliveries, retractions, state_of
+from appendload.ledger import Delivery, Ledger, all_deliveries, deliveries, retractions, states_of
 from appendload.report import Outcome, Report
 from appendload.store import Lake
 from appendload.text import printable, shown
@@ -19,13 +19,15 @@ class _RetractionReport(Report):
         return 0
 
 
-def retract(config: Config, lake: Lake, name: str, file_or_id: str, reason: str, every_version: bool) -> Report:
+def retract(
+    config: Config, lake: Lake, name: str, file_or_id: str, reason: str, every_version: bool, replaced: bool
+) -> Report:
     feed, ledger = config.feed(name), Ledger(lake, name)
     if not (reason or "").strip():
         raise UsageError("Give a reason: it is what `explain` will show to whoever asks later.")
     found = _one_unless(every_version, retractions.find(deliveries(ledger, feed), file_or_id), file_or_id)
     for one in found:
-        retractions.set_retracted(ledger, one, True, reason)
+        retractions.set_retracted(ledger, one, True, reason, replaced)
     return _report(config, ledger, found)
 
 
@@ -50,16 +52,23 @@ def _one_unless(every_version: bool, found: list[Delivery], asked: str) -> list[
 
 def _report(config: Config, ledger: Ledger, changed: list[Delivery]) -> Report:
     name, ids = ledger.feed_name, {one.delivery for one in changed}
-    state, report = state_of(ledger, config.feed(name)), _RetractionReport()
-    for one in state.deliveries:
+    states, report = states_of(ledger, config.feed(name)), _RetractionReport()
+    for one in all_deliveries(states):
         if one.delivery in ids:
             error = printable(one.error) if one.error and one.status == "failed" else None
             report.outcomes.append(
-                Outcome(feed=name, file=one.file, delivery=one.delivery, status=one.status, error=error)
+                Outcome(
+                    feed=name,
+                    supplier=one.supplier,
+                    file=one.file,
+                    delivery=one.delivery,
+                    status=one.status,
+                    error=error,
+                )
             )
             log.info("%s: %s is now %s", name, printable(one.file), one.status)
-        if one.needs_load and one.status != "failed" and one.file == changed[0].file:
+        if one.needs_load and one.status != "failed" and one.file_id == changed[0].file_id:
             report.warnings.append(f"{name}: {one.file} has a version to load. Run: appendload load {name}")
-    if state.held_back:
-        report.warnings.append(f"{name}: {state.held_back}")
+    held_back = (state.held_back.get(changed[0].supplier) for state in states)
+    report.warnings += [f"{name}: {warning}" for warning in held_back if warning]
     return report

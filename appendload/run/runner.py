@@ -9,23 +9,23 @@ from contextlib import closing, contextmanager, nullcontext
 from dataclasses import replace
 
 from appendload.config import Config
-from appendload.errors import AppendloadError, DataError, StoreError, UsageError, describe_bug, memory_errors
-from appendload.ledger import Delivery, state_of
-from appendload.ledger.pack import packed_count
+from appendload.errors import DataError, StoreError, UsageError, describe_bug, memory_errors
+from appendload.ledger import Delivery
 from appendload.parallel import cores, each
 from appendload.report import Outcome, Report
 from appendload.run.cluster import Cluster, open_cluster
+from appendload.run.conclusion import Conclusion, FindingsOf
 from appendload.run.feed_run import FeedPlan, FeedRun, Job, Task
 from appendload.sources.base import NotCopied
 from appendload.store import Lake
 from appendload.store.base import Unreachable
-from appendload.text import printable
+from appendload.text import chosen, of_supplier, printable
 
 log = logging.getLogger(__name__)
 
 Progress = Callable[[Outcome, int, int], None]
 _MANY = 100
-_GIVE_UP_AFTER = 5  # Deliveries of one feed in a row that met an outage.
+_GIVE_UP_AFTER = 5  # Deliveries of one supplier in a row that met an outage.
 
 
 def default_workers(config: Config) -> int:
@@ -37,20 +37,27 @@ class Runner:
     """One run. Call `run` or `dry_run` once."""
 
     def __init__(
-        self, config: Config, lake: Lake, job: Job, workers: int | None, fail_fast: bool, progress: Progress | None
+        self,
+        config: Config,
+        lake: Lake,
+        job: Job,
+        workers: int | None,
+        fail_fast: bool,
+        progress: Progress | None,
+        findings: FindingsOf,
     ) -> None:
         if workers is not None and workers < 1:
             raise UsageError("workers must be at least 1.")
         self._config, self._lake, self._job = config, lake, job
         self._workers, self._fail_fast, self._progress = workers, fail_fast, progress
-        self._report = Report()
+        self._findings, self._report = findings, Report()
         self._outcomes: dict[tuple[str, str], Outcome] = {}
-        self._outages = Counter[str]()
+        self._outages = Counter[tuple[str, str | None]]()
         self._total = 0
 
     def dry_run(self, feeds: Iterable[str]) -> Report:
         for plan in self._plans(list(feeds)):
-            plan.make_pipeline()  # For the mistakes in the config that it finds.
+            plan.make_pipelines()  # For the mistakes in the config that it finds.
             self._report.outcomes += [*map(plan.planned, plan.files.to_fetch), *map(plan.planned, plan.to_load)]
         return self._report
 
@@ -58,7 +65,9 @@ class Runner:
         with open_cluster(self._job.dask) if self._job.dask else nullcontext() as cluster:
             self._run(list(feeds), cluster)
         report = self._report
-        report.outcomes = sorted(self._outcomes.values(), key=lambda outcome: (outcome.feed, outcome.file))
+        report.outcomes = sorted(
+            self._outcomes.values(), key=lambda outcome: (outcome.feed, outcome.supplier or "", outcome.file)
+        )
         _log(report)
         return report
 
@@ -68,19 +77,23 @@ class Runner:
                 return FeedPlan(self._config, self._lake, name, self._job, self._report)
             return None
 
+        if asked := self._job.selection.suppliers:
+            names = [name for name in names if self._config.feed(name).has_suppliers]
         for feed in map(self._config.feed, names):
             if not (self._job.copy and feed.source.watermark):  # For those, the source checks the bounds.
                 self._job.selection.bounds(feed)
         self._lake.check_format()
         plans = {one.name: one for one in each(plan, names, self._workers or default_workers(self._config)) if one}
+        if asked and not self._report.errors:
+            chosen(asked, sorted({supplier for plan in plans.values() for supplier in plan.suppliers()}), "supplier")
         return [plans[name] for name in names if name in plans]
 
     def _run(self, names: list[str], cluster: Cluster | None) -> None:
         plans, runs = self._plans(names), []
-        pipelines = [plan.make_pipeline() for plan in plans]  # A wrong config is refused before anything is written.
-        for plan, pipeline in zip(plans, pipelines, strict=True):
+        prepared = [plan.make_pipelines() for plan in plans]  # A wrong config is refused before anything is written.
+        for plan, pipelines in zip(plans, prepared, strict=True):
             with self._alone(plan.name):
-                runs.append(FeedRun(plan, pipeline, cluster))
+                runs.append(FeedRun(plan, pipelines, cluster))
         self._total = sum(len(run.plan.files.to_fetch) + len(run.plan.to_load) for run in runs)
 
         # On a cluster, each of our threads only waits for one of theirs.
@@ -90,8 +103,6 @@ class Runner:
         for run in runs:
             with self._alone(run.plan.name):
                 self._conclude(run.plan)
-            if self._job.compact and not self._report.errors and not self._report.bugs:
-                self._compact(run.plan)
 
     @contextmanager
     def _alone(self, feed: str) -> Iterator[None]:
@@ -116,13 +127,13 @@ class Runner:
         return True
 
     def _attempt(self, task: Task) -> Outcome | None:
-        feed, file = task.planned.feed, task.planned.file
-        if self._outages[feed] >= _GIVE_UP_AFTER:
+        feed, supplier, file = task.planned.feed, task.planned.supplier, task.planned.file
+        if self._outages[feed, supplier] >= _GIVE_UP_AFTER:
             return None
         try:
             with memory_errors():
                 outcome = task.do()
-            self._outages[feed] = 0
+            self._outages[feed, supplier] = 0
             return outcome
         except NotCopied as reason:
             return replace(task.planned, warnings=(str(reason),))
@@ -131,14 +142,14 @@ class Runner:
         except UsageError:
             raise
         except StoreError as error:
-            self._outages[feed] += isinstance(error, Unreachable)
+            self._outages[feed, supplier] += isinstance(error, Unreachable)
             fault, faults = str(error), self._report.errors
         except CancelledError:
             raise
         except Exception as error:
             log.exception("%s: %s met a bug in appendload", feed, printable(file))
             fault, faults = describe_bug(error), self._report.bugs
-        faults.append(printable(f"{feed}: {file}: {fault}"))
+        faults.append(printable(f"{feed}: {of_supplier(supplier)}{file}: {fault}"))
         return replace(task.planned, error=printable(fault))
 
     def _record(self, outcome: Outcome) -> None:
@@ -150,41 +161,28 @@ class Runner:
 
     def _conclude(self, plan: FeedPlan) -> None:
         """Report each delivery with the status that it has now that all the others are in."""
-        if plan.is_idle and not plan.feed.rule.covers:
-            return
-        state = state_of(plan.ledger, plan.feed)
-        if self._job.load != "nothing" and state.held_back:
-            self._report.warnings.append(f"{plan.name}: {state.held_back}")
+        worked_on = {delivery for feed, delivery in self._outcomes if feed == plan.name}
+        with Conclusion(plan, self._job, self._report) as conclusion:
+            self._settle(plan, conclusion.deliveries())
+            conclusion.warn_and_compact(worked_on, self._findings)
+
+    def _settle(self, plan: FeedPlan, known: list[Delivery]) -> None:
         copied = {one.delivery for one in plan.files.to_fetch}
-        for one in state.deliveries:
+        for one in known:
             if outcome := self._outcomes.get((plan.name, one.delivery)):
                 self._outcomes[plan.name, one.delivery] = _with_status_of(one, outcome)
                 continue
-            outcome = Outcome(feed=plan.name, file=one.file, delivery=one.delivery, status=one.status)
+            outcome = replace(plan.planned(one), status=one.status)
             # An empty snapshot is not read again, but like any failed file it is reported until it is mended.
             if one.status == "failed" and not one.needs_load and plan.may_load(one):
                 self._record(replace(outcome, rows=0, rejected_rows=one.rejected_rows, error=printable(str(one.error))))
             elif one.delivery in copied:
                 self._record(outcome)
 
-    def _compact(self, plan: FeedPlan) -> None:
-        """Of shards that run together, only the first does it. It changes no answer, so a fault is only a warning."""
-        from appendload.run.compact import UNPACKED, compact
-
-        ledger, shard = plan.ledger, self._job.selection.shard
-        if shard and shard[0]:
-            return
-        try:
-            if not plan.is_idle or len(ledger.names) - packed_count(ledger.cache) >= UNPACKED:
-                with memory_errors():
-                    compact(self._config, ledger, only_if_it_pays=True)
-        except AppendloadError as error:
-            self._report.warnings.append(f"{plan.name}: it was not compacted, so queries may be slower: {error}")
-
 
 def _with_status_of(one: Delivery, outcome: Outcome) -> Outcome:
     if outcome.status == "failed":
-        mended = one.corrected or (one.status == "superseded" and not one.data)
+        mended = one.corrected or (one.status in ("superseded", "withdrawn") and not one.data)
         return replace(outcome, status=one.status) if mended else outcome
     return replace(outcome, status=one.status)
 

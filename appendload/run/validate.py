@@ -1,14 +1,17 @@
 """Checks one file against a feed's contract, and writes nothing to the lake."""
 
+import os
 import tempfile
 from pathlib import Path
 
 import pyarrow.parquet as pq
 
 from appendload import times
-from appendload.config import Config, Feed, Location
+from appendload.config import DEFAULT_SUPPLIER, Config, Feed, Location
+from appendload.config.suppliers import names_suppliers
 from appendload.errors import UsageError
 from appendload.ledger.statuses import deliveries_if_loaded
+from appendload.ledger.suppliers import suppliers_of
 from appendload.load import Lineage, Pipeline
 from appendload.results import RejectedRow, Validation
 from appendload.sources import open_source
@@ -26,24 +29,45 @@ def local_copy(config: Config, feed: Feed, file: str, scratch: Path) -> Path:
         if not Path(file).is_file():
             raise UsageError(f"There is no file {file}.")
         return Path(file)
-    own, wanted = feed.source.location, Location.model_construct(url=file)
-    if isinstance(own, Location) and own.scheme == wanted.scheme:
-        wanted = own.model_copy(update={"url": file})
+    own, wanted = feed.source.location, Location.model_construct(url=file.replace("${", "$${"))
+    if isinstance(own, Location) and own.expanded().scheme == wanted.scheme:
+        wanted = own.model_copy(update={"url": wanted.url})
     there = feed.model_copy(update={"source": feed.source.model_copy(update={"location": wanted})})
     source = open_source(there, SourceContext(config.folder))
     assert isinstance(source, FileSource)
-    source.open_folder("").download(wanted.path, scratch / "raw")
+    source.open_folder("").download(source.location.path, scratch / "raw")
     return scratch / "raw"
 
 
-def validate_file(config: Config, feed_name: str, file: str) -> Validation:
+def supplier_of_file(config: Config, feed_name: str, file: str, named: str | None) -> str | None:
+    """The one that is named, or else the one in whose folder the file lies."""
     feed = config.feed(feed_name)
+    if not feed.has_suppliers:
+        if named:
+            raise UsageError(f"Feed {feed_name} has no suppliers.")
+        return None
+    if named:
+        return feed.name_today(named)
+    keys = [Location.model_construct(url=file).path]
+    if "://" not in file:
+        keys = [os.path.relpath(file, config.folder), str(Path(file).absolute())]
+    found = {*suppliers_of(feed, [(None, key) for key in keys])} - {feed.name_today(DEFAULT_SUPPLIER)}
+    if not found and (not feed.source.location or names_suppliers(feed.source.location)):
+        raise UsageError(
+            f"The path of {printable(file)} does not show whose file it is. Name its supplier with --supplier."
+        )
+    return found.pop() if found else feed.name_today(DEFAULT_SUPPLIER)
+
+
+def validate_file(config: Config, feed_name: str, file: str, supplier: str | None) -> Validation:
+    supplier = supplier_of_file(config, feed_name, file, supplier)
+    feed = config.feed(feed_name).of(supplier)
     contract, name = feed.contract, Path(file).name
     received_at = contract.time_of(file, file, times.now()) or times.now()
     rejects: list[RejectedRow] = []
     with disk_errors(file), tempfile.TemporaryDirectory(prefix="appendload-") as folder:
         raw = local_copy(config, feed, file, Path(folder))
-        result = Pipeline(contract, config.folder).convert(raw, Lineage("", name, received_at), Path(folder))
+        result = Pipeline(contract, config.folder).convert(raw, Lineage("", name, received_at, supplier), Path(folder))
         if result.rejects:
             with pq.ParquetFile(result.rejects) as found:
                 rejects = next(found.iter_batches(_SHOWN, columns=list(RejectedRow.__annotations__))).to_pylist()

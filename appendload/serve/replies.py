@@ -15,7 +15,7 @@ from appendload.results import FeedStatus
 from appendload.serve.request import PageQuery
 from appendload.tabular import as_json, write_csv
 
-_STATUSES: Final = ("loaded", "failed", "pending", "superseded", "repeat", "retracted")
+_STATUSES: Final = ("loaded", "failed", "pending", "superseded", "repeat", "retracted", "withdrawn")
 FORMATS = {"json": "application/json", "csv": "text/csv", "arrow": "application/vnd.apache.arrow.stream"}
 
 

@@ -28,7 +28,21 @@ def scheme_of(location: Location | DatabaseTable) -> str:
     return scheme
 
 
+def source_owners(feed: Feed) -> list[str | None]:
+    """One for each of a feed's sources: None for its own, and the name of each supplier that has one."""
+    own = [name for name, supplier in feed.suppliers.items() if supplier.has_own_source]
+    return [None, *own] if feed.source.location else [*own]
+
+
+def owner_of(feed: Feed, supplier: str | None) -> str | None:
+    """Whose source has this supplier's files."""
+    return supplier if feed.of(supplier).has_own_source else None
+
+
 def open_source(feed: Feed, context: SourceContext) -> Source:
-    module, _, class_name = SOURCES[scheme_of(feed.source.location)].rpartition(".")
+    location = feed.of(context.owner).source.location
+    assert location
+    scheme = scheme_of(location.expanded(context.environment) if isinstance(location, Location) else location)
+    module, _, class_name = SOURCES[scheme].rpartition(".")
     source: Source = getattr(import_module(f"{__name__}.{module}"), class_name)(feed, context)
     return source

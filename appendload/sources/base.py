@@ -1,15 +1,16 @@
 """The interface of a source."""
 
+import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
 from appendload.config import Feed
 from appendload.ledger import Ledger, Selection
-from appendload.ledger.entries import SourceFacts
+from appendload.ledger.entries import PresenceEntry, SourceFacts
 
 
 class NotCopied(Exception):
@@ -23,6 +24,9 @@ class SourceContext:
     lake_root: Path | None = None
     """The lake's own folder, whose files are never a supplier's."""
     warn: Callable[[str], None] = lambda message: None
+    owner: str | None = None
+    """The supplier whose own source this is. None for the feed's."""
+    environment: Mapping[str, str] = field(default_factory=lambda: os.environ)
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,11 @@ class SourceFile:
     sequence: int
     handle: Any
     """Whatever the source needs in order to fetch it. It must survive pickling."""
+    supplier: str | None = None
+    is_latest: bool = True
+    """Whether it is what its path holds now."""
+    ended: datetime | None = None
+    """If not, when it was overwritten or deleted, where the source says."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +59,10 @@ class Plan:
     """Those of them that the run was asked for, oldest first."""
     to_load: Selection | None
     """Which of the deliveries that were copied earlier the run may load. None means none of them."""
+    removals: list[PresenceEntry] = field(default_factory=list)
+    """To record before anything is fetched."""
+    suppliers: set[str] = field(default_factory=set)
+    """Those of whom the source has a file."""
 
 
 @dataclass(frozen=True)

@@ -3,22 +3,24 @@
 import os
 import re
 from abc import abstractmethod
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 from typing import Protocol
 
-from appendload import hashes, times
-from appendload.config import Feed, Location
-from appendload.config.patterns import WILDCARD, glob_regex
+from appendload.config import DEFAULT_SUPPLIER, Feed, Location
+from appendload.config.patterns import SUPPLIER, WILDCARD, escaped, supplier_regex, with_files
 from appendload.errors import StoreError
-from appendload.ledger import Ledger, Selection
-from appendload.ledger.entries import SourceFacts, subjects
+from appendload.ledger import DeliveryEntry, Ledger, Selection
+from appendload.ledger.entries import PresenceEntry, SourceFacts, subjects
+from appendload.ledger.suppliers import copies_by_supplier
 from appendload.sources.base import Fetched, NotCopied, Plan, Source, SourceContext, SourceFile
-from appendload.sources.versions import unseen_versions
+from appendload.sources.removals import Presence
+from appendload.sources.versions import delivery_id, unseen_versions, with_ids_in_ledger
 from appendload.store import Changed, Denied, Missing, StoredObject
 from appendload.store.base import Listing
-from appendload.text import shown, some
+from appendload.text import of_supplier, shown, some
 
 _NOT_DATA = re.compile(
     r"(^|/)(\.(?!\.?/)|~\$|(_temporary|_delta_log|__MACOSX)/)"
@@ -26,6 +28,8 @@ _NOT_DATA = re.compile(
     r"|(\.(part|partial|filepart|tmp|temp|crdownload|crc|_COPYING_)|~|_\$folder\$)$",
     re.IGNORECASE,
 )
+Copies = dict[str | None, list[DeliveryEntry]]
+ListedFiles = dict[str | None, list[SourceFile]]
 
 
 class FileStore(Protocol):
@@ -50,11 +54,17 @@ class FileSource(Source):
 
     def __init__(self, feed: Feed, context: SourceContext) -> None:
         super().__init__(feed, context)
-        assert isinstance(feed.source.location, Location)
-        self.location = feed.source.location
-        base, self._glob = self._split(self.location.path)
+        location = feed.of(context.owner).source.location
+        assert isinstance(location, Location)
+        self.location = location.expanded(context.environment)
+        base, self._glob = self._split(with_files(self.location.path))
+        if context.owner:
+            self._glob = escaped(context.owner).join(SUPPLIER.split(self._glob))
+        self._match = re.compile(supplier_regex(self._glob)).fullmatch
         self.store = self.open_folder(base)
         self._base = base if self.location.scheme else base.removeprefix("./")
+        self._markers = {marker for own in feed.with_suppliers if (marker := own.source.ready_marker)}
+        self._waiting: set[str] = set()
 
     @abstractmethod
     def open_folder(self, folder: str) -> FileStore:
@@ -77,28 +87,65 @@ class FileSource(Source):
         return path[:cut], path[cut:]
 
     def list_files(self) -> list[SourceFile]:
-        marker = self.feed.source.ready_marker
+        files, self._waiting = self._look(self.context.warn)
+        return files
+
+    def _look(self, warn: Callable[[str], None]) -> tuple[list[SourceFile], set[str]]:
+        """The files that are ready, and the folders that wait for their marker."""
         depth = None if "**" in self._glob else self._glob.count("/") + 1
         prefix = WILDCARD.split(self._glob)[0]
-        if marker:
+        if self._markers:
             prefix = prefix[: prefix.rfind("/") + 1]
         everything = self.store.list(prefix, versions=True, depth=depth)
-        matches = re.compile(glob_regex(self._glob)).fullmatch
-        files = [item for item in everything if matches(item.key) and self._is_data(item.key)]
+        files = [item for item in everything if self._match(item.key) and self._is_data(item.key)]
         if not files:
-            self.context.warn(f"source {shown(self.location.url, 200)} matches no file. {self._what_is_there()}")
-        return self._identified(self._ready(files, everything, marker) if marker else files)
+            warn(f"source {shown(self.location.url, 200)} matches no file. {self._what_is_there()}")
+        for item in (item for item in files if not self._is_ours(item.key)):
+            supplier = self._supplier_of(item.key)
+            own = self.feed.of(supplier).source.location
+            if isinstance(own, Location) and not re.fullmatch(own.key_regex or ".*", self._base + _as_text(item.key)):
+                warn(f"{of_supplier(supplier)}it has a source of its own, so {shown(item.key, 200)} is not read.")
+                break
+        files = [item for item in files if self._is_ours(item.key)]
+        waiting = self._not_ready(files, everything) if self._markers else {}
+        for marker in sorted(set(waiting.values())):
+            folders = {self._folder_of(key) or "./" for key, wanted in waiting.items() if wanted == marker}
+            warn(f"waiting for {marker} in {some(sorted(folders))}.")
+        return self._identified([item for item in files if item.key not in waiting]), set(map(self._folder_of, waiting))
+
+    def _folder_of(self, key: str) -> str:
+        return self._base + _as_text(key[: key.rfind("/") + 1])
+
+    def _supplier_of(self, key: str) -> str | None:
+        if self.context.owner or not self.feed.has_suppliers:
+            return self.context.owner
+        found = self._match(key)
+        return self.feed.name_today(_as_text(found[1]) if found and found.groups() else DEFAULT_SUPPLIER)
+
+    def _is_ours(self, key: str) -> bool:
+        """A supplier that has a source of its own is not read from the feed's."""
+        return bool(self.context.owner) or not self.feed.of(self._supplier_of(key)).has_own_source
 
     def _identified(self, files: list[StoredObject]) -> list[SourceFile]:
         found, same_time, same_id = [], Counter[object](), Counter[str]()
         for item in files:
             file = _as_text(item.key)
-            identity = [self._base + file, times.iso(item.modified), item.size, item.etag]
-            first = hashes.of_value(identity, 20)
+            first = delivery_id(self._base + file, item, self.context.owner)
             # A, B, A within one second: only the version id tells the two A apart.
-            delivery = hashes.of_value([*identity, item.version], 20) if same_id[first] else first
-            sequence = same_time[file, item.modified]
-            found.append(SourceFile(delivery, file, self._base + file, item.modified, item.size, sequence, item))
+            delivery = delivery_id(self._base + file, item, self.context.owner, True) if same_id[first] else first
+            one = SourceFile(
+                delivery=delivery,
+                file=file,
+                source_key=self._base + file,
+                modified=item.modified,
+                size=item.size,
+                sequence=same_time[file, item.modified],
+                handle=item,
+                supplier=self._supplier_of(item.key),
+                is_latest=item.latest,
+                ended=item.ended,
+            )
+            found.append(one)
             same_id[first] += 1
             same_time[file, item.modified] += 1
         return found
@@ -106,15 +153,17 @@ class FileSource(Source):
     def _is_data(self, key: str) -> bool:
         if self.context.lake_root and f"{self.store.url}{key}".startswith(f"{self.context.lake_root}/"):
             return False
-        return not _NOT_DATA.search(key) and key.rpartition("/")[2] != self.feed.source.ready_marker
+        return not _NOT_DATA.search(key) and key.rpartition("/")[2] not in self._markers
 
-    def _ready(self, files: list[StoredObject], everything: list[StoredObject], marker: str) -> list[StoredObject]:
-        """A marker releases its own folder and those below it."""
-        marked = {Path(item.key).parent for item in everything if item.latest and Path(item.key).name == marker}
-        waiting = {item.key for item in files if marked.isdisjoint(Path(item.key).parents)}
-        if folders := sorted({f"{self._base}{_as_text(key[: key.rfind('/') + 1])}" or "./" for key in waiting}):
-            self.context.warn(f"waiting for {marker} in {some(folders)}.")
-        return [item for item in files if item.key not in waiting]
+    def _not_ready(self, files: list[StoredObject], everything: list[StoredObject]) -> dict[str, str]:
+        """The marker that each such key waits for. A marker releases its own folder and those below it."""
+        there = {Path(item.key) for item in everything if item.latest and Path(item.key).name in self._markers}
+        wanted = {item.key: self.feed.of(self._supplier_of(item.key)).source.ready_marker for item in files}
+        return {
+            key: marker
+            for key, marker in wanted.items()
+            if marker and there.isdisjoint(folder / marker for folder in Path(key).parents)
+        }
 
     def _what_is_there(self) -> str:
         try:
@@ -127,15 +176,53 @@ class FileSource(Source):
             return f"{self.store.url} could not be listed to show what is there."
 
     def plan(self, listed: list[SourceFile], ledger: Ledger, asked: Selection, full: bool) -> Plan:
-        known = subjects(ledger.names, "delivery")
-        if all(one.delivery in known for one in listed):
-            return Plan([], [], asked)
-        unseen = unseen_versions(listed, ledger.of_kind("delivery"), self.context.warn)
+        suppliers = {one.supplier for one in listed if one.supplier}
+        # With nothing new and nothing gone, the entries' names are enough.
+        is_as_copied = {one.delivery for one in listed if one.is_latest} == subjects(ledger.names, "delivery")
+        if not listed or (is_as_copied and all(one.is_latest for one in listed) and not subjects(ledger.names, "seen")):
+            return Plan([], [], asked, [], suppliers)
+        copied, unseen = copies_by_supplier(ledger, self.feed), []
+        by_supplier = self._by_supplier(listed, copied, asked)
+        for supplier, files in by_supplier.items():
+            unseen += unseen_versions(files, copied.get(supplier, []), self.context.warn)
+        # The ledger may have a file that came after the listing, so only a second one shows that a file has gone.
+        if removals := self._removals(by_supplier, copied, ledger):
+            again, waiting = self._look(lambda warning: None)
+            self._waiting |= waiting
+            confirmed = self._removals(self._by_supplier(again, copied, asked), copied, ledger)
+            removals = [entry for entry in removals if entry in confirmed]
         timed = sorted(((self._received_at(one), one) for one in unseen), key=lambda pair: pair[0])
-        return Plan(unseen, [one for when, one in timed if asked.has(self.feed, one.file, when)], asked)
+        to_fetch = [one for when, one in timed if asked.has(self.feed, one.supplier, one.file, when)]
+        return Plan(unseen, to_fetch, asked, removals, suppliers)
+
+    def _by_supplier(self, listed: list[SourceFile], copied: Copies, asked: Selection) -> ListedFiles:
+        found: ListedFiles = defaultdict(list)
+        for one in listed:
+            if asked.has_supplier(one.supplier):
+                found[one.supplier].append(one)
+        if owner := self.context.owner:
+            found[owner] = with_ids_in_ledger(found[owner], copied.get(owner, []))
+        return found
+
+    def _removals(self, listed: ListedFiles, copied: Copies, ledger: Ledger) -> list[PresenceEntry]:
+        """A supplier with no file at all is passed over, as that is also how a folder looks that is not mounted."""
+        last_seen = ledger.last_seen()
+        return [
+            entry
+            for supplier, files in listed.items()
+            if files
+            for entry in Presence(
+                self.feed.of(supplier).contract, files, copied.get(supplier, []), last_seen, self._was_looked_for
+            ).news()
+        ]
+
+    def _was_looked_for(self, source_key: str) -> bool:
+        key = source_key.removeprefix(self._base)
+        in_source = source_key.startswith(self._base) and self._match(key) and self._is_data(key)
+        return bool(in_source) and self._folder_of(key) not in self._waiting
 
     def _received_at(self, one: SourceFile) -> datetime:
-        return self.feed.contract.time_of(one.source_key, one.file, one.modified) or one.modified
+        return self.feed.of(one.supplier).contract.time_of(one.source_key, one.file, one.modified) or one.modified
 
     def fetch(self, wanted: SourceFile, target: Path) -> Fetched:
         item: StoredObject = wanted.handle
@@ -155,4 +242,6 @@ class FileSource(Source):
             etag=item.etag,
             version=item.version,
         )
+        if wanted.supplier:
+            facts["supplier"] = wanted.supplier
         return Fetched(target, sha256, wanted.modified, facts)

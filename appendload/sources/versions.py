@@ -4,12 +4,36 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 
-from appendload import times
+from appendload import hashes, times
 from appendload.ledger import DeliveryEntry
 from appendload.sources.base import SourceFile
+from appendload.store import StoredObject
 from appendload.text import shown
 
 _SEQUENCE_STEP = 1000  # Leaves room for an older version that comes to light later.
+
+
+def delivery_id(source_key: str, item: StoredObject, owner: str | None, with_version: bool = False) -> str:
+    """Two suppliers' own sources can have the same key, so there the supplier is part of the id."""
+    identity = [source_key, times.iso(item.modified), item.size, item.etag]
+    return hashes.of_value(identity + [item.version] * with_version + [{"supplier": owner}] * bool(owner), 20)
+
+
+def with_ids_in_ledger(listed: list[SourceFile], copied: list[DeliveryEntry]) -> list[SourceFile]:
+    """Files that were copied before their supplier had this source or this name keep the ids that they got then."""
+    known = {entry["delivery"] for entry in copied}
+    listed_ids = {one.delivery for one in listed}
+    earlier: dict[tuple[object, ...], list[str]] = defaultdict(list)
+    for entry in sorted(copied, key=lambda entry: entry["sequence"]):
+        if entry["delivery"] not in listed_ids:
+            earlier[entry["source_key"], entry["modified_at"], entry["size"], entry.get("etag")].append(
+                entry["delivery"]
+            )
+    found = []
+    for one in listed:
+        ids = earlier.get((one.source_key, times.iso(one.modified), one.size, one.handle.etag))
+        found.append(replace(one, delivery=ids.pop(0)) if ids and one.delivery not in known else one)
+    return found
 
 
 def unseen_versions(

@@ -38,6 +38,8 @@ class StoredObject:
     etag: str = ""
     version: str | None = None
     latest: bool = True
+    ended: datetime | None = None
+    """For a version that is not the latest: when it was overwritten or deleted."""
 
 
 class Store(Protocol):

@@ -17,7 +17,8 @@ from appendload.store.base import Missing, Store
 from appendload.store.folder import SCRATCH, disk_errors
 from appendload.store.local_cache import ABANDONED_SECONDS, LocalCache
 
-FORMAT = 1
+FORMAT = 2
+"""The newest that this release reads. A lake has format 1 until it uses something that needs a later one."""
 MARKER = "appendload.json"
 HASH_LENGTH = 16
 RAW = "raw"  # The name of a supplier's file in a scratch folder.
@@ -31,8 +32,8 @@ class Damaged(DataError):
         self.url, self.fault = url, fault
 
 
-def marker() -> bytes:
-    return json.dumps({"format": FORMAT}).encode()
+def marker(version: int = 1) -> bytes:
+    return json.dumps({"format": version}).encode()
 
 
 def hash_in(key: str) -> str:
@@ -50,6 +51,7 @@ class Lake:
     def __init__(self, store: Store) -> None:
         self.store = store
         self._checked = self._writable = False
+        self._format = 1
 
     def check_format(self) -> None:
         """Refuse a lake from a newer release. One that does not exist yet is empty."""
@@ -66,7 +68,7 @@ class Lake:
                 f"The lake at {self.store.url} has format {version}, and this release reads up to {FORMAT}. "
                 "Upgrade appendload."
             )
-        self._checked = True
+        self._checked, self._format = True, version
 
     def exists(self) -> bool:
         self.check_format()
@@ -86,6 +88,18 @@ class Lake:
                 "each other. Nothing was written to the ledger. Use a store, or a version of it, that has them."
             )
         self._writable = True
+
+    def raise_format(self, version: int) -> None:
+        """Before writing what a release that reads only older formats would misread."""
+        if version <= self._format:
+            return
+        self._checked = False
+        self.check_format()
+        if version > self._format:
+            with self.scratch() as scratch:
+                (scratch / MARKER).write_bytes(marker(version))
+                self.store.upload(MARKER, scratch / MARKER, replace=True)
+            self._checked, self._format = True, version
 
     @contextmanager
     def scratch(self, *, beside_lake: bool = True) -> Iterator[Path]:

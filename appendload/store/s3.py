@@ -1,6 +1,7 @@
 """A prefix in an S3 bucket as a store."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -17,6 +18,22 @@ from appendload.store.s3_client import make_client, s3_errors
 
 PART = 16 << 20
 _MOST_PARTS = 10_000
+Items = list[Any]
+
+
+def _ends(versions: Items, deletes: Items) -> dict[tuple[str, str | None], datetime]:
+    """When each version that is not the latest was overwritten or deleted. `versions` are oldest first."""
+    deleted: dict[str, list[datetime]] = defaultdict(list)
+    for marker in deletes:
+        deleted[marker["Key"]].append(datetime.fromisoformat(marker["LastModified"]))
+    ends, next_written = {}, dict[str, datetime]()
+    for item in reversed(versions):
+        key, written = item["Key"], datetime.fromisoformat(item["LastModified"])
+        later = [moment for moment in (*deleted.get(key, ()), next_written.get(key)) if moment and moment >= written]
+        if item.get("IsLatest") == "false" and later:
+            ends[key, item.get("VersionId")] = min(later)
+        next_written[key] = written
+    return ends
 
 
 class S3Store:
@@ -34,11 +51,16 @@ class S3Store:
     def _at(self, key: str) -> dict[str, Any]:
         return {**self._bucket, "Key": self._prefix + key}
 
-    def _pages(self, operation: Any, field: str, prefix: str, flat: bool) -> Iterator[Any]:
+    def _pages(
+        self, operation: Any, field: str, prefix: str, flat: bool, deletes: Items | None = None
+    ) -> Iterator[Any]:
+        """Delete markers are added to `deletes`."""
         options = {**self._bucket, "Prefix": self._prefix + prefix} | ({"Delimiter": "/"} if flat else {})
         with s3_errors(self.url + prefix, "s3:ListBucket on the bucket (and set requester_pays if it asks for that)"):
             for page in self._client.get_paginator(operation).paginate(**options):
                 stop_if_asked()
+                if deletes is not None:
+                    deletes += page.get("DeleteMarkers", ())
                 yield from page.get(field, ())
 
     def names(self, folder: str) -> list[str]:
@@ -52,12 +74,13 @@ class S3Store:
 
     def list(self, prefix: str = "", *, versions: bool = False, depth: int | None = None) -> Listing:
         flat = depth == prefix.count("/") + 1
-        items = None
+        items, deletes = None, Items()
         if versions:
             with suppress(Denied):  # S3 lists each key's versions newest first.
-                items = [*self._pages("list_object_versions", "Versions", prefix, flat)][::-1]
+                items = [*self._pages("list_object_versions", "Versions", prefix, flat, deletes)][::-1]
         if items is None:
             items = [*self._pages("list_objects_v2", "Contents", prefix, flat)]
+        ends = _ends(items, deletes)
         found = (
             StoredObject(
                 item["Key"][len(self._prefix) :],
@@ -66,6 +89,7 @@ class S3Store:
                 item["ETag"].strip('"'),
                 item.get("VersionId"),
                 item.get("IsLatest") != "false",
+                ends.get((item["Key"], item.get("VersionId"))),
             )
             for item in items
         )

@@ -124,6 +124,6 @@ class Inspection:
 
     def _check_checkpoint(self, config: Config) -> None:
         with Session(config, self.lake, ledgers=[self.ledger]) as session, session.errors():
-            feed = session.feed(self.ledger.feed_name).checkpointed
-            if feed.checkpoint and not checkpoint_agrees(feed):
-                self.damage.append(Damage(feed.checkpoint.key, "does not agree with the plain rule", "cache"))
+            for feed in (group.checkpointed for group in session.feed(self.ledger.feed_name).groups):
+                if feed.checkpoint and not checkpoint_agrees(feed):
+                    self.damage.append(Damage(feed.checkpoint.key, "does not agree with the plain rule", "cache"))

@@ -7,14 +7,14 @@ from pathlib import Path
 from appendload import hashes
 from appendload.config import Config
 from appendload.errors import DataError
-from appendload.lazy import lazy
-from appendload.ledger import Entry, Ledger
-from appendload.ledger.entries import encode, objects_named_by
+from appendload.ledger import DeliveryEntry, Entry, Ledger
+from appendload.ledger.entries import encode, format_needed, objects_named_by
 from appendload.ledger.pack import packs
+from appendload.ledger.suppliers import suppliers_of
 from appendload.load import Pipeline, load_delivery
 from appendload.run.compact import compact
-from appendload.sources import open_source
-from appendload.sources.base import NotCopied, Source, SourceContext, SourceFile
+from appendload.sources import open_source, owner_of, source_owners
+from appendload.sources.base import Fetched, NotCopied, Source, SourceContext, SourceFile
 from appendload.sources.raw_copy import record_copy
 from appendload.sources.versions import unseen_versions
 from appendload.store import Denied, Missing
@@ -32,6 +32,7 @@ class Repair:
         self.ledger = Ledger(self.lake, self.name)
         self._replay = replayer(config, self.ledger)
         self._remade: list[Entry] = []
+        self._listings: dict[str | None, tuple[Source, list[SourceFile]]] = {}
 
     def mend(self, damage: Damage) -> str | None:
         """Returns what to do if it cannot."""
@@ -39,7 +40,7 @@ class Repair:
         try:
             with self.lake.scratch() as scratch:
                 if damage.part == "marker":
-                    self.store.create(MARKER, marker())
+                    self.store.create(MARKER, marker(max(map(format_needed, self.found.entries.values()))))
                 else:
                     ways.get(damage.part, self._parquet)(damage, scratch)
         except Damaged as other:
@@ -48,41 +49,52 @@ class Repair:
             return str(error)
         return None
 
-    @lazy
-    def _source(self) -> Source:
+    def _listed_by(self, owner: str | None) -> list[SourceFile]:
         if self.feed.source.is_database:
             raise DataError(f"A table cannot be read again as it was. {_BACKUP} Or retract it, and `run --full`.")
-        return open_source(self.feed, SourceContext(self.config.folder, self.store.root))
+        if owner not in source_owners(self.feed):
+            return []
+        if owner not in self._listings:
+            source = open_source(self.feed, SourceContext(self.config.folder, self.store.root, owner=owner))
+            self._listings[owner] = source, source.list_files()
+        return self._listings[owner][1]
 
-    @lazy
-    def _listed(self) -> list[SourceFile]:
-        return self._source.list_files()
+    def _fetch(self, listed: SourceFile, scratch: Path) -> Fetched:
+        return self._listings[owner_of(self.feed, listed.supplier)][0].fetch(listed, scratch / "raw")
+
+    def _supplier_of(self, copied: DeliveryEntry) -> str | None:
+        return suppliers_of(self.feed, [(copied.get("supplier"), copied["source_key"])])[0]
 
     def _entry(self, damage: Damage, scratch: Path) -> None:
         subject, kind = damage.key.rpartition("/")[2].split(".")[:2]
+        contracts = {own.contract.hash: own.contract for own in self.feed.with_suppliers}
         if damage.entry:
             (scratch / "entry").write_bytes(encode(damage.entry))
             self.store.upload(damage.key, scratch / "entry", replace=True)
-        elif kind == "contract" and subject == self.feed.contract.hash:
+        elif kind == "contract" and subject in contracts:
             self.store.delete(damage.key)
-            self.ledger.record_contract(self.feed.contract)
+            self.ledger.record_contract(contracts[subject])
         elif kind in ("load", "failure"):
             copied = self.ledger.delivery(subject)
             raw = self.lake.fetch(copied["raw"], scratch)
             self.store.delete(damage.key)
-            load_delivery(
-                self.ledger, self.feed, Pipeline(self.feed.contract, self.config.folder), copied, scratch, raw=raw
-            )
+            supplier = self._supplier_of(copied)
+            pipeline = Pipeline(self.feed.of(supplier).contract, self.config.folder)
+            load_delivery(self.ledger, self.feed, pipeline, copied, scratch, supplier=supplier, raw=raw)
         elif kind == "delivery" and (listed := self._listed_as(subject)):
             self.store.delete(damage.key)
-            record_copy(self.ledger, self.feed.contract, self._source.fetch(listed, scratch / "raw"))
+            record_copy(self.ledger, self.feed.of(listed.supplier).contract, self._fetch(listed, scratch))
         else:
             raise DataError(f"No other copy of this entry exists. {_BACKUP}")
 
     def _listed_as(self, delivery: str) -> SourceFile | None:
         copied = [entry for entry in self.found.entries.values() if entry["kind"] == "delivery"]
-        unseen = unseen_versions(self._listed, copied, lambda warning: None)
-        return next((one for one in unseen if one.delivery == delivery), None)
+        for listed in map(self._listed_by, source_owners(self.feed)):
+            for lost in (one for one in listed if one.delivery == delivery):
+                own = [entry for entry in copied if entry["source_key"] == lost.source_key or not lost.supplier]
+                unseen = unseen_versions([one for one in listed if one.supplier == lost.supplier], own, lambda _: None)
+                return next((one for one in unseen if one.delivery == delivery), None)
+        return None
 
     def _raw(self, damage: Damage, scratch: Path) -> None:
         """Take the same bytes from another raw copy, or else from the supplier."""
@@ -93,10 +105,10 @@ class Repair:
                 with suppress(Missing):
                     if self.store.download(other["raw"], scratch / "raw") == copied["sha256"]:
                         return self.store.upload(damage.key, scratch / "raw", replace=True)
-        for listed in self._listed:
+        for listed in self._listed_by(owner_of(self.feed, self._supplier_of(copied))):
             if listed.file.rpartition("/")[2] == copied["file"].rpartition("/")[2] and listed.size == copied["size"]:
                 with suppress(NotCopied, Denied):
-                    if self._source.fetch(listed, scratch / "raw").sha256 == copied["sha256"]:
+                    if self._fetch(listed, scratch).sha256 == copied["sha256"]:
                         return self.store.upload(damage.key, scratch / "raw", replace=True)
         raise DataError(f"The supplier no longer has these bytes of {copied['file']}. {_BACKUP}")
 

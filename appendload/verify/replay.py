@@ -26,7 +26,7 @@ def replayer(config: Config, ledger: Ledger) -> Callable[[OutcomeEntry, Path], t
     def replay(outcome: OutcomeEntry, scratch: Path) -> tuple[Path | None, Path | None]:
         copied = ledger.delivery(outcome["delivery"])
         reader, raw = pipeline(outcome["contract"]), ledger.lake.fetch(copied["raw"], scratch)
-        result = reader.convert(raw, lineage_of(reader.contract, copied), scratch)
+        result = reader.convert(raw, lineage_of(reader.contract, copied, outcome.get("supplier")), scratch)
         then = (outcome["rows"] if outcome["kind"] == "load" else result.rows, outcome["rejected_rows"])
         if (result.rows, result.rejected_rows) != then or (outcome["kind"] == "load" and result.error):
             raise DataError(

@@ -1,14 +1,31 @@
 -- The complete batches that came after some candidate, and so may cover its rows.
 -- What a batch covers depends only on its loads and the settings, so a hash of its loads identifies that.
+{% from "macros.sql" import same_supplier with context %}
 {% if may_be_covered %}
-select
-    batches.batch,
-    batches.position,
-    left(sha256(to_json(list(loads.data order by loads.position))::varchar), 12) as loads_hash
+with hashed as (
+    select batch, left(sha256(to_json(list(data order by position))::varchar), 12) as loads_hash
+    from {{ ref("loaded_deliveries") }}
+    group by batch
+),
+
+identified as (
+    {% if hold_shrink and scope %}
+    -- Here it also depends on the snapshots before it.
+    select
+        batches.batch,
+        bit_xor(hash(loads_hash, has_all_parts)) over (partition by supplier order by position)::varchar as loads_hash
+    from {{ ref("batches") }}
+    join hashed on hashed.batch = batches.batch
+    {% else %}
+    select * from hashed
+    {% endif %}
+)
+
+select batches.batch, batches.supplier, batches.position, identified.loads_hash
 from {{ ref("complete_batches") }} as batches
-join {{ ref("loaded_deliveries") }} as loads on loads.batch = batches.batch
-where batches.position > (select min(position) from {{ ref("candidates") }})
-group by batches.batch, batches.position
+join identified on identified.batch = batches.batch
+join (select supplier, min(position) as position from {{ ref("candidates") }} group by supplier) as first_candidate
+    on {{ same_supplier("first_candidate.supplier", "batches.supplier") }} and batches.position > first_candidate.position
 {% else %}
-select null::varchar as batch, null::bigint as position, null::varchar as loads_hash where false
+select null::varchar as batch, null::varchar as supplier, null::bigint as position, null::varchar as loads_hash where false
 {% endif %}

@@ -1,7 +1,7 @@
 -- The part of `kept_winners` that has to be looked up in the new loads.
 select {{ row | names }} from {{ ref("checkpoint_rows") }}
 {% if keyed and new_positions %}
-anti join {{ ref("loaded_rows") }} on
+anti join {{ ref("new_rows" if suppliers else "loaded_rows") }} as loaded_rows on
     {% for column in key %}
     {{ "and " if not loop.first }}loaded_rows.{{ column | name }} {{ "=" if new_range and new_range.column == column else "is not distinct from" }} checkpoint_rows.{{ column | name }}
     {% endfor %}

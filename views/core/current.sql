@@ -1,3 +1,3 @@
 -- F: the current rows. F_as_of(t) is the same, over the deliveries received by t.
-select {{ columns | names }}, _received_at, _file, _row, _delivery
+select {{ columns | names }}, _received_at, _file, _row, _delivery{{ ", _supplier" if suppliers }}
 from {{ ref("current_rows") }}

@@ -6,6 +6,9 @@ with covered as (
         _batch,
         {% if window %}
         case when bool_or(_snapshot) then 'every row'
+            {% if window_span %}
+            when min(_after) >= min(_least) then {{ (window ~ " after ") | literal }} || min(_after) || ' up to ' || max(_greatest)
+            {% endif %}
             else {{ (window ~ " from ") | literal }} || min(_least) || ' to ' || max(_greatest) end
         {% else %}
         'every row'
@@ -25,6 +28,9 @@ select
         when status <> 'loaded' then 'nothing: not loaded'
         when not batches.would_cover then 'nothing: not a snapshot'
         when batches.held_back is not null then 'nothing: ' || batches.held_back
+        {% if hold_shrink and scope %}
+        when covered._batch is null and batches.is_snapshot and batches.rows > 0 then 'nothing: it shrank by more than hold_shrink'
+        {% endif %}
         {% if max_window %}
         when covered._batch is null and statuses.rows > 0 then 'nothing: wider than max_window'
         {% endif %}
@@ -33,7 +39,7 @@ select
     {% else %}
     {{ "'unknown: rows cannot be read'" if rows_unreadable else "'nothing: mode is upsert'" }} as covers,
     {% endif %}
-    statuses.rows, rejected_rows, error, warnings, sha256
+    statuses.rows, rejected_rows, error, warnings, sha256{{ ", statuses.supplier as _supplier" if with_supplier_column }}
 from {{ ref("statuses") }}
 {% if covering %}
 left join {{ ref("batches") }} on batches.batch = statuses.batch

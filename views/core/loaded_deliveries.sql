@@ -1,5 +1,5 @@
 -- The deliveries that count.
-select delivery, file, received_at, position, batch, contract, data, rows
+select delivery, supplier, file, file_id, received_at, position, batch, contract, data, rows
 from {{ ref("statuses") }}
 where status = 'loaded'
 {% if as_of %}

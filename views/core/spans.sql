@@ -4,6 +4,9 @@ select
     {% for column in scope %}
     {{ column | name }},
     {% endfor %}
+    {% if count_spans %}
+    count(*) as _rows,
+    {% endif %}
     min({{ window | name if window else "null::int" }}) as _least,
     max({{ window | name if window else "null::int" }}) as _greatest
 from {{ ref("loaded_rows") }}

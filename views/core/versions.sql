@@ -2,7 +2,7 @@
 select
     {{ columns | names("loaded_rows") }},
     _received_at, _file, _row, _delivery,
-    statuses.status = 'superseded' as _superseded
+    statuses.status = 'superseded' as _superseded{{ ", statuses.supplier as _supplier" if suppliers }}
 from {{ ref("loaded_rows") }}
 join {{ ref("statuses") }} on statuses.delivery = loaded_rows._delivery
 where statuses.status in ('loaded', 'superseded')

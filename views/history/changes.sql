@@ -2,7 +2,7 @@
 {% from "macros.sql" import same_key with context %}
 select
     case when earlier._row is null then 'insert' when later._row is null then 'delete' else 'update' end as _change,
-    {% for column in columns %}
+    {% for column in columns + (["_supplier"] if suppliers else []) %}
     case when later._row is null then earlier.{{ column | name }} else later.{{ column | name }} end
         as {{ column | name }}{{ "," if not loop.last }}
     {% endfor %}

@@ -25,6 +25,6 @@ compared as (
 select
     {{ columns | names }},
     _from as _valid_from,
-    lead(_previous_to, 1, _last_to) over (partition by {{ key | names }} order by _from) as _valid_to
+    lead(_previous_to, 1, _last_to) over (partition by {{ key | names }} order by _from) as _valid_to{{ ", _supplier" if suppliers }}
 from compared
 where not _continues

@@ -1,5 +1,5 @@
 -- F_restatements: what each delivery did to the current rows.
-{% from "macros.sql" import is_alive with context %}
+{% from "macros.sql" import is_alive, same_supplier with context %}
 with intervals as (
     select
         *,
@@ -10,7 +10,7 @@ with intervals as (
 
 compared as (
     select
-        _delivery, _alive, _to,
+        _delivery, _alive, _to,{{ " _supplier," if suppliers }}
         {{ "date_diff('day', " ~ window | name ~ "::date, _received_at::date)" if window_is_time else "null::bigint" }} as _age,
         lag(_alive) over timeline and lag(_to) over timeline is not distinct from _received_at as _was_there,
         {% for column in columns if column not in key %}
@@ -35,8 +35,11 @@ effects as (
         _age
     from compared
     -- A row that a batch leaves out is counted under the batch's last part.
-    left join (select received_at, arg_max(delivery, position) as delivery from {{ ref("loaded_deliveries") }} group by received_at) as last_part
-        on last_part.received_at = compared._to
+    left join (
+        select supplier, received_at, arg_max(delivery, position) as delivery
+        from {{ ref("loaded_deliveries") }}
+        group by supplier, received_at
+    ) as last_part on last_part.received_at = compared._to and {{ same_supplier("last_part.supplier", "compared._supplier") }}
 )
 
 select
@@ -46,8 +49,8 @@ select
     rows - count(*) filter (effect in ('new', 'changed', 'deleted')) as unchanged,
     count(*) filter (effect in ('deleted', 'left out')) as deleted,
     quantile_disc(_age, 0.5) filter (effect = 'changed') as median_age_days,
-    max(_age) filter (effect = 'changed') as max_age_days
+    max(_age) filter (effect = 'changed') as max_age_days{{ ", supplier as _supplier" if suppliers }}
 from {{ ref("statuses") }}
 left join effects on effects.delivery = statuses.delivery
 where status = 'loaded'
-group by statuses.delivery, file, received_at, rows
+group by statuses.delivery, supplier, file, received_at, rows

@@ -1,6 +1,7 @@
 -- Each row that was ever its key's winner, with the time when another took over, and when a batch first covered it.
 {% from "macros.sql" import in_window, same_scope with context %}
-{% set covered_by = scope + ((window,) if window and window not in scope else ()) %}
+{% set within = (("_supplier",) if suppliers else ()) + scope %}
+{% set covered_by = within + ((window,) if window and window not in scope else ()) %}
 {% if keyed %}
 with won_on_arrival as (
     -- A row wins on arrival if nothing received by then outranks it.
@@ -17,7 +18,7 @@ past_winners as (
 )
 {% else %}
 with file_versions as (
-    select position, lead(received_at) over (partition by file order by position) as replaced_at
+    select position, lead(received_at) over (partition by file_id order by position) as replaced_at
     from {{ ref("loaded_deliveries") }}
 ),
 
@@ -40,7 +41,7 @@ covers as (
     join {{ ref("coverage") }} on {{ condition }} and {{ same_scope("seen") }}
     {% endfor %}
     {% else %}
-    select {{ scope | names }}{{ ", " if scope }}_position, _received_at as _covers_at from {{ ref("coverage") }}
+    select {{ within | names }}{{ ", " if within }}_position, _received_at as _covers_at from {{ ref("coverage") }}
     {% endif %}
 )
 

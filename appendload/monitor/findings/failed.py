@@ -1,17 +1,16 @@
 """A delivery could not be loaded."""
 
 from collections.abc import Iterator
-from datetime import datetime
 
 from appendload.monitor.commands import retry_command
-from appendload.monitor.findings.kinds import Found, LedgerFinding
-from appendload.query import FeedViews
+from appendload.monitor.findings.kinds import Found, LedgerFinding, Look
 
 
-def _find(views: FeedViews, at: datetime) -> Iterator[Found]:
+def _find(look: Look) -> Iterator[Found]:
+    views = look.views
     for one in views.deliveries:
         if one.status == "failed":
-            yield Found(one.error or one.file, retry_command(views, one))
+            yield Found(one.supplier, one.delivery, one.error or one.file, retry_command(views.name, views.feed, one))
 
 
 FINDING = LedgerFinding("failed", _find)

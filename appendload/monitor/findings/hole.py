@@ -1,38 +1,41 @@
 """A stretch of the window column lies between files, and no file has it."""
 
-from datetime import datetime
-
 from appendload.config.column import NUMBER_KINDS, TIME_KINDS
-from appendload.monitor.findings.kinds import RowFinding
-from appendload.query import FeedViews
+from appendload.monitor.findings.kinds import Look, RowFinding
 
 _SQL = """
 with reached as (
     select
-        *,
+        spans.*,
+        loaded_deliveries.supplier as _supplier,
         max(_greatest) over (
-            {{ "partition by " ~ scope | names if scope }}
+            partition by loaded_deliveries.supplier{{ ", " ~ scope | names("spans") if scope }}
             order by _least rows between unbounded preceding and 1 preceding
         ) as _reached
     from {{ ref("spans") }}
-    where _delivery in (select delivery from {{ ref("loaded_deliveries") }})
+    join {{ ref("loaded_deliveries") }} on loaded_deliveries.delivery = spans._delivery
 )
 
 select
+    _supplier as supplier,
     concat(
         {{ ("no file has " ~ window ~ " after ") | literal }}, _reached, ' and before ', _least,
         {% for column in scope %}
         {{ (", for " ~ column ~ " ") | literal }}, {{ column | name }},
         {% endfor %}
         '.'
-    ) as message,
-    {{ ("appendload run " ~ feed) | literal }} as command
+    ) as _subject,
+    _subject as subject,
+    _subject as message,
+    {{ ("appendload run " ~ feed) | literal }} as command,
+    []::varchar[] as deliveries
 from reached
 where _least > _reached + {{ "interval 1 day" if window_is_time else "1" }}
 """
 
 
-def _query(views: FeedViews, at: datetime) -> str | None:
+def _query(look: Look) -> str | None:
+    views = look.views
     window = views.feed.rule.window
     if not window or views.feed.columns[window].kind not in NUMBER_KINDS + TIME_KINDS:
         return None

@@ -1,37 +1,40 @@
 """A batch should delete the rows that it leaves out, and may not."""
 
 from collections.abc import Iterator
-from datetime import datetime
 
 from appendload import times
 from appendload.monitor.commands import explain_command
-from appendload.monitor.findings.kinds import Found, LedgerFinding, recent_since
-from appendload.query import FeedViews
+from appendload.monitor.findings.kinds import Found, LedgerFinding, Look
+from appendload.rule.engine import text_list
 
 # A later snapshot of every row mends it. In a window feed nothing does, so there only recent batches count.
 _SQL = """
+{% from "macros.sql" import same_supplier with context %}
 select first_file, position, held_back
 from {{ ref("batches") }}
 where would_cover and held_back is not null
     and received_at <= {{ at | literal }}::timestamptz
     {% if window %}
-    and received_at >= {{ recent_since | literal }}::timestamptz
+    and list_contains({{ recent }}, batch)
     {% endif %}
     and position > (
-        select coalesce(max(position), 0) from {{ ref("complete_batches") }}
+        select coalesce(max(position), 0) from {{ ref("complete_batches") }} as complete
         where covers_every_row and received_at <= {{ at | literal }}::timestamptz
+            and {{ same_supplier("complete.supplier", "batches.supplier") }}
     )
 order by position
 """
 
 
-def _find(views: FeedViews, at: datetime) -> Iterator[Found]:
+def _find(look: Look) -> Iterator[Found]:
+    views = look.views
     if not views.feed.rule.covers or not views.loaded:
         return
-    query = views.state.steps.query(_SQL, at=times.iso(at), recent_since=times.iso(recent_since(views, at)))
+    query = views.state.steps.query(_SQL, at=times.iso(look.at), recent=text_list([one.batch for one in look.recent()]))
     for file, position, reason in views.rows.db.execute(query).fetchall():
-        command = explain_command(views.name, views.deliveries[position - 1].delivery)
-        yield Found(f"the batch of {file} deletes nothing, as {reason}.", command)
+        one = views.deliveries[position - 1]
+        message = f"the batch of {file} deletes nothing, as {reason}."
+        yield Found(one.supplier, f"{one.delivery} {reason}", message, explain_command(views.name, one.delivery))
 
 
 FINDING = LedgerFinding("incomplete", _find)

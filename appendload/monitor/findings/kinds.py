@@ -1,21 +1,62 @@
 """The two kinds of finding. Each finding is one module that defines one of these as `FINDING`."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from appendload.ledger import Delivery
-from appendload.query import FeedViews
+from appendload.query import GroupViews
 
-# What a file did cannot be undone, so some findings last only until the feed has moved on this far.
+# What a file did cannot be undone, so some findings last only until the supplier has moved on this far.
 RECENT = timedelta(days=7)
+_LATE = timedelta(hours=1)
+
+
+@dataclass(frozen=True)
+class Look:
+    """What is looked at, and as of when."""
+
+    views: GroupViews
+    at: datetime
+    only: frozenset[str] | None = None
+    """In a run: the deliveries that it worked on. Findings about others are dropped, so need not be looked for."""
+
+    def wants(self, one: Delivery) -> bool:
+        return self.only is None or one.delivery in self.only
+
+    def each_supplier(self) -> Iterator[tuple[str | None, list[Delivery]]]:
+        """With its loaded deliveries that had been received by `at`, in order. It has at least one."""
+        for supplier, known in self.views.by_supplier.items():
+            if loaded := [one for one in known if one.status == "loaded" and received(one) <= self.at]:
+                yield supplier, loaded
+
+    def recent(self) -> list[Delivery]:
+        """The loaded deliveries that are among their supplier's newest, or that have lately come out of order."""
+        found = []
+        for _, loaded in self.each_supplier():
+            newest, last_written = received(loaded[-1]), max(one.modified_at for one in loaded)
+            next_written = last_written
+            for one in reversed(loaded):
+                is_late = one.modified_at > next_written + _LATE and one.modified_at >= last_written - RECENT
+                found += [one] * (received(one) >= newest - RECENT or is_late)
+                next_written = min(next_written, one.modified_at)
+        return sorted(found, key=lambda one: one.position)
+
+
+def received(one: Delivery) -> datetime:
+    return one.received_at or one.modified_at
 
 
 @dataclass(frozen=True)
 class Found:
+    supplier: str | None
+    subject: str
+    """With the feed, the finding's name and the supplier, it makes the id. Keep out what changes while it lasts."""
     message: str
     command: str | None
     """What to run next."""
+    deliveries: tuple[str, ...] = ()
+    """A run that works on one of these warns of it."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +64,8 @@ class LedgerFinding:
     """One that needs only the ledger. It is worked out when the view `findings` is made."""
 
     name: str
-    find: Callable[[FeedViews, datetime], Iterable[Found]]
+    find: Callable[[Look], Iterable[Found]]
+    in_runs: bool = False
 
 
 @dataclass(frozen=True)
@@ -31,15 +73,6 @@ class RowFinding:
     """One that reads rows, so it is SQL, and costs nothing until `findings` is queried."""
 
     name: str
-    query: Callable[[FeedViews, datetime], str | None]
-    """A SELECT of `message` and `command`, or None if the feed cannot have this finding."""
-
-
-def loaded_by(views: FeedViews, at: datetime) -> list[Delivery]:
-    return [one for one in views.loaded if one.received_at and one.received_at <= at]
-
-
-def recent_since(views: FeedViews, at: datetime) -> datetime:
-    """Deliveries that were received from this time on are recent."""
-    loaded = loaded_by(views, at)
-    return ((loaded[-1].received_at if loaded else None) or at) - RECENT
+    query: Callable[[Look], str | None]
+    """A SELECT of the fields of `Found`, or None if there can be no such finding."""
+    in_runs: bool = False

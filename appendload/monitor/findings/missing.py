@@ -1,8 +1,8 @@
-"""A scheduled time has passed with no delivery."""
+"""A scheduled time has passed with no delivery, or a supplier with no schedule has fallen silent."""
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
 from cronsim import CronSim
@@ -10,8 +10,9 @@ from cronsim import CronSim
 from appendload import times
 from appendload.config import Feed
 from appendload.ledger import Delivery
-from appendload.monitor.findings.kinds import Found, LedgerFinding
-from appendload.query import FeedViews
+from appendload.monitor.commands import feed_command
+from appendload.monitor.findings.kinds import Found, LedgerFinding, Look
+from appendload.text import counted
 
 
 def missed_times(feed: Feed, deliveries: list[Delivery], at: datetime) -> list[datetime]:
@@ -33,12 +34,43 @@ def missed_times(feed: Feed, deliveries: list[Delivery], at: datetime) -> list[d
     return [moment for moment in late if moment.date() not in feed.expect.skip]
 
 
-def _find(views: FeedViews, at: datetime) -> Iterator[Found]:
-    feed, command = views.feed, f"appendload run {views.name}"
-    if feed.expect.schedule and not views.deliveries:
-        yield Found("nothing has been delivered yet.", command)
-    for moment in missed_times(feed, views.deliveries, at):
-        yield Found(f"no delivery for {moment:%Y-%m-%d %H:%M} {feed.contract.timezone}.", command)
+def _silence(known: list[Delivery], others_newest: datetime, at: datetime) -> tuple[datetime, timedelta] | None:
+    """Its last arrival and its longest pause so far, if the others have gone on for three such pauses since."""
+    arrivals = sorted({one.received_at for one in known if one.received_at and one.received_at <= at})
+    if len(arrivals) < 3:
+        return None
+    longest = max(timedelta(days=1), *(after - before for before, after in pairwise(arrivals)))
+    return (arrivals[-1], longest) if others_newest - arrivals[-1] > 3 * longest else None
+
+
+def _find(look: Look) -> Iterator[Found]:
+    views, at = look.views, look.at
+    arrivals = (
+        datetime.fromisoformat(entry["received_at"])
+        for entry in views.entries
+        if entry["kind"] == "load" and entry["received_at"]
+    )
+    newest = max((moment for moment in arrivals if moment <= at), default=at)
+    expected = (
+        views.state.steps.named_suppliers
+        if views.feed.has_suppliers and (views.feed.suppliers or views.deliveries)
+        else [None]
+    )
+    for supplier in dict.fromkeys([*views.by_supplier, *expected]):
+        feed, known = views.feed.of(supplier), views.by_supplier.get(supplier, [])
+        command = feed_command("run", views.name, supplier)
+        if feed.expect.schedule and not known:
+            yield Found(supplier, "nothing yet", "nothing has been delivered yet.", command)
+        for moment in missed_times(feed, known, at):
+            message = f"no delivery for {moment:%Y-%m-%d %H:%M} {feed.contract.timezone}."
+            yield Found(supplier, times.iso(moment), message, command)
+        if supplier and not feed.expect.schedule and (silence := _silence(known, newest, at)):
+            message = (
+                f"it has sent nothing since {silence[0]:%Y-%m-%d}, while others have gone on, and it never paused for "
+                f"more than {counted(silence[1].days + bool(silence[1].seconds), 'day')} before. "
+                "expect.schedule says when its files are due."
+            )
+            yield Found(supplier, f"since {times.iso(silence[0])}", message, command)
 
 
 FINDING = LedgerFinding("missing", _find)

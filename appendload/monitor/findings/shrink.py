@@ -1,34 +1,78 @@
-"""A snapshot has far fewer rows than the one before it."""
+"""A snapshot has far fewer rows than the one before it, of the same supplier and scope values."""
 
-from collections.abc import Iterator
-from datetime import datetime
-
-from appendload import times
-from appendload.monitor.commands import retract_command
-from appendload.monitor.findings.kinds import Found, LedgerFinding, recent_since
-from appendload.query import FeedViews
-from appendload.text import counted
+from appendload.monitor.findings.kinds import Look, RowFinding
+from appendload.rule import union_of
+from appendload.rule.engine import text_list
 
 _SQL = """
-select first_file, position, rows, lag(rows) over (order by position) as rows_before
-from {{ ref("complete_batches") }}
-where is_snapshot and received_at <= {{ at | literal }}::timestamptz
-qualify (rows_before - rows) * 100 > rows_before * {{ percent }}
-    and (received_at >= {{ recent_since | literal }}::timestamptz or position = max(position) over ())
-order by position
+{% from "macros.sql" import explain_command, has_shrunk, retract_command, scope_values, shrinkage with context %}
+{% set by = (["_supplier"] if suppliers else []) + scope | list %}
+with sizes as (
+    select sizes.*, supplier, file, delivery
+    from {{ ref("snapshot_sizes") }} as sizes
+    join {{ ref("loaded_deliveries") }} on position = _position
+    where received_at <= {{ at | literal }}::timestamptz and list_contains({{ senders }}, coalesce(supplier, ''))
+    qualify _position = max(_position) over ({{ "partition by " ~ by | names if by }})
+        {% if not held %}
+        or list_contains({{ recent }}, delivery)
+        {% endif %}
+)
+
+select
+    supplier,
+    concat(delivery, {{ scope_values("sizes") }}) as subject,
+    {% if held %}
+    concat(
+        'the batch of ', file, ' deletes nothing', {{ scope_values("sizes") }},
+        ', as ', {{ shrinkage("hold_shrink", share) }}, '.'
+    ) as message,
+    {{ explain_command("delivery") }} as command,
+    {% else %}
+    concat(
+        file, {{ scope_values("sizes") }}, {{ shrinkage("max_shrink", share, " has ") }},
+        '. If it is wrong, retract it.'
+    ) as message,
+    {{ retract_command("delivery", "It is cut short") }} as command,
+    {% endif %}
+    [delivery] as deliveries
+from sizes
+where {{ has_shrunk(share) }} and _batch in (select batch from {{ ref("complete_batches") }})
+    {% if hold_shrink and not held %}
+    and not {{ has_shrunk(hold_shrink) }}
+    {% endif %}
+order by _position, subject
 """
 
 
-def _find(views: FeedViews, at: datetime) -> Iterator[Found]:
-    limit = views.feed.expect.max_shrink
-    if not limit or not views.feed.rule.has_snapshots:
-        return
-    since = times.iso(recent_since(views, at))
-    query = views.state.steps.query(_SQL, at=times.iso(at), recent_since=since, percent=limit.removesuffix("%"))
-    for file, position, rows, rows_before in views.rows.db.execute(query).fetchall():
-        size = f"{counted(rows, 'row')}, down from {rows_before:,}, and max_shrink is {limit}"
-        command = retract_command(views.name, views.deliveries[position - 1].delivery, "It is cut short")
-        yield Found(f"{file} has {size}. If it is wrong, retract it.", command)
+def _select(look: Look, share: str, suppliers: list[str | None], held: bool) -> str:
+    steps = look.views.steps
+    if look.views.feed.rule.scope and not steps.values["count_spans"]:
+        steps = steps.unbind("spans").given(count_spans=True)
+    return steps.query(
+        _SQL,
+        share=share,
+        held=held,
+        at=look.at.isoformat(),
+        senders=text_list([supplier or "" for supplier in suppliers]),
+        recent=text_list([one.delivery for one in look.recent()]),
+    )
 
 
-FINDING = LedgerFinding("shrink", _find)
+def _shrunk(look: Look) -> str | None:
+    by_share: dict[str, list[str | None]] = {}
+    for supplier in look.views.by_supplier if look.views.feed.rule.has_snapshots else ():
+        if share := look.views.feed.of(supplier).expect.max_shrink:
+            by_share.setdefault(share, []).append(supplier)
+    return union_of([_select(look, share, names, False) for share, names in by_share.items()]) if by_share else None
+
+
+def _held(look: Look) -> str | None:
+    """Without a scope, the whole batch is held back, and `incomplete.py` finds it."""
+    rule = look.views.feed.rule
+    return (
+        _select(look, rule.hold_shrink, list(look.views.by_supplier), True) if rule.hold_shrink and rule.scope else None
+    )
+
+
+FINDING = RowFinding("shrink", _shrunk)
+HELD = RowFinding("incomplete", _held, in_runs=True)

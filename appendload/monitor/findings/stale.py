@@ -1,17 +1,19 @@
 """Rows that were loaded under an older contract are still served."""
 
 from collections.abc import Iterator
-from datetime import datetime
 
-from appendload.monitor.findings.kinds import Found, LedgerFinding
-from appendload.query import FeedViews
+from appendload.monitor.commands import feed_command
+from appendload.monitor.findings.kinds import Found, LedgerFinding, Look
 from appendload.text import some
 
 
-def _find(views: FeedViews, at: datetime) -> Iterator[Found]:
-    command = f"appendload reprocess {views.name}"
-    if files := [one.file for one in views.deliveries if one.stale]:
-        yield Found(f"{some(files)} loaded under an older contract. Run: {command}", command)
+def _find(look: Look) -> Iterator[Found]:
+    views = look.views
+    for supplier, known in views.by_supplier.items():
+        if files := [one.file for one in known if one.stale]:
+            command = feed_command("reprocess", views.name, supplier)
+            message = f"{some(files)} loaded under an older contract. Run: {command}"
+            yield Found(supplier, views.feed.of(supplier).contract.hash, message, command)
 
 
 FINDING = LedgerFinding("stale", _find)

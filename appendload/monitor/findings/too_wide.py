@@ -1,28 +1,31 @@
 """A batch is wider than `max_window`, though each of its files loaded, so it deletes nothing."""
 
-from datetime import datetime
-
-from appendload import times
-from appendload.monitor.findings.kinds import RowFinding, recent_since
-from appendload.query import FeedViews
+from appendload.monitor.findings.kinds import Look, RowFinding
+from appendload.rule.engine import text_list
 
 _SQL = """
 select
+    supplier,
+    batch as subject,
     concat(
         'the batch of ', first_file, ' deletes nothing, as it is wider than max_window. ',
         'If it is a full export, name it in snapshots.'
     ) as message,
-    {{ ("appendload status " ~ feed) | literal }} as command
+    {{ ("appendload status " ~ feed) | literal }} as command,
+    []::varchar[] as deliveries
 from {{ ref("complete_batches") }}
-where received_at between {{ recent_since | literal }}::timestamptz and {{ at | literal }}::timestamptz
-    and rows > 0 and batch not in (select _batch from {{ ref("coverage") }})
+where list_contains({{ recent }}, batch) and rows > 0 and batch not in (select _batch from {{ ref("coverage") }})
+    {% if hold_shrink %}
+    and not is_snapshot
+    {% endif %}
 """
 
 
-def _query(views: FeedViews, at: datetime) -> str | None:
+def _query(look: Look) -> str | None:
+    views = look.views
     if views.feed.contract.max_window is None or not views.loaded:
         return None
-    return views.steps.query(_SQL, at=times.iso(at), recent_since=times.iso(recent_since(views, at)))
+    return views.steps.query(_SQL, recent=text_list([one.batch for one in look.recent()]))
 
 
 FINDING = RowFinding("incomplete", _query)

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from urllib.parse import unquote
 
-from appendload.config.file import expand
+from appendload.config.variables import expand
 from appendload.errors import StoreError, UsageError
 from appendload.text import printable
 

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from appendload import times
 from appendload.config import DatabaseTable, Feed, plain_name
+from appendload.config.variables import expand
 from appendload.errors import StoreError, UsageError
 from appendload.parallel import ahead, stop_if_asked
 from appendload.rule import literal, name
@@ -36,8 +37,8 @@ class Extracted:
 def extract_table(feed: Feed, folder: Path, read_range: ReadRange, target: Path) -> Extracted:
     assert isinstance(feed.source.location, DatabaseTable)
     address = Address(feed.source.location.database, folder, ["postgresql://user@host/name", "sqlite:///path"])
-    query = without_final_semicolon(feed.source.location.query or "")
-    relation = f"(\n{query}\n) as source" if query else feed.source.location.table or ""
+    query = without_final_semicolon(expand(feed.source.location.query or ""))
+    relation = f"(\n{query}\n) as source" if query else expand(feed.source.location.table or "")
     read, rows = _sqlite if address.kind == "sqlite" else _postgres, 0
     with read(address, relation, feed, read_range) as (began, schema, batches):
         texts = [field.name for field in schema if field.type == pa.string()]

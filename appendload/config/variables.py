@@ -1,0 +1,67 @@
+"""`${VAR}` and `${VAR:-default}` in the config's strings."""
+
+import os
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from appendload.errors import UsageError
+from appendload.text import shown
+
+VARIABLE = re.compile(r"\$\$\{|\$\{([^}]*)\}?")
+_UNDERSTOOD = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)(?::-((?:(?!\$\{).)*))?\}", re.DOTALL)
+
+
+def _parts(found: re.Match[str]) -> tuple[str, str | None]:
+    """The variable's name and its default."""
+    if understood := _UNDERSTOOD.fullmatch(found[0]):
+        return understood[1], understood[2]
+    # Only the start is shown, as the rest may be a password.
+    start = re.match(r"\$\{\w*\W?", found[0])
+    raise UsageError(
+        f"The config has {shown(start[0] + '...' if start else '${')}, which is not ${{NAME}} or ${{NAME:-default}}. "
+        "For the characters ${ themselves, write $${."
+    )
+
+
+def expand(text: str, environment: Mapping[str, str] = os.environ) -> str:
+    """As in a shell, a default also stands in for a variable that is empty. `$${` stands for `${` itself."""
+
+    def value(found: re.Match[str]) -> str:
+        if found[0] == "$${":
+            return "${"
+        name, default = _parts(found)
+        if default is not None:
+            return environment.get(name) or default
+        if name not in environment:
+            raise UsageError(f"The config uses {found[0]}, which is not set. Export {name} and run again.")
+        return environment[name]
+
+    return VARIABLE.sub(value, text)
+
+
+def variables_in(value: Any) -> set[str]:
+    """The names that a setting or a table of settings uses. Raises `UsageError` for a form that is not understood."""
+    if isinstance(value, str):
+        return {_parts(found)[0] for found in VARIABLE.finditer(value) if found[0] != "$${"}
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else ()
+    return set().union(*map(variables_in, inner))
+
+
+def expand_settings(value: Any, place: tuple[str, ...] = ()) -> Any:
+    """The config with its variables filled in, except in sources and databases, which wait until they are used."""
+    if _is_expanded_when_used(place):
+        variables_in(value)
+        return value
+    if isinstance(value, dict):
+        return {name: expand_settings(inner, (*place, name)) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [expand_settings(inner, place) for inner in value]
+    return expand(value) if isinstance(value, str) else value
+
+
+def _is_expanded_when_used(place: tuple[str, ...]) -> bool:
+    match place:
+        case ("feeds", _, "source") | ("feeds", _, "suppliers", _, "source") | ("publish", _, "database"):
+            return True
+    return False

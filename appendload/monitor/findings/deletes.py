@@ -1,0 +1,144 @@
+"""A recent batch deleted a large share of the rows in its reach, by leaving them out."""
+
+from collections import Counter
+
+from appendload.ledger import Delivery
+from appendload.monitor.findings.kinds import Look, RowFinding
+from appendload.rule import literal, names
+from appendload.rule.engine import text_list
+
+_USUAL_SHARE, _FEWEST_ROWS = "1 / 3", 20
+_SAMPLE_ROWS = 5_000  # In larger batches, a sample of about this many keys stands for them all.
+
+# The first load of each supplier whose rows one of the batches can have deleted.
+_FIRST_LOADS = """
+{% from "macros.sql" import reaches, same_scope, same_supplier with context %}
+with batches_asked as (
+    select supplier, min(position) as position
+    from {{ ref("complete_batches") }}
+    where list_contains({{ batches }}, batch)
+    group by supplier
+)
+
+select loads.supplier, min(loads.position)
+from {{ ref("loaded_deliveries") }} as loads
+join batches_asked on {{ same_supplier("batches_asked.supplier", "loads.supplier") }}
+left join (
+    select batches.supplier, max(batches.position) as position
+    from complete_batches as batches
+    join batches_asked on {{ same_supplier("batches_asked.supplier", "batches.supplier") }}
+    where covers_every_row and batches.position < batches_asked.position
+    group by batches.supplier
+) as snapshot_before on {{ same_supplier("snapshot_before.supplier", "loads.supplier") }}
+{% if by_spans %}
+join (
+    select spans.*, supplier as _supplier from {{ ref("spans") }} join loaded_deliveries on delivery = _delivery
+) as spans on spans._delivery = loads.delivery
+{% endif %}
+where loads.position >= coalesce(snapshot_before.position, 0)
+{% if by_spans %}
+    and exists (
+        select 1 from {{ ref("coverage") }}
+        where list_contains({{ batches }}, coverage._batch) and coverage._position > loads.position
+            and {{ same_scope("spans") }}
+            {% if window %}
+            and (coverage._snapshot or spans._least <= coverage._greatest and spans._greatest >= coverage._least)
+            {% endif %}
+    )
+    and not exists (
+        select 1 from coverage
+        where coverage._position > loads.position and coverage._position < batches_asked.position
+            and {{ reaches("spans", "spans._least") }} and {{ reaches("spans", "spans._greatest") }}
+    )
+{% endif %}
+group by loads.supplier
+"""
+
+_SQL = """
+{% from "macros.sql" import explain_command, is_alive, same_supplier with context %}
+with asked(batch, most_share, fewest_rows) as (values {{ limits }}),
+
+counted as (
+    select
+        batches.batch, supplier, first_file, most_share, fewest_rows,
+        count(*) * {{ one_in }} as in_reach,
+        {% if keyed %}
+        count(*) filter (_replaced_at is distinct from _covered_at) * {{ one_in }} as deleted
+        {% else %}
+        -- With no key, no row is the same as an earlier one, so only the fall in their number counts.
+        in_reach - batches.rows as deleted
+        {% endif %}
+    from (select * from {{ ref("winner_intervals") }} where {{ is_alive() }}) as intervals
+    join {{ ref("complete_batches") }} as batches
+        on batches.received_at = _covered_at and batches.position > _position
+        and {{ same_supplier("batches.supplier", "intervals._supplier") }}
+    join asked on asked.batch = batches.batch
+    where _replaced_at is null or _replaced_at >= _covered_at
+    group by batches.batch, supplier, first_file, most_share, fewest_rows, batches.rows
+)
+
+select
+    counted.supplier,
+    string_agg(delivery, ' ' order by position) as subject,
+    concat(
+        first_file, if(count(*) > 1, ' and its other parts', ''), ' deleted {{ "about " if one_in > 1 }}', deleted,
+        ' of the ', in_reach, ' rows in its reach, by leaving them out. ',
+        {{ advice | literal }}
+    ) as message,
+    {{ explain_command("arg_min(delivery, position)") }} as command,
+    list(delivery) as deliveries
+from counted
+join {{ ref("loaded_deliveries") }} on loaded_deliveries.batch = counted.batch
+where deleted >= fewest_rows and deleted > in_reach * most_share
+group by counted.batch, counted.supplier, first_file, deleted, in_reach
+order by min(position)
+"""
+
+
+def _limits(look: Look, one: Delivery) -> str:
+    """A row of `asked`."""
+    limit = look.views.feed.of(one.supplier).expect.max_deletes
+    if isinstance(limit, int):
+        return f"({literal(one.batch)}, 0::double, {limit + 1})"
+    return f"({literal(one.batch)}, {f'{limit[:-1]} / 100' if limit else _USUAL_SHARE}, {_FEWEST_ROWS})"
+
+
+def _loads_to_read(look: Look, batches: dict[str, Delivery]) -> list[Delivery]:
+    views = look.views
+    by_spans = views.feed.rule.has_spans and "coverage" in views.steps.bound
+    query = views.steps.query(_FIRST_LOADS, batches=text_list(list(batches)), by_spans=by_spans)
+    first = dict(views.rows.db.execute(query).fetchall())
+    last = {one.supplier: one.position for one in views.loaded if one.batch in batches}
+    return [
+        one
+        for one in views.loaded
+        if one.supplier in first and first[one.supplier] <= one.position <= last[one.supplier]
+    ]
+
+
+def _query(look: Look) -> str | None:
+    views, rule = look.views, look.views.feed.rule
+    if not rule.covers or not (batches := {one.batch: one for one in look.recent() if look.wants(one)}):
+        return None
+    loads, sizes = _loads_to_read(look, batches), Counter[str]()
+    for one in loads:
+        sizes[one.batch] += one.rows or 0
+    if len(sizes) < 2:
+        return None
+    rows, one_in = views.rows.rows_of(loads), max(min(sizes.values()) // _SAMPLE_ROWS, 1)
+    if one_in > 1:
+        rows = f"select * from ({rows}) where hash({names(views.feed.key or ('_row', '_line'))}) % {one_in} = 0"
+    advice = (
+        "If a mistyped value stretched its range, set window_span."
+        if rule.window
+        else "If it is cut short, retract it; hold_shrink holds back such files."
+    )
+    return views.steps.bind(loaded_rows=rows).query(
+        _SQL,
+        limits=", ".join(_limits(look, one) for one in batches.values()),
+        one_in=one_in,
+        advice=f"{advice} If that is usual, raise expect.max_deletes.",
+    )
+
+
+FINDING = RowFinding("deletes", _query, in_runs=True)

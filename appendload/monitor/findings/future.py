@@ -1,0 +1,25 @@
+"""A file's received_at lies ahead, so it outranks all that comes until then."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from appendload import times
+from appendload.monitor.commands import retract_command
+from appendload.monitor.findings.kinds import Found, LedgerFinding, Look, received
+
+_A_DAY = timedelta(days=1)
+
+
+def _find(look: Look) -> Iterator[Found]:
+    for one in look.views.loaded:
+        # With `--at` in the past, a file that was written after that time had just not come yet.
+        if received(one) > (look.at if one.modified_at <= look.at else max(look.at, times.now())) + _A_DAY:
+            message = (
+                f"{one.file} counts as received on {times.brief(one.received_at)} UTC, so it outranks all that comes "
+                "until then. If that time is wrong, retract it and have it sent again, or correct received_at."
+            )
+            command = retract_command(look.views.name, one.delivery, "Its time is wrong")
+            yield Found(one.supplier, one.delivery, message, command, (one.delivery,))
+
+
+FINDING = LedgerFinding("future", _find, in_runs=True)

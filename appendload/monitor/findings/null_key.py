@@ -1,0 +1,51 @@
+"""A key part is text that stands for "no value", so unrelated records may replace each other."""
+
+from appendload.monitor.findings.kinds import Look, RowFinding
+
+# Not NA, NAN or NONE: those are real codes of a country, an airport and more.
+_NO_VALUE = [
+    *("NULL", "Null", "null", "(null)", "<null>", "\\N"),
+    *("N/A", "n/a", "#N/A", "<NA>", "None", "NaN", "nan", "undefined", "(blank)"),
+]
+
+_SQL = """
+{% from "macros.sql" import explain_command with context %}
+{% set no_value = "(" ~ no_value | map("literal") | join(", ") ~ ")" %}
+with suspect as (
+    select
+        _delivery,
+        unnest([{{ texts | map("literal") | join(", ") }}]) as column_name,
+        unnest([{{ texts | names }}]) as value
+    from ({{ rows }})
+    where {% for column in texts %}{{ " or " if not loop.first }}{{ column | name }} in {{ no_value }}{% endfor %}
+
+)
+
+select
+    supplier,
+    column_name || '=' || value as subject,
+    concat(
+        'the key column ', column_name, ' is the text "', value, '" in ', count(*), if(count(*) = 1, ' row', ' rows'),
+        ', such as in ', arg_max(file, position), '. Records that lack a value there replace each other. ',
+        'If it means null, add it to the column''s nulls and reprocess.'
+    ) as message,
+    {{ explain_command("arg_max(delivery, position)") }} as command,
+    list(distinct delivery) as deliveries
+from suspect
+join {{ ref("loaded_deliveries") }} on delivery = _delivery
+where value in {{ no_value }}
+group by supplier, column_name, value
+order by all
+"""
+
+
+def _query(look: Look) -> str | None:
+    views = look.views
+    texts = [column for column in views.feed.key if views.feed.columns[column].kind == "string"]
+    if not texts or not (loads := [one for one in views.loaded if one.rows and look.wants(one)]):
+        return None
+    rows = views.current_steps.select("current") if look.only is None else views.rows.rows_of(loads)
+    return views.state.steps.query(_SQL, texts=texts, no_value=_NO_VALUE, rows=rows)
+
+
+FINDING = RowFinding("key", _query, in_runs=True)

@@ -1,0 +1,46 @@
+"""A file that still counts has gone from a batch that was written again, or was rolled back."""
+
+from collections.abc import Iterator
+
+from appendload.monitor.commands import retract_command
+from appendload.monitor.findings.kinds import Found, LedgerFinding, Look
+from appendload.text import counted
+
+_SQL = """
+select statuses.position, cause, is_certain, (
+    select list(delivery) from statuses as other where other.batch = statuses.batch or other.path = statuses.path
+)
+from {{ ref("removals") }}
+join {{ ref("statuses") }} on statuses.delivery = removals.delivery
+where is_suspect and status = 'loaded' and rows > 0
+order by statuses.position
+"""
+
+
+def _find(look: Look) -> Iterator[Found]:
+    views = look.views
+    if not any(entry["kind"] == "removed" for entry in views.entries):
+        return
+    for position, cause, is_certain, related in views.rows.db.execute(views.state.steps.query(_SQL)).fetchall():
+        one = views.deliveries[position - 1]
+        if one not in views.checkpointed.candidates:
+            continue
+        file = f"{one.file} ({counted(one.rows or 0, 'row')})"
+        if cause == "rolled back":
+            what = f"the supplier has put an older version back in place of {file}, which still counts."
+        else:
+            was = "was" if is_certain else "may have been"
+            what = f"{file} still counts, but has gone from a batch that {was} written again."
+        if is_certain:
+            advice = 'Set when_removed = "withdraw", or retract it.'
+        elif views.feed.rule.when_removed == "keep":
+            advice = 'If it was replaced, retract it. when_removed = "withdraw" does that whenever it can be sure.'
+        else:
+            advice = (
+                "It is kept, as it cannot be told that its replacement is all there. If it was replaced, retract it."
+            )
+        command = retract_command(views.name, one.delivery, "The supplier took it back", replaced=True)
+        yield Found(one.supplier, one.delivery, f"{what} {advice}", command, tuple(related))
+
+
+FINDING = LedgerFinding("removed", _find, in_runs=True)

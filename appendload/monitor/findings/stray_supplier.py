@@ -1,0 +1,51 @@
+"""A supplier's name does not fit the config, so its rows may count twice, or be read with the wrong settings."""
+
+import difflib
+import re
+from collections.abc import Iterator
+
+from appendload.config import DEFAULT_SUPPLIER, Feed, Location
+from appendload.config.patterns import SUPPLIER
+from appendload.ledger import Delivery
+from appendload.ledger.suppliers import copies_by_supplier
+from appendload.monitor.findings.kinds import Found, LedgerFinding, Look
+from appendload.text import counted, shown
+
+
+def _has_a_source(feed: Feed, supplier: str, known: list[Delivery]) -> bool:
+    location = feed.source.location
+    if feed.of(supplier).has_own_source or not isinstance(location, Location):
+        return feed.of(supplier).has_own_source
+    if not SUPPLIER.search(location.url):
+        return supplier == feed.name_today(DEFAULT_SUPPLIER)
+    if supplier == DEFAULT_SUPPLIER:
+        return any(re.fullmatch(location.key_regex or "", one.source_key) for one in known)
+    return supplier in feed.suppliers or any(supplier in one.source_key for one in known)
+
+
+def _find(look: Look) -> Iterator[Found]:
+    views, feed = look.views, look.views.feed
+    command = f"appendload status {views.name}"
+    for supplier, known in views.by_supplier.items():
+        loaded = [one for one in known if one.status == "loaded" and one.rows]
+        if supplier and loaded and not _has_a_source(feed, supplier, known):
+            message = (
+                f"it has {counted(len(loaded), 'loaded file')}, such as {loaded[-1].file}, and no source. "
+                f"If they are another supplier's, give that one formerly = {shown(supplier)}."
+            )
+            yield Found(supplier, "no source", message, command, tuple(one.delivery for one in views.deliveries))
+
+    if silent := [name for name in views.state.steps.named_suppliers if name not in views.by_supplier]:
+        unnamed = {
+            str(name).lower(): name for name in copies_by_supplier(views.ledger, feed) if name not in feed.suppliers
+        }
+        for name in silent:
+            for alike in difflib.get_close_matches(name.lower(), unnamed, n=1, cutoff=0.9):
+                message = (
+                    f"it has no file, and those of {shown(unnamed[alike])} are read without its settings. "
+                    "If they are one supplier, correct the name in the config and reprocess."
+                )
+                yield Found(name, alike, message, command, tuple(one.delivery for one in views.deliveries))
+
+
+FINDING = LedgerFinding("supplier", _find, in_runs=True)

@@ -1,0 +1,95 @@
+"""The end of one feed's run: the final statuses, the findings that its files raise, and compaction."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
+
+from appendload.errors import AppendloadError, memory_errors
+from appendload.ledger import Delivery, LedgerState, all_deliveries, states_of
+from appendload.ledger.entries import subjects
+from appendload.ledger.pack import UNPACKED, packed_count
+from appendload.report import Report
+from appendload.results import Finding
+from appendload.run.feed_run import FeedPlan, Job
+
+if TYPE_CHECKING:
+    from appendload.query import Session
+
+FindingsOf = Callable[["Session", str, frozenset[str]], list[Finding]]
+"""The findings of a feed that these deliveries raise. `monitor/` has it."""
+
+
+class Conclusion(ExitStack):
+    """All of it shares one session, which an idle run never opens."""
+
+    def __init__(self, plan: FeedPlan, job: Job, report: Report) -> None:
+        super().__init__()
+        self._plan, self._job, self._report = plan, job, report
+        self._opened: Session | None = None
+
+    def _session(self) -> "Session":
+        from appendload.run.compact import run_session
+
+        self._opened = self._opened or self.enter_context(run_session(self._plan.config, self._plan.ledger))
+        return self._opened
+
+    @contextmanager
+    def _only_warning(self, what_is_lost: str) -> Iterator[None]:
+        try:
+            with memory_errors():
+                yield
+        except AppendloadError as error:
+            self._report.warnings.append(f"{self._plan.name}: {what_is_lost}: {error}")
+
+    def deliveries(self) -> list[Delivery]:
+        """With the statuses that they have now. None of them, if the run cannot have anything to say."""
+        plan, loads = self._plan, self._job.load != "nothing"
+        rules = [own.rule for own in plan.feed.with_suppliers]
+        if loads and any(rule.when_removed == "withdraw" for rule in rules):
+            self._compare_removed()
+        if plan.is_idle and not any(rule.covers for rule in rules):
+            return []
+        states = self._states()
+        self._report.warnings += [
+            f"{plan.name}: {warning}"
+            for state in states
+            for supplier, warning in state.held_back.items()
+            if loads and self._job.selection.has_supplier(supplier)
+        ]
+        return all_deliveries(states)
+
+    def _states(self) -> list[LedgerState]:
+        plan = self._plan
+        if plan.is_idle or not plan.loads:
+            return states_of(plan.ledger, plan.feed)
+        return [group.state for group in self._session().feed(plan.name).groups]
+
+    def _compare_removed(self) -> None:
+        from appendload.run.restated import record_restated
+
+        if self._plan.files.removals or subjects(self._plan.ledger.names, "seen"):
+            with (
+                self._only_warning("parts that have gone were not compared with the new ones"),
+                self._session().errors(),
+            ):
+                recorded = [record_restated(group) for group in self._session().feed(self._plan.name).groups]
+                if any(recorded):
+                    self._opened = None  # Its views are out of date.
+
+    def warn_and_compact(self, worked_on: set[str], findings_of: FindingsOf) -> None:
+        plan, shard = self._plan, self._job.selection.shard
+        deliveries = frozenset(worked_on).union(entry["delivery"] for entry in plan.files.removals)
+        if deliveries and plan.loads:
+            with self._only_warning("its new files were not checked, so run `appendload check`"):
+                self._report.warnings += [
+                    f"{plan.name}: {one['check_name']}: {one['message']} [{one['id']}]"
+                    for one in findings_of(self._session(), plan.name, deliveries)
+                ]
+        # Of shards that run together, only the first compacts.
+        if not self._job.compact or self._report.errors or self._report.bugs or (shard and shard[0]):
+            return
+        with self._only_warning("it was not compacted, so queries may be slower"):
+            if not plan.is_idle or len(plan.ledger.names) - packed_count(plan.ledger.cache) >= UNPACKED:
+                from appendload.run.compact import compact_in
+
+                compact_in(self._session(), plan.ledger, only_if_it_pays=True)

@@ -1,0 +1,44 @@
+"""The pipeline that reads each supplier's files."""
+
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from appendload.config import Feed
+from appendload.errors import UsageError
+
+if TYPE_CHECKING:
+    from appendload.load import Pipeline
+
+
+class Pipelines:
+    """Each is made when first needed, and shared by the suppliers that have the same contract."""
+
+    def __init__(self, feed: Feed, folder: Path) -> None:
+        self._feed, self._folder, self._lock = feed, folder, threading.Lock()
+        self._made: dict[tuple[str, str | None], Pipeline] = {}
+
+    def of(self, supplier: str | None) -> "Pipeline":
+        """Raises `UsageError` for a mistake in the config's SQL or schema."""
+        from appendload.load import Pipeline
+
+        contract = self._feed.of(supplier).contract
+        with self._lock:
+            if (identity := (contract.hash, contract.snapshots)) not in self._made:
+                pipeline = Pipeline(contract, self._folder)
+                if pipeline.uses_supplier and not self._feed.has_suppliers:
+                    raise UsageError("An expr or a check uses _supplier, but the feed has no suppliers.")
+                self._made[identity] = pipeline
+            return self._made[identity]
+
+    def check(self, suppliers: set[str | None]) -> None:
+        """Raise `UsageError` now for any mistake that would stop these suppliers' files."""
+        import pyarrow as pa
+
+        from appendload.load.expressions import check_sql
+
+        schemas = {self._feed.of(supplier).rule.deleted_when: self.of(supplier).schema for supplier in suppliers}
+        for condition, schema in schemas.items():
+            if condition:
+                whole = pa.schema([*schema, *((column, pa.string()) for column in self._feed.supplier_column)])
+                check_sql("deleted_when", condition, whole.empty_table(), predicate=True)

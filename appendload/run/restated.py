@@ -1,0 +1,38 @@
+"""Finds out from their rows whether parts that have gone were replaced by the new parts of their batch.
+
+From listings alone, a batch that is written again under new names looks like one that gained a late part and had
+its old ones pruned. But only a rewrite sends the same keys again.
+"""
+
+from appendload.ledger.entries import RestatedEntry, name_of
+from appendload.query import GroupViews
+from appendload.rule import names
+
+_DOUBTFUL = """
+select batch, rewritten_at, list(delivery)
+from {{ ref("removals") }}
+join {{ ref("statuses") }} using (delivery)
+where needs_comparing and not is_certain
+group by batch, rewritten_at
+"""
+
+
+def record_restated(views: GroupViews) -> list[str]:
+    """Returns the deliveries that it has recorded as restated."""
+    if views.feed.rule.when_removed != "withdraw" or not any(entry["kind"] == "removed" for entry in views.entries):
+        return []
+    db, recorded = views.rows.db, []
+    identity = names(views.feed.key or views.feed.columns)
+    for batch, rewritten_at, gone in db.execute(views.state.steps.query(_DOUBTFUL)).fetchall():
+        old = [one for one in views.loaded if one.delivery in gone]
+        new = [one for one in views.deliveries if one.batch == batch and one.modified_at >= rewritten_at]
+        old_keys, new_keys = (f"select distinct {identity} from ({views.rows.rows_of(part)})" for part in (old, new))
+        counts = (
+            f"(select count(*) from ({keys}))" for keys in (old_keys, new_keys, f"{old_keys} intersect {new_keys}")
+        )
+        [(old_count, new_count, shared)] = db.execute(f"select {', '.join(counts)}").fetchall()
+        if 2 * shared > min(old_count, new_count):
+            for delivery in gone:
+                views.ledger.append(name_of(delivery, "restated"), RestatedEntry(kind="restated", delivery=delivery))
+            recorded += gone
+    return recorded

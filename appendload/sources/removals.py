@@ -1,0 +1,99 @@
+"""Notices that a file has gone from the supplier, or come back. `views/core/removals.sql` says what that means."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from datetime import datetime, timedelta
+
+from appendload import times
+from appendload.config import Contract
+from appendload.ledger import DeliveryEntry
+from appendload.ledger.entries import PresenceEntry
+from appendload.sources.base import SourceFile
+
+_ONE_REWRITE = timedelta(hours=1)  # Files that a versioned bucket lost within this time went together.
+
+
+class Presence:
+    """Compares one supplier's listing with its ledger.
+
+    Args:
+        listed: All its files and versions, whether or not the run was asked for them.
+        last_seen: Each delivery's latest `removed` or `returned` entry.
+        was_looked_for: Whether the listing would have shown a file with this source key.
+    """
+
+    def __init__(
+        self,
+        contract: Contract,
+        listed: list[SourceFile],
+        copied: list[DeliveryEntry],
+        last_seen: dict[str, PresenceEntry],
+        was_looked_for: Callable[[str], bool],
+    ) -> None:
+        self._contract, self._listed, self._copied = contract, listed, copied
+        self._last_seen, self._was_looked_for = last_seen, was_looked_for
+        self._there = {one.source_key: one for one in listed if one.is_latest}
+
+    def news(self) -> list[PresenceEntry]:
+        """The entries that the ledger lacks."""
+        listed_ids = {one.delivery for one in self._listed}
+        gone = {entry["delivery"]: entry for entry in (*self._rolled_back(listed_ids), *self._removed())}
+        there_ids = {one.delivery for one in self._there.values()}
+        returned = [self._entry(delivery, "returned") for delivery in there_ids if self._is_recorded_as_gone(delivery)]
+        return [entry for delivery, entry in gone.items() if not self._is_recorded_as_gone(delivery)] + returned
+
+    def _is_recorded_as_gone(self, delivery: str) -> bool:
+        return delivery in self._last_seen and self._last_seen[delivery]["kind"] == "removed"
+
+    def _entry(self, delivery: str, kind: str) -> PresenceEntry:
+        number = self._last_seen[delivery]["number"] + 1 if delivery in self._last_seen else 1
+        return PresenceEntry(kind="returned" if kind == "returned" else "removed", delivery=delivery, number=number)
+
+    def _rolled_back(self, listed_ids: set[str]) -> Iterator[PresenceEntry]:
+        """Versions that are gone, while an older one is what their path holds."""
+        ranks = {entry["delivery"]: (entry["modified_at"], entry["sequence"]) for entry in self._copied}
+        for entry in self._copied:
+            if entry["delivery"] in listed_ids or not (now := self._there.get(entry["source_key"])):
+                continue
+            if ranks.get(now.delivery, (times.iso(now.modified), float("inf"))) < ranks[entry["delivery"]]:
+                yield {**self._entry(entry["delivery"], "removed"), "rolled_back": True}
+
+    def _removed(self) -> Iterator[PresenceEntry]:
+        """The last version of each path that holds nothing now."""
+        last: dict[str, tuple[str, str, str]] = {}  # By source key: its modified time, its id and its `_file`.
+        for entry in sorted(self._copied, key=lambda entry: (entry["modified_at"], entry["sequence"])):
+            if not self._last_seen.get(entry["delivery"], {"rolled_back": False}).get("rolled_back"):
+                last[entry["source_key"]] = entry["modified_at"], entry["delivery"], entry["file"]
+        deleted_at: dict[str, datetime] = {}
+        for one in self._listed:
+            if one.ended and one.source_key not in self._there:
+                last[one.source_key] = times.iso(one.modified), one.delivery, one.file
+                deleted_at[one.source_key] = one.ended
+        missing = {
+            key: version
+            for key, version in last.items()
+            if key not in self._there and not self._is_recorded_as_gone(version[1]) and self._was_looked_for(key)
+        }
+        if not missing:
+            return
+
+        newest_copied: dict[datetime | None, str] = defaultdict(str)
+        for entry in self._copied:
+            batch = self._batch(entry["source_key"], entry["file"])
+            newest_copied[batch] = max(newest_copied[batch], entry["modified_at"])
+        ended: dict[datetime | None, list[tuple[datetime, str]]] = defaultdict(list)
+        for one in self._listed:
+            if one.ended:
+                ended[self._batch(one.source_key, one.file)].append((one.ended, times.iso(one.modified)))
+
+        for key, (modified_at, delivery, file) in missing.items():
+            found, beside = self._entry(delivery, "removed"), [modified_at]
+            if batch := self._batch(key, file):
+                beside.append(newest_copied[batch])
+            if key in deleted_at:
+                found["removed_at"] = times.iso(deleted_at[key])
+                beside += [written for end, written in ended[batch] if batch and end <= deleted_at[key] + _ONE_REWRITE]
+            yield {**found, "rolled_back": False, "timing": self._contract.timing, "beside_until": max(beside)}
+
+    def _batch(self, source_key: str, file: str) -> datetime | None:
+        return self._contract.path_time(source_key, file) if self._contract.timed_by_path else None

@@ -1,0 +1,19 @@
+-- The paths that a listing showed to be parts of a batch. They may not have been copied yet.
+{% from "macros.sql" import batch_at, file_id, is_in_group, own_path, supplier_of, timing_of with context %}
+with entries as (
+    select received_at, timing, supplier as recorded, unnest(paths) as file{{ ", unnest(source_keys) as source_key" if suppliers }}
+    from {{ ref("ledger") }}
+    where kind = 'batch'
+),
+
+of_suppliers as (
+    select received_at, timing, file, {{ supplier_of("recorded", "source_key") }} as supplier from entries
+),
+
+parts as (
+    select {{ batch_at("received_at") }} as batch, file, {{ own_path() }} as path
+    from of_suppliers
+    where {{ is_in_group("supplier") }} and timing = {{ timing_of("supplier") }}
+)
+
+select batch, file, path, {{ file_id() }} as file_id from parts
