@@ -29,6 +29,11 @@ def day(number):
     return datetime(2026, 1, 1, tzinfo=UTC) + timedelta(number - 1)
 
 
+def ids(*numbers):
+    """A file with these ids."""
+    return "id,v\n" + "".join(f"{number},x\n" for number in numbers)
+
+
 def s3_error(status, code, operation="GetObject"):
     return ClientError({"Error": {"Code": code}, "ResponseMetadata": {"HTTPStatusCode": status}}, operation)
 
@@ -78,6 +83,9 @@ class Site:
         """The rows of each, in no order."""
         with self.project.connect() as db:
             return {name: Counter(db.execute(f"from {name}").fetchall()) for name in names}
+
+    def findings(self, **options):
+        return [finding["check_name"] for finding in self.project.check(**options)]
 
     def statuses(self):
         return self.rows("select file, status from deliveries order by modified_at, file")

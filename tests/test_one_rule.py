@@ -10,10 +10,6 @@ from appendload.config.source import SourceSettings
 WIDE = BY_NAME.replace('["id"]', '["id", "w"]') + 'mode = "window"\nwindow = "w"\nmax_window = 2\n'
 
 
-def check_names(site):
-    return sorted(finding["check_name"] for finding in site.project.check())
-
-
 def test_a_wide_file_that_stops_being_a_snapshot_leaves_one_row_per_key(site):
     site.feed(WIDE + 'snapshots = "*full*"', 'id = "int"\nw = "int"\nv = "string"')
     site.put("20260101.csv", "id,w,v\n1,1,old\n2,1,left out\n")
@@ -66,10 +62,10 @@ def test_a_corrected_file_clears_a_failed_reprocess(site, rule):
     site.run()
     site.feed(rule, 'id = "int"\nv = { type = "string", isin = ["a", "b"] }')
     assert site.project.reprocess().exit_code == 1
-    assert "stale" in check_names(site)
+    assert "stale" in site.findings()
     site.put("20260101.csv", "id,v\n1,a\n2,b\n", on=2)
     site.run()
-    assert check_names(site) == [] and site.project.reprocess().outcomes == []
+    assert site.findings() == [] and site.project.reprocess().outcomes == []
     assert site.rows() == [(1, "a"), (2, "b")]
 
 
@@ -84,7 +80,7 @@ def test_rows_that_only_the_refused_version_has_are_a_finding(site):
     [finding] = site.project.check()
     assert finding["check_name"] == "stale" and site.rows() == [(1, "a"), (2, "oops")]
     site.project.retract("f", finding["command"].split()[3], reason="It was corrected")
-    assert check_names(site) == [] and site.rows() == [(1, "a")]
+    assert site.findings() == [] and site.rows() == [(1, "a")]
 
 
 def test_restoring_a_failed_delivery_says_that_it_failed(site):

@@ -25,7 +25,7 @@ def _ends(versions: Items, deletes: Items) -> dict[tuple[str, str | None], datet
     """When each version that is not the latest was overwritten or deleted. `versions` are oldest first."""
     deleted: dict[str, list[datetime]] = defaultdict(list)
     for marker in deletes:
-        deleted[marker["Key"]].append(datetime.fromisoformat(marker["LastModified"]))
+        deleted[marker["Key"]].append(marker["LastModified"])  # botocore has parsed these.
     ends, next_written = {}, dict[str, datetime]()
     for item in reversed(versions):
         key, written = item["Key"], datetime.fromisoformat(item["LastModified"])
