@@ -95,7 +95,7 @@ def match_columns(samples: list[Sample]) -> list[SampledColumn]:
                 column.headers[number] = header
                 new.remove(header)
         columns += [SampledColumn(samples, {number: header}) for header in new]
-    _assign_names(columns)
+    assign_names({column: column.spellings[0] for column in columns})
     return columns
 
 
@@ -104,10 +104,11 @@ def snake_case(text: str) -> str:
     return re.sub(r"[\W_]+", "_", spaced.lower()).strip("_")
 
 
-def _assign_names(columns: list[SampledColumn]) -> None:
+def assign_names(headers: dict[SampledColumn, str]) -> None:
+    """Names each column after the given header."""
     taken: set[str] = set()
-    for column in columns:
-        name = snake_case(column.spellings[0]) or "column"
+    for column, header in headers.items():
+        name = snake_case(header) or "column"
         while plain_name(name) in taken:
             name += "_2"
         taken.add(plain_name(name))

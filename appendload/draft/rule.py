@@ -1,9 +1,10 @@
 """Suggests the time pattern, the key and the mode."""
 
 import re
-from dataclasses import dataclass, field
+from collections import Counter
+from dataclasses import dataclass, field, replace
 from datetime import UTC
-from itertools import combinations, islice, pairwise
+from itertools import accumulate, combinations, islice, pairwise
 from statistics import median
 
 import pyarrow as pa
@@ -80,15 +81,22 @@ def _unique_key(columns: list[SampledColumn], tables: list[pa.Table]) -> list[st
     return []
 
 
-def suggest_rule(found: list[SampledColumn]) -> SuggestedRule:
-    """Suggests a key and a mode from the samples, with the doubts that the user should check."""
+def _suggest_key(found: list[SampledColumn]) -> tuple[SuggestedRule, list[SampledColumn], list[pa.Table]]:
+    """A rule with just a key; the columns that a rule could use; and those columns of each sample."""
     columns = [one for one in found if one.in_every_sample and not re.match("float|decimal", one.inferred.type)]
     tables = _tables(columns) if columns else []
     rule = SuggestedRule(_unique_key(columns, tables))
     if not rule.key:
         rule.key_doubt = "No set of columns is unique in every file. Without a key, every row of every file is kept."
-        return rule
+        return rule, columns, tables
     rule.key_doubt = "This is unique in every sampled file, but only you can say that it is what identifies a record."
+    return rule, columns, tables
+
+
+def _with_mode(keyed: SuggestedRule, columns: list[SampledColumn], tables: list[pa.Table]) -> SuggestedRule:
+    rule = replace(keyed)
+    if not rule.key:
+        return rule
     if len(tables) < 2:
         rule.mode_doubt = 'One file cannot show the mode. If each file is the whole table, use "snapshot".'
         return rule
@@ -96,6 +104,31 @@ def suggest_rule(found: list[SampledColumn]) -> SuggestedRule:
     if not rule.scope:
         _choose_mode(rule, [one.name for one in columns if one.inferred.type in TIME_KINDS], tables)
     return rule
+
+
+def suggest_rule(found: list[SampledColumn]) -> SuggestedRule:
+    """Suggests a key and a mode from the samples, with the doubts that the user should check."""
+    return _with_mode(*_suggest_key(found))
+
+
+def suggest_supplier_rules(found: list[SampledColumn], counts: list[int]) -> tuple[SuggestedRule, list[SuggestedRule]]:
+    """The feed's key, and a mode for each supplier from its own samples alone.
+
+    The samples come supplier by supplier, and `counts` says how many each has.
+    """
+    feed, columns, tables = _suggest_key(found)
+    own_tables = [tables[start:end] for start, end in pairwise([0, *accumulate(counts)])]
+    rules = [_with_mode(feed, columns, own) for own in own_tables]
+    # A scope joins the key, which all suppliers share. So at least half of those that could show one must agree.
+    scopes = Counter(rule.scope[0] for rule in rules if rule.scope).most_common(1)
+    if scopes and 2 * scopes[0][1] >= sum(count > 1 for count in counts):
+        scoped = next(rule for rule in rules if rule.scope == [scopes[0][0]])
+        feed = SuggestedRule(scoped.key, day_of=scoped.day_of, key_doubt=scoped.key_doubt)
+    for at, rule in enumerate(rules):
+        if rule.key != feed.key:
+            doubt = f"Its files alone suggest the key {', '.join(rule.key)}, but suppliers share the feed's."
+            rules[at] = replace(feed, mode_doubt=doubt if counts[at] > 1 else rule.mode_doubt)
+    return feed, rules
 
 
 def _add_scope(rule: SuggestedRule, columns: list[SampledColumn], tables: list[pa.Table]) -> None:

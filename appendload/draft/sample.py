@@ -27,6 +27,8 @@ class Sample:
     short_rows: bool = False
     bad_rows: int = 0
     footer: str | None = None
+    conventions: dict[str, str] = field(default_factory=dict)
+    """The `date_order` and `decimal` that its supplier's files show."""
 
     @property
     def rows(self) -> int:

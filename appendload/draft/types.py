@@ -49,7 +49,8 @@ def _try_type(kind: str, found: list[tuple[Sample, str]], nulls: set[str], rows:
                 inferred.evidence.add(convention)
         except BadFile:
             inferred.unsettled = setting
-            read = ({"nulls": list(nulls), setting: choice} for choice in [*inferred.evidence, *choices])
+            own = [sample.conventions[setting]] if setting in sample.conventions else []
+            read = ({"nulls": list(nulls), setting: choice} for choice in [*own, *inferred.evidence, *choices])
             attempts = (_read_as(kind, sample, header, one, rows)[0] for one in read)
             values = next((values for values in attempts if values is not None), None)
         if values is None:
