@@ -11,7 +11,7 @@ of_suppliers as (
 ),
 
 parts as (
-    select {{ batch_at("received_at") }} as batch, file, {{ own_path() }} as path
+    select {{ batch_at("received_at") }} as batch, supplier, file, {{ own_path() }} as path
     from of_suppliers
     where {{ is_in_group("supplier") }} and timing = {{ timing_of("supplier") }}
 )
