@@ -19,6 +19,7 @@ from appendload.report import Outcome, Report
 from appendload.results import (
     Audit,
     Compaction,
+    Diff,
     Draft,
     FileExplanation,
     Finding,
@@ -123,6 +124,38 @@ class Project:
         from appendload.run.validate import validate_file
 
         return validate_file(self._config, feed, str(file), supplier)
+
+    def diff(
+        self,
+        feed: str,
+        *,
+        with_config: str | PathLike[str] | None = None,
+        with_file: str | PathLike[str] | None = None,
+        supplier: str | None = None,
+    ) -> Diff:
+        """Show what another config, one more file, or both would do to a feed's view. Nothing is written to the lake.
+
+        Args:
+            feed: The feed's name.
+            with_config: A config to try on this lake. A changed contract is tried on the raw copies.
+            with_file: A local path or a URL, to try as a delivery that is modified now.
+            supplier: Whose file that is. By default, the path tells.
+
+        Returns:
+            The rows that would change, counted and with samples. A bad file does not raise: it is in `failures`.
+
+        Raises:
+            DataError: If the new view could not be read, because files fail and their older loads do not fit it.
+        """
+        if not with_config and not with_file:
+            raise UsageError("Give --with-config FILE, --with-file FILE, or both.")
+        if supplier and not with_file:
+            raise UsageError("--supplier says whose file --with-file is, so it needs that option.")
+        from appendload.diff import diff
+
+        new_config = Project(with_config)._config if with_config else self._config
+        with memory_errors():
+            return diff(self._config, new_config, self._lake, feed, str(with_file) if with_file else None, supplier)
 
     def run(
         self,

@@ -37,6 +37,72 @@ class Validation(TypedDict):
     detected: dict[str, Any]
 
 
+class SupplierChanges(TypedDict):
+    supplier: str
+    inserted: int
+    updated: int
+    deleted: int
+    unchanged: int
+
+
+class ChangedRow(TypedDict):
+    """`change` is "inserted", "updated" or "deleted". `changed` has the columns in which an update differs."""
+
+    change: str
+    supplier: str | None
+    file: str
+    row: int
+    old: dict[str, Any] | None
+    new: dict[str, Any] | None
+    changed: list[str]
+
+
+class RowChanges(TypedDict):
+    """`columns` counts the updated rows that differ in each column. `samples` has up to 5 rows of each kind."""
+
+    inserted: int
+    updated: int
+    deleted: int
+    unchanged: int
+    paired_by: list[str]
+    columns: dict[str, int]
+    added_columns: list[str]
+    dropped_columns: list[str]
+    retyped_columns: list[str]
+    suppliers: list[SupplierChanges]
+    samples: list[ChangedRow]
+
+
+class TriedFile(TypedDict):
+    """How `diff` took a file. `named_by` is "source", "known file" or "bare name"."""
+
+    file: str
+    supplier: str | None
+    named_by: str
+    received_at: datetime | None
+    status: str
+    rows: int | None
+    rejected_rows: int | None
+    warnings: list[str]
+
+
+class TriedFailure(TypedDict):
+    file: str
+    supplier: str | None
+    error: str
+    fails_today: bool
+
+
+class Diff(RowChanges):
+    """What a config or a file would do to a view. `reloaded` counts the raw copies that were read."""
+
+    feed: str
+    file: TriedFile | None
+    reloaded: int
+    failures: list[TriedFailure]
+    notes: list[str]
+
+
 class Compaction(TypedDict):
     """One feed's caches. `loads` and `rows` are those of its checkpoint, and `removed` counts old cache objects."""
 
