@@ -4,13 +4,14 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import chart, databases, downstream, history, loading, querying, scaling
+from benchmarks import chart, databases, downstream, history, loading, querying, scaling, suppliers
 from benchmarks.measuring import Bench
 from tests.servers import go_offline
 
 USUAL = [loading.load, querying.queries, loading.small_files]
 LONG = [loading.tenfold, loading.big_file, history.long_history, databases.database]
 LONG += [downstream.aggregates, downstream.serving, scaling.workers, scaling.racing]
+LONG += [suppliers.suppliers, suppliers.findings]
 SECTIONS = {section.__name__: section for section in USUAL + LONG}
 
 parser = argparse.ArgumentParser(description=__doc__)

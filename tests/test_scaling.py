@@ -42,13 +42,16 @@ def test_a_delivery_costs_one_get_and_four_puts(site, bucket, requests):
     assert counts[1] - counts[0] == {"GetObject": 3, "PutObject": 12}
 
 
-def test_a_dask_cluster_that_loses_a_worker_gives_the_same_views(tmp_path, minio_url, requests):
+def test_a_dask_cluster_that_loses_a_worker_gives_the_same_views(tmp_path, minio_url, requests, monkeypatch):
     supplier, ours, address = Bucket(minio_url), Bucket(minio_url), f"127.0.0.1:{free_port()}"
     for number in range(1, 21):
-        supplier.put(f"202601{number:02}.csv", f"id,v\n0,{number}\n{number},a\n1000,too big\n".encode())
+        supplier.put(f"s{number % 2}/202601{number:02}.csv", f"id,v\n0,{number}\n{number},a\n1000,too big\n".encode())
     remote, local = Site(tmp_path / "remote"), Site(tmp_path / "local")
     for site, lake in ((remote, ours.at("")), (local, '"lake"')):
-        site.feed(BY_NAME + 'schema = "own:Small"\nmax_bad_rows = 1', source=supplier.at("*"), lake=lake)
+        own = f"[feeds.f.suppliers.s1]\nsource = {supplier.at('${FOLDER}/*')}\ncolumns.v.expr = '_supplier'"
+        site.feed(
+            BY_NAME + 'schema = "own:Small"\nmax_bad_rows = 1', source=supplier.at("{supplier}/*"), lake=lake, more=own
+        )
         site.write("own.py", SCHEMA), site.write("limits.py", "MOST = 999")
 
     with ExitStack() as stack:
@@ -66,6 +69,7 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_views(tmp_path, minio
 
         start("scheduler", "--port", address.split(":")[1])
         workers = [start("worker", address, "--nthreads", "2", "--no-nanny") for _ in "ab"]
+        monkeypatch.setenv("FOLDER", "s1")  # The workers do not have it.
         local.run()
         from distributed import Client
 

@@ -47,7 +47,8 @@ def test_every_view_and_way_to_an_answer_keeps_suppliers_apart(site):
     with duckdb.connect(site.root / "views.duckdb", read_only=True) as db:
         assert db.execute(BY_SUPPLIER).fetchall() == site.rows(BY_SUPPLIER) == expected
     if (REPOSITORY / ".tools/duckdb1").exists():
-        script = f"import duckdb; db = duckdb.connect('views.duckdb', read_only=True); print(db.sql({BY_SUPPLIER!r}).fetchall())"
+        opening = "import duckdb; db = duckdb.connect('views.duckdb', read_only=True)"
+        script = f"{opening}; print(db.sql({BY_SUPPLIER!r}).fetchall())"
         old = os.environ | {"PYTHONPATH": str(REPOSITORY / ".tools/duckdb1")}
         assert (
             subprocess.check_output([sys.executable, "-c", script], cwd=site.root, env=old, text=True)

@@ -115,6 +115,12 @@ class Contract(Settings):
     def hash(self) -> str:
         return hashes.of_value(self.settings, 12)
 
+    @cached_property
+    def hash_of_checks(self) -> str:
+        """It leaves out how files are timed and read, so suppliers that differ only in that can share their checks."""
+        spelling = {"__all__": {"aliases", "formats", "nulls", "optional", "expr"}}
+        return hashes.of_value(self.model_dump(exclude={"received_at": True, "read": True, "columns": spelling}))
+
     @classmethod
     def from_stored(cls, settings: dict[str, Any]) -> "Contract":
         """A contract that gives the rows that a stored one gave. It refuses no file for its size or its width."""

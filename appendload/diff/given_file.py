@@ -16,7 +16,7 @@ from appendload.ledger.suppliers import copies_by_supplier
 from appendload.run.validate import local_copy, supplier_of_file
 from appendload.sources import open_source, source_owners
 from appendload.sources.base import Fetched, SourceContext
-from appendload.sources.files import FileSource, _as_text
+from appendload.sources.files import FileSource, as_text
 from appendload.sources.raw_copy import record_copy
 from appendload.store.folder import disk_errors
 
@@ -60,7 +60,7 @@ def _name(
     if in_source:  # A file keeps its `_file` when `source` is widened.
         kept = next((entry["file"] for entry in known if entry["source_key"] == in_source.source_key), in_source.file)
         return in_source._replace(file=kept), "source"
-    name = _as_text(PurePosixPath(file).name)
+    name = as_text(PurePosixPath(file).name)
     matches = {
         entry["file"]: entry["source_key"]
         for entry in sorted(known, key=lambda entry: entry["modified_at"])
@@ -87,7 +87,7 @@ def _place_in_sources(config: Config, feed: Feed, file: str) -> SourcePath | Non
         source = open_source(feed, SourceContext(config.folder, owner=owner))
         assert isinstance(source, FileSource)
         for url, root in _spellings(file, source.store.url) if is_local else [(file, source.store.url)]:
-            if url.startswith(root) and (found := _place_in(source, url.removeprefix(root))):
+            if url.startswith(root) and (found := source.path_of(url.removeprefix(root))):
                 return found
     return None
 
@@ -96,9 +96,3 @@ def _spellings(file: str, folder: str) -> list[tuple[str, str]]:
     """A local file and a folder: as they are written, and with the links to their folders followed."""
     path = Path(os.path.normpath(Path(file).absolute()))
     return [(str(path), folder), (str(path.parent.resolve() / path.name), f"{Path(folder).resolve()}/")]
-
-
-def _place_in(source: FileSource, key: str) -> SourcePath | None:
-    if not (source._match(key) and source._is_data(key) and source._is_ours(key)):
-        return None
-    return SourcePath(source._supplier_of(key), source._base + _as_text(key), _as_text(key))

@@ -1,9 +1,11 @@
 """`F` in Spark SQL: the same steps of `views/`, translated, over Spark's own readers."""
 
 import re
+from typing import ClassVar
 
 import sqlglot
 from sqlglot import exp
+from sqlglot.dialects.spark import Spark
 
 from appendload.config import Config, Feed
 from appendload.errors import UsageError
@@ -20,6 +22,13 @@ _HEADING = """\
 set spark.sql.session.timeZone = UTC
 ;
 """
+_OTHER_NAMES = {"error": "raise_error", "epoch_us": "unix_micros", "list_extract": "element_at"}
+
+
+class _SparkWriter(Spark.Generator):  # type: ignore[misc,valid-type]
+    """Leaves each step's own WITH clause inside it. Moved to the top, their names would clash."""
+
+    EXPRESSIONS_WITHOUT_NESTED_CTES: ClassVar[set[type[exp.Expression]]] = set()
 
 
 def _regexp_replace(node: exp.RegexpReplace) -> exp.Expression:
@@ -45,10 +54,8 @@ def _in_sparks_terms(node: exp.Expression) -> exp.Expression:
         return exp.Anonymous(this="make_dt_interval", expressions=[*map(exp.Literal.number, "000"), *node.expressions])
     if isinstance(node, exp.DataType) and node.is_type("int128"):
         return exp.DataType.build("decimal(38, 0)")
-    if isinstance(node, exp.Anonymous) and node.name.lower() in ("error", "epoch_us"):
-        return exp.Anonymous(
-            this={"error": "raise_error", "epoch_us": "unix_micros"}[node.name.lower()], expressions=node.expressions
-        )
+    if isinstance(node, exp.Anonymous) and node.name.lower() in _OTHER_NAMES:
+        node.set("this", _OTHER_NAMES[node.name.lower()])
     return node
 
 
@@ -56,7 +63,8 @@ def _translated(sql: str) -> str:
     tree = sqlglot.parse_one(sql, "duckdb").transform(_in_sparks_terms)
     for step in tree.find_all(exp.CTE):
         step.set("materialized", None)
-    return tree.sql("spark", pretty=True, comments=False, unsupported_level=sqlglot.ErrorLevel.RAISE)
+    writer = _SparkWriter(dialect="spark", pretty=True, comments=False, unsupported_level=sqlglot.ErrorLevel.RAISE)
+    return str(writer.generate(tree))
 
 
 def _files(view: str, types: Types, form: str, **options: str) -> str:

@@ -56,11 +56,12 @@ class Pipeline:
     """Converts deliveries under one contract. Made once per feed and shared between threads.
 
     Making it raises `UsageError` if the contract's SQL or schema is wrong. The schema is looked for in `folder`.
+    `checks` may be those of another contract that has the same `hash_of_checks`.
     """
 
-    def __init__(self, contract: Contract, folder: Path) -> None:
+    def __init__(self, contract: Contract, folder: Path, checks: Checks | None = None) -> None:
         self.contract, self.headers, self.schema = contract, Headers(contract), data_schema(contract)
-        self.checks = Checks(contract, folder)
+        self.checks = checks or Checks(contract, folder)
         self.uses_supplier = any(
             "_supplier" in columns_in(sql)
             for sql in (*contract.checks.values(), *(column.expr for column in contract.columns.values()))

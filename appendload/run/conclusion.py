@@ -1,5 +1,7 @@
 """The end of one feed's run: the final statuses, the findings that its files raise, and compaction."""
 
+import logging
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
@@ -14,6 +16,8 @@ from appendload.run.feed_run import FeedPlan, Job
 
 if TYPE_CHECKING:
     from appendload.query import Session
+
+log = logging.getLogger(__name__)
 
 FindingsOf = Callable[["Session", str, frozenset[str]], list[Finding]]
 """The findings of a feed that these deliveries raise. `monitor/` has it."""
@@ -80,11 +84,13 @@ class Conclusion(ExitStack):
         plan, shard = self._plan, self._job.selection.shard
         deliveries = frozenset(worked_on).union(entry["delivery"] for entry in plan.files.removals)
         if deliveries and plan.loads:
+            started = time.monotonic()
             with self._only_warning("its new files were not checked, so run `appendload check`"):
                 self._report.warnings += [
                     f"{plan.name}: {one['check_name']}: {one['message']} [{one['id']}]"
                     for one in findings_of(self._session(), plan.name, deliveries)
                 ]
+            log.debug("%s: looked for findings in %.3f s", plan.name, time.monotonic() - started)
         # Of shards that run together, only the first compacts.
         if not self._job.compact or self._report.errors or self._report.bugs or (shard and shard[0]):
             return

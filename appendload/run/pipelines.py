@@ -9,6 +9,7 @@ from appendload.errors import UsageError
 
 if TYPE_CHECKING:
     from appendload.load import Pipeline
+    from appendload.load.checks import Checks
 
 
 class Pipelines:
@@ -17,6 +18,7 @@ class Pipelines:
     def __init__(self, feed: Feed, folder: Path) -> None:
         self._feed, self._folder, self._lock = feed, folder, threading.Lock()
         self._made: dict[tuple[str, str | None], Pipeline] = {}
+        self._checks: dict[str, Checks] = {}
 
     def of(self, supplier: str | None) -> "Pipeline":
         """Raises `UsageError` for a mistake in the config's SQL or schema."""
@@ -25,7 +27,8 @@ class Pipelines:
         contract = self._feed.of(supplier).contract
         with self._lock:
             if (identity := (contract.hash, contract.snapshots)) not in self._made:
-                pipeline = Pipeline(contract, self._folder)
+                pipeline = Pipeline(contract, self._folder, self._checks.get(contract.hash_of_checks))
+                self._checks[contract.hash_of_checks] = pipeline.checks
                 if pipeline.uses_supplier and not self._feed.has_suppliers:
                     raise UsageError("An expr or a check uses _supplier, but the feed has no suppliers.")
                 self._made[identity] = pipeline

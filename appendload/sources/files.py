@@ -13,6 +13,7 @@ from appendload.config import DEFAULT_SUPPLIER, Feed, Location
 from appendload.config.patterns import SUPPLIER, WILDCARD, escaped, supplier_regex, with_files
 from appendload.errors import StoreError
 from appendload.ledger import DeliveryEntry, Ledger, Selection
+from appendload.ledger.batches import SourcePath
 from appendload.ledger.entries import PresenceEntry, SourceFacts, subjects
 from appendload.ledger.suppliers import copies_by_supplier
 from appendload.sources.base import Fetched, NotCopied, Plan, Source, SourceContext, SourceFile
@@ -44,7 +45,7 @@ class FileStore(Protocol):
     def list(self, prefix: str = "", *, versions: bool = False, depth: int | None = None) -> Listing: ...
 
 
-def _as_text(key: str) -> str:
+def as_text(key: str) -> str:
     """A local name need not be valid UTF-8."""
     return key if key.isascii() else os.fsencode(key).decode(errors="backslashreplace")
 
@@ -103,7 +104,7 @@ class FileSource(Source):
         for item in (item for item in files if not self._is_ours(item.key)):
             supplier = self._supplier_of(item.key)
             own = self.feed.of(supplier).source.location
-            if isinstance(own, Location) and not re.fullmatch(own.key_regex or ".*", self._base + _as_text(item.key)):
+            if isinstance(own, Location) and not re.fullmatch(own.key_regex or ".*", self._base + as_text(item.key)):
                 warn(f"{of_supplier(supplier)}it has a source of its own, so {shown(item.key, 200)} is not read.")
                 break
         files = [item for item in files if self._is_ours(item.key)]
@@ -113,14 +114,20 @@ class FileSource(Source):
             warn(f"waiting for {marker} in {some(sorted(folders))}.")
         return self._identified([item for item in files if item.key not in waiting]), set(map(self._folder_of, waiting))
 
+    def path_of(self, key: str) -> SourcePath | None:
+        """What a run would call the file at this key of the store, or None if it would not take it."""
+        if not (self._match(key) and self._is_data(key) and self._is_ours(key)):
+            return None
+        return SourcePath(self._supplier_of(key), self._base + as_text(key), as_text(key))
+
     def _folder_of(self, key: str) -> str:
-        return self._base + _as_text(key[: key.rfind("/") + 1])
+        return self._base + as_text(key[: key.rfind("/") + 1])
 
     def _supplier_of(self, key: str) -> str | None:
         if self.context.owner or not self.feed.has_suppliers:
             return self.context.owner
         found = self._match(key)
-        return self.feed.name_today(_as_text(found[1]) if found and found.groups() else DEFAULT_SUPPLIER)
+        return self.feed.name_today(as_text(found[1]) if found and found.groups() else DEFAULT_SUPPLIER)
 
     def _is_ours(self, key: str) -> bool:
         """A supplier that has a source of its own is not read from the feed's."""
@@ -129,7 +136,7 @@ class FileSource(Source):
     def _identified(self, files: list[StoredObject]) -> list[SourceFile]:
         found, same_time, same_id = [], Counter[object](), Counter[str]()
         for item in files:
-            file = _as_text(item.key)
+            file = as_text(item.key)
             first = delivery_id(self._base + file, item, self.context.owner)
             # A, B, A within one second: only the version id tells the two A apart.
             delivery = delivery_id(self._base + file, item, self.context.owner, True) if same_id[first] else first
@@ -168,9 +175,9 @@ class FileSource(Source):
     def _what_is_there(self) -> str:
         try:
             if there := self.store.peek():
-                return f"{self.store.url} has: {some(map(_as_text, there), 8)}."
+                return f"{self.store.url} has: {some(map(as_text, there), 8)}."
             above = self.open_folder(self.folder_to_compare())
-            beside = some(map(_as_text, above.peek()), 8) or "nothing"
+            beside = some(map(as_text, above.peek()), 8) or "nothing"
             return f"{self.store.url} is empty or missing; {above.url} has: {beside}."
         except StoreError:
             return f"{self.store.url} could not be listed to show what is there."

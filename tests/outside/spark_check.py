@@ -7,7 +7,7 @@ import subprocess
 
 from histories import play, random_rule
 from model import Model
-from site_ import BY_NAME, Site
+from site_ import BY_NAME, Site, ids
 from test_model import Driver
 
 IN_SPARK = """
@@ -41,8 +41,43 @@ def with_every_type_and_a_stale_load(folder):
     return site
 
 
+def with_suppliers_resends_and_removals(folder):
+    site = Site(folder)
+    files = {"a/20260101": (1, 2, 3, 4, 5), "a/20260102": (1,), "b/20260101_v9": (9,), "b/20260101_v10": (10,)}
+    files |= {"c/20260101_1": (1,), "c/20260101_2": (2,), "d/20260101": (1, 5, 8, 9), "d/20260102": (1, 9)}
+    for name, numbers in files.items():
+        site.put(f"{name}.csv", ids(*numbers))
+    site.feed(BY_NAME)
+    site.run()
+    own = {
+        "a": 'mode = "snapshot"\nhold_shrink = "20%"',
+        "b": "revision = '_v([0-9]+)'",
+        "c": 'when_removed = "withdraw"',
+        "d": 'mode = "window"\nwindow = "id"\nwindow_span = 2',
+    }
+    more = "".join(f"[feeds.f.suppliers.{name}]\n{settings}\n" for name, settings in own.items())
+    site.feed(BY_NAME, source='"in/{supplier}/*"', more=more)
+    (site.root / "in/c/20260101_2.csv").unlink()
+    site.put("c/20260101_1.csv", ids(3), on=2)
+    site.run()
+    assert [number for (number,) in site.rows("select id from f order by _supplier, id")] == [
+        1,
+        2,
+        3,
+        4,
+        5,
+        10,
+        3,
+        1,
+        5,
+        9,
+    ]
+    return site
+
+
 def test_spark_gives_the_same_rows_in_every_mode(tmp_path):
     sites, modes = [with_every_type_and_a_stale_load(tmp_path / "types")], set()
+    sites.append(with_suppliers_resends_and_removals(tmp_path / "suppliers"))
     for seed in range(6):
         draw, site = random.Random(seed), Site(tmp_path / str(seed))
         model = Model(random_rule(draw))

@@ -1,9 +1,15 @@
 -- The paths that a listing showed to be parts of a batch. They may not have been copied yet.
 {% from "macros.sql" import batch_at, file_id, is_in_group, own_path, supplier_of, timing_of with context %}
 with entries as (
-    select received_at, timing, supplier as recorded, unnest(paths) as file{{ ", unnest(source_keys) as source_key" if suppliers }}
-    from {{ ref("ledger") }}
-    where kind = 'batch'
+    {% if suppliers %}
+    -- By place, because Spark would pair each item of one list with each of the other.
+    select received_at, timing, supplier as recorded, list_extract(paths, place) as file, list_extract(source_keys, place) as source_key
+    from (
+        select *, unnest(generate_series(1, array_length(paths))) as place from {{ ref("ledger") }} where kind = 'batch'
+    ) as places
+    {% else %}
+    select received_at, timing, unnest(paths) as file from {{ ref("ledger") }} where kind = 'batch'
+    {% endif %}
 ),
 
 of_suppliers as (

@@ -8,7 +8,7 @@ from appendload.rule import literal, names
 from appendload.rule.engine import text_list
 
 _USUAL_SHARE, _FEWEST_ROWS = "1 / 3", 20
-_SAMPLE_ROWS = 5_000  # In larger batches, a sample of about this many keys stands for them all.
+_SAMPLE_ROWS = 2_000  # In larger batches, a sample of about this many keys stands for them all.
 
 # The first load of each supplier whose rows one of the batches can have deleted.
 _FIRST_LOADS = """
@@ -18,40 +18,48 @@ with batches_asked as (
     from {{ ref("complete_batches") }}
     where list_contains({{ batches }}, batch)
     group by supplier
-)
+),
 
-select loads.supplier, min(loads.position)
-from {{ ref("loaded_deliveries") }} as loads
-join batches_asked on {{ same_supplier("batches_asked.supplier", "loads.supplier") }}
-left join (
+last_snapshots as (
     select batches.supplier, max(batches.position) as position
     from complete_batches as batches
     join batches_asked on {{ same_supplier("batches_asked.supplier", "batches.supplier") }}
     where covers_every_row and batches.position < batches_asked.position
     group by batches.supplier
-) as snapshot_before on {{ same_supplier("snapshot_before.supplier", "loads.supplier") }}
-{% if by_spans %}
-join (
-    select spans.*, supplier as _supplier from {{ ref("spans") }} join loaded_deliveries on delivery = _delivery
-) as spans on spans._delivery = loads.delivery
+),
+
+loads as (
+    select loads.delivery, loads.supplier as _supplier, loads.position as _position
+    from {{ ref("loaded_deliveries") }} as loads
+    join batches_asked on {{ same_supplier("batches_asked.supplier", "loads.supplier") }}
+    left join last_snapshots on {{ same_supplier("last_snapshots.supplier", "loads.supplier") }}
+    where loads.position >= coalesce(last_snapshots.position, 0)
+){% if by_spans %},
+
+-- The part of each load's range that one of the batches covers.
+reached as (
+    select
+        sent.* exclude (_least, _greatest),
+        coverage._position as _covered_by,
+        if(coverage._snapshot, sent._least, greatest(sent._least, coverage._least)) as _from,
+        if(coverage._snapshot, sent._greatest, least(sent._greatest, coverage._greatest)) as _to
+    from (select spans.*, _supplier, _position from {{ ref("spans") }} join loads on loads.delivery = _delivery) as sent
+    join {{ ref("coverage") }} on coverage._position > sent._position and {{ same_scope("sent") }}
+    where list_contains({{ batches }}, coverage._batch) and (_from <= _to) is not false
+)
+
+select _supplier, min(_position)
+from reached
+where not exists (
+    select 1 from coverage
+    where coverage._position > reached._position and coverage._position < _covered_by
+        and {{ reaches("reached", "_from") }} and {{ reaches("reached", "_to") }}
+)
+{% else %}
+
+select _supplier, min(_position) from loads
 {% endif %}
-where loads.position >= coalesce(snapshot_before.position, 0)
-{% if by_spans %}
-    and exists (
-        select 1 from {{ ref("coverage") }}
-        where list_contains({{ batches }}, coverage._batch) and coverage._position > loads.position
-            and {{ same_scope("spans") }}
-            {% if window %}
-            and (coverage._snapshot or spans._least <= coverage._greatest and spans._greatest >= coverage._least)
-            {% endif %}
-    )
-    and not exists (
-        select 1 from coverage
-        where coverage._position > loads.position and coverage._position < batches_asked.position
-            and {{ reaches("spans", "spans._least") }} and {{ reaches("spans", "spans._greatest") }}
-    )
-{% endif %}
-group by loads.supplier
+group by _supplier
 """
 
 _SQL = """
@@ -133,11 +141,15 @@ def _query(look: Look) -> str | None:
         if rule.window
         else "If it is cut short, retract it; hold_shrink holds back such files."
     )
-    return views.steps.bind(loaded_rows=rows).query(
-        _SQL,
-        limits=", ".join(_limits(look, one) for one in batches.values()),
-        one_in=one_in,
-        advice=f"{advice} If that is usual, raise expect.max_deletes.",
+    return (
+        views.steps.bind(loaded_rows=rows)
+        .materializing("counted_rows")
+        .query(
+            _SQL,
+            limits=", ".join(_limits(look, one) for one in batches.values()),
+            one_in=one_in,
+            advice=f"{advice} If that is usual, raise expect.max_deletes.",
+        )
     )
 
 
