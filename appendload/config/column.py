@@ -44,6 +44,7 @@ class Column(Settings):
     isin: tuple[Any, ...] | None = None
     pattern: str | None = None
     expr: str | None = None
+    truncate: bool = False
 
     @model_validator(mode="before")
     @classmethod

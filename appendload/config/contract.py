@@ -11,6 +11,7 @@ from pydantic import Field, field_validator, model_validator
 from appendload import hashes, times
 from appendload.config.base import Count, Duration, Percent, Settings, Texts
 from appendload.config.column import Column
+from appendload.config.control import Control
 from appendload.config.patterns import name_regex, time_in_path, time_regex
 from appendload.config.reading import Reading
 from appendload.text import shown
@@ -35,6 +36,7 @@ class Contract(Settings):
     checks: dict[str, str] = Field(default_factory=dict)
     own_schema: str | None = Field(None, alias="schema", pattern=r"^[\w.]+:\w+$")
     read: Reading = Reading()
+    control: Control | None = None
 
     # `max_window` borrows these two from the rule: the column to measure, and the files that may be wider.
     # Without it they are None. Format 1 leaves `snapshots` out of the hash.

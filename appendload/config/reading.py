@@ -1,7 +1,7 @@
 """A feed's `read` table. Whatever it leaves out is detected from each file."""
 
 import codecs
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
@@ -13,7 +13,7 @@ class Reading(Settings):
     # The names in `load.read.formats.FORMATS`. Config may not import that, so a test keeps the two equal.
     format: Literal["csv", "tsv", "json", "jsonl", "parquet", "xlsx", "xls"] | None = None
     encoding: Texts = ()
-    delimiter: str | None = Field(default=None, pattern=r"^[\x01-\x09\x0b\x0c\x0e-\x7f]$")
+    delimiter: str | None = Field(default=None, pattern=r"^[\x01-\x09\x0b\x0c\x0e-\x7f]{1,8}$")
     quote: str = Field(default='"', pattern=r"^[!-~]?$")
     header: bool = True
     footer: Regex | None = None
@@ -25,6 +25,10 @@ class Reading(Settings):
     records: str | None = None
     require_final_newline: bool = False
     max_unpacked_mb: int | None = Field(default=None, gt=0)
+    member: str | None = Field(default=None, min_length=1)
+    widths: tuple[Annotated[int, Field(gt=0, strict=True)], ...] = ()
+    escape: str | None = Field(default=None, pattern=r"^[!-~]?$")
+    skip: Regex | None = None
 
     @field_validator("encoding")
     @classmethod

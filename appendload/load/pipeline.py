@@ -23,13 +23,12 @@ from appendload.parallel import stop_if_asked
 from appendload.rule.parsing import columns_in
 from appendload.text import counted, printable
 
+_UNSTORED = ("_supplier", "_member", "_sheet")  # Columns that only `expr` and `checks` see.
+
 
 @dataclass(frozen=True)
 class Lineage:
-    """Where a delivery's rows came from. It fills their `_delivery`, `_file` and `_received_at` columns.
-
-    `_supplier` is not stored, but `expr` and `checks` may use it.
-    """
+    """Where a delivery's rows came from. It fills their `_delivery`, `_file` and `_received_at` columns."""
 
     delivery: str
     file: str
@@ -62,13 +61,11 @@ class Pipeline:
     def __init__(self, contract: Contract, folder: Path, checks: Checks | None = None) -> None:
         self.contract, self.headers, self.schema = contract, Headers(contract), data_schema(contract)
         self.checks = checks or Checks(contract, folder)
-        self.uses_supplier = any(
-            "_supplier" in columns_in(sql)
-            for sql in (*contract.checks.values(), *(column.expr for column in contract.columns.values()))
-            if sql
-        )
-        sample = self.schema.append(pa.field("_supplier", pa.string())).empty_table()
-        known = [*self.headers.wanted, "_file", "_received_at", "_supplier"]
+        sqls = (*contract.checks.values(), *(column.expr for column in contract.columns.values() if column.expr))
+        self.unstored = [name for name in _UNSTORED if any(name in columns_in(sql) for sql in sqls)]
+        """Those of `_UNSTORED` that the contract's SQL uses."""
+        sample = pa.schema([*self.schema, *((name, pa.string()) for name in _UNSTORED)]).empty_table()
+        known = [*self.headers.wanted, "_file", "_received_at", *_UNSTORED]
         for name, column in contract.columns.items():
             if column.expr:
                 check_sql(f"The expr of column {name}", column.expr, sample.select(known))
@@ -169,8 +166,8 @@ class _Conversion:
             "_line": cells.lines,
             "_delivery": constant(self.lineage.delivery, count),
         }
-        if self.pipeline.uses_supplier:
-            columns["_supplier"] = pa.repeat(pa.scalar(self.lineage.supplier, pa.string()), count)
+        origin = {"_supplier": self.lineage.supplier, "_member": self.rejects.member or None, "_sheet": cells.sheet}
+        columns |= {name: pa.repeat(pa.scalar(origin[name], pa.string()), count) for name in self.pipeline.unstored}
         self.rows_read += count
         table = self.rejects.remove(pa.table(columns), faults)
         for place, (name, column) in enumerate(self.contract.columns.items()):

@@ -29,7 +29,7 @@ class Pipelines:
             if (identity := (contract.hash, contract.snapshots)) not in self._made:
                 pipeline = Pipeline(contract, self._folder, self._checks.get(contract.hash_of_checks))
                 self._checks[contract.hash_of_checks] = pipeline.checks
-                if pipeline.uses_supplier and not self._feed.has_suppliers:
+                if "_supplier" in pipeline.unstored and not self._feed.has_suppliers:
                     raise UsageError("An expr or a check uses _supplier, but the feed has no suppliers.")
                 self._made[identity] = pipeline
             return self._made[identity]

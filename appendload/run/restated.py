@@ -9,7 +9,7 @@ from appendload.query import GroupViews
 from appendload.rule import names
 
 _DOUBTFUL = """
-select batch, rewritten_at, list(delivery)
+select batch, rewritten_at, map(list(delivery), list(last_sighting))
 from {{ ref("removals") }}
 join {{ ref("statuses") }} using (delivery)
 where needs_comparing and not is_certain
@@ -32,7 +32,8 @@ def record_restated(views: GroupViews) -> list[str]:
         )
         [(old_count, new_count, shared)] = db.execute(f"select {', '.join(counts)}").fetchall()
         if 2 * shared > min(old_count, new_count):
-            for delivery in gone:
-                views.ledger.append(name_of(delivery, "restated"), RestatedEntry(kind="restated", delivery=delivery))
+            for delivery, number in gone.items():
+                entry = RestatedEntry(kind="restated", delivery=delivery, number=number)
+                views.ledger.append(name_of(delivery, "restated", number), entry)
             recorded += gone
     return recorded

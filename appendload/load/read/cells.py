@@ -20,6 +20,7 @@ class Cells:
     faults: list[Fault] = field(default_factory=list)
     native: dict[str, pa.Array] = field(default_factory=dict)
     """Marks text that stands for a real number or date in the file, and so follows no local convention."""
+    sheet: str | None = None
 
 
 def bytes_of(texts: pa.Array) -> pa.Buffer:

@@ -5,7 +5,6 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from statistics import median
@@ -17,16 +16,15 @@ import pyarrow.csv
 
 from appendload.load.faults import Notes
 from appendload.load.read import limits
-from appendload.load.read.blocks import Block, blocks, line_blocks
+from appendload.load.read.blocks import Block, blocks
 from appendload.load.read.cells import Cells, as_array, trimmed
 from appendload.load.read.dialect import Dialect, find_header, too_long
 from appendload.load.read.file_format import Format
-from appendload.load.read.footer import MAX_FOOTER_LINES, footer_start, note_declared_footer
-from appendload.load.read.grid import Grid, Layout, Row, filled_width
+from appendload.load.read.grid import Grid, Layout, filled_width
 from appendload.load.read.header import Headers
+from appendload.load.read.text_footer import end_of_data, without_footer
 
 _SAMPLE_LINES = limits.LINES_ABOVE_HEADER + 120
-_FOOTER_BYTES = 1 << 16
 
 
 def first_lines(file: BinaryIO) -> list[str]:
@@ -72,53 +70,12 @@ def read_delimited(path: Path, headers: Headers, notes: Notes) -> Iterator[Cells
         if header:
             layout.note_titles([(at + 1, dialect.first_row([lines[at]])[0]) for at in range(header[0] - 1)])
         start = file.seek(len("".join(lines[:above]).encode()), io.SEEK_CUR)
-        end = _end_of_data(file, layout, dialect, above + 1)
+        end = end_of_data(file, layout, dialect, above + 1)
         file.seek(start)
         for block in blocks(file, end, dialect, above + 1):
             if block.last and layout.contract.read.footer is None:
-                block = _without_footer(block, layout, dialect)
+                block = without_footer(block, layout, dialect)
             yield from layout.records(_grids(block, layout, dialect))
-
-
-def _end_of_data(file: BinaryIO, layout: Layout, dialect: Dialect, line: int) -> int:
-    """The offset of the line that `read.footer` matches, or of the end of the file."""
-    offset = file.tell()
-    if pattern := layout.contract.read.footer:
-        footer, quote, quoted = re.compile(pattern), dialect.quote.encode(), False
-        lines = (text for piece in line_blocks(file) for text in piece.splitlines(keepends=True))
-        for number, text in enumerate(lines, line):
-            if not quoted and footer.search(text.decode(errors="replace").rstrip("\r\n")):
-                below = [dialect.first_row([text.decode(errors="replace")])[0] for text in islice(lines, 1000)]
-                note_declared_footer(layout, number, list(enumerate(below, number + 1)))
-                return offset
-            if quote and text.count(quote) % 2:
-                quoted = not quoted and dialect.first_row([text.decode(errors="replace"), "\n"])[1] > 1
-            offset += len(text)
-    end = file.seek(0, io.SEEK_END)
-    file.seek(max(end - 1, 0))
-    if end > offset and file.read(1) == b"\x1a":  # DOS programs end a file with Ctrl-Z.
-        return end - 1
-    return end
-
-
-def _without_footer(block: Block, layout: Layout, dialect: Dialect) -> Block:
-    lines = block.text[-_FOOTER_BYTES:].splitlines(keepends=True)
-    if len(block.text) > _FOOTER_BYTES:
-        del lines[0]  # It may be only the end of a line.
-    lines = lines[-MAX_FOOTER_LINES:]
-    tail: list[Row] = []
-    for back, text in enumerate(reversed(lines), 1):
-        if dialect.quote and text.count(dialect.quote.encode()) % 2:  # It may end a cell of several lines.
-            break
-        tail.insert(0, (block.first_line + block.line_count - back, dialect.first_row([text.decode()])[0]))
-    start = footer_start(layout, tail) or block.first_line + block.line_count
-    while tail and (tail[-1][0] >= start or not tail[-1][1]):
-        start = tail.pop()[0]
-    dropped = block.first_line + block.line_count - start
-    if not dropped:
-        return block
-    text = block.text[: -sum(map(len, lines[-dropped:]))]
-    return replace(block, text=text, line_count=block.line_count - dropped)
 
 
 def _grids(block: Block, layout: Layout, dialect: Dialect) -> Iterator[Grid]:
