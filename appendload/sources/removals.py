@@ -40,7 +40,14 @@ class Presence:
         gone = {entry["delivery"]: entry for entry in (*self._rolled_back(listed_ids), *self._removed())}
         there_ids = {one.delivery for one in self._there.values()}
         returned = [self._entry(delivery, "returned") for delivery in there_ids if self._is_recorded_as_gone(delivery)]
-        return [entry for delivery, entry in gone.items() if not self._is_recorded_as_gone(delivery)] + returned
+        return [entry for entry in gone.values() if self._is_news(entry)] + returned
+
+    def _is_news(self, entry: PresenceEntry) -> bool:
+        """A path that was seen empty may get an older version back later, and that is a rollback too."""
+        delivery = entry["delivery"]
+        if not self._is_recorded_as_gone(delivery):
+            return True
+        return entry["rolled_back"] and not self._last_seen[delivery].get("rolled_back")
 
     def _is_recorded_as_gone(self, delivery: str) -> bool:
         return delivery in self._last_seen and self._last_seen[delivery]["kind"] == "removed"

@@ -18,8 +18,12 @@ outcomes as (
         sum(rows) filter (status = 'loaded') as rows,
         sum(rejected_rows) filter (status = 'loaded') as rejected_rows,
         min(file) filter (status = 'loaded' and rejected_rows > 0) as file_with_rejects,
-        -- Another part has taken its place, so the batch is whole without it.
-        bool_or(replaced or status = 'withdrawn') and not bool_or(status in ('failed', 'pending')) as is_replaced
+        -- Another part has taken its place, so the batch is whole without it, unless a version of it is still to load.
+        bool_or(replaced or was_dropped) and not bool_or(status in ('failed', 'pending'))
+            {% if revision %}
+            and file_id not in (select file_id from listed_parts where path not in (select path from statuses))
+            {% endif %}
+            as is_replaced
     from statuses
     group by batch, file_id
 ),

@@ -1,5 +1,5 @@
 -- The deliveries that have gone from the supplier, where that may be more than the pruning of old files.
--- `is_certain` marks those that when_removed = "withdraw" stops counting. docs/suppliers.md gives the reasons.
+-- `is_certain` marks those that when_removed = "withdraw" stops counting. docs/resends.md gives the reasons.
 with last_seen as (
     select *
     from {{ ref("ledger") }}
@@ -14,12 +14,16 @@ versions as (
         coalesce(not gone.rolled_back and gone.timing = facts.timing, false) as removed,
         gone.removed_at,
         gone.beside_until,
-        facts.delivery in (select delivery from ledger where kind = 'restated') as restated,
+        coalesce(gone.number, 0) as last_sighting,
+        -- A part that came back and has gone once more is compared afresh.
+        compared.delivery is not null as restated,
         -- A repeat has no load of its own, so look at all the versions that have its bytes.
         max(facts.rows) filter (facts.bad_rows = 0 and not facts.retracted)
             over (partition by facts.path, facts.sha256) as clean_rows
     from {{ ref("delivery_facts") }} as facts
     left join last_seen as gone on gone.delivery = facts.delivery and gone.kind = 'removed'
+    left join ledger as compared
+        on compared.kind = 'restated' and compared.delivery = gone.delivery and compared.number = gone.number
 ),
 
 rollbacks as (
@@ -58,7 +62,7 @@ signs as (
         rewrites.batch, rewrites.beside_until, began_at,
         bool_and(parts.modified_at >= began_at or (parts.removed and parts.beside_until < began_at)) as no_old_part_stayed,
         bool_or(parts.modified_at >= began_at and parts.first_modified_at < began_at) as overwrote_a_part,
-        bool_and(parts.modified_at < began_at or parts.removed or coalesce(parts.last_clean_at >= began_at, false))
+        bool_and(parts.modified_at < began_at or coalesce(parts.last_clean_at >= began_at, false))
             and bool_or(parts.modified_at >= began_at and coalesce(parts.clean_rows, 0) > 0) as new_parts_loaded,
         -- Only a versioned bucket tells when a file was deleted.
         min(parts.removed_at) filter (parts.removed and parts.beside_until = rewrites.beside_until) as first_deleted_at,
@@ -87,8 +91,8 @@ uncopied as (
 dropped as (
     select
         parts.batch, parts.path, began_at,
-        coalesce(no_old_part_stayed and new_parts_loaded, false)
-            and parts.batch not in (select batch from uncopied) as is_wholly_replaced,
+        coalesce(no_old_part_stayed, false) and parts.batch not in (select batch from uncopied) as left_no_old_part,
+        coalesce(new_parts_loaded, false) as new_parts_loaded,
         parts.restated or coalesce(
             case
                 when last_deleted_at is null then overwrote_a_part
@@ -106,15 +110,24 @@ dropped as (
     left join signs on signs.batch = parts.batch and signs.beside_until = parts.beside_until
     left join still_there on still_there.batch = parts.batch
     where parts.removed
+),
+
+weighed as (
+    -- A rewrite that never loaded is made good by a later one that has.
+    select
+        *,
+        left_no_old_part and (new_parts_loaded or bool_or(left_no_old_part and new_parts_loaded and was_written_again)
+            over (partition by batch order by began_at desc nulls last)) as is_wholly_replaced
+    from dropped
 )
 
 select
     delivery, 'rolled back' as cause, has_version_to_fall_back_on as is_certain, true as is_suspect,
-    false as needs_comparing, null::timestamptz as rewritten_at
+    false as needs_comparing, null::timestamptz as rewritten_at, null::bigint as last_sighting
 from rollbacks
 union all
 select
     versions.delivery, 'dropped', is_wholly_replaced and was_written_again, was_written_again or may_be_written_again,
-    is_wholly_replaced and not was_written_again, began_at
-from dropped
-join versions on versions.batch = dropped.batch and versions.path = dropped.path and not versions.rolled_back
+    is_wholly_replaced and not was_written_again, began_at, last_sighting
+from weighed
+join versions on versions.batch = weighed.batch and versions.path = weighed.path and not versions.rolled_back

@@ -1,21 +1,24 @@
 -- One row per delivery: its status, the load that serves it, and its position in delivery order.
 with facts as (
-    select
-        *,
-        {% if when_removed == "withdraw" %}
-        delivery in (select delivery from {{ ref("removals") }} where is_certain) as withdrawn
-        {% else %}
-        false as withdrawn
-        {% endif %}
+    {% if when_removed == "withdraw" %}
+    select delivery_facts.*, cause is not null as withdrawn, coalesce(cause = 'dropped', false) as dropped
     from {{ ref("delivery_facts") }}
+    left join {{ ref("removals") }} on removals.delivery = delivery_facts.delivery and removals.is_certain
+    {% else %}
+    select *, false as withdrawn, false as dropped from {{ ref("delivery_facts") }}
+    {% endif %}
 ),
 
 versions as (
     select
         *,
         row_number() over version_order as version,
-        -- A higher revision ranks after a lower one, even if it was written before.
-        max(modified_at) over version_order as ranks_from,
+        {% if revision %}
+        -- Within a batch, a higher revision ranks after a lower one, even if it was written before.
+        max(modified_at) over (partition by file_id, batch order by revision, modified_at) as ranks_from,
+        {% else %}
+        modified_at as ranks_from,
+        {% endif %}
         coalesce(sha256 = lag(sha256) over (
             partition by file_id, withdrawn order by revision, modified_at, path, sequence, delivery
         ), false) as repeat,
@@ -65,12 +68,12 @@ judged as (
 -- Whether a repeat, a retracted or a withdrawn delivery was ever read depends on timing, so its outcome is not shown.
 select
     delivery, supplier, file, path, file_id, source_key, modified_at, sha256, raw, status, batch, parts,
-    last_load, last_retraction, replaced,
+    last_load, last_retraction, replaced, dropped and not retracted as was_dropped,
     arrival as received_at,
     row_number() over (order by arrival nulls first, ranks_from, file_id, version) as position,
     -- Its reprocess failed, and the supplier has sent the file again since. Reprocessing cannot help it.
     usable and reprocess_failed and has_later_load as corrected,
-    usable and not is_up_to_date and not corrected as stale,
+    usable and (reprocess_failed or not is_up_to_date) and not corrected as stale,
     -- A superseded delivery with no outcome is still loaded, since F_versions shows it.
     status = 'pending' or (status = 'failed' and not known_to_be_empty)
         or (status = 'superseded' and not has_load and not has_failure) as needs_load,
