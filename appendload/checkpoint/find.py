@@ -31,7 +31,7 @@ def _with_manifest(steps: Steps, checkpoint: Checkpoint | None) -> Steps:
     loads, covers = (checkpoint.manifest.loads, checkpoint.manifest.covers) if checkpoint else ([], {})
     batches, hashes = text_list(list(covers)), text_list(list(covers.values()))
     return steps.bind(
-        checkpoint_loads=f"select unnest({text_list(loads)}) as data",
+        checkpoint_loads=f"select unnest({text_list(loads)}) as data, unnest(range({len(loads)})) as place",
         checkpoint_covers=f"select unnest({batches}) as batch, unnest({hashes}) as loads_hash",
     )
 

@@ -3,7 +3,14 @@
 {% from "macros.sql" import same_supplier with context %}
 {% if may_be_covered %}
 with hashed as (
-    select batch, left(sha256(to_json(list(data order by position))::varchar), 12) as loads_hash
+    select
+        batch,
+        left(sha256(to_json(list(data order by position))::varchar), 12)
+        {% if revision and snapshots_regex %}
+        -- A revision that has not loaded can stop its batch from being a snapshot.
+        || (batch in (select batch from {{ ref("batches") }} where is_snapshot))::varchar
+        {% endif %}
+        as loads_hash
     from {{ ref("loaded_deliveries") }}
     group by batch
 ),
