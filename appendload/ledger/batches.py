@@ -77,4 +77,5 @@ def record_batches(
         and not recorded.issuperset((batch[0], file) for file in paths)
     )
     list(each(record, due, 8))
-    return {batch: len(paths) for batch, paths in batches.items()}
+    # A part that was listed before the feed had suppliers may have another `_file` by the time it is copied.
+    return {batch: len({path.source_key for path in paths.values()}) for batch, paths in batches.items()}
