@@ -5,7 +5,8 @@ from functools import cache
 from pathlib import Path
 
 import pyarrow as pa
-from histories import columns_for, settings_for
+from model import Model, day_in
+from model_config import config_for
 from site_ import day
 
 from appendload import hashes, times
@@ -19,47 +20,80 @@ from appendload.store.folder import FolderStore
 
 
 @cache
-def feed_for(rule):
-    return Feed.model_validate(tomllib.loads(f'source = "in"\n{settings_for(rule)}[columns]\n{columns_for(rule)}'))
+def _feed_from(config):
+    return Feed.model_validate(tomllib.loads(config)["feeds"]["f"])
 
 
-def ledger_and_rows(model, feed):
-    entries, rows, timing = [], [], feed.contract.timing
-    for one in model.deliveries:
-        file, when, delivery = one.file, day(model.time(one.file)), hashes.of_value(one.seen)
-        common = {"delivery": delivery, "timing": timing, "received_at": times.iso(when)}
-        copied = {"file": file.name, "modified_at": times.iso(day(file.modified)), "sequence": one.seen}
-        entries.append(common | copied | {"kind": "delivery", "sha256": file.text})
-        entries += [common | {"kind": kind, "number": number} for number, kind in enumerate(one.retractions, 1)]
-        if one.outcome:
-            contract = feed_for(one.loaded_under or model.rule).contract.hash
-            counts = {"number": 1, "rows": len(file.rows), "rejected_rows": file.bad, "parts": 1}
-            entries.append(common | counts | {"kind": one.outcome, "contract": contract, "data": delivery + contract})
-        for number, row in enumerate(file.rows, 1) if one.outcome == "load" else ():
-            rows.append(
-                row._asdict() | {"_received_at": when, "_file": file.name, "_row": number, "_delivery": delivery}
-            )
-    for name in model.listed if model.rule.by_path else ():
-        entries.append(
-            {"kind": "batch", "timing": timing, "received_at": times.iso(day(int(name[7]))), "paths": [name]}
-        )
-    return entries, pa.Table.from_pylist(rows, data_schema(feed.contract))
+@cache
+def _contract_for(rule):
+    return _feed_from(config_for(Model(rule))).contract
 
 
-class FeedInMemory:
+def _iso(number):
+    return number and times.iso(day(number))
+
+
+def _id_of(one):
+    return hashes.of_value(one.file.identity)
+
+
+def _entries_about(supplier, one):
+    file, timing = one.file, _contract_for(supplier.rule).timing
+    about = {"delivery": _id_of(one)}
+    timed = about | {"timing": timing, "received_at": _iso(supplier.time(file))}
+    copied = {"source_key": f"in/{file.name}", "modified_at": _iso(file.modified), "sequence": one.seen}
+    yield timed | copied | one.recorded._asdict() | {"kind": "delivery", "sha256": file.text}
+    if one.outcome:
+        contract = _contract_for(one.loaded_under or supplier.rule).hash
+        counts = {"number": 1, "rows": len(file.rows), "rejected_rows": file.bad, "parts": one.parts}
+        yield timed | counts | {"kind": one.outcome, "contract": contract, "data": _id_of(one) + contract}
+    for number, way in enumerate(one.retractions, 1):
+        kind = {"kind": "retract", "replaced": True} if way == "replace" else {"kind": way}
+        yield about | kind | {"number": number}
+    for number, gone in enumerate(one.sightings, 1):
+        facts = gone._asdict() | {"timing": timing, "beside_until": _iso(gone.beside_until)} if gone else {}
+        yield about | facts | {"kind": "removed" if gone else "returned", "number": number}
+    for number in one.restated_at:
+        yield about | {"kind": "restated", "number": number}
+
+
+def _batch_entries(model):
+    """One that was written before the feed had suppliers has the paths of them all."""
+    entries = {}
+    for supplier in model.suppliers.values():
+        for name, recorded in supplier.listed.items():
+            facts = {"timing": _contract_for(supplier.rule).timing, "received_at": _iso(day_in(name))}
+            empty = facts | {"kind": "batch", "supplier": recorded.supplier, "paths": [], "source_keys": []}
+            entry = entries.setdefault((recorded.supplier, day_in(name)), empty)
+            entry["paths"].append(recorded.file)
+            entry["source_keys"].append(f"in/{name}")
+    return list(entries.values())
+
+
+def _ledger_and_rows(model, draw):
+    """Both are shuffled, as their order must not matter."""
+    entries, rows = _batch_entries(model), []
+    for supplier in model.suppliers.values():
+        for one in supplier.deliveries:
+            entries += _entries_about(supplier, one)
+            lineage = {"_received_at": day(supplier.time(one.file)), "_file": one.recorded.file}
+            for number, row in enumerate(one.file.rows, 1) if one.outcome == "load" else ():
+                rows.append(row._asdict() | lineage | {"_row": number, "_delivery": _id_of(one)})
+    draw.shuffle(entries)
+    draw.shuffle(rows)
+    return entries, rows
+
+
+class GroupInMemory:
     """Stands in for `LoadedFeed`. Checkpoints are real files, in `folder`."""
 
-    def __init__(self, db, model, folder=None):
-        self.db, self.feed = db, feed_for(model.rule)
+    def __init__(self, db, state, folder):
+        self.db, self.state, self.feed = db, state, state.steps.feed
         self.ledger = folder and Ledger(Lake(FolderStore(Path(folder))), "f")
-        entries, rows = ledger_and_rows(model, self.feed)
-        db.register("stored", rows)
-        db.execute("create or replace table _rows as from stored")
-        self.state = read_states(db, "f", self.feed, entries, "main")[0]
-        self.loaded = [one for one in self.state.deliveries if one.status == "loaded"]
+        self.loaded = [one for one in state.deliveries if one.status == "loaded"]
 
     def table(self, step):
-        return table_name("main", "f", step)
+        return table_name("main", self.state.steps.label, step)
 
     def rows_of(self, deliveries, fetch_now=False):
         return f"select * from _rows where _delivery in {text_list([one.delivery for one in deliveries if one.data])}"
@@ -69,3 +103,13 @@ class FeedInMemory:
 
     def checkpoint_rows(self, key):
         return f"select * from {parquet_file(self.hold_cached(key))}"
+
+
+def groups_in_memory(db, model, draw, folder=None):
+    """One for each group of suppliers that share a rule."""
+    feed = _feed_from(config_for(model))
+    entries, rows = _ledger_and_rows(model, draw)
+    schema = data_schema(feed.contract)
+    db.register("stored", pa.Table.from_pylist(rows, pa.schema(field.with_nullable(True) for field in schema)))
+    db.execute("create or replace table _rows as from stored")
+    return [GroupInMemory(db, state, folder) for state in read_states(db, "f", feed, entries, "main")]

@@ -1,6 +1,6 @@
 """Breaks one clause of `views/` at a time, in a copy, and checks that the model test fails: `make mutants`.
 
-`python tests/mutants.py STEP...` tries only the mutants of those steps.
+`python tests/mutants.py STEP...` tries only the mutants of those steps. `MUTANT_WORKERS=1` tries one at a time.
 """
 
 import os
@@ -13,31 +13,77 @@ from pathlib import Path
 
 REPOSITORY = Path(__file__).parent.parent
 RULE_MUTANTS = [
-    ("statuses", "arg_max(kind, number)", "arg_min(kind, number)"),
+    ("copies", '{{ is_in_group("supplier") }}', "true"),
+    ("copies", '"ledger.supplier is null" if', '"false" if'),
+    ("delivery_facts", "arg_max(kind, number)", "arg_min(kind, number)"),
+    ("delivery_facts", "arg_max(coalesce(replaced, false), number)", "bool_or(coalesce(replaced, false))"),
+    ("delivery_facts", "outcome.rows = 0 and", "false and"),
+    ("delivery_facts", '"0" * 30', '""'),
+    ("listed_parts", "kind = 'batch'", "false"),
+    ("listed_parts", '{{ timing_of("supplier") }}', "{{ timing | literal }}"),
+    ("removals", "order by number desc", "order by number"),
+    ("removals", "facts.bad_rows = 0 and ", ""),
+    ("removals", " and not facts.retracted", ""),
+    ("removals", "earlier.has_load and ", ""),
+    ("removals", " and not earlier.retracted", ""),
+    ("removals", " and not earlier.rolled_back", ""),
+    ("removals", " and earlier.modified_at <= gone.modified_at", ""),
+    ("removals", "    where not rolled_back\n", ""),
+    ("removals", "later.modified_at > gone.beside_until", "later.modified_at >= gone.beside_until"),
+    ("removals", "(parts.removed and parts.beside_until < began_at)", "parts.removed"),
+    ("removals", "coalesce(no_old_part_stayed, false)", "began_at is not null"),
+    ("removals", " and parts.first_modified_at < began_at", ""),
+    ("removals", "parts.modified_at < began_at or ", "parts.modified_at < began_at or parts.removed or "),
+    ("removals", "parts.last_clean_at >= began_at", "parts.last_clean_at is not null"),
+    ("removals", "coalesce(parts.clean_rows, 0) > 0", "true"),
+    ("removals", " and parts.batch not in (select batch from uncopied)", ""),
+    ("removals", "parts.restated or ", ""),
+    ("removals", "(new_parts_loaded or bool_or", "(new_parts_loaded or false and bool_or"),
+    ("removals", "order by began_at desc nulls last", "order by began_at"),
     ("statuses", "lag(sha256)", "first_value(sha256)"),
-    ("statuses", "order by modified_at, sequence, delivery", "order by modified_at, delivery"),
+    ("statuses", "partition by file_id, withdrawn", "partition by file_id"),
+    ("statuses", "modified_at, path, sequence, delivery", "modified_at, path, delivery"),
+    ("statuses", "modified_at, path, sequence, delivery", "modified_at, sequence, delivery"),
+    ("statuses", "order by revision, modified_at, path", "order by modified_at, path"),
     ("statuses", "has_load and not retracted and not repeat", "has_load and not repeat"),
     ("statuses", "has_load and not retracted and not repeat", "has_load and not retracted"),
+    ("statuses", " and not withdrawn as usable", " as usable"),
+    ("statuses", " and removals.is_certain", ""),
+    ("statuses", "dropped and not retracted", "dropped"),
     ("statuses", "when has_failure and not has_load", "when false"),
     ("statuses", "usable and rows > 0 and bad_rows = 0", "usable and bad_rows = 0"),
     ("statuses", "usable and rows > 0 and bad_rows = 0", "usable and rows > 0"),
-    ("statuses", "partition by file, batch", "partition by file"),
-    ("statuses", "arrival nulls first, modified_at, file", "modified_at, file"),
-    ("statuses", "arrival nulls first, modified_at, file", "arrival, file"),
-    ("statuses", "modified_at, file, sequence", "modified_at, sequence"),
-    ("statuses", "outcome.rows = 0 and", "false and"),
+    ("statuses", "over (partition by file_id, batch)", "over (partition by file_id)"),
+    ("statuses", "when arrival > min(arrival)", "when false and arrival > min(arrival)"),
+    ("statuses", "filter (usable and rows > 0) over", "filter (usable) over"),
+    ("statuses", "partition by file_id, batch order by revision", "partition by file_id order by revision"),
+    ("statuses", "arrival nulls first, ranks_from, file_id", "arrival nulls first, modified_at, file_id"),
+    ("statuses", "arrival nulls first, ranks_from, file_id", "ranks_from, file_id"),
+    ("statuses", "arrival nulls first, ranks_from, file_id", "arrival, file_id"),
+    ("statuses", "ranks_from, file_id, version", "ranks_from, version"),
     ("loaded_deliveries", "status = 'loaded'", "status in ('loaded', 'superseded')"),
     ("loaded_deliveries", "received_at <=", "received_at <"),
     ("ranked_rows", "desc nulls last", "desc nulls first"),
     ("ranked_rows", "{{ arrival }} desc", "-_position desc, _row desc"),
     ("ranked_rows", "{{ arrival }} desc", "_position desc, _row"),
     ("newest_versions", "max(position)", "min(position)"),
-    ("batches", "kind = 'batch'", "false"),
-    ("batches", "bool_and", "bool_or"),
-    ("batches", "when count(loaded.file) < count(*)", "when false"),
-    ("batches", "sum(loaded.rejected_rows) > 0", "false"),
-    ("batches", "sum(loaded.rows) = 0", "false"),
-    ("batches", "min(loaded.position)", "max(loaded.position)"),
+    ("newest_versions", "group by file_id", "group by file"),
+    ("batch_totals", "bool_and(members", "bool_or(members"),
+    ("batch_totals", " filter (outcomes.position is not null or is_replaced is not true)", ""),
+    ("batch_totals", "when bool_or(outcomes.position is null and is_replaced is not true)", "when false"),
+    ("batch_totals", "replaced or was_dropped", "replaced"),
+    ("batch_totals", "replaced or was_dropped", "was_dropped"),
+    ("batch_totals", " and not bool_or(status in ('failed', 'pending'))", ""),
+    ("batch_totals", "min(outcomes.position)", "max(outcomes.position)"),
+    ("snapshot_sizes", " and batches.has_all_parts", ""),
+    ("snapshot_sizes", "batches.is_snapshot and ", ""),
+    ("snapshot_sizes", "lag(_rows)", "max(_rows)"),
+    ("snapshot_sizes", '(["_supplier"] if suppliers else [])', "[]"),
+    ("snapshot_sizes", " + scope | list", ""),
+    ("snapshot_sizes", "sum(spans._rows)", "max(spans._rows)"),
+    ("batches", "when file_with_rejects is not null", "when false"),
+    ("batches", "when rows = 0", "when false"),
+    ("batches", "when {{ has_shrunk(hold_shrink) }}", "when false"),
     ("complete_batches", "would_cover and ", ""),
     ("coverage", " and statuses.status = 'loaded'", ""),
     ("coverage", "min(spans._least) as", "max(spans._least) as"),
@@ -45,6 +91,14 @@ RULE_MUTANTS = [
     ("coverage", "where _snapshot or", "where true or"),
     ("coverage", "where _snapshot or", "where"),
     ("coverage", "<= min(_least)", "< min(_least)"),
+    ("coverage", "max(spans._greatest){{ window_span }}", "min(spans._greatest){{ window_span }}"),
+    ("coverage", "{% if hold_shrink and scope %}", "{% if false %}"),
+    ("coverage", '{{ same_scope("sizes") }}', "true"),
+    ("macros", '" > coverage._after"', '" >= coverage._after"'),
+    ("macros", "* 100 > _rows_before", "* 100 >= _rows_before"),
+    ("macros", "coverage._supplier = {{ rows }}._supplier and ", ""),
+    ("macros", """{{ "supplier || '/' || " if suppliers }}epoch_us""", "epoch_us"),
+    ("macros", "when starts_with(file, supplier || '/')", "when false"),
     ("macros", "_position > {{ rows }}", "_position >= {{ rows }}"),
     ("macros", "coverage.{{ column | name }} is not distinct from", "coverage.{{ column | name }} ="),
     ("macros", "{{ left }}.{{ column | name }} is not distinct from", "{{ left }}.{{ column | name }} ="),
@@ -53,7 +107,9 @@ RULE_MUTANTS = [
     ("macros", "between coverage._least and coverage._greatest", ">= coverage._least"),
     ("current_rows", "_received_at <= {{ as_of }}", "_received_at is not null"),
     ("winner_intervals", "qualify _rank = min(_rank)", "qualify _rank >= min(_rank)"),
-    ("winner_intervals", "partition by file order by position", "order by position"),
+    ("winner_intervals", "partition by file_id order by position", "order by position"),
+    ("winner_intervals", "partition by file_id order by position", "partition by file order by position"),
+    ("winner_intervals", '(("_supplier",) if suppliers else ())', "()"),
     ("winner_intervals", "_covers_at nulls first", "_covers_at nulls last"),
     ("winner_intervals", "min(_covers_at)", "max(_covers_at)"),
     ("history", "_to > _from", "_to >= _from"),
@@ -64,14 +120,16 @@ RULE_MUTANTS = [
     ("versions", "('loaded', 'superseded')", "('loaded')"),
 ]
 CHECKPOINT_MUTANTS = [
-    ("candidates", "position >= (", "position > ("),
+    ("candidates", "position >= coalesce(", "position > coalesce("),
+    ("candidates", """{{ same_supplier("last_snapshot.supplier", "loads.supplier") }}""", "true"),
     ("candidates", " where covers_every_row", ""),
     ("candidates", "{% if not keyed %}", "{% if false %}"),
-    ("candidate_covers", "select min(position)", "select max(position)"),
+    ("candidate_covers", "min(position) as", "max(position) as"),
+    ("candidate_covers", "{% if hold_shrink and scope %}", "{% if false %}"),
     ("checkpoint_holds", "except select data from", "except select data from checkpoint_loads except select data from"),
     ("checkpoint_holds", "    and not exists", "    and true or not exists"),
     ("checkpoint_rows", "{% if in_order %}", "{% if true %}"),
-    ("since_checkpoint", "select max(position) from", "select min(position) from"),
+    ("since_checkpoint", "max(position) as", "min(position) as"),
     ("since_checkpoint", "where batch not in", "where batch in"),
     ("kept_winners", "{{ value }} < {{", "{{ value }} <= {{"),
     ("kept_winners", " or {{ value }} is null", ""),
@@ -83,11 +141,24 @@ CHECKPOINT_MUTANTS = [
     ("next_checkpoint", "current_rows._row is null as", "false as"),
     ("keys_may_clash", '{% elif order_by or duplicate_keys != "fail" %}', "{% elif order_by %}"),
     ("keys_may_clash", '{% elif order_by or duplicate_keys != "fail" %}', '{% elif duplicate_keys != "fail" %}'),
-    ("keys_may_clash", "contract <> {{ contract | literal }}", "false"),
+    ("keys_may_clash", 'contract <> {{ contract_of("supplier") }}', "false"),
     ("keys_may_clash", "select 1 from later_loads", "select 1 from (from later_loads where false) as later_loads"),
     ("keys_may_clash", " and key_decides_cover", ""),
 ]
-MUTANTS = [(*one, "plain_sql") for one in RULE_MUTANTS] + [(*one, "shortcut") for one in CHECKPOINT_MUTANTS]
+RARE_MUTANTS = [
+    ("removals", " and compared.number = gone.number", ""),
+    ("statuses", "coalesce(cause = 'dropped', false)", "cause is not null"),
+    ("batch_totals", "{% if revision %}", "{% if false %}"),
+    ("candidate_covers", "{% if revision and snapshots_regex %}", "{% if false %}"),
+    ("checkpoint_holds", "{% if revision %}", "{% if false %}"),
+]
+# Each with the name of the tests that should catch it.
+MUTANTS = [
+    *((*one, "plain_sql") for one in RULE_MUTANTS),
+    *((*one, "shortcut") for one in CHECKPOINT_MUTANTS),
+    *((*one, "rare_histories") for one in RARE_MUTANTS),
+]
+TESTS = ["tests/test_model.py", "tests/test_one_rule.py", "tests/test_rare_histories.py"]
 
 
 def survives(mutant):
@@ -98,7 +169,7 @@ def survives(mutant):
         [path] = Path(folder, "views").rglob(f"{step}.sql")
         assert old in path.read_text(), mutant
         path.write_text(path.read_text().replace(old, new))
-        command = [sys.executable, "-m", "pytest", "-xq", "tests/test_model.py", "tests/test_one_rule.py", "-k", test]
+        command = [sys.executable, "-m", "pytest", "-xq", *TESTS, "-k", test]
         done = subprocess.run(
             command, cwd=folder, capture_output=True, text=True, env=os.environ | {"MODEL_SCALE": "10"}
         )
@@ -109,7 +180,7 @@ def survives(mutant):
 
 
 if __name__ == "__main__":
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(int(os.environ.get("MUTANT_WORKERS", os.cpu_count()))) as pool:
         chosen = [mutant for mutant in MUTANTS if mutant[0] in sys.argv[1:] or len(sys.argv) == 1]
         survivors = sum(pool.map(survives, chosen))
     print(f"{len(chosen) - survivors} of {len(chosen)} caught")

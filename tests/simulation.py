@@ -17,8 +17,11 @@ from unittest.mock import patch
 
 from botocore.exceptions import IncompleteReadError, ReadTimeoutError
 from faults import WRITES, faulty, faulty_project
-from histories import assert_current_matches, assert_loads_match, columns_for, random_file, random_rule, settings_for
-from model import Delivery, Model
+from histories import random_file, random_own_rules, random_part, random_rewrite, random_rule, themed_rule
+from model import ALL_FOLDERS, BY_SUPPLIER, Delivery, Model, Recorded, folder_of
+from model_answers import assert_current_matches, assert_loads_match
+from model_config import config_for
+from model_removals import Gone, compare_keys, notice_removals
 from site_ import Site, s3_error
 
 from appendload import StoreError
@@ -35,7 +38,11 @@ ERRORS = {
     "short read": lambda: IncompleteReadError(actual_bytes=1, expected_bytes=2),
     "full disk": lambda: OSError(errno.ENOSPC, "No space left on device"),
 }
-FAULTS = {*ERRORS, "outage", "overwritten mid-copy", "deleted mid-copy"}
+FAULTS = {*ERRORS, "outage", "overwritten mid-copy", "deleted mid-copy", "pruned", "written again", "put back"}
+
+
+def _day_of(time):
+    return time and int(time[8:10])
 
 
 class Turns:
@@ -77,25 +84,63 @@ class Turns:
 class Simulation:
     def __init__(self, seed, folder):
         self.draw, self.site = random.Random(seed), Site(folder)
-        self.rule, self.turns = random_rule(self.draw), Turns(self.draw)
+        self.turns = Turns(self.draw)
         self.rate = self.draw.choice([0.03, 0.1, 0.25])
         self.fired, self.trace, self.down = Counter(), [], Counter()
         self.sent, self.offered = {}, {}
-        self.site.feed(settings_for(self.rule), columns_for(self.rule))
+        self.config = Model(rule := themed_rule(self.draw, seed // 2) if seed % 2 else random_rule(self.draw))
+        if self.draw.random() < 0.4:
+            self.config.configure(rule, random_own_rules(self.draw, self.config, rule), BY_SUPPLIER)
+        self.site.write("appendload.toml", config_for(self.config))
 
-    def send(self, name=None):
-        file = random_file(self.draw, self.rule, list(self.sent.values()))
-        file = replace(file, name=name or file.name)
-        last = max((modified for other, modified in self.sent if other == file.name), default=0)
-        file = replace(file, modified=max(file.modified, last + 1))
+    def rule_of(self, folder):
+        return self.config.own_rules.get(folder, self.config.rule)
+
+    def put(self, file):
         self.sent[file.name, file.modified] = self.offered[file.name] = file
         self.site.put(file.name, file.text, file.modified)
+
+    def put_newer(self, file):
+        last = max((modified for other, modified in self.sent if other == file.name), default=0)
+        self.put(replace(file, modified=max(file.modified, last + 1)))
+
+    def remove(self, name):
+        if self.offered.pop(name, None):
+            (self.site.root / "in" / name).unlink()
+
+    def send(self, name=None):
+        folder = folder_of(name) if name else self.draw.choice("aaab")
+        file = random_file(self.draw, self.rule_of(folder), folder, list(self.sent.values()))
+        self.put_newer(replace(file, name=name or file.name))
+        if not name and self.draw.random() < 0.3:
+            self.put_newer(random_part(self.draw, self.rule_of(folder), file))
+
+    def supplier(self):
+        """Loaders may look at any moment of a rewrite."""
+        draw, offered, sent = self.draw, list(self.offered.values()), list(self.sent.values())
+        way = draw.choice(["send", "send", "pruned", "written again", "written again", "put back"])
+        earlier = [file for file in sent if file not in offered]
+        if way == "send" or not (earlier if way == "put back" else offered):
+            return self.send()
+        self.fired[way] += 1
+        if way == "pruned":
+            return self.remove(draw.choice(offered).name)
+        if way == "put back":
+            return self.put(draw.choice(earlier))
+        file = draw.choice(offered)
+        dropped, new = random_rewrite(draw, self.rule_of(folder_of(file.name)), file, offered, sent)
+        steps = [(self.remove, name) for name in dropped] + [(self.put_newer, part) for part in new]
+        for step, subject in draw.sample(steps, len(steps)):
+            step(subject)
+            self.turns.pause()
 
     def around(self, operation, arguments, call):
         self.turns.pause()
         actor, draw = threading.current_thread().name, self.draw
         fitting = (
-            ["409", "409", "write landed but failed", "write landed but failed"] if operation in WRITES else ["short read"]
+            ["409", "409", "write landed but failed", "write landed but failed"]
+            if operation in WRITES
+            else ["short read"]
         )
         fault = draw.choice(["500", "503", "time-out", *fitting]) if draw.random() < self.rate else None
         if fault and draw.random() < 0.2:
@@ -125,7 +170,7 @@ class Simulation:
                 self.fired["overwritten mid-copy"] += 1
                 return self.send(name)
             self.fired["deleted mid-copy"] += 1
-            (self.site.root / "in" / self.offered.pop(name).name).unlink()
+            self.remove(name)
 
         def copy():
             with patch("appendload.store.folder.stop_if_asked", meddle):
@@ -136,14 +181,39 @@ class Simulation:
 
     def model_of(self, entries):
         """What the views must be for these entries. Each copy must be a file that the supplier really sent."""
-        model = Model(self.rule)
+        model = Model(self.config.rule)
+        model.configure(self.config.rule, self.config.own_rules, self.config.source)
         for copied in (entry for entry in entries if entry["kind"] == "delivery"):
-            file = self.sent[copied["file"], int(copied["modified_at"][8:10])]
+            file = self.sent[copied["file"], _day_of(copied["modified_at"])]
             assert (self.site.lake / copied["raw"]).read_text() == file.text
-            kinds = {entry["kind"] for entry in entries if entry.get("delivery") == copied["delivery"]}
-            model.deliveries.append(Delivery(file, 0, max(kinds - {"delivery"}, default=None)))
-        model.listed = {path for entry in entries for path in entry.get("paths", ())}
+            one = Delivery(file, 0, Recorded(file.name, copied.get("supplier")))
+            about = [entry for entry in entries if entry.get("delivery") == copied["delivery"]]
+            one.outcome = max({entry["kind"] for entry in about} & {"failure", "load"}, default=None)
+            for entry in sorted(about, key=lambda entry: entry.get("number", 0)):
+                if entry["kind"] == "removed":
+                    one.sightings.append(Gone(entry["rolled_back"], _day_of(entry.get("beside_until"))))
+                elif entry["kind"] == "returned":
+                    one.sightings.append(None)
+                elif entry["kind"] == "restated":
+                    one.restated_at.add(entry["number"])
+            model.sender(file.name).deliveries.append(one)
+        for name in (path for entry in entries for path in entry.get("paths", ())):
+            model.sender(name).listed[name] = model.record(name)
         return model
+
+    def assert_nothing_is_left(self, model):
+        """The model works out each outcome for itself, and finds nothing more to copy, load or record."""
+        assert set(self.offered.values()) <= {one.file for one in model.deliveries}
+        for name, file in self.offered.items():
+            model.sender(name).offered[name] = file
+        for supplier in model.suppliers.values():
+            recorded = [(one.gone, one.restated) for one in supplier.deliveries]
+            notice_removals(supplier)
+            compare_keys(supplier)
+            assert recorded == [(one.gone, one.restated) for one in supplier.deliveries]
+            for one, status in supplier.statuses().items():
+                expected = "failure" if supplier.rule.refuses(one.file) else "load"
+                assert one.outcome == expected or (not one.outcome and status in ("repeat", "withdrawn")), one
 
     def loader(self):
         report = faulty_project(self.site, self.around).run(workers=1)
@@ -173,7 +243,7 @@ class Simulation:
             self.send()
         actors = {f"loader {n}": self.actor(self.loader, 1 + (n == 0), 30 * bool(n)) for n in range(3)}
         actors |= {"compactor": self.actor(self.compactor, 2, 35), "reader": self.actor(self.reader, 2, 45)}
-        actors["supplier"] = self.actor(self.send, 3, 15)
+        actors["supplier"] = self.actor(self.supplier, 4, 25)
         inbox = faulty(FolderStore(self.site.root / "in"), self.around_supplier)
         with (
             patch("appendload.sources.folder.open_store", lambda *_: inbox),
@@ -183,13 +253,13 @@ class Simulation:
         ):
             self.turns.run(actors)
 
+        if self.config.source == ALL_FOLDERS and self.draw.random() < 0.3:
+            self.config.configure(self.config.rule, {}, BY_SUPPLIER)
+            self.site.write("appendload.toml", config_for(self.config))
         project = self.site.project
         assert not project.run(workers=1).errors
         model = self.model_of(Ledger(project._lake, "f").entries())
-        assert set(self.offered.values()) <= {one.file for one in model.deliveries}
-        for one in model.deliveries:  # The model now works out each outcome for itself.
-            one.outcome = None
-        model.load()
+        self.assert_nothing_is_left(model)
         with project._session() as session, session.ready_for("from f, f_versions, deliveries") as db:
             assert_loads_match(db, model)
         assert project.verify()["ok"]
