@@ -26,7 +26,11 @@ def _show(feed: FeedVerification, repair: bool) -> None:
     if rebuild := feed["rebuild"]:
         if rebuild["error"]:
             show(printable(f"  It could not be rebuilt: {rebuild['error']}"))
-        for view in rebuild["views"]:
+        for file in rebuild["read_differently"]:
+            show(printable(f"  {file['file']} was loaded by an earlier release. With this one, {file['difference']}"))
+        if rebuild["read_differently"]:
+            show(f"  Nothing is damaged. To apply the better reader, run: appendload reprocess {feed['feed']} --all")
+        for view in () if rebuild["read_differently"] else rebuild["views"]:
             ours, theirs = (
                 f"{counted(side['rows'], 'row')}, {side['fingerprint']}" for side in (view["lake"], view["rebuilt"])
             )

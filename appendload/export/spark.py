@@ -13,7 +13,7 @@ from appendload.ledger import FIELDS, Ledger, deliveries
 from appendload.ledger.statuses import ledger_steps
 from appendload.query.older_contracts import projection, row_types, stored_columns
 from appendload.query.scans import Types, no_rows
-from appendload.rule import Step, groups_of, literal, name, union_of
+from appendload.rule import Step, Steps, column_types, groups_of, literal, name, scratch_cursor, union_of
 from appendload.store import Lake
 
 _HEADING = """\
@@ -68,11 +68,31 @@ def _translated(sql: str) -> str:
 
 
 def _files(view: str, types: Types, form: str, **options: str) -> str:
-    columns = ", ".join(
-        f"{_translated(name(c))} {exp.DataType.build(kind, 'duckdb').sql('spark')}" for c, kind in types.items()
-    )
+    columns = ", ".join(f"{_translated(name(c))} {_spark_type(kind)}" for c, kind in types.items())
     settings = ", ".join(f"{option} {_translated(literal(value))}" for option, value in options.items())
     return f"create or replace temporary view {view} ({columns})\nusing {form} options ({settings})"
+
+
+def _types_of(steps: Steps, step: str) -> Types:
+    with scratch_cursor() as db:
+        return column_types(db, steps.bind(ledger=no_rows(FIELDS)).select(step))
+
+
+def _worked_out_once(view: str, query: str, types: Types | None) -> list[str]:
+    """Spark plans a cached view's SQL at each use. Given `types`, a variable of Spark 4 holds the rows instead."""
+    if types is None:
+        return [f"create or replace temporary view {view} as\n{_translated(query)}", f"cache table {view}"]
+    fields = ", ".join(f"`{column}`: {_spark_type(kind)}" for column, kind in types.items())
+    return [
+        f"drop view if exists {view}",
+        f"declare or replace variable {view}_rows array<struct<{fields}>>",
+        f"set variable {view}_rows = (select collect_list(struct(*)) from (\n{_translated(query)}\n))",
+        f"create or replace temporary view {view} as select inline({view}_rows)",
+    ]
+
+
+def _spark_type(kind: str) -> str:
+    return exp.DataType.build(kind, "duckdb").transform(_in_sparks_terms).sql("spark")
 
 
 def _statements(lake: Lake, feed_name: str, feed: Feed) -> list[str]:
@@ -95,15 +115,13 @@ def _statements(lake: Lake, feed_name: str, feed: Feed) -> list[str]:
     missing = f"from ({named} except select * from ({' union all '.join(found)}))"
     parts.append(no_rows(row_types(feed.columns), fault, missing))
     loaded_rows = Step("\nunion all\n".join(parts), reads=("statuses",))
-    currents = []
+    currents, is_large = [], feed.has_suppliers or feed.rule.when_removed == "withdraw"
     for number, group in enumerate(groups_of(feed_name, feed)):
         steps = group.bind(ledger=f"select * from {stem}_ledger")
-        for small in ("delivery_facts", *ledger_steps(steps.feed)):  # Spark would plan them at each use.
+        removals = ["removals"] * (steps.feed.rule.when_removed == "withdraw")
+        for small in ("delivery_facts", *removals, *ledger_steps(steps.feed)):
             view = f"{stem}_{number}_{small}"
-            made += [
-                f"create or replace temporary view {view} as\n{_translated(steps.select(small))}",
-                f"cache table {view}",
-            ]
+            made += _worked_out_once(view, steps.select(small), _types_of(group, small) if is_large else None)
             steps = steps.bind(**{small: f"select * from {view}"})
         try:
             currents.append(_translated(steps.bind(loaded_rows=loaded_rows).select("current")))

@@ -8,7 +8,7 @@ import duckdb
 from appendload.config import Config, Feed
 from appendload.errors import UsageError
 from appendload.ledger import FIELDS, Ledger, LedgerState, states_of
-from appendload.ledger.entries import outcomes_among
+from appendload.ledger.entries import outcomes_among, subjects
 from appendload.ledger.statuses import ledger_steps
 from appendload.query.definitions import STEP_OF_SUFFIX, definition, deliveries_of, keeping_hints
 from appendload.query.older_contracts import projection, row_types, stored_columns
@@ -27,6 +27,9 @@ _S3_HELP = """\
 -- They hold no credentials. Give DuckDB your own first, for example:
 --   create secret (type s3, provider credential_chain{endpoint});
 """
+_LEDGER_FIELDS = {field: [kind[:-2]] if kind[-1] == "]" else kind for field, kind in FIELDS.items()} | {
+    "settings": "json"
+}
 
 
 class ViewFile:
@@ -96,22 +99,26 @@ class ViewFile:
         loads = [load for load in ledger.of_kind("load") if load["delivery"] in wanted]
         samples = {load["contract"]: load["data"] for load in loads}
         older = [load["written_at"] for load in loads if load["contract"] != wanted[load["delivery"]]]
-        contracts = sorted(
-            {feed.contract.hash, *samples, *(feed.of(name).contract.hash for name in steps.named_suppliers)}
-        )
+        in_force = [feed.contract, *(feed.of(supplier).contract for supplier in steps.named_suppliers)]
+        current = {contract.hash: json.dumps(contract.settings) for contract in in_force}
+        contracts = sorted({*current, *samples})
+        every_contract = sorted({*feed.contract_hashes, *samples, *subjects(ledger.names, "contract")})
         steps = steps.materializing(
             "ledger", "copies", "delivery_facts", "batch_totals", "coverage", *ledger_steps(feed)
         )
         steps = steps.given(
             ledger_glob=f"{folder}/ledger/*.json",
-            fields=json.dumps({field: [kind[:-2]] if kind[-1] == "]" else kind for field, kind in FIELDS.items()}),
+            fields=json.dumps(_LEDGER_FIELDS),
+            column_types=json.dumps({"columns": {column: {"type": "varchar"} for column in feed.columns}}),
+            current_settings=current,
+            every_contract=every_contract,
             contracts=contracts,
             last_older_load=max(older, default="infinity"),
         )
 
-        parts = []
+        parts, rows = [], steps.given(object="data", count="rows", passed_over=None)
         for contract in contracts:
-            served = f"contract = {literal(contract)}"
+            served = f"data like {literal(f'%-{contract}-%')}"
             stored = stored_columns(ledger, feed, contract)
             try:
                 columns = projection(feed_name, feed, stored)
@@ -124,8 +131,14 @@ class ViewFile:
             stem = f"{feed_name}/data-empty/none/none-{contract}"
             glob = f"{folder}/data*/*/*-{contract}-*.parquet"
             self._samples[glob] = samples.get(contract) or self._placeholder(stem, row_types(stored))
-            options = {"object": "data", "count": "rows", "condition": served}
-            parts.append(steps.given(glob=glob, projection=columns, **options).render("live_rows").sql)
+            parts.append(rows.given(globs=[glob], projection=columns, condition=served).render("live_rows").sql)
+
+        # Loads under contracts that are still to come. The first glob only gives the columns.
+        globs = [f"{folder}/data*/*/*-{feed.contract.hash}-*.parquet", f"{folder}/data*/*/*.parquet"]
+        self._samples[globs[1]] = self._samples[globs[0]]
+        known = literal(f"-({'|'.join(every_contract)})-[0-9a-f]+[.]parquet$")
+        newer = rows.given(globs=globs, projection=names(row_types(feed.columns)), passed_over=known)
+        parts.append(newer.given(condition=f"not regexp_matches(data, {known})").render("live_rows").sql)
 
         glob = f"{folder}/rejects/*.parquet"
         some_rejects = next((entry["rejects"] for entry in outcomes_among(ledger.entries()) if entry["rejects"]), None)
@@ -134,7 +147,7 @@ class ViewFile:
         return steps.bind(
             ledger=steps.render("live_ledger"),
             loaded_rows=Step("\nunion all\n".join(f"(\n{part}\n)" for part in parts), reads=("statuses",)),
-            rejected_rows=steps.given(glob=glob, projection=names(REJECTS), **options).render("live_rows"),
+            rejected_rows=rows.given(globs=[glob], projection=names(REJECTS), **options).render("live_rows"),
         )
 
     def _placeholder(self, stem: str, types: Types) -> str:

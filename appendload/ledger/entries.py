@@ -59,12 +59,14 @@ class LoadEntry(_Written, OutcomeFacts):
     data: str
     rows: int
     parts: int
+    reader: NotRequired[int]
     highest: NotRequired[int | None]
 
 
 class FailureEntry(_Written, OutcomeFacts):
     kind: Literal["failure"]
     error: str
+    after_load: NotRequired[int]
 
 
 class RetractionEntry(_Written):
@@ -88,6 +90,7 @@ class PresenceEntry(_Written):
 class RestatedEntry(_Written):
     kind: Literal["restated"]
     delivery: str
+    number: int
 
 
 class AcceptanceEntry(_Written):
@@ -137,7 +140,7 @@ FIELDS = {
     **dict.fromkeys(["kind", "delivery", "file", "source_key", "sha256", "raw", "timing"], "varchar"),
     **dict.fromkeys(["contract", "data", "rejects", "error", "stream", "supplier"], "varchar"),
     **dict.fromkeys(["written_at", "modified_at", "received_at", "beside_until", "removed_at"], "timestamptz"),
-    **dict.fromkeys(["number", "sequence", "rows", "rejected_rows", "parts", "low", "high"], "bigint"),
+    **dict.fromkeys(["number", "sequence", "rows", "rejected_rows", "parts", "low", "high", "after_load"], "bigint"),
     **dict.fromkeys(["warnings", "paths", "source_keys"], "varchar[]"),
     **dict.fromkeys(["replaced", "rolled_back"], "boolean"),
 }

@@ -153,7 +153,8 @@ class Ledger:
 
     def record_failure(self, entry: FailureEntry) -> FailureEntry:
         """Named for its content, so that failing the same way again adds nothing."""
-        cause = hashes.of_value([entry["contract"], entry["error"]], 12)
+        after = [entry["after_load"]] if "after_load" in entry else []
+        cause = hashes.of_value([entry["contract"], entry["error"], *after], 12)
         return self.append(name_of(entry["delivery"], "failure", cause), entry)
 
     def record_again(self, outcome: OutcomeEntry, objects: dict[str, str]) -> None:

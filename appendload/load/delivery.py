@@ -12,6 +12,9 @@ from appendload.ledger.entries import FailureEntry, LoadEntry, OutcomeFacts
 from appendload.load.pipeline import Lineage, Pipeline
 from appendload.load.watermark import highest_watermark
 
+# Each load records it. Raise it when some files would be read differently, so that `verify --rebuild` can say why.
+READER = 2
+
 
 def lineage_of(contract: Contract, copied: DeliveryEntry, supplier: str | None) -> Lineage:
     modified = datetime.fromisoformat(copied["modified_at"])
@@ -52,7 +55,10 @@ def load_delivery(
     if supplier:
         facts["supplier"] = supplier
     if not result.data or not received_at:
-        return ledger.record_failure(cast(FailureEntry, {"kind": "failure", **facts, "error": str(result.error)}))
+        failure = cast(FailureEntry, {"kind": "failure", **facts, "error": str(result.error)})
+        if last_load:
+            failure["after_load"] = last_load
+        return ledger.record_failure(failure)
 
     stem = f"{ledger.feed_name}/data/received_at={received_at.astimezone(UTC).date()}/{delivery}-{contract.hash}"
     load: LoadEntry = {
@@ -61,6 +67,7 @@ def load_delivery(
         "number": last_load + 1,
         "data": lake.put(stem, ".parquet", result.data),
         "rows": result.rows,
+        "reader": READER,
         "parts": (batch_sizes or {}).get((supplier, received_at), 1),
     }
     if (column := feed.source.watermark) and copied.get("stream") == feed.stream:

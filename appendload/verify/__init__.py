@@ -6,7 +6,7 @@ from appendload.ledger import Ledger
 from appendload.results import DamagedObject, FeedVerification, Rebuild, Verification
 from appendload.store import Lake
 from appendload.verify.inspection import Damage, Inspection
-from appendload.verify.rebuild import rebuilt_fingerprints
+from appendload.verify.rebuild import rebuild as rebuild_feed
 from appendload.verify.repair import Repair
 
 __all__ = ["verify"]
@@ -33,7 +33,11 @@ def _verify_feed(config: Config, lake: Lake, name: str, deep: bool, repair: bool
         for key, (one, advice) in (remaining | tried).items()
     ]
     rebuilt = _rebuild(config, found.ledger) if rebuild and not remaining else None
-    differs = rebuilt and (rebuilt["error"] or any(view["lake"] != view["rebuilt"] for view in rebuilt["views"]))
+    differs = rebuilt and (
+        rebuilt["error"]
+        or rebuilt["read_differently"]
+        or any(view["lake"] != view["rebuilt"] for view in rebuilt["views"])
+    )
     return FeedVerification(
         feed=name,
         objects=found.checked,
@@ -46,6 +50,6 @@ def _verify_feed(config: Config, lake: Lake, name: str, deep: bool, repair: bool
 
 def _rebuild(config: Config, ledger: Ledger) -> Rebuild:
     try:
-        return Rebuild(error=None, views=rebuilt_fingerprints(config, ledger))
+        return rebuild_feed(config, ledger)
     except DataError as error:
-        return Rebuild(error=str(error), views=[])
+        return Rebuild(error=str(error), views=[], read_differently=[])

@@ -1,26 +1,46 @@
 """Replays the raw copies in shuffled order into a scratch lake, which must then give the same views."""
 
 import random
+from pathlib import Path
 
 from appendload.config import Config
 from appendload.ledger import Entry, Ledger, deliveries
-from appendload.ledger.entries import encode
+from appendload.ledger.entries import LoadEntry, encode
+from appendload.load.delivery import READER
 from appendload.parallel import cores, each
 from appendload.query import Session
-from appendload.results import Fingerprint, RebuiltView
-from appendload.rule import name
-from appendload.rule.engine import fingerprint
+from appendload.results import Fingerprint, ReadDifferently, Rebuild, RebuiltView
+from appendload.rule import name, scratch_cursor
+from appendload.rule.engine import fingerprint, parquet_file
 from appendload.store import Lake
 from appendload.store.folder import FolderStore
-from appendload.verify.replay import replayer
+from appendload.verify.replay import OtherRows, replayer
 
 
-def rebuilt_fingerprints(config: Config, ledger: Ledger) -> list[RebuiltView]:
+def rebuild(config: Config, ledger: Ledger) -> Rebuild:
     """Each delivery is read under the contract that serves it. Failures and retractions are taken as recorded."""
     feed_name, replay = ledger.feed_name, replayer(config, ledger)
     entries = list(ledger.named_entries().items())
     serving = {(one.delivery, one.contract, one.data) for one in deliveries(ledger, config.feed(feed_name))}
+    read_differently: list[ReadDifferently] = []
     random.shuffle(entries)
+
+    def read_again(load: LoadEntry, scratch: Path) -> Path:
+        """Where today's reader gives another number of rows, the stored ones stand in."""
+        try:
+            data, _ = replay(load, scratch)
+            assert data
+            is_same = load.get("reader") == READER or _same_rows(data, ledger.lake.fetch(load["data"], scratch))
+            difference = "" if is_same else "it gives as many rows, with other values."
+        except OtherRows as other:
+            data, difference = ledger.lake.fetch(load["data"], scratch), other.difference
+            if load.get("reader") == READER:
+                raise
+        if difference:
+            file = ledger.delivery(load["delivery"])["file"]
+            read_differently.append(ReadDifferently(file=file, delivery=load["delivery"], difference=difference))
+        return data
+
     with ledger.lake.scratch(beside_lake=False) as folder:
         copy = Lake(FolderStore(folder))
 
@@ -30,17 +50,23 @@ def rebuilt_fingerprints(config: Config, ledger: Ledger) -> list[RebuiltView]:
                 if (entry["delivery"], entry["contract"], entry["data"]) not in serving:
                     return
                 with copy.scratch() as scratch:
-                    data, _ = replay(entry, scratch)
-                    assert data
-                    entry = {**entry, "data": copy.put(entry["data"].rpartition("-")[0], ".parquet", data)}
+                    data = copy.put(entry["data"].rpartition("-")[0], ".parquet", read_again(entry, scratch))
+                    entry = {**entry, "data": data}
             copy.store.create(ledger.folder + entry_name, encode(entry))
 
         list(each(write, entries, cores()))
         with Session(config, ledger.lake, ledgers=[ledger]) as original, Session(config, copy) as rebuilt:
-            return [
+            views = [
                 RebuiltView(view=view, lake=_fingerprint(original, view), rebuilt=_fingerprint(rebuilt, view))
                 for view in (feed_name, f"{feed_name}_history")
             ]
+    read_differently.sort(key=lambda one: (one["file"], one["delivery"]))
+    return Rebuild(error=None, views=views, read_differently=read_differently)
+
+
+def _same_rows(one: Path, other: Path) -> bool:
+    with scratch_cursor() as db:
+        return fingerprint(db, f"from {parquet_file(one)}") == fingerprint(db, f"from {parquet_file(other)}")
 
 
 def _fingerprint(session: Session, view: str) -> Fingerprint:

@@ -10,6 +10,16 @@ from appendload.errors import DataError
 from appendload.ledger import Ledger, OutcomeEntry
 from appendload.load import Pipeline
 from appendload.load.delivery import lineage_of
+from appendload.text import counted
+
+
+class OtherRows(DataError):
+    """A raw copy no longer gives what its outcome says."""
+
+    def __init__(self, file: str, difference: str, advice: str) -> None:
+        cause = "The reader, or your schema's code, has changed since."
+        super().__init__(f"When {file} is read again, {difference} {cause} {advice}")
+        self.difference = difference
 
 
 def replayer(config: Config, ledger: Ledger) -> Callable[[OutcomeEntry, Path], tuple[Path | None, Path | None]]:
@@ -28,10 +38,12 @@ def replayer(config: Config, ledger: Ledger) -> Callable[[OutcomeEntry, Path], t
         reader, raw = pipeline(outcome["contract"]), ledger.lake.fetch(copied["raw"], scratch)
         result = reader.convert(raw, lineage_of(reader.contract, copied, outcome.get("supplier")), scratch)
         then = (outcome["rows"] if outcome["kind"] == "load" else result.rows, outcome["rejected_rows"])
-        if (result.rows, result.rejected_rows) != then or (outcome["kind"] == "load" and result.error):
-            raise DataError(
-                f"{copied['file']} now gives {result.rows:,} rows and {result.rejected_rows:,} rejects, "
-                f"not {then[0]:,} and {then[1]:,}. Your schema's code may have changed. {reprocess}"
+        if outcome["kind"] == "load" and result.error:
+            raise OtherRows(copied["file"], f"it is refused: {result.error}", reprocess)
+        if (result.rows, result.rejected_rows) != then:
+            rejects = f"{counted(result.rejected_rows, 'reject')}, not {then[1]:,}"
+            raise OtherRows(
+                copied["file"], f"it gives {counted(result.rows, 'row')}, not {then[0]:,}, and {rejects}.", reprocess
             )
         return result.data if outcome["kind"] == "load" else None, result.rejects
 

@@ -35,7 +35,7 @@ failures as (
         ) as message
     from outcomes
     where failed
-    qualify row_number() over (partition by delivery order by is_up_to_date desc, kind desc, written_at desc, error) = 1
+    qualify row_number() over (partition by delivery order by is_up_to_date desc, kind desc, after_load desc nulls last, written_at desc, error) = 1
 ),
 
 retractions as (
@@ -59,7 +59,9 @@ facts as (
         loads.delivery is not null as has_load,
         failures.delivery is not null as has_failure,
         coalesce(failures.kind = 'load' and failures.is_up_to_date, false) as known_to_be_empty,
-        coalesce(failures.is_up_to_date and not loads.is_up_to_date, false) as reprocess_failed,
+        -- Under the same contract too, a better reader or the user's own schema can refuse a file that once loaded.
+        coalesce(failures.is_up_to_date and (not loads.is_up_to_date or failures.after_load >= loads.number), false)
+            as reprocess_failed,
         coalesce(retractions.retracted, false) as retracted,
         coalesce(retractions.replaced, false) as replaced,
         coalesce(loads.last_load, failures.last_load, 0) as last_load,

@@ -1,5 +1,13 @@
 -- For a view file: of all the Parquet under a glob, the rows of just the objects that the ledger names.
-{% set scan = "read_parquet(" ~ glob | literal ~ ", filename = '_object', hive_partitioning = false)" %}
+{% set scan %}
+(
+    select * from read_parquet([{{ globs | map("literal") | join(", ") }}], filename = '_object', hive_partitioning = false)
+    {% if passed_over %}
+    -- The second condition has the ledger read first, so that its error is the one that the analyst sees.
+    where not regexp_matches(_object, {{ passed_over }}) and parse_filename(_object) in (select parse_filename(object) from named)
+    {% endif %}
+)
+{%- endset %}
 with named as (
     select {{ object }} as object from {{ ref("statuses") }} where {{ condition }} and {{ count }} > 0
 ),
