@@ -142,3 +142,54 @@ def test_an_accepted_finding_stays_quiet_and_a_new_one_does_not(site):
     assert site.run().warnings == [] and site.findings() == site.rows("from findings") == []
     site.put("c.csv", "id,v\n3,NULL\n", on=3)
     assert len(site.run().warnings) == 1 and site.findings() == ["key"]
+
+
+def test_a_back_dated_row_in_a_backlog_and_without_a_key(site):
+    site.feed(WINDOW.replace('key = ["id", "day"]', ""), DAYS)
+    for day in range(1, 15):
+        site.put(f"202601{day:02}.csv", days(day, day, each=30) + "0,2026-01-02\n" * (day == 4))
+    [warning] = site.run().warnings
+    assert "20260104.csv deleted 59 of the 60 rows" in warning and site.findings() == ["deletes"]
+
+
+def test_a_resend_in_another_batch(site):
+    site.feed()
+    site.put("march.csv", ids(1, 2))
+    site.put("march_v2.csv", ids(1), on=2)
+    assert "march_v2.csv looks like a resend of march.csv" in site.run().warnings[0]
+
+
+def test_a_folder_that_is_written_again_in_a_feed_without_batches(site):
+    site.feed()
+    for part in (1, 2):
+        site.put(f"march/{part}.csv", ids(part))
+    site.run()
+    (site.root / "in/march/2.csv").unlink()
+    site.put("march/1.csv", ids(3), on=2)
+    assert "received_at pattern" in site.run().warnings[0] and site.findings() == ["removed"]
+
+
+@pytest.mark.parametrize(
+    ("name", "numbers", "said"), [("a", range(10), "cut short"), ("b", range(50, 100), "share no key")]
+)
+def test_a_replacement_that_is_no_correction(site, name, numbers, said):
+    site.feed(BY_NAME + 'revision = "modified"')
+    site.put("20260101a.csv", ids(*range(50)))
+    site.run()
+    site.put(f"20260101{name}.csv", ids(*numbers), on=2)
+    assert said in site.run().warnings[0]
+
+
+@pytest.mark.parametrize("keyed", [True, False])
+def test_columns_may_have_the_names_that_the_findings_use(site, keyed):
+    names = ["supplier", "file", "position", "rows", "batch", "delivery", "received_at", "first_file", "subject"]
+    names += ["message", "identity", "least", "deleted", "column_name"]
+    rule = f'received_at = "%Y%m%d"\nmode = "window"\nwindow = "value"\nsnapshots = "*full*"\nscope = {names}\n'
+    rule += f'hold_shrink = "95%"\nexpect = {{ max_shrink = "5%" }}\nkey = {["value", *names] * keyed}'
+    site.feed(rule, "".join(f'{name} = "string"\n' for name in names) + 'value = "int"', '"in/{supplier}/*"')
+    for name, size in (("01_full", 100), ("02_full", 10), ("03", 3), ("03_b", 3)):
+        rows = "".join(f"{'N/A,' * len(names)}{n}\n" for n in range(size))
+        site.put(f"a/202601{name}.csv", f"{','.join(names)},value\n{rows}")
+    site.run()
+    assert set(site.findings()) == {"deletes", "shrink", *(("key", "overlap") if keyed else ("twin",))}
+    assert site.views()["f"] and site.project.compact() and site.project.explain("f", {"value": 50})["versions"]

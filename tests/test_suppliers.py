@@ -201,3 +201,54 @@ def test_a_mistake_in_a_suppliers_settings_is_named(site, own, said):
     site.feed(source=EACH, more=f"[feeds.f.suppliers.a]\n{own}")
     with pytest.raises(UsageError, match=said):
         Project(site.root)
+
+
+@pytest.mark.parametrize("source", ['"in/us/*.csv"', EACH])
+def test_a_new_supplier_never_takes_over_the_feeds_history(site, source, monkeypatch):
+    monkeypatch.setenv("FAR", "in/far")
+    site.feed(SNAPSHOTS, source='"in/us/*.csv"')
+    site.put("us/20260101.csv", ids(1, 2))
+    site.run()
+    site.feed(SNAPSHOTS, source=source, more='[feeds.f.suppliers.far]\nsource = "${FAR}/*.csv"')
+    site.put("far/20260102.csv", ids(3))
+    site.run()
+    assert site.rows("select id from f order by id") == [(1,), (2,), (3,)]
+    monkeypatch.delenv("FAR")
+    assert "supplier far" in site.run(code=3).errors[0]
+
+
+def test_a_renamed_folder_is_found_and_formerly_mends_it(site):
+    site.feed('received_at = "%Y%m%d"', source=EACH)
+    site.put("acme/20260101.csv", ids(1, 2))
+    site.run()
+    (site.root / "in/acme").rename(site.root / "in/acme_ltd")
+    assert 'formerly = "acme"' in site.run().warnings[0]
+    site.feed('received_at = "%Y%m%d"', source=EACH, more='[feeds.f.suppliers.acme_ltd]\nformerly = "acme"')
+    assert site.rows(BY_SUPPLIER) == [("acme_ltd", 1), ("acme_ltd", 2)] and site.findings() == []
+
+
+def test_supplier_inside_a_variable_is_refused(site, monkeypatch):
+    monkeypatch.setenv("SOURCE", "in/{supplier}/*")
+    for source in ('"${SOURCE}"', '"${UNSET:-in/{supplier}/*}"'):
+        site.feed(source=source)
+        with pytest.raises(UsageError):
+            site.run()
+
+
+def test_one_date_order_for_two_suppliers_is_found_until_each_shows_or_says_its_own(site):
+    rule, columns = 'key = ["id"]\nread = { date_order = "mdy" }', 'id = "int"\nday = "date"'
+    site.feed(rule, columns, EACH)
+    for supplier, dates in (("us", ["03/04/2026", "03/14/2026"]), ("de", ["03.04.2026"]), ("iso", ["2026-04-03"])):
+        site.put(f"{supplier}/a.csv", "id,day\n" + "".join(f"{n},{text}\n" for n, text in enumerate(dates)))
+    [warning] = site.run().warnings
+    assert "supplier de: the dates of de/a.csv could be read in two ways" in warning
+    site.feed(rule, columns, EACH, more='[feeds.f.suppliers.de]\nread = { date_order = "mdy" }')
+    assert site.findings() == []
+
+
+def test_the_snapshots_glob_may_leave_out_the_suppliers_folder(site):
+    site.feed(BY_NAME + 'snapshots = "full/*.csv"', source='"in/{supplier}/**"')
+    site.put("us/daily/20260101.csv", ids(1, 2))
+    site.put("us/full/20260102.csv", ids(1))
+    site.run()
+    assert site.rows(BY_SUPPLIER) == [("us", 1)]

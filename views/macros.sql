@@ -87,9 +87,17 @@ coalesce(
 {{ "supplier || '/' || " if suppliers }}epoch_us({{ time }})::varchar
 {%- endmacro %}
 
-{# A path that no other supplier has, and that stays the same when a feed gains suppliers. #}
+{# A path that no other supplier has, and that stays the same when a feed gains suppliers or one is renamed. #}
 {% macro own_path() -%}
-{{ "case when starts_with(file, supplier || '/') then file else supplier || '/' || file end" if suppliers else "file" }}
+{% if suppliers %}
+case
+    when starts_with(file, supplier || '/') then file
+    {% for old, new in renamed.items() %}
+    when supplier = {{ new | literal }} and starts_with(file, {{ (old ~ "/") | literal }}) then supplier || substr(file, {{ old | length + 1 }})
+    {% endfor %}
+    else supplier || '/' || file
+end
+{%- else %}file{% endif %}
 {%- endmacro %}
 
 {# Deliveries that share this are versions of one file. #}

@@ -16,7 +16,8 @@ from appendload.config.patterns import name_regex, time_in_path, time_regex
 from appendload.config.reading import Reading
 from appendload.text import shown
 
-# Raise this when the same bytes and settings would give other rows. Older loads then become stale.
+# Raising this makes every older load stale, so it is only for a change that must reach them all. A reader that is
+# merely better raises `load.delivery.READER` instead.
 READER_VERSION = 1
 
 
@@ -87,9 +88,10 @@ class Contract(Settings):
     def widest_window(self) -> timedelta | int | None:
         return times.duration(self.max_window) if isinstance(self.max_window, str) else self.max_window
 
-    def may_be_any_width(self, file: str) -> bool:
+    def may_be_any_width(self, file: str, supplier: str | None = None) -> bool:
         """Whether `max_window` spares this file, because it is a full snapshot."""
-        return bool(self.snapshots and re.fullmatch(name_regex(self.snapshots), file))
+        paths = (file, file.removeprefix(f"{supplier}/"))
+        return any(self.snapshots and re.fullmatch(name_regex(self.snapshots), path) for path in paths)
 
     def nullable(self, name: str) -> bool:
         declared = self.columns[name].nullable

@@ -26,7 +26,7 @@ _ONLY_FOR_FILES = {
     "revision",
     "when_removed",
 }
-_OWN_SOURCE = object()  # A key that marks a supplier's settings. No config can have it.
+_OWN_SETTINGS = object()  # The key of a supplier's own settings, among all that apply to it.
 
 
 class Feed(BaseModel):
@@ -42,7 +42,8 @@ class Feed(BaseModel):
     suppliers: dict[str, "Feed"] = Field(default_factory=dict)
     """Those that the config names, each with the feed's settings under its own. Any other has just the feed's."""
     has_own_source: bool = False
-    """Of a supplier."""
+    has_own_date_order: bool = False
+    """These two are said of a supplier."""
     formerly: Texts = ()
     """A supplier's earlier names."""
 
@@ -58,13 +59,9 @@ class Feed(BaseModel):
         if not isinstance(given, dict):
             return given
         given = dict(given)
-        has_own_source = given.pop(_OWN_SOURCE, None)
+        own = given.pop(_OWN_SETTINGS, None)
         refuse_unknown(given, cls.setting_names())
-        about_suppliers = (
-            _suppliers_of(given)
-            if has_own_source is None
-            else {"has_own_source": has_own_source, "formerly": given.get("formerly", ())}
-        )
+        about_suppliers = _suppliers_of(given) if own is None else _about_a_supplier(own)
         if given.get("suppliers"):
             given.setdefault("source", None)
         if is_database(given.get("source")):
@@ -206,7 +203,15 @@ def _suppliers_of(feed: dict[str, Any]) -> dict[str, Any]:
     merged = {name: with_overrides(feed, name, own) for name, own in declared.items()}
     return {
         "has_suppliers": bool(declared) or names_suppliers(feed.get("source")),
-        "suppliers": {name: {**own, _OWN_SOURCE: "source" in declared[name]} for name, own in merged.items()},
+        "suppliers": {name: {**own, _OWN_SETTINGS: declared[name]} for name, own in merged.items()},
+    }
+
+
+def _about_a_supplier(own: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "has_own_source": "source" in own,
+        "has_own_date_order": isinstance(own.get("read"), dict) and "date_order" in own["read"],
+        "formerly": own.get("formerly", ()),
     }
 
 

@@ -50,6 +50,8 @@ class Location(Settings):
         filled = {
             name: expand(value, environment) if isinstance(value, str) else value for name, value in given.items()
         }
+        if SUPPLIER.search(filled["url"]) and not SUPPLIER.search(self.url):
+            raise UsageError("{supplier} must stand in the config's source itself, not in the value of a variable.")
         try:
             return Location.model_validate(filled)
         except ValidationError as error:

@@ -9,7 +9,11 @@ from appendload.errors import UsageError
 from appendload.text import shown
 
 VARIABLE = re.compile(r"\$\$\{|\$\{([^}]*)\}?")
-_UNDERSTOOD = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)(?::-((?:(?!\$\{).)*))?\}", re.DOTALL)
+_UNDERSTOOD = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)(?::-([^{]*))?\}", re.DOTALL)
+
+
+class UnsetVariable(UsageError):
+    """The config uses a variable that has no value and no default."""
 
 
 def _parts(found: re.Match[str]) -> tuple[str, str | None]:
@@ -34,7 +38,7 @@ def expand(text: str, environment: Mapping[str, str] = os.environ) -> str:
         if default is not None:
             return environment.get(name) or default
         if name not in environment:
-            raise UsageError(f"The config uses {found[0]}, which is not set. Export {name} and run again.")
+            raise UnsetVariable(f"The config uses {found[0]}, which is not set. Export {name} and run again.")
         return environment[name]
 
     return VARIABLE.sub(value, text)

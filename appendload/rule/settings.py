@@ -6,7 +6,7 @@ from typing import Any
 from appendload import times
 from appendload.config import DEFAULT_SUPPLIER, Feed, Location
 from appendload.config.column import TIME_KINDS
-from appendload.config.patterns import SUPPLIER, escaped, glob_regex, name_regex
+from appendload.config.patterns import SUPPLIER, WILDCARD, escaped, glob_regex, name_regex
 
 LINEAGE = {
     "_received_at": "timestamptz",
@@ -28,13 +28,24 @@ def _shift(sign: str, width: timedelta | int | None) -> str | None:
 
 
 def _source_regexes(feed: Feed) -> list[tuple[str | None, str]]:
-    """How to tell a supplier from a source key: its name, or None if the regex captures it, and the regex."""
-    sources = [(name, own) for name, own in feed.suppliers.items() if own.has_own_source]
-    found = []
-    for name, own in [*sources, (None, feed)]:
-        location = own.source.location
-        if isinstance(location, Location) and (regex := location.key_regex) and (name or SUPPLIER.search(location.url)):
-            found.append((name, regex.replace("([^/]+?)", glob_regex(escaped(name))[4:]) if name else regex))
+    """How to tell a supplier from a source key: its name, or None if the regex captures it, and the regex.
+
+    A key does not show its bucket. So the feed's source comes first, and a supplier's own is used only if it starts
+    with a folder that no other's does. Giving a file to the wrong supplier would cost rows.
+    """
+    found: list[tuple[str | None, str]] = []
+    if isinstance(shared := feed.source.location, Location) and (regex := shared.key_regex):
+        found.append((None if SUPPLIER.search(shared.url) else DEFAULT_SUPPLIER, regex))
+    sources = {
+        name: own.source.location
+        for name, own in feed.suppliers.items()
+        if own.has_own_source and isinstance(own.source.location, Location)
+    }
+    starts = {name: WILDCARD.split(name.join(SUPPLIER.split(one.path)))[0] for name, one in sources.items()}
+    for name, location in sources.items():
+        is_alone = not any(starts[name].startswith(start) for other, start in starts.items() if other != name and start)
+        if is_alone and "/" in starts[name] and "${" not in location.path and (regex := location.key_regex):
+            found.append((name, regex.replace("([^/]+?)", glob_regex(escaped(name))[4:])))
     return found
 
 
@@ -52,6 +63,13 @@ def about_suppliers(feed: Feed) -> dict[str, Any]:
         "members": [],
         "non_members": [],
     }
+
+
+def _snapshots_regex(feed: Feed) -> str | None:
+    """The glob may leave out a supplier's folder, so it goes on working when a feed gains suppliers."""
+    if not feed.rule.snapshots or feed.rule.mode == "snapshot":
+        return None
+    return "(?:[^/]*/)?" * feed.has_suppliers + name_regex(feed.rule.snapshots)
 
 
 def settings_of(feed_name: str, feed: Feed) -> dict[str, Any]:
@@ -78,7 +96,7 @@ def settings_of(feed_name: str, feed: Feed) -> dict[str, Any]:
         "window_is_nullable": bool(rule.window and contract.nullable(rule.window)),
         "may_be_covered": rule.covers,
         "by_snapshots": rule.has_snapshots,
-        "snapshots_regex": name_regex(rule.snapshots) if rule.snapshots and rule.mode != "snapshot" else None,
+        "snapshots_regex": _snapshots_regex(feed),
         # Delivery order and then row number, as one number: DuckDB ranks by one much faster than by two.
         "arrival": "_position * 100000000000 + _row",
     }

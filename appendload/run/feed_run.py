@@ -8,6 +8,7 @@ from functools import partial
 from typing import Literal
 
 from appendload.config import Config
+from appendload.config.variables import UnsetVariable
 from appendload.errors import StoreError
 from appendload.ledger import Delivery, Ledger, Selection, deliveries, record_batches
 from appendload.ledger.batches import SourcePath
@@ -92,6 +93,10 @@ class FeedPlan:
         try:
             yield
         except StoreError as error:
+            self._report.errors.append(f"{self.name}: {of_supplier(owner)}{error}")
+        except UnsetVariable as error:
+            if not owner:
+                raise
             self._report.errors.append(f"{self.name}: {of_supplier(owner)}{error}")
 
     def _all_have_loaded(self) -> bool:

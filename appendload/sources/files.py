@@ -207,17 +207,20 @@ class FileSource(Source):
         for one in listed:
             if asked.has_supplier(one.supplier):
                 found[one.supplier].append(one)
+        for supplier in copied if found and not self.context.owner else ():  # Its folder may have gone altogether.
+            if asked.has_supplier(supplier) and not self.feed.of(supplier).has_own_source:
+                found.setdefault(supplier, [])
         if owner := self.context.owner:
             found[owner] = with_ids_in_ledger(found[owner], copied.get(owner, []))
         return found
 
     def _removals(self, listed: ListedFiles, copied: Copies, ledger: Ledger) -> list[PresenceEntry]:
-        """A supplier with no file at all is passed over, as that is also how a folder looks that is not mounted."""
+        """An empty listing is passed over, as that is also how a folder looks that is not mounted."""
         last_seen = ledger.last_seen()
         return [
             entry
             for supplier, files in listed.items()
-            if files
+            if any(listed.values())
             for entry in Presence(
                 self.feed.of(supplier).contract, files, copied.get(supplier, []), last_seen, self._was_looked_for
             ).news()

@@ -2,9 +2,11 @@
 
 from collections import Counter
 
+from appendload import times
+from appendload.config.column import TIME_KINDS
 from appendload.ledger import Delivery
-from appendload.monitor.findings.kinds import Look, RowFinding
-from appendload.rule import literal, names
+from appendload.monitor.findings.kinds import RECENT, Look, RowFinding
+from appendload.rule import literal, name, names
 from appendload.rule.engine import text_list
 
 _USUAL_SHARE, _FEWEST_ROWS = "1 / 3", 20
@@ -62,27 +64,60 @@ select _supplier, min(_position) from loads
 group by _supplier
 """
 
+# Loads whose range starts before that of the load before them.
+_REACHING_BACK = """
+select _delivery
+from (select _delivery, min(_least) as least from {{ ref("spans") }} group by _delivery)
+join {{ ref("loaded_deliveries") }} on delivery = _delivery
+qualify least < lag(least) over (partition by supplier order by position)
+"""
+
 _SQL = """
 {% from "macros.sql" import explain_command, is_alive, same_supplier with context %}
 with asked(batch, most_share, fewest_rows) as (values {{ limits }}),
 
-counted as (
+intervals as (
+    select _position, _replaced_at, _covered_at, {{ place }} as _place{{ ", _supplier" if suppliers }}
+    from {{ ref("winner_intervals") }}
+    where {{ is_alive() }}
+),
+
+reached as (
     select
-        batches.batch, supplier, first_file, most_share, fewest_rows,
-        count(*) * {{ one_in }} as in_reach,
-        {% if keyed %}
-        count(*) filter (_replaced_at is distinct from _covered_at) * {{ one_in }} as deleted
-        {% else %}
-        -- With no key, no row is the same as an earlier one, so only the fall in their number counts.
-        in_reach - batches.rows as deleted
-        {% endif %}
-    from (select * from {{ ref("winner_intervals") }} where {{ is_alive() }}) as intervals
+        batches.batch, _place,
+        count(*) as rows,
+        count(*) filter (_replaced_at is distinct from _covered_at) as not_sent_again
+    from intervals
     join {{ ref("complete_batches") }} as batches
         on batches.received_at = _covered_at and batches.position > _position
         and {{ same_supplier("batches.supplier", "intervals._supplier") }}
-    join asked on asked.batch = batches.batch
-    where _replaced_at is null or _replaced_at >= _covered_at
-    group by batches.batch, supplier, first_file, most_share, fewest_rows, batches.rows
+    where (_replaced_at is null or _replaced_at >= _covered_at) and batches.batch in (select batch from asked)
+    group by all
+),
+
+{% if not keyed %}
+-- With no key, no row is the same as an earlier one, so only a fall in their number counts.
+sent as (
+    select batch, _place, count(*) as rows
+    from (select _delivery, {{ place }} as _place from {{ ref("counted_rows") }})
+    join {{ ref("loaded_deliveries") }} on delivery = _delivery
+    group by all
+),
+
+{% endif %}
+counted as (
+    select
+        reached.batch, supplier, first_file, most_share, fewest_rows,
+        sum(reached.rows) * {{ one_in }} as in_reach,
+        sum({{ "not_sent_again" if keyed else "greatest(reached.rows - coalesce(sent.rows, 0), 0)" }})
+            * {{ one_in }} as deleted
+    from reached
+    join asked on asked.batch = reached.batch
+    join complete_batches on complete_batches.batch = reached.batch
+    {% if not keyed %}
+    left join sent on sent.batch = reached.batch and sent._place is not distinct from reached._place
+    {% endif %}
+    group by all
 )
 
 select
@@ -124,9 +159,34 @@ def _loads_to_read(look: Look, batches: dict[str, Delivery]) -> list[Delivery]:
     ]
 
 
+def _place(look: Look) -> str:
+    """SQL for where in a batch's reach a row lies. Without a key, rows are counted at each such place."""
+    feed, window = look.views.feed, look.views.feed.rule.window
+    if feed.key or not window or feed.columns[window].kind not in TIME_KINDS:
+        return "0"
+    return f"{name(window)}::date"
+
+
+def _batches_to_judge(look: Look) -> dict[str, Delivery]:
+    """The recent ones, and the windows of a fresh backlog that reach back, since no later one mends those."""
+    views, found = look.views, look.recent()
+    since, until = times.iso(look.at - RECENT), times.iso(look.at)
+    just_copied = {
+        entry["delivery"]
+        for entry in views.entries
+        if entry["kind"] == "delivery" and since <= entry["written_at"] <= until
+    }.difference(one.delivery for one in found)
+    if views.feed.rule.window and just_copied and "coverage" in views.steps.bound:
+        reaching_back = {
+            delivery for (delivery,) in views.rows.db.execute(views.steps.query(_REACHING_BACK)).fetchall()
+        }
+        found += [one for one in views.loaded if one.delivery in reaching_back and one.delivery in just_copied]
+    return {one.batch: one for one in found if look.wants(one)}
+
+
 def _query(look: Look) -> str | None:
     views, rule = look.views, look.views.feed.rule
-    if not rule.covers or not (batches := {one.batch: one for one in look.recent() if look.wants(one)}):
+    if not rule.covers or not (batches := _batches_to_judge(look)):
         return None
     loads, sizes = _loads_to_read(look, batches), Counter[str]()
     for one in loads:
@@ -148,6 +208,7 @@ def _query(look: Look) -> str | None:
             _SQL,
             limits=", ".join(_limits(look, one) for one in batches.values()),
             one_in=one_in,
+            place=_place(look),
             advice=f"{advice} If that is usual, raise expect.max_deletes.",
         )
     )

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
+from statistics import median_low
 
 from cronsim import CronSim
 
@@ -13,6 +14,8 @@ from appendload.ledger import Delivery
 from appendload.monitor.commands import feed_command
 from appendload.monitor.findings.kinds import Found, LedgerFinding, Look
 from appendload.text import counted
+
+_PAUSES, _PAUSE_OF_A_NEWCOMER = 12, timedelta(days=11)
 
 
 def missed_times(feed: Feed, deliveries: list[Delivery], at: datetime) -> list[datetime]:
@@ -35,12 +38,15 @@ def missed_times(feed: Feed, deliveries: list[Delivery], at: datetime) -> list[d
 
 
 def _silence(known: list[Delivery], others_newest: datetime, at: datetime) -> tuple[datetime, timedelta] | None:
-    """Its last arrival and its longest pause so far, if the others have gone on for three such pauses since."""
+    """Its last arrival and its usual pause, if the others have gone on for three such pauses since."""
     arrivals = sorted({one.received_at for one in known if one.received_at and one.received_at <= at})
-    if len(arrivals) < 3:
+    if not arrivals:
         return None
-    longest = max(timedelta(days=1), *(after - before for before, after in pairwise(arrivals)))
-    return (arrivals[-1], longest) if others_newest - arrivals[-1] > 3 * longest else None
+    # The longest of its last few pauses, but not one that stands out among them.
+    pauses = sorted(after - before for before, after in pairwise(arrivals[-_PAUSES - 1 :]))
+    usual = max((pause for pause in pauses if pause <= 4 * median_low(pauses)), default=_PAUSE_OF_A_NEWCOMER)
+    usual = max(usual, timedelta(days=1))
+    return (arrivals[-1], usual) if others_newest - arrivals[-1] > 3 * usual else None
 
 
 def _find(look: Look) -> Iterator[Found]:
@@ -66,8 +72,8 @@ def _find(look: Look) -> Iterator[Found]:
             yield Found(supplier, times.iso(moment), message, command)
         if supplier and not feed.expect.schedule and (silence := _silence(known, newest, at)):
             message = (
-                f"it has sent nothing since {silence[0]:%Y-%m-%d}, while others have gone on, and it never paused for "
-                f"more than {counted(silence[1].days + bool(silence[1].seconds), 'day')} before. "
+                f"it has sent nothing since {silence[0]:%Y-%m-%d}, while others have gone on for over "
+                f"{counted((3 * silence[1]).days, 'day')}. "
                 "expect.schedule says when its files are due."
             )
             yield Found(supplier, f"since {times.iso(silence[0])}", message, command)

@@ -8,39 +8,42 @@ _SQL = """
 {% from "macros.sql" import explain_command, has_shrunk, retract_command, scope_values, shrinkage with context %}
 {% set by = (["_supplier"] if suppliers else []) + scope | list %}
 with sizes as (
-    select sizes.*, supplier, file, delivery
+    select *
     from {{ ref("snapshot_sizes") }} as sizes
-    join {{ ref("loaded_deliveries") }} on position = _position
-    where received_at <= {{ at | literal }}::timestamptz and list_contains({{ senders }}, coalesce(supplier, ''))
+    join (
+        select position as _position, supplier as _sender, file as _file, delivery as _delivery
+        from {{ ref("loaded_deliveries") }}
+        where received_at <= {{ at | literal }}::timestamptz and list_contains({{ senders }}, coalesce(supplier, ''))
+    ) using (_position)
     qualify _position = max(_position) over ({{ "partition by " ~ by | names if by }})
         {% if not held %}
-        or list_contains({{ recent }}, delivery)
+        or list_contains({{ recent }}, _delivery)
         {% endif %}
 )
 
 select
-    supplier,
-    concat(delivery, {{ scope_values("sizes") }}) as subject,
+    _sender as supplier,
+    concat(_delivery, {{ scope_values("sizes") }}) as subject,
     {% if held %}
     concat(
-        'the batch of ', file, ' deletes nothing', {{ scope_values("sizes") }},
+        'the batch of ', _file, ' deletes nothing', {{ scope_values("sizes") }},
         ', as ', {{ shrinkage("hold_shrink", share) }}, '.'
     ) as message,
-    {{ explain_command("delivery") }} as command,
+    {{ explain_command("_delivery") }} as command,
     {% else %}
     concat(
-        file, {{ scope_values("sizes") }}, {{ shrinkage("max_shrink", share, " has ") }},
+        _file, {{ scope_values("sizes") }}, {{ shrinkage("max_shrink", share, " has ") }},
         '. If it is wrong, retract it.'
     ) as message,
-    {{ retract_command("delivery", "It is cut short") }} as command,
+    {{ retract_command("_delivery", "It is cut short") }} as command,
     {% endif %}
-    [delivery] as deliveries
+    [_delivery] as deliveries
 from sizes
 where {{ has_shrunk(share) }} and _batch in (select batch from {{ ref("complete_batches") }})
     {% if hold_shrink and not held %}
     and not {{ has_shrunk(hold_shrink) }}
     {% endif %}
-order by _position, subject
+order by _position, 2
 """
 
 

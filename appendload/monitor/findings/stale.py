@@ -12,7 +12,7 @@ def _find(look: Look) -> Iterator[Found]:
     for supplier, known in views.by_supplier.items():
         if files := [one.file for one in known if one.stale]:
             command = feed_command("reprocess", views.name, supplier)
-            message = f"{some(files)} loaded under an older contract. Run: {command}"
+            message = f"{some(files)} loaded under an older contract or reader. Run: {command}"
             yield Found(supplier, views.feed.of(supplier).contract.hash, message, command)
 
 

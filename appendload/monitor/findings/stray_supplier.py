@@ -23,6 +23,23 @@ def _has_a_source(feed: Feed, supplier: str, known: list[Delivery]) -> bool:
     return supplier in feed.suppliers or any(supplier in one.source_key for one in known)
 
 
+def _renamed(look: Look) -> Iterator[tuple[str, str, str]]:
+    """A supplier whose newest file has gone while another has it now: both names, and the file."""
+    views = look.views
+    gone = {delivery for delivery, entry in views.ledger.last_seen().items() if entry["kind"] == "removed"}
+    there = {
+        (one.sha256, one.file.rpartition("/")[2]): one.supplier
+        for one in views.loaded
+        if one.rows and one.delivery not in gone
+    }
+    for old, known in views.by_supplier.items() if gone else ():
+        last = known[-1]
+        new = there.get((last.sha256, last.file.rpartition("/")[2]))
+        last_versions = {one.path: one.delivery for one in known}
+        if old and new and new != old and gone.issuperset(last_versions.values()):
+            yield old, new, last.file
+
+
 def _find(look: Look) -> Iterator[Found]:
     views, feed = look.views, look.views.feed
     command = f"appendload status {views.name}"
@@ -34,6 +51,13 @@ def _find(look: Look) -> Iterator[Found]:
                 f"If they are another supplier's, give that one formerly = {shown(supplier)}."
             )
             yield Found(supplier, "no source", message, command, tuple(one.delivery for one in views.deliveries))
+
+    for old, new, file in _renamed(look):
+        message = (
+            f"its files have gone, and {shown(new)} has the same bytes as {file}, so those rows count twice. "
+            f"If its folder was renamed, give {shown(new)} formerly = {shown(old)}."
+        )
+        yield Found(old, f"now {new}", message, command, tuple(one.delivery for one in views.by_supplier[new]))
 
     if silent := [name for name in views.state.steps.named_suppliers if name not in views.by_supplier]:
         unnamed = {

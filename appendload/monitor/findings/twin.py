@@ -7,7 +7,7 @@ _BEFORE_IN_A_RUN = 3  # A run compares its files with this many before them, and
 _SAMPLE_ROWS = 2_000
 
 _SQL = """
-{% from "macros.sql" import retract_command with context %}
+{% from "macros.sql" import explain_command, retract_command with context %}
 with files as (
     select * from {{ ref("statuses") }} where status = 'loaded'
 ),
@@ -15,7 +15,7 @@ with files as (
 -- A row that a file has twice is of a kind that repeats by itself, so it says nothing.
 once_in_a_file as (
     select identity, _delivery
-    from (select hash({{ columns | names }}) as identity, _delivery from {{ ref("current_rows") }})
+    from (select hash({{ compared | names }}) as identity, _delivery from {{ ref("current_rows") }})
     where identity % {{ one_in }} = 0
     group by all
     having count(*) = 1
@@ -52,10 +52,13 @@ select
         if(is_copy, ' has the same bytes as ', ' repeats rows of '), earlier.file, ', so ',
         if(is_copy, '', '{{ "about " if one_in > 1 }}'),
         least(pairs.rows, later.rows), ' of its ', later.rows, ' rows count twice. ',
-        'Retract one of the two; or set key, or revision if it is a resend.'
+        if(is_copy, 'Retract it, or set key.', 'Set key; or revision, if it replaces that file.')
     ) as message,
-    {{ retract_command("if(is_copy, later.delivery, earlier.delivery)", "It was sent twice", replaced=true) }}
-        as command,
+    if(
+        is_copy,
+        {{ retract_command("later.delivery", "It was sent twice", replaced=true) }},
+        {{ explain_command("later.delivery") }}
+    ) as command,
     [earlier.delivery, later.delivery] as deliveries
 from pairs
 join files as earlier on earlier.position = pairs.earlier
@@ -85,8 +88,10 @@ def _query(look: Look) -> str | None:
     files = _near_those_wanted(look, [one for one in views.checkpointed.candidates if one.rows])
     if len(files) == len({one.supplier for one in files}):
         return None
+    # A column that is worked out may depend on the file's name or time.
+    compared = [column for column, declared in views.feed.columns.items() if not declared.expr] or [*views.feed.columns]
     one_in = max(min(one.rows or 0 for one in files) // _SAMPLE_ROWS, 1)
-    return views.steps.bind(loaded_rows=views.rows.rows_of(files)).query(_SQL, one_in=one_in)
+    return views.steps.bind(loaded_rows=views.rows.rows_of(files)).query(_SQL, one_in=one_in, compared=compared)
 
 
 FINDING = RowFinding("twin", _query, in_runs=True)

@@ -1,0 +1,45 @@
+"""A folder was written again in fewer files, in a feed that has no batches and so cannot let them replace it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from appendload.ledger import Delivery
+from appendload.monitor.commands import retract_command
+from appendload.monitor.findings.kinds import Found, LedgerFinding, Look
+from appendload.text import some
+
+
+def _find(look: Look) -> Iterator[Found]:
+    views = look.views
+    gone = {entry["delivery"]: entry for entry in views.ledger.last_seen().values() if "beside_until" in entry}
+    if not gone or views.feed.rule.covers:
+        return
+    folders: dict[str, dict[str, list[Delivery]]] = defaultdict(lambda: defaultdict(list))
+    for one in views.deliveries:
+        if not views.feed.of(one.supplier).contract.timed_by_path:
+            folders[one.path.rpartition("/")[0]][one.path].append(one)
+    for paths in folders.values():
+        there = [versions for versions in paths.values() if versions[-1].delivery not in gone]
+        if not any(len(versions) > 1 for versions in there):
+            continue
+        # All that is there now must be newer than the file, and never have been seen beside it.
+        oldest = min(versions[-1].modified_at for versions in there)
+        first_copied = min(views.ledger.delivery(versions[-1].delivery)["written_at"] for versions in there)
+        dropped = [
+            last
+            for last in (versions[-1] for versions in paths.values())
+            if last.delivery in gone and last.status == "loaded" and last.rows
+            if last.modified_at < oldest and gone[last.delivery]["written_at"] <= first_copied
+        ]
+        if dropped:
+            message = (
+                f"the folder of {some(one.file for one in dropped)} was written again without such files, and they "
+                'still count. Set a received_at pattern that makes the folder a batch, and when_removed = "withdraw"; '
+                "or retract them."
+            )
+            command = retract_command(views.name, dropped[0].delivery, "The supplier took it back")
+            ids = tuple(one.delivery for one in dropped)
+            yield Found(dropped[0].supplier, " ".join(ids), message, command, (*ids, there[0][-1].delivery))
+
+
+FINDING = LedgerFinding("removed", _find, in_runs=True)

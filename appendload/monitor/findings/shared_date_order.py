@@ -1,0 +1,31 @@
+"""A supplier's dates are read in the feed's order of day and month, and none of them shows that order to be its own."""
+
+from collections.abc import Iterator
+
+from appendload.monitor.commands import explain_command
+from appendload.monitor.findings.kinds import Found, LedgerFinding, Look
+
+
+def _find(look: Look) -> Iterator[Found]:
+    views = look.views
+    sharing = [name for name in views.by_supplier if name and not views.feed.of(name).has_own_date_order]
+    if len(sharing) < 2 or not (order := views.feed.of(sharing[0]).contract.read.date_order):
+        return
+    detected = {entry["data"]: entry["detected"] for entry in views.entries if entry["kind"] == "load"}
+    for supplier in sharing:
+        loads = {one: detected[one.data] for one in views.by_supplier[supplier] if one.data}
+        proofs = {
+            one: {member.get("date_order_proved") for member in (found, *found.get("members", {}).values())}
+            for one, found in loads.items()
+        }
+        unproved = [one for one, proof in proofs.items() if False in proof]
+        if unproved and not any(True in proof for proof in proofs.values()):
+            message = (
+                f"the dates of {unproved[-1].file} could be read in two ways, and were read in the feed's date_order, "
+                f'"{order}". Set read.date_order in this supplier\'s own table, and reprocess if it differs.'
+            )
+            command = explain_command(views.name, unproved[-1].delivery)
+            yield Found(supplier, "date_order", message, command, tuple(one.delivery for one in unproved))
+
+
+FINDING = LedgerFinding("supplier", _find, in_runs=True)
