@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test lint wheel-check s3-demo mutants simulation benchmark airflow-test spark-test
+.PHONY: demo test slow-test lint wheel-check s3-demo mutants simulation benchmark airflow-test spark-test
 
 .venv/ready: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
@@ -20,7 +20,10 @@ demo: .venv/ready
 
 test: .venv/ready-dev
 	$(BIN)/python -m compileall -q appendload
-	$(BIN)/pytest -n auto --maxprocesses 4
+	$(BIN)/pytest -n auto --maxprocesses 4 -m "not slow"
+
+slow-test: .venv/ready-dev
+	$(BIN)/pytest -n auto --maxprocesses 4 -m slow
 
 lint: .venv/ready-dev
 	$(BIN)/ruff check .

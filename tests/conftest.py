@@ -1,5 +1,6 @@
 import logging
 import os
+import re
 import uuid
 
 import psycopg
@@ -10,8 +11,20 @@ from site_ import Site
 
 go_offline()
 
+_SLOW_FILES = ("test_crashes.py", "test_simulation.py")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        asked_for = {*item.fixturenames, *re.findall(r"\w+", item.name.partition("[")[2])}
+        if (
+            asked_for & {"minio", "minio_url", "postgres", "postgresql", "postgres_url"}
+            or item.path.name in _SLOW_FILES
+        ):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(autouse=True)
