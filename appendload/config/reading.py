@@ -1,9 +1,9 @@
 """A feed's `read` table. Whatever it leaves out is detected from each file."""
 
 import codecs
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from appendload.config.base import Regex, Settings, Texts
 from appendload.text import shown
@@ -29,6 +29,20 @@ class Reading(Settings):
     widths: tuple[Annotated[int, Field(gt=0, strict=True)], ...] = ()
     escape: str | None = Field(default=None, pattern=r"^[!-~]?$")
     skip: Regex | None = None
+
+    @model_validator(mode="after")
+    def _one_way_to_split(self) -> Self:
+        if self.widths and (self.delimiter or self.escape or self.quote not in ('"', "")):
+            raise ValueError("fixed-width text has no delimiter, quote or escape. Remove those, or remove widths")
+        if self.widths and self.format not in (None, "csv"):
+            raise ValueError(f'widths is for fixed-width text, but format is "{self.format}". Remove one of them')
+        if self.escape and self.escape.isalnum():
+            raise ValueError("escape cannot be a letter or a digit. For a backslash, write escape = '\\'")
+        if self.escape and self.escape in (self.delimiter or ""):
+            raise ValueError("escape cannot be part of the delimiter. Change one of them")
+        if self.quote and len(self.delimiter or "") > 1 and self.quote in (self.delimiter or ""):
+            raise ValueError('quote cannot be part of the delimiter. Change one of them, or set quote = ""')
+        return self
 
     @field_validator("encoding")
     @classmethod

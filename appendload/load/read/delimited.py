@@ -1,28 +1,32 @@
-"""Reads CSV and other delimited text."""
+"""Reads CSV, other delimited text, and fixed-width text."""
 
 import codecs
 import io
-import re
-from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from statistics import median
 from typing import BinaryIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
-from appendload.load.faults import Notes
+from appendload.config import Reading
+from appendload.load.faults import BadFile, Notes
 from appendload.load.read import limits
+from appendload.load.read.arrow_csv import split_columns, values_of
 from appendload.load.read.blocks import Block, blocks
-from appendload.load.read.cells import Cells, as_array, trimmed
-from appendload.load.read.dialect import Dialect, find_header, too_long
+from appendload.load.read.cells import Cells
+from appendload.load.read.dialect import Dialect, too_long
+from appendload.load.read.dialect_evidence import column_in_apostrophes
 from appendload.load.read.file_format import Format
-from appendload.load.read.grid import Grid, Layout, filled_width
+from appendload.load.read.find_dialect import NO_DELIMITER, find_header
+from appendload.load.read.fixed_width import FixedWidth
+from appendload.load.read.grid import Grid, Layout, Row
+from appendload.load.read.guess_header import guess_header
 from appendload.load.read.header import Headers
+from appendload.load.read.misreads import BlockWatch, with_causes
 from appendload.load.read.text_footer import end_of_data, without_footer
+from appendload.text import shown
 
 _SAMPLE_LINES = limits.LINES_ABOVE_HEADER + 120
 
@@ -44,29 +48,18 @@ def first_lines(file: BinaryIO) -> list[str]:
     return lines or [""]
 
 
-def delimited_headers(path: Path) -> list[str]:
-    """Guesses the header: the first well-filled row, split by the delimiter that gives most rows one width."""
+def delimited_headers(path: Path, read: Reading) -> list[str]:
+    """Guesses the header, for a file whose columns are not declared."""
     with path.open("rb") as file:
-        lines = [line for line in first_lines(file) if not re.match('"?sep=', line)]
-    best: tuple[tuple[bool, int, int], list[str]] = ((False, 0, 0), [])
-    for delimiter in ",;\t|":
-        rows = [cells for _, cells in Dialect(delimiter, '"').rows(lines, 1) if filled_width(cells)]
-        if rows:
-            [(width, count)] = Counter(map(len, rows)).most_common(1)
-            filled = [sum(bool(cell.strip()) for cell in cells) for cells in rows]
-            usual = median(filled)
-            header = next(cells for cells, filled_count in zip(rows, filled, strict=True) if filled_count >= usual)
-            fitting_rows = count if len(header) >= width - 1 else 0
-            best = max(best, ((width > 1, fitting_rows, width), header))
-    return best[1]
+        return guess_header(first_lines(file), read)
 
 
 def read_delimited(path: Path, headers: Headers, notes: Notes) -> Iterator[Cells]:
     with path.open("rb") as file:
         lines = first_lines(file)
         dialect, header, above = find_header(lines, headers)
-        notes.detected.update(format="csv", delimiter=dialect.delimiter)
-        layout = Layout(headers, header, (cells for _, cells in dialect.rows(lines[above:], 1)), notes)
+        layout = _layout(lines[above:], dialect, header, headers, notes)
+        watch = BlockWatch(dialect, headers.contract.read, notes)
         if header:
             layout.note_titles([(at + 1, dialect.first_row([lines[at]])[0]) for at in range(header[0] - 1)])
         start = file.seek(len("".join(lines[:above]).encode()), io.SEEK_CUR)
@@ -75,13 +68,40 @@ def read_delimited(path: Path, headers: Headers, notes: Notes) -> Iterator[Cells
         for block in blocks(file, end, dialect, above + 1):
             if block.last and layout.contract.read.footer is None:
                 block = without_footer(block, layout, dialect)
-            yield from layout.records(_grids(block, layout, dialect))
+            watch.see(block)
+            yield from with_causes(
+                layout.records(_grids(block, layout, dialect)), block, dialect, headers.contract.read
+            )
+        watch.finish()
+
+
+def _layout(data: list[str], dialect: Dialect, header: Row | None, headers: Headers, notes: Notes) -> Layout:
+    """Matches the header to the declared columns, and notes the dialect. `data` has the lines under the header."""
+    sample = (cells for _, cells in dialect.rows(data, 1))
+    if isinstance(dialect, FixedWidth):
+        notes.detected.update(format="fixed width")
+        return Layout(headers, header, sample, notes)
+    notes.detected.update(format="csv", delimiter=dialect.delimiter)
+    if dialect.quote != headers.contract.read.quote:
+        notes.detected["quote"] = dialect.quote
+    elif cell := column_in_apostrophes(dialect, data):
+        notes.warn(
+            f"a column's first cells are all in apostrophes, such as {shown(cell)}, and were loaded with them. "
+            'Set read.quote = "\'" if they are quotes, or read.quote = "" if nothing in the file is quoted.'
+        )
+    try:
+        return Layout(headers, header, sample, notes)
+    except BadFile as error:
+        unsplit = [dialect.delimiter not in line for line in data if line.strip()]
+        if header and len(headers.wanted) > 1 and (len(header[1]) == 1 or sum(unsplit) * 2 >= len(unsplit) > 0):
+            raise BadFile(f"{error} {NO_DELIMITER}", error.line) from None
+        raise
 
 
 def _grids(block: Block, layout: Layout, dialect: Dialect) -> Iterator[Grid]:
     if not block.text:
         return
-    if block.strict and (grid := _parse_with_arrow(block, layout, dialect)):
+    if grid := _parse_with_arrow(block, layout, dialect):
         yield grid
         return
     rows = dialect.rows(io.StringIO(block.text.decode(), newline=""), block.first_line)
@@ -95,31 +115,14 @@ def _grids(block: Block, layout: Layout, dialect: Dialect) -> Iterator[Grid]:
 
 def _parse_with_arrow(block: Block, layout: Layout, dialect: Dialect) -> Grid | None:
     """The vectorised path. None if some row has another width."""
-    names = [str(place) for place in range(layout.width)]
-    # pyarrow drops a byte-order mark at the start of a block, which would make a block boundary matter.
-    if block.text.startswith(codecs.BOM_UTF8):
+    if isinstance(dialect, FixedWidth):
+        return dialect.grid(block) if len(dialect.widths) == layout.width else None
+    if not (columns := split_columns(block, dialect, layout.width)):
         return None
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(block.text),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(block.text) + 1),
-            pyarrow.csv.ParseOptions(
-                delimiter=dialect.delimiter,
-                quote_char=dialect.quote or False,
-                newlines_in_values=True,
-                ignore_empty_lines=False,
-            ),
-            pyarrow.csv.ConvertOptions(
-                default_column_type=pa.string(), null_values=[""], strings_can_be_null=True, check_utf8=False
-            ),
-        )
-    except pa.ArrowInvalid:
-        return None
-    columns = [as_array(column) for column in table.columns]
-    lines = pa.arange(block.first_line, block.first_line + len(table))
-    if len(table) != block.line_count:
+    lines = pa.arange(block.first_line, block.first_line + len(columns[0]))
+    if len(lines) != block.line_count:
         lines = _lines_with_breaks(columns, lines, layout, dialect)
-    return Grid([trimmed(column, none_empty=True) for column in columns], lines)
+    return Grid(values_of(columns, block, dialect), lines)
 
 
 def _lines_with_breaks(columns: list[pa.Array], lines: pa.Array, layout: Layout, dialect: Dialect) -> pa.Array:
@@ -140,6 +143,8 @@ def _lines_with_breaks(columns: list[pa.Array], lines: pa.Array, layout: Layout,
 
 def _warn_if_merged(line: int, cells: list[str], layout: Layout, dialect: Dialect) -> None:
     """Warns of a cell that has a row's worth of delimiters per line: two stray quotes may have joined rows."""
+    if dialect.escape:  # A line break in a cell may have been written as an escape.
+        return
     for cell in cells:
         if layout.width > 1 and cell.count(dialect.delimiter) == cell.count("\n") * (layout.width - 1):
             if "merged_line" not in layout.notes.detected:
@@ -155,5 +160,5 @@ DELIMITED = Format(
     is_text=True,
     recognise=lambda start, name: True,
     read=lambda file, headers, notes: read_delimited(file.path, headers, notes),
-    guess_headers=lambda file: delimited_headers(file.path),
+    guess_headers=lambda file: delimited_headers(file.path, file.settings),
 )

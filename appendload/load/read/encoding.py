@@ -16,6 +16,8 @@ _BOMS = {
 }
 # Letters and punctuation in UTF-8. Real cp1252 text all but never has these pairs.
 _UTF8_LETTER = re.compile(rb"[\xc2-\xc5\xd0\xd1][\x80-\xbf]|[\xe1-\xef][\x80-\xbf]{2}|\xf0\x9f[\x80-\xbf]{2}")
+# Some programs write an empty string as one NUL. Any NUL that is not between marks or spaces is a sign of binary data.
+_STRAY_NUL = re.compile(rb"\0(?:(?<=[^%s]\0)|(?=[^%s]))" % ((rb"\s\x01\x1f!-/:-@\[-`{-~",) * 2))
 
 
 def _blocks(path: Path) -> Iterator[bytes]:
@@ -26,6 +28,8 @@ def _blocks(path: Path) -> Iterator[bytes]:
 
 
 def _utf16_without_bom(start: bytes) -> str | None:
+    if not _STRAY_NUL.search(start):
+        return None
     even, odd = start[0::2].count(0), start[1::2].count(0)
     if max(even, odd) > len(start) // 8 and min(even, odd) <= max(even, odd) // 8:
         return "utf-16-be" if even > odd else "utf-16-le"
@@ -45,7 +49,7 @@ def _decode(path: Path, encoding: str, target: Path) -> int | None:
 
     Returns the offset of the first bad byte, or None if there is none.
     """
-    decoder, offset = codecs.getincrementaldecoder(encoding)(), 0
+    decoder, offset, previous = codecs.getincrementaldecoder(encoding)(), 0, b""
     with target.open("wb") as out:
         try:
             for block in _blocks(path):
@@ -56,8 +60,10 @@ def _decode(path: Path, encoding: str, target: Path) -> int | None:
                     block_as_utf8 = block
                     if not block.isascii() or decoder.getstate()[0]:
                         decoder.decode(block)
-                if b"\0" in block_as_utf8:
-                    return offset + max(block.find(b"\0"), 0)
+                has_nul = b"\0" in block_as_utf8 or previous == b"\0"
+                if has_nul and (stray := _STRAY_NUL.search(previous + block_as_utf8)):
+                    return offset + (stray.start() - len(previous) if encoding == "utf-8" else max(block.find(0), 0))
+                previous = block_as_utf8[-1:] or previous
                 offset += len(block)
             out.write(decoder.decode(b"", True).encode())
         except UnicodeError as error:
