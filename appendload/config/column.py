@@ -24,6 +24,7 @@ _KINDS: dict[str, tuple[str, type]] = {
 }
 TIME_KINDS = ("date", "timestamp", "timestamptz")
 NUMBER_KINDS = ("int", "float", "decimal")
+EPOCH_FORMATS = ("epoch_days", "epoch_s", "epoch_ms", "epoch_us", "excel")
 
 
 def plain_name(header: str) -> str:
@@ -72,7 +73,18 @@ class Column(Settings):
             raise ValueError("pattern applies only to a string column")
         if self.formats and self.kind not in TIME_KINDS:
             raise ValueError("formats applies only to a date or time column")
+        if self.truncate and self.kind not in ("timestamp", "timestamptz"):
+            raise ValueError("truncate applies only to a timestamp or timestamptz column")
+        if len(counts := [spelling for spelling in EPOCH_FORMATS if spelling in self.formats]) > 1:
+            raise ValueError(f"a number could be {' or '.join(counts)}, so formats takes only one of them")
         for spelling in self.formats:
+            if spelling in EPOCH_FORMATS:
+                continue
+            if "%" not in spelling:
+                raise ValueError(
+                    f"format {shown(spelling)} needs a year and a month in strptime codes, such as %Y-%m-%d, "
+                    f"or must be one of {', '.join(EPOCH_FORMATS)}"
+                )
             if re.search("%[^YymdjbBaAHIMSfpz%]", spelling.replace("%%", "") + " ") or not all(
                 re.search(part, spelling) for part in ("%[Yy]", "%[mbBj]")
             ):
@@ -84,6 +96,11 @@ class Column(Settings):
     @property
     def kind(self) -> str:
         return self.type.partition("(")[0]
+
+    @property
+    def epoch_format(self) -> str | None:
+        """The one of `formats` that reads a time from a number."""
+        return next((spelling for spelling in self.formats if spelling in EPOCH_FORMATS), None)
 
     @property
     def digits(self) -> tuple[int, int]:

@@ -40,6 +40,8 @@ class Rejects:
         self._out, self._delivery, self._file, self._limit = out, delivery, file, limit
         self.count = 0
         self.member = ""
+        self.sheet: str | None = None
+        """Set where several sheets may be read, since a line number alone is then not enough."""
         self._first: _Reject | None = None
 
     def remove(self, table: pa.Table, faults: list[Fault]) -> pa.Table:
@@ -55,13 +57,16 @@ class Rejects:
         return table.filter(pc.invert(pc.is_in(pa.arange(0, len(table)), pa.array(bad))))
 
     def _record(self, rows: pa.Table, faults: list[Fault]) -> None:
-        within = f" (in {self.member})" if self.member else ""
+        sheet = f" (in sheet {shown(self.sheet)})" if self.sheet else ""
+        within = sheet + (f" (in {self.member})" if self.member else "")
         self.count += len({fault.place for fault in faults})
         row, line, first = rows["_row"][0].as_py(), rows["_line"][0].as_py(), faults[0]
         if not self._first or row < self._first.row:
             value = "" if first.value is None else f" {shown(first.value)}"
-            record = f" (record {row})" if row > line else ""  # JSON may have all its records on one line.
-            self._first = _Reject(row, line, f"{first.column or 'the row'}{value} {printable(first.reason)}{record}")
+            # JSON may have all its records on one line.
+            record = f" (record {row})" if row > line and not sheet else ""
+            reason = printable(first.reason) + sheet
+            self._first = _Reject(row, line, f"{first.column or 'the row'}{value} {reason}{record}")
         columns = [
             pa.repeat(self._delivery, len(faults)),
             pa.repeat(self._file, len(faults)),

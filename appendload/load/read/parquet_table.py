@@ -12,12 +12,19 @@ from appendload.load.read import limits
 from appendload.load.read.cells import Cells, as_array, trimmed
 from appendload.load.read.file_format import Format
 from appendload.load.read.header import Headers
+from appendload.load.read.int96 import Nanoseconds, exact_times
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[pq.ParquetFile]:
+def _opened(path: Path, int96_unit: str = "ms") -> Iterator[pq.ParquetFile]:
     try:
-        with pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True) as file:
+        with pq.ParquetFile(
+            path,
+            buffer_size=1 << 20,
+            pre_buffer=False,
+            page_checksum_verification=True,
+            coerce_int96_timestamp_unit=int96_unit,
+        ) as file:
             yield file
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise BadFile(f"the Parquet is cut off or damaged ({str(error)[:150].strip()}). {ASK_SUPPLIER}.") from None
@@ -47,6 +54,20 @@ def _as_cells(values: pa.Array) -> pa.Array:
     return values
 
 
+def _in_nanoseconds(path: Path, field: str, rows: int) -> Iterator[pa.Array]:
+    with _opened(path, "ns") as file:
+        for batch in file.iter_batches(rows, columns=[field], use_threads=False):
+            yield as_array(_flat(pa.Table.from_batches([batch])).column(field))
+
+
+def _row_count(metadata: pq.FileMetaData) -> int:
+    """The number of rows that the footer promises. Some writers leave its total at 0, and count only in row groups."""
+    groups = [metadata.row_group(group) for group in range(metadata.num_row_groups)]
+    if any(not group.num_rows and group.num_columns and group.column(0).num_values for group in groups):
+        raise BadFile(f"the Parquet is damaged: a row group has values, but says that it has no rows. {ASK_SUPPLIER}.")
+    return int(metadata.num_rows or sum(group.num_rows for group in groups))
+
+
 def read_parquet(path: Path, headers: Headers, count_unpacked: Callable[[int], None], notes: Notes) -> Iterator[Cells]:
     notes.detected["format"] = "parquet"
     names = parquet_headers(path)
@@ -55,17 +76,28 @@ def read_parquet(path: Path, headers: Headers, count_unpacked: Callable[[int], N
         metadata = file.metadata
         size = sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups))
         count_unpacked(size)
-        rows = max(1, min(131_072, limits.BLOCK_BYTES * metadata.num_rows // max(size, 1)))
+        promised = _row_count(metadata)
+        rows = max(1, min(131_072, limits.BLOCK_BYTES * promised // max(size, 1)))
+        int96 = {field.path for field in file.schema if field.physical_type == "INT96"}
+        nanoseconds = {
+            name: Nanoseconds(_in_nanoseconds(path, names[place], rows))
+            for name, place in places.items()
+            if names[place] in int96
+        }
         read = 0
         for batch in file.iter_batches(rows, use_threads=False):
             table = _flat(pa.Table.from_batches([batch]))
             values = {name: _as_cells(as_array(table.column(place))) for name, place in places.items()}
-            yield Cells(values, pa.arange(read + 1, read + len(table) + 1))
+            cells = Cells(values, pa.arange(read + 1, read + len(table) + 1))
+            for name, fine in nanoseconds.items():
+                if pa.types.is_timestamp(values[name].type):
+                    values[name], faults = exact_times(values[name], fine.take(len(table)), name, headers.wanted[name])
+                    cells.faults += faults
+                    cells.native[name] = pa.repeat(True, len(table))
+            yield cells
             read += len(table)
-        if read != metadata.num_rows:
-            raise BadFile(
-                f"the Parquet is damaged: it has {read:,} rows, but says {metadata.num_rows:,}. {ASK_SUPPLIER}."
-            )
+        if read != promised:
+            raise BadFile(f"the Parquet is damaged: it has {read:,} rows, but says {promised:,}. {ASK_SUPPLIER}.")
 
 
 def _looks_like_parquet(start: bytes, name: str) -> bool:

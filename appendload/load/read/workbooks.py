@@ -36,13 +36,16 @@ class ZeroPaddedInt(int):
     digits = 0
 
 
-@dataclass
+@dataclass(eq=False)
 class Sheet:
     name: str
     visible: bool
     rows: Callable[[], Iterator[list[Any]]]
     merged: dict[str, int] = field(default_factory=dict)
     """Ranges of several rows that show one value, with their first row. Known once `rows` has begun."""
+    counts_from_1904: bool = False
+    without_result: set[str] | None = None
+    """The cells whose formula has no saved result. Known once `rows` has begun."""
 
 
 @contextmanager
@@ -85,16 +88,23 @@ def _scan(worksheet: Any, sheet: Sheet) -> set[str]:
 
 
 def _xlsx_rows(worksheet: Any, sheet: Sheet) -> Iterator[list[Any]]:
+    from appendload.load.read.xlsx_package import unescaped
+
     def value(cell: Any) -> Any:
         if cell.value is None:
             missing = without_result and getattr(cell, "coordinate", None) in without_result
             return UnusableCell("=", "is a formula that was saved without its result") if missing else None
         if cell.data_type == "e":
             return _error_cell(cell.value)
+        if cell.data_type == "s" and "_x" in cell.value:
+            text = unescaped(cell.value)
+            return UnusableCell(cell.value, "has a NUL character") if "\0" in text.strip("\0") else text.strip("\0")
         return _shown_with_zeros(cell.value, cell.number_format) if cell.data_type == "n" else cell.value
 
     with _library_errors():
-        without_result = _scan(worksheet, sheet)
+        if sheet.without_result is None:
+            sheet.without_result = _scan(worksheet, sheet)
+        without_result = sheet.without_result
         worksheet.reset_dimensions()  # Some writers declare too few rows, and openpyxl would stop there.
         for row in worksheet.iter_rows():
             yield [value(cell) for cell in row]
@@ -138,12 +148,12 @@ def sheets(path: Path, kind: str) -> Iterator[list[Sheet]]:
                     f"the workbook is over the limit of {limits.WORKBOOK_BYTES >> 20} MB. Ask for CSV instead."
                 )
             if kind == "xlsx":
-                import openpyxl
+                from appendload.load.read.xlsx_package import open_xlsx, unescaped
 
-                for worksheet in openpyxl.load_workbook(
-                    file, read_only=True, data_only=True, keep_links=False
-                ).worksheets:
-                    sheet = Sheet(worksheet.title, worksheet.sheet_state == "visible", lambda: iter(()))
+                workbook = open_xlsx(file)
+                for worksheet in workbook.worksheets:
+                    sheet = Sheet(unescaped(worksheet.title), worksheet.sheet_state == "visible", lambda: iter(()))
+                    sheet.counts_from_1904 = workbook.epoch.year == 1904
                     found.append(sheet)
                     sheet.rows = partial(_xlsx_rows, worksheet, sheet)
             else:
@@ -151,7 +161,7 @@ def sheets(path: Path, kind: str) -> Iterator[list[Sheet]]:
 
                 book = xlrd.open_workbook(file_contents=file.read(), formatting_info=True, logfile=io.StringIO())
                 for index, tab in enumerate(book.sheets()):
-                    sheet = Sheet(tab.name, not tab.visibility, lambda: iter(()))
+                    sheet = Sheet(tab.name, not tab.visibility, lambda: iter(()), counts_from_1904=book.datemode == 1)
                     found.append(sheet)
                     sheet.rows = partial(_xls_rows, book, index, sheet)
         yield found

@@ -104,6 +104,19 @@ def cast_plain(texts: pa.Array, column: Column) -> pa.Array | None:
     return None
 
 
+def without_nanoseconds(values: pa.Array) -> pa.Array:
+    """Times, or ISO text, without the digits past the microsecond. Other values stay as they are."""
+    if values.type == pa.string():
+        return pc.replace_substring_regex(values, r"(:[0-9]{2}\.[0-9]{6})[0-9]+", r"\1", max_replacements=1)
+    if not pa.types.is_timestamp(values.type) or values.type.unit != "ns":
+        return values
+    nanoseconds = values.view(pa.int64())
+    whole = pc.divide(nanoseconds, 1000)
+    # Division rounds towards 1970, but dropping digits always gives the earlier time.
+    rounded_up = pc.greater(pc.multiply(whole, 1000), nanoseconds).cast(pa.int64())
+    return pc.subtract(whole, rounded_up).view(pa.timestamp("us", values.type.tz))
+
+
 def cast_typed(values: pa.Array, column: Column) -> pa.Array | None:
     """Casts values that already have a type, if the cast can only be exact or fail."""
     have, want = values.type, arrow_type(column)

@@ -11,9 +11,17 @@ from appendload.config import Contract
 from appendload.config.column import NUMBER_KINDS, TIME_KINDS
 from appendload.load.faults import BadFile, Fault
 from appendload.load.read.cells import NULL_TEXT, trimmed
-from appendload.load.values.arrow import PLAIN_PATTERNS, arrow_type, cast_plain, cast_typed, non_digit_bytes
+from appendload.load.values.arrow import (
+    PLAIN_PATTERNS,
+    arrow_type,
+    cast_plain,
+    cast_typed,
+    non_digit_bytes,
+    without_nanoseconds,
+)
 from appendload.load.values.convention import Cell, Convention
 from appendload.load.values.dates import date_meanings
+from appendload.load.values.epochs import cast_counts
 from appendload.load.values.meanings import UNAMBIGUOUS, BadValue, Meanings
 from appendload.load.values.numbers import CURRENCY, number_meanings
 
@@ -36,6 +44,7 @@ class ColumnReader:
     def __init__(self, name: str, contract: Contract, settle: Callable[["ColumnReader", Meanings, Cell], None]) -> None:
         self.name, self.column, self._zone, self._settle = name, contract.columns[name], contract.zone, settle
         self._nulls = [*self.column.nulls, *(contract.read.nulls if self.column.kind != "string" else ())]
+        self._decimal = contract.read.decimal
         self.currencies: set[str] = set()
         self.nulls_seen: set[str] = set()
         if self.column.kind in NUMBER_KINDS:
@@ -52,6 +61,8 @@ class ColumnReader:
         if pa.types.is_dictionary(values.type):
             values = values.dictionary_decode()
         if values.type != pa.string():
+            if self.column.truncate and not self._nulls:
+                values = without_nanoseconds(values)
             exact = None if self._nulls else cast_typed(values, self.column)
             if exact is not None:
                 return exact, []
@@ -92,6 +103,10 @@ class ColumnReader:
         def cast_all(part: pa.Array) -> pa.Array | None:
             return cast_plain(part, self.column) if native else self._vectorised(part, lines)
 
+        if self.column.formats and (values := cast_counts(texts, self.column)) is not None:
+            return values, []
+        if self.column.truncate and (values := cast_all(without_nanoseconds(texts))) is not None:
+            return values, []
         if (values := cast_all(texts)) is not None:
             return values, []
         # A few odd values need not send the plain ones down the slow path.
@@ -175,7 +190,7 @@ class ColumnReader:
         if self.column.kind == "bool":
             return {UNAMBIGUOUS: BOOLEANS.get(text.lower(), BadValue("is not true or false"))}
         if self.column.kind in TIME_KINDS:
-            return date_meanings(text, self.column, self._zone, native)
+            return date_meanings(text, self.column, self._zone, native, self._decimal)
         if (currency := CURRENCY.search(text)) and re.search("[0-9]", text):
             self.currencies.add(currency[0])
         return number_meanings(text, self.column, native)

@@ -19,6 +19,8 @@ class Convention:
         self.column, self.setting, self.choices, self.declared = column, setting, choices, declared
         self.evidence: dict[str, Cell] = {}
         self.assumed: str | None = None
+        self.is_proved: bool | None = None
+        """Whether a value fits the declared choice alone. None while no value has needed the choice."""
 
     @property
     def choice(self) -> str | None:
@@ -26,6 +28,10 @@ class Convention:
 
     def observe(self, meanings: Meanings, cell: Cell) -> None:
         """A value that is well formed, and valid, under one convention only is evidence for it."""
+        if self.declared and self.declared in meanings and not self.is_proved:
+            valid = {choice: value for choice, value in meanings.items() if not isinstance(value, BadValue)}
+            if [*valid] == [self.declared] or len(set(valid.values())) > 1:
+                self.is_proved = len(valid) == 1
         if self.declared or len(meanings) != 1 or UNAMBIGUOUS in meanings:
             return
         [(choice, value)] = meanings.items()

@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterable
 import pyarrow as pa
 
 from appendload.config import Contract
+from appendload.config.column import NUMBER_KINDS
 from appendload.load.faults import Fault, Notes
 from appendload.load.read import Cells
 from appendload.load.values.arrow import arrow_type
 from appendload.load.values.column import ColumnReader
 from appendload.load.values.convention import Cell
 from appendload.load.values.meanings import Meanings
+from appendload.load.values.null_words import NullWords
 from appendload.text import some
 
 
@@ -23,7 +25,7 @@ class BatchConverter:
 
     def __init__(self, contract: Contract, reread: Callable[[], Iterable[Cells]], notes: Notes) -> None:
         self._reread: Callable[[], Iterable[Cells]] | None = reread
-        self._notes = notes
+        self._notes, self._null_words = notes, NullWords()
         self.readers = {name: ColumnReader(name, contract, self._settle) for name in contract.columns}
 
     def convert(self, cells: Cells) -> tuple[dict[str, pa.Array], list[Fault]]:
@@ -33,6 +35,8 @@ class BatchConverter:
             if name in cells.values:
                 columns[name], more = reader.convert(cells.values[name], cells.lines, cells.native.get(name, False))
                 faults += more
+                if reader.column.kind == "string":
+                    self._null_words.count(name, reader.column, columns[name])
             else:
                 columns[name] = pa.nulls(len(cells.lines), arrow_type(reader.column))
         return columns, faults
@@ -43,10 +47,18 @@ class BatchConverter:
         for cells in reread() if reread else ():
             for name, values in cells.values.items():
                 self.readers[name].observe(values, cells.lines, cells.native.get(name, False))
+        if not reader.convention.choice and reader.column.kind == "int":
+            reader.convention.assumed = self._mark_of_the_file()
         if not reader.convention.choice:
             if not self._can_assume_decimal_point(reader, cell.text):
                 raise reader.convention.unsettled(meanings, cell)
             reader.convention.assumed = "."
+
+    def _mark_of_the_file(self) -> str | None:
+        """The decimal mark that the file's number columns show, if they agree."""
+        numbers = (one for one in self.readers.values() if one.column.kind in NUMBER_KINDS and not one.column.expr)
+        marks = {mark for reader in numbers for mark in reader.convention.evidence}
+        return marks.pop() if len(marks) == 1 else None
 
     def _can_assume_decimal_point(self, reader: ColumnReader, text: str) -> bool:
         """1.500 is one and a half if the type holds three places, and nothing in the file hints at decimal commas."""
@@ -62,9 +74,14 @@ class BatchConverter:
         )
 
     def finish(self) -> None:
-        """Adds the detected conventions and null spellings to the notes, and warns of mixed currencies."""
+        """Adds the detected conventions and null spellings to the notes, and warns of values that look wrong."""
+        if warning := self._null_words.warning():
+            self._notes.warn(warning)
         for name, reader in self.readers.items():
             convention = reader.convention
+            if convention.setting == "date_order" and convention.is_proved is not None:
+                proved = convention.is_proved or self._notes.detected.get("date_order_proved", False)
+                self._notes.detected["date_order_proved"] = proved
             if convention.choice and not convention.declared:
                 self._notes.detected.setdefault(convention.setting, {})[name] = convention.choice
             if reader.nulls_seen:

@@ -2,10 +2,12 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
+from datetime import date, datetime, time, timedelta, timezone, tzinfo
 
 from appendload.config import Column
-from appendload.load.values.meanings import UNAMBIGUOUS, BadValue, Meanings, value_or_error
+from appendload.load.values.epochs import FINER_THAN_A_MICROSECOND, count_in, counted_moment
+from appendload.load.values.meanings import UNAMBIGUOUS, BadValue, Meanings
+from appendload.load.values.zones import as_instant, with_abbreviation
 
 _MONTH_NAMES = (
     "january januar jänner janvier enero gennaio januari janeiro",
@@ -30,9 +32,12 @@ _MONTHS = {
 }
 _TIME = re.compile(
     r"(?:T|,?\s+(?:at\s+)?)(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})(?::(?P<second>[0-9]{2})(?:[.,](?P<part>[0-9]+))?)?"
-    r"(?:\s*(?P<half>[AP])\.?M\.?)?\s*(?P<zone>Z|UTC|GMT|(?:UTC|GMT)?[+-][0-9]{2}(?::?[0-5][0-9])?)?$",
+    r"(?:\s*(?P<half>[AP])\.?M\.?)?\s*"
+    r"(?:(?P<zone>Z|UTC|GMT|(?:UTC|GMT)?[+-][0-9]{2}(?::?[0-5][0-9])?)|\(?(?P<abbreviation>[A-Z]{2,5})\)?)?$",
     re.I,
 )
+_ABBREVIATION = re.compile(r"\s+([A-Z]{2,5})$")
+_YEAR_LAST = re.compile(r"(.*?)( [0-9]{1,2}:[0-9]{2}:[0-9]{2}(?: \S+){0,2})( [0-9]{4})")  # Jan 5 01:02:03 PST 2026
 _COMPACT = re.compile(r"([0-9]{8})T([0-9]{2})([0-9]{2})([0-9]{2})")
 _WEEKDAY = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)(day|s|sday|nesday|rs|rsday|urday)?\.?,?\s+", re.I)
 _YEAR, _DAY, _NAME = "(?P<year>[0-9]{4})", r"(?P<day>[0-9]{1,2})(?:st|nd|rd|th|er)?", r"(?P<month>[^\W\d_]{3,10})"
@@ -50,25 +55,75 @@ _UNAMBIGUOUS_DATES = [
 ]
 _AMBIGUOUS_DATE = re.compile(r"([0-9]{1,2})([-/.]) ?([0-9]{1,2})\2 ?([0-9]{4})")
 _SHORT_YEAR = re.compile(r"\w{1,9}[-/. ]+\w{1,9}[-/., ]+[0-9]{2}")
+_HAS_A_TIME = "has a time of day, which a date would lose (declare the column timestamp)"
 
 
-def date_meanings(text: str, column: Column, zone: tzinfo, native: bool) -> Meanings:
-    """What the text can mean, by the column's `formats` if it has any, and else by the usual ways to write a date."""
-    if native or not column.formats:
+def date_meanings(text: str, column: Column, zone: tzinfo, native: bool, decimal: str | None = None) -> Meanings:
+    """What the text can mean, by the column's `formats` if it has any, and else by the usual ways to write a date.
+
+    `decimal` is the declared decimal mark, for a time that is written as a number.
+    """
+    count = count_in(text, "." if native else decimal) if column.epoch_format else None
+    if (native and not count) or not column.formats:
         found = _detect_meanings(text, column, zone)
         if not column.formats or not isinstance(found.get(UNAMBIGUOUS), BadValue):
             return found
     for spelling in column.formats:
-        with suppress(ValueError, re.error):
-            moment = datetime.strptime(text, spelling)
-            # With no separators, strptime would take 2026115 for January or November.
-            if not re.search("%[YymdHM]%[YymdHMS]", spelling) or len(text) >= len(_without_offset(moment, spelling)):
-                return {UNAMBIGUOUS: value_or_error(_as_declared, moment, column, zone)}
+        try:
+            if spelling != column.epoch_format:
+                moment = _by_format(text, spelling, column, zone)
+            else:
+                moment = counted_moment(count, column, native) if count else None
+            if moment:
+                return {UNAMBIGUOUS: _as_declared(moment, column, zone)}
+        except BadValue as error:
+            return {UNAMBIGUOUS: error}
     found = _detect_meanings(text, column, zone)
     day_before_month = any(re.match("%Y.?%d", spelling) for spelling in column.formats)
-    if UNAMBIGUOUS in found and not isinstance(found[UNAMBIGUOUS], BadValue) and not day_before_month:
-        return found
+    if UNAMBIGUOUS in found and not day_before_month:
+        value = found[UNAMBIGUOUS]
+        if not isinstance(value, BadValue) or str(value).startswith((FINER_THAN_A_MICROSECOND, "ends in", "says")):
+            return found
     return {UNAMBIGUOUS: BadValue(f"is not a {column.kind} in the declared formats")}
+
+
+def _by_format(text: str, spelling: str, column: Column, zone: tzinfo) -> datetime | None:
+    """None if the text is not in this format. It may have a longer fraction than `%f`, and a zone's abbreviation."""
+    if moment := _parsed(text, spelling):
+        return moment
+    if "%f" in spelling:
+        for run in re.finditer("[0-9]{7,}", text[:100]):
+            for cut in reversed(range(run.start() + 6, run.end())):
+                if moment := _parsed(text[:cut] + text[run.end() :], spelling):
+                    _check_dropped_digits(text[cut : run.end()], column)
+                    return moment
+    if "%z" not in spelling and (named := _ABBREVIATION.search(text[:100])) and named[1] not in ("AM", "PM"):
+        moment = _by_format(text[: named.start()], spelling, column, zone) if named.end() == len(text) else None
+        return moment and _in_named_zone(moment, named[1], column, zone)
+    return None
+
+
+def _parsed(text: str, spelling: str) -> datetime | None:
+    with suppress(ValueError, re.error):
+        moment = datetime.strptime(text, spelling)
+        # With no separators, strptime would take 2026115 for January or November.
+        if not re.search("%[YymdHM]%[YymdHMS]", spelling) or len(text) >= len(_without_offset(moment, spelling)):
+            return moment
+    return None
+
+
+def _check_dropped_digits(digits: str, column: Column) -> None:
+    if digits.strip("0") and not column.truncate:
+        raise BadValue(_HAS_A_TIME if column.kind == "date" else FINER_THAN_A_MICROSECOND)
+
+
+def _in_named_zone(moment: datetime, abbreviation: str, column: Column, zone: tzinfo) -> datetime:
+    if column.kind == "timestamp":
+        raise BadValue(
+            f"ends in {abbreviation}, a zone that a timestamp would lose (declare the column timestamptz, "
+            "and set timezone)"
+        )
+    return with_abbreviation(moment, abbreviation, zone)
 
 
 def _without_offset(moment: datetime, spelling: str) -> str:
@@ -78,12 +133,21 @@ def _without_offset(moment: datetime, spelling: str) -> str:
 def _detect_meanings(text: str, column: Column, zone: tzinfo) -> Meanings:
     text = _COMPACT.sub(r"\1T\2:\3:\4", text[:100])
     clock = _TIME.search(text)
+    if not clock and (parts := _YEAR_LAST.fullmatch(text)):
+        text = parts.expand(r"\1\3\2")
+        clock = _TIME.search(text)
     day = text[: clock.start()] if clock else text
     if weekday := _WEEKDAY.match(day):
         day = day[weekday.end() :]
 
     def meaning(year: str, month: str, day: str) -> object:
-        return value_or_error(lambda: _as_declared(_moment(year, month, day, clock), column, zone))
+        try:
+            moment = _moment(year, month, day, clock, column)
+            if clock and clock["abbreviation"]:
+                moment = _in_named_zone(moment, clock["abbreviation"], column, zone)
+            return _as_declared(moment, column, zone)
+        except BadValue as error:
+            return error
 
     if parts := _AMBIGUOUS_DATE.fullmatch(day):
         first, _, second, year = parts.groups()
@@ -94,12 +158,15 @@ def _detect_meanings(text: str, column: Column, zone: tzinfo) -> Meanings:
     for pattern in _UNAMBIGUOUS_DATES:
         if parts := pattern.fullmatch(day):
             return {UNAMBIGUOUS: meaning(parts["year"], parts["month"], parts["day"])}
+    if count_in(text, "."):
+        advice = 'if it counts days or seconds, declare formats for the column, such as ["epoch_s"] or ["excel"]'
+        return {UNAMBIGUOUS: BadValue(f"is not a {column.kind} ({advice})")}
     if _SHORT_YEAR.fullmatch(day):
         return {UNAMBIGUOUS: BadValue('has a two-digit year (declare formats for the column, such as ["%d/%m/%y"])')}
     return {UNAMBIGUOUS: BadValue(f"is not a {column.kind} (if it is one, declare formats for the column)")}
 
 
-def _moment(year: str, month: str, day: str, clock: re.Match[str] | None) -> datetime:
+def _moment(year: str, month: str, day: str, clock: re.Match[str] | None, column: Column) -> datetime:
     try:
         start = date(int(year), int(month) if month.isascii() and month.isdigit() else _MONTHS[month.lower()], int(day))
     except (ValueError, KeyError):
@@ -107,8 +174,7 @@ def _moment(year: str, month: str, day: str, clock: re.Match[str] | None) -> dat
     if not clock:
         return datetime.combine(start, time.min)
     hour, part = int(clock["hour"]), clock["part"] or ""
-    if part[6:].strip("0"):
-        raise BadValue("is finer than a microsecond")
+    _check_dropped_digits(part[6:], column)
     try:
         if clock["half"]:
             if not 1 <= hour <= 12:
@@ -130,24 +196,10 @@ def _offset(text: str | None) -> tzinfo | None:
 def _as_declared(moment: datetime, column: Column, zone: tzinfo) -> date:
     if column.kind == "date":
         if moment.time() != time.min:
-            raise BadValue("has a time of day, which a date would lose (declare the column timestamp)")
+            raise BadValue(_HAS_A_TIME)
         return moment.date()
     if column.kind == "timestamp":
         if moment.tzinfo:
             raise BadValue("has an offset, which a timestamp would lose (declare the column timestamptz)")
         return moment
     return as_instant(moment, zone)
-
-
-def as_instant(moment: datetime, zone: tzinfo) -> datetime:
-    """The moment in UTC, taking it to be in `zone` if it has no offset. Raises `BadValue` if that is unclear."""
-    if not moment.tzinfo:
-        early, late = (zone.utcoffset(moment.replace(fold=fold)) or timedelta() for fold in (0, 1))
-        if early != late:
-            fault = "happens twice" if early > late else "does not exist"
-            raise BadValue(f"{fault} in {zone}, because the clocks change (it needs an offset)")
-        moment = moment.replace(tzinfo=zone)
-    try:
-        return moment.astimezone(UTC)
-    except OverflowError:
-        raise BadValue("is outside the years 1 to 9999") from None

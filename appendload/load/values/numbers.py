@@ -13,6 +13,11 @@ CURRENCY = re.compile(
 )
 _PREFIX_DIGITS_SUFFIX = re.compile(r"([^0-9.,]*)([0-9.,](?:.*[0-9.,])?)([^0-9.,]*)", re.DOTALL)
 _SIGNS: dict[tuple[str, ...], str] = {("", ""): "", ("+", ""): "", ("-", ""): "-", ("", "-"): "-", ("(", ")"): "-"}
+_DEBIT_OR_CREDIT = re.compile(r"^[DC]R\.?\s*(?P<after>.+)|(?P<before>.+?)\s*[DC]R\.?$", re.I)
+_SIGN_UNKNOWN = (
+    "is marked DR or CR, and which of them is negative differs between banks (read it into a string column, such as "
+    "written, and give this one expr = \"replace(replace(upper(written), 'DR', '-'), 'CR', '')\", or the reverse)"
+)
 _EXACT = Context(prec=500)
 
 
@@ -49,6 +54,9 @@ def number_meanings(text: str, column: Column, native: bool) -> Meanings:
             if parts and (mark == "." or not native):
                 found[mark] = value_or_error(_convert, sign, parts, column, native)
     if not found:
+        marked = _DEBIT_OR_CREDIT.fullmatch(text) if len(text) < 100 else None
+        if marked and _split_sign(marked["after"] or marked["before"])[0] is not None:
+            return {UNAMBIGUOUS: BadValue(_SIGN_UNKNOWN)}
         return {UNAMBIGUOUS: BadValue(f"is not {'an int' if column.kind == 'int' else 'a number'}")}
     return found if re.search("[.,]", text) and not native else {UNAMBIGUOUS: found["."]}
 
