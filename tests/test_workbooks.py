@@ -84,6 +84,15 @@ def test_table_that_goes_on_is_never_cut_short_in_silence(more):
     assert (len(result.values), "Two" in result.notes.warnings[0]) == (2, True)
 
 
+@pytest.mark.parametrize("more", [[[3], [4]], [[3, "c", "remark"]], [[None, None, 3, "c"]]])
+def test_table_that_goes_on_in_another_shape_fails(more):
+    assert "read.sheet" in error(workbook(One=FIRST, Two=more))
+
+
+def test_records_above_a_repeated_header_are_read():
+    assert len(rows(workbook(One=FIRST, Two=[[3, "c"], ["id", "v"], [4, "d"]]), **ALL)) == 4
+
+
 def test_table_of_text_that_goes_on():
     columns = {"code": "string", "name": "string"}
     first = [["code", "name"], ["A1", "Rope"]]

@@ -123,7 +123,9 @@ class _Choice:
         """Each sheet with its own header, or with that of the sheet before. Covers and notes are left out."""
         chosen: list[SheetToRead] = []
         for sheet in filter(self.top, named):
-            if not self._has_headers or self._is_complete(sheet):
+            if chosen and self._repeats_header_later(sheet, chosen):
+                chosen.append(SheetToRead(sheet, chosen[-1].header, 0))
+            elif not self._has_headers or self._is_complete(sheet):
                 chosen.append(self.with_header(sheet))
             elif chosen and self._takes_header_of(sheet, chosen[-1]):
                 chosen.append(SheetToRead(sheet, chosen[-1].header, 0))
@@ -135,6 +137,15 @@ class _Choice:
                     f"{shown(chosen[-1].sheet.name)}. Add its headers to aliases, or narrow read.sheet."
                 )
         return chosen or [self.with_header(max(named, key=lambda one: len(self._columns(one))))]
+
+    def _repeats_header_later(self, sheet: Sheet, chosen: Sequence[SheetToRead]) -> bool:
+        """Whether records come first, and the header only at the next page break. A preamble would be on each sheet."""
+        (line, names), first, last = self._header(sheet), chosen[0], chosen[-1]
+        above = [row for row in self.top(sheet) if row[0] < line]
+        preamble = [row for row in self.top(first.sheet) if row[0] < first.header_line]
+        if not last.header or names != last.header[1] or len(above) <= len(preamble) or above[-1][0] < line - 1:
+            return False
+        return self._shape(last).goes_on_in(above[:1]) and self._shape(last).goes_on_in(above)
 
     def _takes_header_of(self, sheet: Sheet, table: SheetToRead) -> bool:
         shape, top = self._shape(table), self.top(sheet)

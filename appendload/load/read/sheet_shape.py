@@ -52,9 +52,12 @@ class TableShape:
         self._headers = headers
         names = header[1][: filled_width(header[1])] if header else list(headers.wanted)
         records = [cells for line, cells in top if not header or line > header[0]]
-        self.width = len(names)
+        self.width, self._margin = len(names), min(map(_margin, [names, *records]))
         self._least_filled = min(
-            [self.width // 2 + 1, *(filled_count(cells) for cells in records[:20] if filled_count(cells) > 1)]
+            [
+                (self.width - self._margin) // 2 + 1,
+                *(filled_count(cells) for cells in records[:20] if filled_count(cells) > 1),
+            ]
         )
         self._kinds: dict[int, str] = {}
         """The columns whose values always have a digit: "number", "time" or "code"."""
@@ -96,16 +99,29 @@ class TableShape:
         )
 
     def has_room_for(self, top: Sequence[Row]) -> bool:
-        """Whether most rows are no wider than the table."""
+        """Whether most rows lie within the table's columns."""
         rows = self._wide_rows(top)
-        return 2 * sum(filled_width(cells) <= self.width for cells in rows) >= len(rows) > 0
+        within = sum(self._margin <= _margin(cells) and filled_width(cells) <= self.width for cells in rows)
+        return 2 * within >= len(rows) > 0
 
     def goes_on_in(self, top: Sequence[Row]) -> bool:
-        """Whether these rows look like more records of the table, with no header above them."""
+        """Whether these rows look like more records of the table, with no header. They may start in another column."""
+        margin = min((_margin(cells) for _, cells in top), default=0)
+        moved = [(line, [""] * self._margin + cells[margin:]) for line, cells in top]
+        return self._are_records(top) or self._are_records(moved)
+
+    def _are_records(self, top: Sequence[Row]) -> bool:
         rows = self._wide_rows(top)
-        fitting = sum(not self._misfits(cells, _DECLARED_KINDS) for cells in rows)
-        if not self.has_room_for(top) or self.has_other_header(top, _DECLARED_KINDS) or 2 * fitting < len(rows):
+        if not rows or self.has_other_header(top, _DECLARED_KINDS):
             return False
-        # That the first codes all had a digit proves little, so it counts only where the types prove nothing.
-        has_types = any(kind in _DECLARED_KINDS for kind in self._kinds.values())
-        return has_types or any(not self._misfits(cells, _ALL_KINDS) for cells in rows)
+        if typed := [place for place, kind in self._kinds.items() if kind in _DECLARED_KINDS]:
+            fitting = [cells for cells in rows if not self._misfits(cells, _DECLARED_KINDS)]
+            has_figures = any(is_figure(cells[place]) for cells in fitting for place in typed if place < len(cells))
+            return 2 * len(fitting) >= len(rows) and (has_figures or self.has_room_for(top))
+        # That the first codes all had a digit proves little, so it counts only where there are no types to go by.
+        return self.has_room_for(top) and any(not self._misfits(cells, _ALL_KINDS) for cells in rows)
+
+
+def _margin(cells: Sequence[str]) -> int:
+    """How many empty cells a row starts with."""
+    return next((place for place, cell in enumerate(cells) if cell.strip()), 0)
