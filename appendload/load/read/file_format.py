@@ -18,6 +18,8 @@ class PlainFile:
     settings: Reading
     count_unpacked: Callable[[int], None]
     """Counts bytes towards `read.max_unpacked_mb`, for a format that has its own compression."""
+    check_unpacked: Callable[[int], None] = lambda size: None
+    """As `count_unpacked`, but given the total so far, so that reading the file again does not count twice."""
 
 
 @dataclass(frozen=True)

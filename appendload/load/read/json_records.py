@@ -2,8 +2,10 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -11,10 +13,10 @@ from appendload.config import Reading
 from appendload.load.faults import BadFile, Notes
 from appendload.load.read import limits
 from appendload.load.read.dialect import too_long
+from appendload.load.read.json_nested import walk_json
 from appendload.load.read.json_stream import DECODER, Stream, check_depth
+from appendload.load.read.parents import Records, Walk, without_parents
 from appendload.text import shown, some
-
-Records = Iterator[tuple[int, Any]]  # Line and value.
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,17 @@ def _is_json_lines(file: TextIO) -> bool:
     return not isinstance(one, NotJson) or (isinstance(two, dict) and not re.match(r"\[|.*[\[:]$", first[0]))
 
 
+def _has_a_record_a_line(file: TextIO, read: Reading) -> bool:
+    if not read.records:
+        return read.format == "jsonl" or _is_json_lines(file)
+    if read.format != "jsonl":
+        return False
+    first_name = read.records.partition(".")[0]
+    has_path = any(isinstance(value, dict) and first_name in value for _, value in islice(_lines(file), 1000))
+    file.seek(0)
+    return not has_path
+
+
 def _survey(stream: Stream) -> tuple[list[str], dict[str, Any]]:
     """The paths in the first object, and the first object of each array in it."""
     paths: list[str] = []
@@ -99,26 +112,15 @@ def _find_array(stream: Stream, score: Callable[[Any], int]) -> str | None:
     return found[0]
 
 
-def _at_path(stream: Stream, wanted: str) -> Records:
-    while stream.peek():
-        arrays = []
-        for path in stream.leaves():
-            if stream.peek() != "[":
-                stream.value()
-                continue
-            arrays.append(path)
-            yield from (record for record in stream.elements() if path in (wanted, ""))
-        if wanted not in arrays and "" not in arrays:
-            raise BadFile(
-                f"it has no array at {shown(wanted)}, only at: {some(arrays) or 'nowhere'}. Set read.records.",
-                stream.line,
-            )
+def records(
+    path: Path, read: Reading, score: Callable[[Any], int], carry: Callable[[Walk], Records], notes: Notes
+) -> Records:
+    """Yields each record with its line.
 
-
-def records(path: Path, read: Reading, score: Callable[[Any], int], notes: Notes) -> Records:
-    """Yields each record with its line. `score` says how well an object fits the declared columns."""
+    `score` says how well an object fits the declared columns. `carry` adds the parents' fields under `read.records`.
+    """
     with path.open(encoding="utf-8-sig") as file:
-        if read.format == "jsonl" or (not read.records and _is_json_lines(file)):
+        if _has_a_record_a_line(file, read):
             notes.detected["format"] = "jsonl"
             yield from _lines(file)
             return
@@ -132,6 +134,7 @@ def records(path: Path, read: Reading, score: Callable[[Any], int], notes: Notes
             stream = Stream(file)
         if wanted:
             notes.detected["records"] = wanted
-            yield from _at_path(stream, wanted)
+            yield from (carry if read.records else without_parents)(partial(walk_json, path, wanted))
+            return
         while opening := stream.peek():
             yield from stream.elements() if opening == "[" else [(stream.line, stream.value())]

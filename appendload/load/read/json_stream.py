@@ -16,6 +16,10 @@ class Number(str):
     """A JSON number as it was written, so that no digit is lost to a float."""
 
 
+class TimeText(str):
+    """A real date or time of a typed file, in ISO form."""
+
+
 class ObjectWithRepeatedName(dict[str, Any]):
     """An object that has the same name more than once."""
 
@@ -106,12 +110,24 @@ class Stream:
             yield self.line, self.value()
             more = self.take(",]") == ","
 
-    def leaves(self, path: str = "", depth: int = 0) -> Iterator[str]:
+    def places(self) -> Iterator[None]:
+        """Stops before each element of the array that comes next. The caller must read that element."""
+        self.take("[")
+        if self.peek() == "]":
+            self.take("]")
+            return
+        more = True
+        while more:
+            yield None
+            more = self.take(",]") == ","
+
+    def leaves(self, path: str = "", depth: int = 0, whole: str | None = None) -> Iterator[str]:
         """Walks into the next value, and yields the dotted path of each value in it that is not an object.
 
-        The caller must read that value from the stream before it asks for the next path.
+        The caller must read that value from the stream before it asks for the next path. An object at the path
+        `whole` is not walked into.
         """
-        if self.peek() != "{":
+        if self.peek() != "{" or path == whole:
             yield path
             return
         if depth >= limits.JSON_DEPTH:
@@ -126,5 +142,5 @@ class Stream:
                 raise self._broken("expected a name in double quotes", self.line)
             name = self.value()
             self.take(":")
-            yield from self.leaves(f"{path}.{name}" if path else name, depth + 1)
+            yield from self.leaves(f"{path}.{name}" if path else name, depth + 1, whole)
             more = self.take(",}") == ","

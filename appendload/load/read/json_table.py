@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -16,9 +17,11 @@ from appendload.load.read.cells import Cells, trimmed
 from appendload.load.read.file_format import Format
 from appendload.load.read.header import Headers
 from appendload.load.read.json_records import NotJson, looks_like_json, records
-from appendload.load.read.json_stream import Number, ObjectWithRepeatedName
+from appendload.load.read.json_stream import Number, ObjectWithRepeatedName, TimeText
+from appendload.load.read.parents import Records, with_parents
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_NATIVE = frozenset((Number, TimeText))
 
 
 class _BadRecord(Exception):
@@ -30,7 +33,7 @@ def _as_json(value: Any) -> str:
         return "{" + ",".join(f"{_as_json(name)}:{_as_json(inner)}" for name, inner in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ",".join(map(_as_json, value)) + "]"
-    return value if isinstance(value, Number) else json.dumps(value, ensure_ascii=False)
+    return value if isinstance(value, Number) else json.dumps(value, ensure_ascii=False, default=bytes.hex)
 
 
 def _fields(record: dict[str, Any], headers: Headers | None, prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -46,16 +49,21 @@ def _fields(record: dict[str, Any], headers: Headers | None, prefix: str = "") -
         yield from _fields(value, headers, f"{prefix}{name}.")
 
 
-def _paths(record: Any) -> list[str]:
+def field_paths(record: Any) -> list[str]:
     try:
         return [path for path, _ in _fields(record, None)] if isinstance(record, dict) else []
     except _BadRecord:
         return list(record)
 
 
+def record_headers(found: Records) -> list[str]:
+    """The fields that the first records have."""
+    return list(dict.fromkeys(header for _, record in islice(found, 1000) for header in field_paths(record)))
+
+
 def json_headers(path: Path, read: Reading) -> list[str]:
-    found = records(path, read, lambda record: len(_paths(record)), Notes())
-    return list(dict.fromkeys(header for _, record in islice(found, 1000) for header in _paths(record)))
+    carry = partial(with_parents, paths=field_paths, headers=None, notes=Notes())
+    return record_headers(records(path, read, lambda record: len(field_paths(record)), carry, Notes()))
 
 
 class _FieldMatcher:
@@ -99,19 +107,31 @@ class _FieldMatcher:
 
 
 def _text(value: Any) -> str | None:
-    text = value if value is None or isinstance(value, str) else _as_json(value)
+    if value is None or isinstance(value, str):
+        text = value
+    elif isinstance(value, bytes):
+        raise _BadRecord("has bytes that are not text")
+    else:
+        text = _as_json(value)
     if text and not text.isascii() and _SURROGATE.search(text):
         raise _BadRecord("has half of a surrogate pair, which is no character")
     return text
 
 
 def read_json(path: Path, headers: Headers, notes: Notes) -> Iterator[Cells]:
+    carry = partial(with_parents, paths=field_paths, headers=headers, notes=notes)
+    found = records(path, headers.contract.read, lambda record: headers.score(field_paths(record)), carry, notes)
+    return record_cells(found, headers, notes)
+
+
+def record_cells(source: Records, headers: Headers, notes: Notes) -> Iterator[Cells]:
+    """Yields the declared columns of records that are JSON values, whichever format they came from."""
     matcher, names = _FieldMatcher(headers), list(headers.wanted)
     rows: list[list[str | None]] = []
     lines: list[int] = []
     faults: list[Fault] = []
     size, any_good_record = 0, False
-    for line, record in records(path, headers.contract.read, lambda found: headers.score(_paths(found)), notes):
+    for line, record in source:
         if len(rows) * len(names) >= limits.BATCH_CELLS or size > limits.BLOCK_BYTES:
             yield _cells(names, rows, lines, faults)
             rows, lines, faults, size = [], [], [], 0
@@ -135,7 +155,7 @@ def _cells(names: list[str], rows: list[list[str | None]], lines: list[int], fau
     cells = Cells({}, pa.array(lines, pa.int64()), faults)
     for name, column in zip(names, zip(*rows, strict=True), strict=True):
         cells.values[name] = trimmed(pa.array(column, pa.string()))
-        cells.native[name] = pa.array([type(value) is Number for value in column])
+        cells.native[name] = pa.array([type(value) in _NATIVE for value in column])
     return cells
 
 

@@ -1,0 +1,94 @@
+"""Reads ORC. A nested field's header is its dotted path, and a record's number is its line."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from appendload.load.faults import ASK_SUPPLIER, BadFile, Notes
+from appendload.load.read import limits
+from appendload.load.read.cells import Cells, trimmed
+from appendload.load.read.file_format import Format, PlainFile
+from appendload.load.read.header import Headers
+
+_BATCH_ROWS = 65_536
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    from pyarrow import orc
+
+    try:
+        with pa.OSFile(str(path)) as source:
+            yield orc.ORCFile(source)
+    except MemoryError:
+        raise
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        if "out of range for nanosecond" in str(error):
+            raise BadFile(
+                "the ORC has a timestamp outside the years 1678 to 2261, which is the limit. "
+                "Leave that column out, or ask the supplier for it as a date or as text."
+            ) from None
+        raise BadFile(f"the ORC is cut off or damaged ({str(error)[:150].strip()}). {ASK_SUPPLIER}.") from None
+
+
+def _flat(table: pa.Table) -> pa.Table:
+    while any(map(pa.types.is_struct, table.schema.types)):
+        table = table.flatten()
+    return table
+
+
+def _sources(schema: pa.Schema) -> list[tuple[str, str]]:
+    """Each header, with the top-level field that holds it."""
+    return [(name, one.name) for one in schema for name in _flat(pa.schema([one]).empty_table()).column_names]
+
+
+def orc_headers(file: PlainFile) -> list[str]:
+    with _opened(file.path) as orc:
+        return [name for name, _ in _sources(orc.schema)]
+
+
+def _as_cells(values: pa.Array) -> pa.Array:
+    if values.type != pa.string():
+        return values
+    values.validate(full=True)
+    return trimmed(values)
+
+
+def read_orc(file: PlainFile, headers: Headers, notes: Notes) -> Iterator[Cells]:
+    notes.detected["format"] = "orc"
+    with _opened(file.path) as orc:
+        sources = _sources(orc.schema)
+        places = headers.match([name for name, _ in sources], notes)
+        needed = {sources[place][1] for place in places.values()}
+        # Arrow takes a dot in a name for a step into a struct.
+        columns = None if any("." in name for name in needed) else sorted(needed)
+        if orc.nrows > limits.ORC_STRIPE_ROWS * orc.nstripes:
+            raise BadFile(
+                f"the ORC has stripes of more than {limits.ORC_STRIPE_ROWS:,} rows, which is the limit. "
+                "Ask the supplier for smaller stripes."
+            )
+        read = size = 0
+        for stripe in range(orc.nstripes):
+            table = _flat(pa.Table.from_batches([orc.read_stripe(stripe, columns)]))
+            size += table.nbytes
+            file.check_unpacked(size)
+            for batch in table.to_batches(_BATCH_ROWS):
+                values = {name: _as_cells(batch.column(sources[place][0])) for name, place in places.items()}
+                yield Cells(values, pa.arange(read + 1, read + len(batch) + 1))
+                read += len(batch)
+        if read != orc.nrows:
+            raise BadFile(f"the ORC is damaged: it has {read:,} rows, but says {orc.nrows:,}. {ASK_SUPPLIER}.")
+
+
+def _looks_like_orc(start: bytes, name: str) -> bool:
+    """A CSV header can start with ORC too, as ORCID does. It goes on as text."""
+    if not re.match(rb"ORC[^A-Za-z]|ORC.[\x00-\x1f]", start, re.DOTALL):
+        return False
+    return len(set(re.findall(rb"[\x00-\x08\x0e-\x1f]", start[:200]))) > 2
+
+
+ORC = Format(names=("orc",), is_text=False, recognise=_looks_like_orc, read=read_orc, guess_headers=orc_headers)
