@@ -26,6 +26,21 @@ class Fault(NamedTuple):
     reason: str
 
 
+class Stated(NamedTuple):
+    """A figure in a trailer, as it is written."""
+
+    line: int
+    text: str
+
+
+@dataclass
+class Trailer:
+    """What the patterns of `control` found in one file, by setting. Only a format that has lines looks for any."""
+
+    looked_for: bool = False
+    figures: dict[str, list[Stated]] = field(default_factory=dict)
+
+
 @dataclass
 class Notes:
     """Recorded with the load: warnings, and what was detected in the file, such as its delimiter."""
@@ -33,6 +48,7 @@ class Notes:
     warnings: list[str] = field(default_factory=list)
     detected: dict[str, Any] = field(default_factory=dict)
     prefix: str = ""
+    trailer: Trailer = field(default_factory=Trailer)
 
     def warn(self, message: str) -> None:
         message = printable(self.prefix + message)

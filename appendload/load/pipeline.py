@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from appendload.config import Contract
 from appendload.load.checks import Checks
+from appendload.load.control import ControlCheck
 from appendload.load.dictionaries import DictionaryEncoder, constant
 from appendload.load.duplicates import DuplicateKeyCheck
 from appendload.load.expressions import check_sql, evaluate
@@ -138,10 +139,13 @@ class _Conversion:
     def _convert_member(self, member: Member, out: RowGroupWriter, notes: Notes) -> None:
         reader, headers = member.open(notes), self.pipeline.headers
         converter = BatchConverter(self.contract, lambda: reader.read(headers, Notes()), notes)
+        control = self.contract.control and ControlCheck(self.contract, self.contract.control, notes)
         for cells in reader.read(headers, notes):
             stop_if_asked()
             self.rejects.check()
-            table = self._good_rows(cells, converter)
+            self.rejects.sheet = cells.sheet if self.contract.read.sheet not in (None, cells.sheet) else None
+            table = self._good_rows(cells, converter, control)
+            self.rejects.sheet = None
             if not len(table):
                 continue
             self.accepted += len(table)
@@ -152,13 +156,17 @@ class _Conversion:
                 self.window_ends += [end for end in ends if end is not None]
             out.write(table.select(self.pipeline.schema.names))
         converter.finish()
-        if member.name:
+        if member.name or control:
             self.rejects.check()
+        if control:
+            control.finish(converter)
 
-    def _good_rows(self, cells: Cells, converter: BatchConverter) -> pa.Table:
+    def _good_rows(self, cells: Cells, converter: BatchConverter, control: ControlCheck | None) -> pa.Table:
         """Converts and validates one batch. Bad rows go to the rejects."""
         count, schema = len(cells.lines), self.pipeline.schema
         columns, faults = converter.convert(cells)
+        if control:
+            control.add(count, columns, faults)
         columns |= {
             "_received_at": pa.repeat(pa.scalar(self.lineage.received_at, schema.field("_received_at").type), count),
             "_file": constant(self.lineage.file, count),
@@ -189,7 +197,7 @@ class _Conversion:
                 f"it has {counted(self.accepted, 'good row')}, and min_rows is {least}. "
                 f"{ASK_SUPPLIER}; or, if so few are right, set min_rows = {self.accepted}."
             )
-        if not self.window_ends or contract.may_be_any_width(self.lineage.file):
+        if not self.window_ends or contract.may_be_any_width(self.lineage.file, self.lineage.supplier):
             return
         if max(self.window_ends) - min(self.window_ends) > contract.widest_window:
             raise BadFile(

@@ -1,92 +1,207 @@
-"""Finds the lines under a table that are not data."""
+"""Weighs the evidence that a line under a table is a remark or a trailer."""
 
 import re
-from collections.abc import Sequence
 
-from appendload.config.column import NUMBER_KINDS
-from appendload.load.faults import BadFile
-from appendload.load.read.grid import Layout, Row, filled_width
-from appendload.text import shown
+from appendload.load.read.shapes import Line, Profile, Shape, Verdict
+from appendload.load.read.under_header import is_rule
 
-MAX_FOOTER_LINES = 30  # How many last lines can be a footer without `read.footer`.
-_TOTAL = re.compile(
-    r"((grand|sub|overall) ?)?(totals?|totale|totaal|sum|summe|gesamt(summe|ergebnis)?)( général| general)?\W*", re.I
-)
 _REMARK = re.compile(
     r"[#*©] |[-=_*]{3}|\W*[0-9][0-9,.]* (rows?|records?|lines?)\b|\W*(end of \w+|eof|confidential)\W*$"
     r"|(generated|printed|exported|created|downloaded|report generated|last updated)(:| on | at | by | from | [0-9])"
     r"|(source|notes?|total|total (rows|records)|(row|record) count|rows|records) ?:|copyright |page [0-9]",
     re.I,
 )
+_ROW_COUNT = re.compile(r"\(([0-9]{1,15}) [^\W\d][^0-9]{2,30}\)|([0-9]{1,15}) rows? selected\.")
+_NAMED_VALUE = re.compile(r"[^\W\d][^:]{1,40}(?::\s+|:(?=[0-9])|=)(.*[0-9].*)")
+_TRAILER = re.compile(
+    r"\W*(?:(trailer|footer|eof|(?:row|rec|record)[ _]?count)|t|z|tr|trl|trlr|tlr|ftr|end)[\W0-9_]*", re.I
+)
+_STATISTIC = re.compile(r"(average|avg|mean|median|count|min|minimum|max|maximum)\W*", re.I)
+_HEADING = re.compile(r".*:|(foot)?notes?|sources?|disclaimers?|legend|key|.* .* .*", re.I)
+_NOTE_MARK = re.compile(r"[(\[]?(?:[0-9]{1,2}|[a-z]|[*†‡]+|note [0-9]+)[)\].:]?", re.I)
 
 
-def footer_start(layout: Layout, tail: Sequence[Row]) -> int | None:
-    """The line at which totals or remarks begin among a file's last rows. Warns of each line that is left out."""
-    if layout.column_count < 2:
-        return None
-    start = None
-    for place in reversed(range(len(tail))):
-        line, cells = tail[place]
-        if not filled_width(cells):
-            continue
-        if not (_is_total(layout, tail[place]) or _is_remark(layout, cells, tail[:place])):
-            break
-        start = line
-        text = " ".join(cell.strip() for cell in cells if cell.strip())
-        layout.notes.warn(f'line {line} {shown(text)} was taken for a footer. If it is data, set read.footer = "".')
-    if start:
-        layout.notes.detected["footer_line"] = start
-    return start
+def stated_count(line: Line) -> int | None:
+    """The number in a line such as "(2 rows affected)"."""
+    found = _ROW_COUNT.fullmatch(line.text)
+    return int(found[1] or found[2]) if found else None
 
 
-def _kinds(layout: Layout) -> dict[int, str]:
-    return {place: layout.contract.columns[name].kind for name, place in layout.places.items()}
+def stands_out(line: Line, profile: Profile) -> bool:
+    """Whether the line is unlike a plain record in any way, and so may be part of a footer."""
+    first = line.cells[0]
+    return bool(
+        len(line.filled) < 2
+        or profile.is_sparse(line)
+        or profile.has_wrong_width(line)
+        or profile.misfits(line)
+        or line.label[0]
+        or is_rule(line.cells)
+        or first.endswith(":")
+        or _STATISTIC.fullmatch(first)
+    )
 
 
-def _is_remark(layout: Layout, cells: list[str], above: Sequence[Row]) -> bool:
-    """Whether the row is a remark, such as "Generated on Monday".
+def judge_trailer(line: Line, profile: Profile, records: int, sums_agree: bool) -> Verdict:
+    """Judges a last line such as `TRL|2||`, which has a mark of its own and may count the `records` above it."""
+    mark = line.cells[0]
+    marks = set(profile.values(0, line))
+    if not mark or mark in marks or not records:
+        return Verdict.RECORD
+    word, odd = _TRAILER.fullmatch(mark), profile.is_sparse(line) or bool(profile.misfits(line))
+    stated = {
+        place: int(cell) for place, cell in enumerate(line.cells[:20]) if re.fullmatch("[0-9]{1,18}", cell) and place
+    }
+    if word and (digits := re.search("[0-9]{1,18}", mark)):
+        stated[0] = int(digits[0])
+    # A count may include the header and the trailer.
+    counts = [place for place, count in stated.items() if 0 <= count - records <= (2 if word else 0)]
+    out_of_place = any(
+        0 < place < profile.count
+        and profile.shapes[place] is not Shape.NUMBER
+        and not any(value[0].isdigit() for value in profile.values(place, line))
+        for place in counts
+    )
+    if word and word[1]:
+        if len(line.words) > 2 or (len(line.words) == 2 and line.shapes[line.words[1]] is Shape.TEXT and not counts):
+            return Verdict.RECORD
+        if mark.isupper() and not stated and odd:
+            return Verdict.LEFT_OUT
+        if counts and (odd or out_of_place or mark.isupper()):
+            return Verdict.LEFT_OUT
+        return Verdict.UNCLEAR if odd and (mark.isupper() or stated) else Verdict.RECORD
+    one_mark = len(marks) == 1 and records > 1 and len(mark) <= 3 and not mark.islower()
+    texts = [place for place in line.words if place and line.shapes[place] is Shape.TEXT]
+    if counts and not texts and (odd or out_of_place):
+        if word and mark.isupper() and (len(mark) > 1 or one_mark or out_of_place):
+            return Verdict.LEFT_OUT
+        if out_of_place and (one_mark or sums_agree or profile.is_sparse(line)) and line.shapes[0] is Shape.TEXT:
+            return Verdict.LEFT_OUT if not profile.has_wrong_width(line) or mark.isupper() else Verdict.RECORD
+        if one_mark and (out_of_place or profile.gaps(line)):
+            return Verdict.LEFT_OUT if out_of_place else Verdict.UNCLEAR
+    if (
+        word
+        and mark.isupper()
+        and not texts
+        and (one_mark or len(mark) > 2)
+        and profile.gaps(line) + _strays(line, profile)
+    ):
+        return Verdict.UNCLEAR if one_mark or _strays(line, profile) or len(line.filled) == 1 else Verdict.RECORD
+    return Verdict.RECORD
 
-    A lone code or number is never one, since a file that was cut short ends that way.
+
+def _strays(line: Line, profile: Profile) -> list[int]:
+    """The places where it has a number, and the records have text."""
+    return [place for place in line.numbers if place < profile.count and profile.shapes[place] is Shape.TEXT]
+
+
+def judge_after_total(line: Line, profile: Profile) -> Verdict:
+    """Judges a line of figures that lies under the last total, such as an average."""
+    if len(line.words) != 1 or not line.numbers or line.shapes[0] in (Shape.NUMBER, Shape.DATE):
+        return Verdict.RECORD
+    if _STATISTIC.fullmatch(line.cells[line.words[0]]) or (profile.misfits(line) and profile.gaps(line)):
+        return Verdict.LEFT_OUT
+    return Verdict.UNCLEAR if profile.gaps(line) else Verdict.RECORD
+
+
+def judge_remark(line: Line, profile: Profile, set_apart: bool, records: int) -> Verdict:
+    """Judges a line under the last record. `set_apart` says that a blank row, a rule or a total lies between them.
+
+    A lone code or number is never a remark, since a file that was cut short ends that way.
     """
-    text = cells[0].strip()
-    cannot_be_data = _kinds(layout).get(0, "string") != "string" or (
-        len(cells) < layout.column_count and layout.contract.read.short_rows != "pad"
+    if is_rule(line.cells) and (len(line.filled) < 2 or set_apart or profile.misfits(line)):
+        return Verdict.LEFT_OUT
+    if len(line.filled) == 1:
+        return _judge_lone(line, profile, set_apart, records)
+    if not line.filled:
+        return Verdict.RECORD
+    first, odd = line.cells[line.filled[0]], bool(profile.misfits(line)) or profile.has_wrong_width(line)
+    sparse = len(line.filled) < profile.count
+    if _REMARK.match(first) and sparse and (0 in profile.misfits(line) or profile.has_wrong_width(line)):
+        return Verdict.LEFT_OUT
+    is_caption = first.endswith(":") and not any(value.endswith(":") for value in profile.values(line.filled[0], line))
+    if is_caption and len(line.filled) == 2 and (odd or profile.is_sparse(line) or set_apart):
+        return Verdict.LEFT_OUT if set_apart or odd or _REMARK.match(first) else Verdict.UNCLEAR
+    if not set_apart or _has_values(line, profile):
+        return Verdict.RECORD
+    if odd and _is_prose(line.text):
+        return Verdict.LEFT_OUT
+    last = line.filled[-1]
+    if len(line.filled) == 2 and _NOTE_MARK.fullmatch(first) and _is_strange_prose(line, last, profile):
+        return Verdict.UNCLEAR if profile.shapes[0] is line.shapes[0] and first.isalnum() else Verdict.LEFT_OUT
+    return Verdict.RECORD
+
+
+def is_only_words(line: Line, profile: Profile) -> bool:
+    """Whether the line can be one of a block of remarks, though it would not be taken for one alone."""
+    if len(line.filled) == 1:
+        return not profile.lone_rows_are_usual or profile.cannot_load(line)
+    return bool(profile.misfits(line) or profile.has_wrong_width(line)) and not _has_values(line, profile)
+
+
+def is_wordy(line: Line) -> bool:
+    """Whether a line of a footer is a remark in words, and not a total, a count or a rule."""
+    return not line.label[0] and stated_count(line) is None and len(re.findall(r"[^\W\d]{2,}", line.text)) > 1
+
+
+def is_heading(line: Line, profile: Profile) -> bool:
+    """Whether a line above some remarks belongs to them, though a blank row lies between."""
+    return profile.cannot_load(line) or bool(profile.misfits(line) or _HEADING.fullmatch(line.text))
+
+
+def is_stray_remark(line: Line, profile: Profile) -> bool:
+    """Whether a line that has records under it is a sentence alone under a blank row."""
+    return line.after_blank and len(line.filled) == 1 and _is_strange_prose(line, line.filled[0], profile)
+
+
+def _judge_lone(line: Line, profile: Profile, set_apart: bool, records: int) -> Verdict:
+    [place] = line.filled
+    text, misplaced = line.cells[place], bool(profile.misfits(line))
+    odd = misplaced or profile.has_wrong_width(line)
+    if stated_count(line) == records:
+        return Verdict.LEFT_OUT
+    if line.shapes[place] is not Shape.TEXT or (profile.lone_rows_are_usual and not odd and not set_apart):
+        return Verdict.RECORD
+    values = profile.values(place, line)
+    if _REMARK.match(text) and (place == 0 or set_apart) and (odd or not any(map(_REMARK.match, values))):
+        return Verdict.LEFT_OUT
+    if (named := _NAMED_VALUE.fullmatch(text)) and not any(":" in value or "=" in value for value in values if not odd):
+        if set_apart or misplaced or len(re.findall("[0-9]", named[1])) >= 6 or named[1] == str(records):
+            return Verdict.LEFT_OUT
+        return Verdict.UNCLEAR if place == 0 else Verdict.RECORD
+    prose = _is_strange_prose(line, place, profile)
+    if set_apart:
+        if prose or (odd and re.search(r"[^\W\d]{3}\W* \S|^\D{6,}$", text)):
+            return Verdict.LEFT_OUT
+        long = len(text.split()) > 2 * _most_words(values) + 2
+        return Verdict.UNCLEAR if long or (text[0] in "*†‡[" or text[-1] == ":") else Verdict.RECORD
+    if prose and misplaced:
+        return Verdict.LEFT_OUT
+    return (
+        Verdict.UNCLEAR if prose and place == 0 and len(text.split()) > 2 * _most_words(values) + 2 else Verdict.RECORD
     )
-    if filled_width(cells) > 1:
-        return cannot_be_data and bool(_REMARK.match(text)) and filled_width(cells) < layout.column_count
-    nearest = next((row for _, row in reversed(above) if filled_width(row) != 1), None)
-    set_apart = nearest is not None and not filled_width(nearest)
-    return bool(_REMARK.match(text) or (set_apart and cannot_be_data and re.search(r"[^\W\d]{3}\W* \S|^\D{6,}$", text)))
 
 
-def _is_total(layout: Layout, row: Row) -> bool:
-    """Whether the row is a total. Raises `BadFile` if it could equally be data."""
-    line, cells = row
-    filled = {place: cell.strip() for place, cell in enumerate(cells) if cell.strip()}
-    label = min(filled)
-    if not _TOTAL.fullmatch(filled.pop(label)):
-        return False
-    kinds = _kinds(layout)
-    others = {place for place, kind in kinds.items() if kind not in NUMBER_KINDS and place != label}
-    if not all(re.fullmatch(r"[^\w]*[0-9][\W0-9]*|\0.*", cell) for cell in filled.values()):
-        return False
-    if kinds.get(label, "string") != "string" or (others and others.isdisjoint(filled)):
-        return True
-    if others:
-        return False
-    raise BadFile(
-        f"the last row {shown(cells[label])} may be a total or may be data. "
-        f'Set read.footer = "^{cells[label].strip()[:5].rstrip(":")}" to leave it out, or read.footer = "" to load it.',
-        line,
+def _has_values(line: Line, profile: Profile) -> bool:
+    """Whether it has a number or a date where the records have one."""
+    return any(
+        place < profile.count and line.shapes[place] is profile.shapes[place] is not Shape.TEXT for place in line.filled
     )
 
 
-def note_declared_footer(layout: Layout, line: int, below: Sequence[Row]) -> None:
-    """Records where `read.footer` matched, and warns if data follows: the pattern may have matched a data row."""
-    layout.notes.detected["footer_line"] = line
-    for number, cells in below:
-        if len(cells) >= layout.column_count and sum(bool(cell.strip()) for cell in cells) > max(
-            layout.column_count // 2, 1
-        ):
-            layout.notes.warn(f"read.footer ends the data at line {line}, but line {number} looks like data.")
-            return
+def _is_prose(text: str) -> bool:
+    """Whether it reads like a sentence, and not like a name."""
+    words = text.split(maxsplit=12)
+    return len(words) >= 10 or (len(words) >= 4 and 2 * sum(word[0].islower() for word in words) >= len(words))
+
+
+def _is_strange_prose(line: Line, place: int, profile: Profile) -> bool:
+    """Whether the cell is a sentence, in a column whose records have nothing like it."""
+    text, values = line.cells[place], profile.values(place, line)
+    if not _is_prose(text) or any(map(_is_prose, values)):
+        return place in profile.misfits(line) and _is_prose(text)
+    return bool(values or place == 0) and (text[-1] in ".!" or len(text.split()) > _most_words(values) + 2)
+
+
+def _most_words(values: list[str]) -> int:
+    return max((len(value.split()) for value in values), default=0)

@@ -2,46 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from appendload.load.faults import ASK_SUPPLIER, BadFile, Fault, Notes
-from appendload.load.read.cells import Cells, bytes_of, trimmed
+from appendload.load.read.cells import Cells
+from appendload.load.read.declared_lines import DeclaredLines
+from appendload.load.read.grid_rows import Grid, Row, filled_width, may_contain
 from appendload.load.read.header import Headers
+from appendload.load.read.non_records import RecordFilter
 
-Row = tuple[int, list[str]]  # A line number and its cells.
-
-
-@dataclass
-class Grid:
-    """Trimmed columns of equal length. A row of another width is also kept whole in `uneven`, by its place."""
-
-    columns: list[pa.Array]
-    lines: pa.Array
-    uneven: dict[int, list[str]] = field(default_factory=dict)
-    native: list[pa.Array] | None = None
-
-    @classmethod
-    def of(cls, rows: Sequence[Row], width: int) -> "Grid":
-        uneven = {place: cells for place, (_, cells) in enumerate(rows) if len(cells) != width}
-        padded = (cells if len(cells) == width else (cells + [""] * width)[:width] for _, cells in rows)
-        columns = [trimmed(pa.array(column, pa.string())) for column in zip(*padded, strict=True)]
-        return cls(columns, pa.array([line for line, _ in rows], pa.int64()), uneven)
-
-    def row(self, place: int) -> list[str]:
-        if place in self.uneven:
-            return [cell.strip() for cell in self.uneven[place]]
-        return [column[place].as_py() or "" for column in self.columns]
-
-
-def filled_width(cells: Sequence[str]) -> int:
-    """The width without trailing empty cells."""
-    width = len(cells)
-    while width and not cells[width - 1].strip():
-        width -= 1
-    return width
+__all__ = ["Grid", "Layout", "Row", "filled_width"]
 
 
 class Layout:
@@ -69,9 +41,12 @@ class Layout:
         while not header and min_width > 1 and [*headers.wanted.values()][min_width - 1].optional:
             min_width -= 1
             self._widths.add(min_width)
+        self.declared = DeclaredLines(self.contract, self.column_count, notes)
+        self._titles: Sequence[Row] = ()
 
     def note_titles(self, above: Sequence[Row]) -> None:
         """Records the lines above the header, and warns of any that looks like data."""
+        self._titles = above
         for line, cells in above:
             if sum(bool(cell.strip()) for cell in cells) >= self.column_count > 1:
                 self.notes.warn(f"line {line} is as wide as the table, but above the header, so it was not loaded.")
@@ -79,24 +54,38 @@ class Layout:
             self.notes.detected["title_lines"] = titles
 
     def records(self, grids: Iterable[Grid]) -> Iterator[Cells]:
-        for grid in grids:
-            cells = self._records(grid)
-            if len(cells.lines):
-                yield cells
+        """The records of a table. Call it once, with all the table's grids in order, and keep its blank rows in them.
 
-    def _records(self, grid: Grid) -> Cells:
+        It applies `read.footer` and `read.skip`, finds the trailer, and leaves out the other lines that are not data.
+        """
+        grids = map(self._without_repeated_headers, self.declared.grids(grids, self._titles))
+        bad_rows: dict[int, str] = {}
+        if self.contract.read.footer == "":
+            grids = (grid.without(grid.blank_places()) for grid in grids)
+        else:
+            only_records = RecordFilter(self.contract, self.places, self.names, self.column_count, self.notes)
+            grids, bad_rows = only_records.grids(grids), only_records.bad_rows
+        for grid in grids:
+            if len(grid.lines):
+                yield self._records(grid, bad_rows)
+
+    def _without_repeated_headers(self, grid: Grid) -> Grid:
+        return grid.without(self._repeated_headers(grid)) if len(grid.lines) else grid
+
+    def _records(self, grid: Grid, bad_rows: dict[int, str]) -> Cells:
         broken = dict(self._wrong_width(grid))
-        dropped = (self._blank(grid) - broken.keys()) | self._repeated_headers(grid)
+        for line, reason in bad_rows.items():
+            if (place := pc.index(grid.lines, line).as_py()) >= 0:
+                broken[place] = reason
         values = {name: grid.columns[place] for name, place in self.places.items()}
         native = {name: grid.native[place] for name, place in self.places.items()} if grid.native else {}
-        if not broken and not dropped:
+        if not broken:
             return Cells(values, grid.lines, native=native)
-        kept = [place for place in range(len(grid.lines)) if place not in dropped]
-        readable = pa.array([None if place in broken else place for place in kept], pa.int64())
+        readable = pa.array([None if place in broken else place for place in range(len(grid.lines))], pa.int64())
         return Cells(
             {name: texts.take(readable) for name, texts in values.items()},
-            grid.lines.take(pa.array(kept, pa.int64())),
-            [Fault(new, None, ",".join(grid.row(old)), broken[old]) for new, old in enumerate(kept) if old in broken],
+            grid.lines,
+            [Fault(place, None, ",".join(grid.row(place)), broken[place]) for place in sorted(broken)],
             {name: marks.take(readable).fill_null(False) for name, marks in native.items()},
         )
 
@@ -116,24 +105,15 @@ class Layout:
                     f"has {count} cells, not {self.column_count} (is there a delimiter in a cell without quotes?)",
                 )
             elif self.contract.read.short_rows != "pad":
-                advice = 'read.short_rows = "pad" fills short rows, and read.footer ends the data'
+                advice = 'read.short_rows = "pad" fills short rows; read.skip and read.footer leave out other lines'
                 yield place, f"has {len(cells)} of {self.column_count} cells ({advice})"
-
-    def _blank(self, grid: Grid) -> set[int]:
-        if any(column.null_count == 0 for column in grid.columns):
-            return set()
-        blank = grid.columns[0].is_null()
-        for column in grid.columns[1:]:
-            blank = pc.and_(blank, column.is_null())
-        return set(pc.indices_nonzero(blank).to_pylist())
 
     def _repeated_headers(self, grid: Grid) -> set[int]:
         """Files joined end to end have their header again in the middle."""
         if len(self.names) < 2:
             return set()
         first = next(place for place, name in enumerate(self.names) if name)
-        there = bytes(bytes_of(grid.columns[first]))
-        if not any(name.encode() in there for name in self.names if name):
+        if not may_contain(grid.columns[first], filter(None, self.names)):
             return set()
         spellings = pa.array([mark + name for name in self.names if name for mark in ("", "\ufeff")])
         repeats = set()
