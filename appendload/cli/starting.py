@@ -10,6 +10,7 @@ from appendload.cli.app import AsJson, ConfigPath, Feed, FilesSupplier, app, pro
 from appendload.cli.output import say, show, show_table
 from appendload.cli.progress import show_report
 from appendload.project import Project
+from appendload.results import Draft
 from appendload.tabular import as_json
 from appendload.text import counted, printable
 
@@ -43,22 +44,45 @@ def init(
     feed: Annotated[str | None, typer.Option(metavar="NAME", help="The feed's name. [default: from SOURCE]")] = None,
     endpoint_url: Annotated[str | None, typer.Option(metavar="URL", help="For an S3 server other than AWS's.")] = None,
     profile: Annotated[str | None, typer.Option(metavar="NAME", help="The AWS profile for the source.")] = None,
+    read: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="A read setting, such as sheet=Sales. Repeatable.")
+    ] = None,
     config: ConfigPath = None,
     json: AsJson = False,
 ) -> None:
     """Draft a feed's config from its real files.
 
-    It writes a new config, or adds the feed to the end of one that exists, and says what it is unsure of.
+    It writes a new config, or adds the feed to the end of one that exists, and says what it is unsure of. Then it tries
+    the draft on the sampled files, and exits 1 if no row would load.
     """
-    path = config or context.obj or "appendload.toml"
-    draft = Project.init(source, feed=feed, config=path, endpoint_url=endpoint_url, profile=profile)
+    from appendload.draft.given import from_options
+
+    path, given = config or context.obj or "appendload.toml", from_options(read or ())
+    draft = Project.init(source, feed=feed, config=path, endpoint_url=endpoint_url, profile=profile, read=given)
     if json:
         print(as_json(draft, indent=2))
-        return
-    show(f"Wrote the feed {draft['feed']} to {draft['config']}, from {counted(draft['sampled'], 'file')}. Check these:")
+    else:
+        _show_draft(draft)
+    if draft["files_tried"] and not draft["rows_loaded"]:
+        say(f"Error: Nothing loads with this draft. Edit it in {draft['config']}, or remove it and run init again.")
+        raise typer.Exit(1)
+    if not json:
+        show("Then: appendload run")
+
+
+def _show_draft(draft: Draft) -> None:
+    feeds = f"feed{'s' * (len(draft['feeds']) > 1)} {', '.join(draft['feeds'])}"
+    show(f"Wrote the {feeds} to {draft['config']}, from {counted(draft['sampled'], 'file')}. Check these:")
     for doubt in draft["unsure"]:
         show(f"- {doubt}")
-    show("Then: appendload run")
+    if not draft["files_tried"]:
+        show("The files are too large to try the draft on. To try one: appendload validate FEED FILE")
+        return
+    show(
+        f"Tried on {counted(draft['files_tried'], 'file')}: {counted(draft['rows_loaded'], 'row')} loaded, "
+        f"{counted(draft['rows_refused'], 'row')} refused, {counted(draft['files_failed'], 'file')} failed. "
+        "Nothing is in the lake yet."
+    )
 
 
 @app.command()

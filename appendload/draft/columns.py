@@ -1,15 +1,15 @@
 """Matches up the columns of the samples, even where a header was renamed."""
 
 import re
-import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
-from functools import cached_property
+from functools import cached_property, lru_cache
 from statistics import mean
 from typing import Any
 
 from appendload.config import plain_name
+from appendload.draft.meaning import LIKE_AN_ID, snake_case
 from appendload.draft.sample import Sample
 from appendload.draft.types import InferredType, infer_type
 
@@ -23,10 +23,16 @@ class SampledColumn:
     samples: list[Sample]
     headers: dict[int, str] = field(default_factory=dict)  # By the sample's number.
     name: str = ""
+    is_strict: bool = False
+    """Whether its type must fit every cell."""
 
     @cached_property
     def inferred(self) -> InferredType:
-        return infer_type([(self.samples[number], header) for number, header in self.headers.items()])
+        return infer_type([(self.samples[number], header) for number, header in self.headers.items()], self.is_strict)
+
+    @property
+    def is_like_an_id(self) -> bool:
+        return bool(LIKE_AN_ID.search(self.name))
 
     @property
     def spellings(self) -> list[str]:
@@ -44,13 +50,14 @@ class SampledColumn:
         return len(self.headers) == len(self.samples)
 
 
+@lru_cache(maxsize=256)
 def _by_first_column(sample: Sample, header: str) -> dict[Any, Any]:
     """The column's first values, keyed by the value in the sample's first column."""
-    head = Sample(sample.file, sample.path, notes=sample.notes)
+    head = Sample(sample.file, sample.path, notes=sample.notes, read=sample.read)
     first = next(iter(sample.texts))
     for name in (first, header):
         head.texts[name], head.native[name] = sample.texts[name][:_COMPARED_ROWS], sample.native[name][:_COMPARED_ROWS]
-    keys, values = (infer_type([(head, name)]).values[0].to_pylist() for name in (first, header))
+    keys, values = (infer_type([(head, name)], strict=True).values[0].to_pylist() for name in (first, header))
     return {key: value for key, value in zip(keys, values, strict=True) if value is not None}
 
 
@@ -65,6 +72,9 @@ def _similarity(old: Sample, old_header: str, new: Sample, new_header: str) -> f
     words = ("".join(sorted(re.split(r"[\W_]+", header.lower()))) for header in (old_header, new_header))
     alike = SequenceMatcher(None, *words).ratio()  # type: ignore[call-overload]
     shared = len(values & others) / len(values | others)
+    short, long = sorted(map(snake_case, (old_header, new_header)), key=len)
+    if len(short) > 2 and long.startswith(short) and "_" not in long:  # Lat and Latitude.
+        alike = 2.5
     return float(agreeing + shared / 2 + (0.35 if same_place else 0) + alike * 0.2)
 
 
@@ -95,20 +105,16 @@ def match_columns(samples: list[Sample]) -> list[SampledColumn]:
                 column.headers[number] = header
                 new.remove(header)
         columns += [SampledColumn(samples, {number: header}) for header in new]
+    _by_first_column.cache_clear()
     assign_names({column: column.spellings[0] for column in columns})
     return columns
-
-
-def snake_case(text: str) -> str:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", text)).replace("%", " pct")
-    return re.sub(r"[\W_]+", "_", spaced.lower()).strip("_")
 
 
 def assign_names(headers: dict[SampledColumn, str]) -> None:
     """Names each column after the given header."""
     taken: set[str] = set()
     for column, header in headers.items():
-        name = snake_case(header) or "column"
+        name = snake_case(header) or ("column" if header else "unnamed")
         while plain_name(name) in taken:
             name += "_2"
         taken.add(plain_name(name))

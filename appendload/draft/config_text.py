@@ -5,6 +5,7 @@ import re
 import textwrap
 from typing import Any
 
+from appendload.draft.given import with_option
 from appendload.text import printable
 
 
@@ -26,6 +27,8 @@ def toml_key(name: str) -> str:
 def _toml(value: Any) -> str:
     if isinstance(value, dict):
         return "{ " + ", ".join(f"{toml_key(name)} = {_toml(inner)}" for name, inner in value.items()) + " }"
+    if isinstance(value, str) and "\\" in value and "'" not in value and value.isprintable():
+        return without_variables(f"'{value}'")
     return without_variables(_quoted(value))
 
 
@@ -37,8 +40,17 @@ class ConfigText:
         self.doubts: list[str] = []
 
     def doubt(self, about: str, text: str) -> None:
+        text = with_option(text) if about in ("file", "warning") else text
         self.doubts.append(printable(f"{about}: {text}"))
         self.lines += textwrap.wrap(printable(f"CHECK: {text}"), 110, initial_indent="# ", subsequent_indent="#   ")
+
+    def extend(self, other: "ConfigText") -> None:
+        self.lines += other.lines
+        self.doubts += other.doubts
+
+    def suggest(self, name: str, value: Any, reason: str) -> None:
+        """Writes a setting as a comment, for the user to switch on."""
+        self.lines.append(f"# {name} = {_toml(value)}  # {reason}")
 
     def set(self, name: str, value: Any, doubt: str = "", within: str = "") -> None:
         """Writes the doubt, if any, and then the setting, unless it is empty. `within` is the start of a dotted key."""

@@ -1,17 +1,20 @@
-"""Chooses the files to sample, and fetches them."""
+"""Chooses the files to sample, and fetches and samples them."""
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC
 from pathlib import Path
+from typing import Any
 
 from appendload.config.patterns import time_in_path
+from appendload.draft.agreement import agreeing, lacks_header
+from appendload.draft.columns import SampledColumn
 from appendload.draft.rule import time_pattern
-from appendload.draft.sample import Sample, take_sample
+from appendload.draft.sample import Sample
+from appendload.draft.sampling import NoRows, take_sample
 from appendload.load.faults import BadFile
 from appendload.sources.base import NotCopied, Source, SourceFile
-from appendload.text import printable
 
 _FILES, _BYTES = 40, 500 << 20
 # Suppliers share these. Each one that is sampled gets a few files, as fewer could not show its mode.
@@ -26,10 +29,20 @@ class SampledFiles:
     files: list[str]
     pattern: str | None
     """Of the time in their names."""
-    samples: list[Sample] = field(default_factory=list)
-    """Oldest first."""
-    unread: list[str] = field(default_factory=list)
-    """A sentence for each file that could not be sampled."""
+    fetched: list[tuple[str, Path]] = field(default_factory=list)
+    """The name and local copy of each file that was chosen, oldest first."""
+    given: dict[str, Any] = field(default_factory=dict)
+    """The `read` settings that were not found from these files."""
+    columns: list[SampledColumn] = field(default_factory=list)
+    unread: dict[str, str] = field(default_factory=dict)
+    """By file, why it could not be sampled."""
+    odd: dict[str, str] = field(default_factory=dict)
+    """By file, how it differs from the others."""
+
+    @property
+    def samples(self) -> list[Sample]:
+        """Of the files that agree, oldest first."""
+        return self.columns[0].samples if self.columns else []
 
 
 def _chosen(listed: list[SourceFile], most_files: int, most_bytes: int) -> list[SourceFile]:
@@ -38,13 +51,13 @@ def _chosen(listed: list[SourceFile], most_files: int, most_bytes: int) -> list[
     count = max(min(most_files, most_bytes // size), 2)
     if len(listed) <= count or most_files < 2 * _FEW_FILES:
         return listed[-count:]
-    newest = count * 2 // 3
-    older = listed[:-newest]
-    return older[:: math.ceil(len(older) / (count - newest))] + listed[-newest:]
+    newest, oldest = count * 2 // 3 - count // 10, count // 10  # A feed's layout changes most in its first days.
+    older = listed[oldest:-newest]
+    return listed[:oldest] + older[:: math.ceil(len(older) / (count - newest - oldest))] + listed[-newest:]
 
 
-def sample_files(source: Source, listed: list[SourceFile], scratch: Path) -> list[SampledFiles]:
-    """One result for each supplier, by name. Those past the limits have neither `samples` nor `unread`."""
+def fetch_files(source: Source, listed: list[SourceFile], scratch: Path) -> list[SampledFiles]:
+    """One result for each supplier, by name, with no samples yet. Those past the limits have nothing `fetched`."""
     by_supplier: dict[str | None, list[SourceFile]] = defaultdict(list)
     for one in sorted(listed, key=lambda one: one.supplier or ""):
         by_supplier[one.supplier].append(one)
@@ -61,8 +74,25 @@ def sample_files(source: Source, listed: list[SourceFile], scratch: Path) -> lis
         for one in _chosen(own, most_files, _BYTES // sharing):
             fetched_bytes += one.size
             try:
-                fetched = source.fetch(one, scratch / one.delivery)
-                sampled.samples.append(take_sample(one.file, fetched.path, scratch))
-            except (BadFile, NotCopied) as error:
-                sampled.unread.append(printable(f"{one.file} could not be sampled: {error}"))
+                sampled.fetched.append((one.file, source.fetch(one, scratch / one.delivery).path))
+            except NotCopied as error:
+                sampled.unread[one.file] = str(error)
     return found
+
+
+def sample_files(fetched: SampledFiles, scratch: Path, read: dict[str, Any]) -> SampledFiles:
+    """A copy with the samples and columns of the files that agree, read with the settings `read`."""
+    sampled = replace(fetched, unread=dict(fetched.unread), given=read)
+    samples = []
+    for file, path in fetched.fetched:
+        try:
+            samples.append(take_sample(file, path, scratch, read))
+        except NoRows:
+            continue
+        except BadFile as error:
+            sampled.unread[file] = (f"line {error.line}: " if error.line else "") + str(error)
+    if samples and "header" not in read and all(map(lacks_header, samples)):
+        return replace(sample_files(fetched, scratch, read | {"header": False}), given=read)
+    if samples:
+        sampled.columns, sampled.odd = agreeing(samples)
+    return sampled

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from datetime import UTC
+from datetime import UTC, datetime, timedelta
 from itertools import accumulate, combinations, islice, pairwise
 from statistics import median
 
@@ -13,6 +13,9 @@ import pyarrow.compute as pc
 from appendload.config.column import TIME_KINDS
 from appendload.config.patterns import time_in_path
 from appendload.draft.columns import SampledColumn
+from appendload.draft.meaning import LIKE_A_README
+from appendload.draft.revisions import find_revision
+from appendload.draft.sample import Sample, all_but
 
 _DAYS = ["%Y%m%d", "%Y-%m-%d", "%Y_%m_%d", "%Y.%m.%d", "%Y/%m/%d", "year=%Y/month=%m/day=%d"]
 _CLOCKS = [
@@ -28,16 +31,26 @@ _PATTERNS = [
     *(f"{first}{gap}{second}{gap}%Y" for first, second in (("%d", "%m"), ("%m", "%d")) for gap in ("-", ".", "_", "")),
     *("%Y-%m", "%Y_%m", "%Y/%m", "%Y%m"),
 ]
-_LIKE_AN_ID = re.compile(r"(^|_)(id|key|code|codice|sku|symbol|no|nr|num|number|ref|uuid|isin|store)($|_)")
 
 
 def time_pattern(files: list[str]) -> str | None:
     """The first pattern that nearly all the names have."""
-    some = files[:: max(len(files) // 200, 1)]
-    for pattern in _PATTERNS:
+    data = [file for file in files if not LIKE_A_README.search(file)] or files
+    some = data[:: max(len(data) // 200, 1)]
+
+    def times_by(pattern: str) -> list[datetime]:
         found = (time_in_path(pattern, file, UTC) for file in some)
-        if sum(bool(moment and 1970 <= moment.year <= 2100) for moment in found) >= 0.9 * len(some):
-            return pattern
+        return [moment for moment in found if moment and 1970 <= moment.year <= 2100]
+
+    def fit(pattern: str) -> tuple[int, timedelta]:
+        """With day and month swapped, fewer names are dates, or the files lie months apart."""
+        found = times_by(pattern)
+        return len(found), min(found) - max(found) if found else timedelta()
+
+    for pattern in _PATTERNS:
+        if len(times_by(pattern)) >= 0.9 * len(some):
+            swapped = pattern.translate(str.maketrans("dm", "md"))
+            return max(pattern, swapped, key=fit) if pattern.startswith("%d") else pattern
     return None
 
 
@@ -47,6 +60,8 @@ class SuggestedRule:
     mode: str = "upsert"
     window: str | None = None
     scope: list[str] = field(default_factory=list)
+    span_days: int = 0
+    """The most days that a sampled file's `window` values cover."""
     day_of: str | None = None
     """A timestamp column whose date must become a column of its own."""
     key_doubt: str = ""
@@ -54,7 +69,14 @@ class SuggestedRule:
 
 
 def _tables(columns: list[SampledColumn]) -> list[pa.Table]:
-    return [pa.table({one.name: one.inferred.values[at] for one in columns}) for at in range(len(columns[0].samples))]
+    """These columns of each sample, without the rows that would be rejected."""
+    tables = []
+    for at, sample in enumerate(columns[0].samples):
+        bad = {fault.place for one in columns for fault in one.inferred.faults.get(sample, ())}
+        tables.append(
+            pa.table({one.name: one.inferred.values[at] for one in columns}).filter(all_but(bad, sample.rows))
+        )
+    return tables
 
 
 def _distinct_keys(table: pa.Table, key: list[str]) -> pa.Table:
@@ -66,7 +88,7 @@ def _unique_key(columns: list[SampledColumn], tables: list[pa.Table]) -> list[st
 
     def key_cost(column: SampledColumn) -> int:
         """Lower for a likelier key. Other ints may be amounts, which are often unique by chance."""
-        if _LIKE_AN_ID.search(column.name) or column.inferred.type == "date":
+        if column.is_like_an_id or column.inferred.type == "date":
             return 0
         return 5 if column.inferred.type == "int" else 1
 
@@ -86,6 +108,11 @@ def _suggest_key(found: list[SampledColumn]) -> tuple[SuggestedRule, list[Sample
     columns = [one for one in found if one.in_every_sample and not re.match("float|decimal", one.inferred.type)]
     tables = _tables(columns) if columns else []
     rule = SuggestedRule(_unique_key(columns, tables))
+    # A file that has some rows twice is at fault, and should not cost the feed its key.
+    clean = [] if rule.key else [one for one in tables if len(_distinct_keys(one, one.column_names)) == len(one)]
+    if len(tables) > len(clean) > len(tables) / 2 and (key := _unique_key(columns, clean)):
+        doubt = "This is unique in most sampled files. The others repeat some rows, and fail."
+        return SuggestedRule(key, key_doubt=doubt), columns, tables
     if not rule.key:
         rule.key_doubt = "No set of columns is unique in every file. Without a key, every row of every file is kept."
         return rule, columns, tables
@@ -108,7 +135,15 @@ def _with_mode(keyed: SuggestedRule, columns: list[SampledColumn], tables: list[
 
 def suggest_rule(found: list[SampledColumn]) -> SuggestedRule:
     """Suggests a key and a mode from the samples, with the doubts that the user should check."""
-    return _with_mode(*_suggest_key(found))
+    keyed, columns, tables = _suggest_key(found)
+    return _with_mode(keyed, columns, _without_replaced(found[0].samples, tables))
+
+
+def _without_replaced(samples: list[Sample], tables: list[pa.Table]) -> list[pa.Table]:
+    """A resend overlaps its original whatever the mode is."""
+    _, resent = find_revision([sample.file for sample in samples])
+    replaced = {file for versions in resent for file in versions[:-1]}
+    return [table for sample, table in zip(samples, tables, strict=False) if sample.file not in replaced]
 
 
 def suggest_supplier_rules(found: list[SampledColumn], counts: list[int]) -> tuple[SuggestedRule, list[SuggestedRule]]:
@@ -117,7 +152,8 @@ def suggest_supplier_rules(found: list[SampledColumn], counts: list[int]) -> tup
     The samples come supplier by supplier, and `counts` says how many each has.
     """
     feed, columns, tables = _suggest_key(found)
-    own_tables = [tables[start:end] for start, end in pairwise([0, *accumulate(counts)])]
+    spans = pairwise([0, *accumulate(counts)])
+    own_tables = [_without_replaced(found[0].samples[start:end], tables[start:end]) for start, end in spans]
     rules = [_with_mode(feed, columns, own) for own in own_tables]
     # A scope joins the key, which all suppliers share. So at least half of those that could show one must agree.
     scopes = Counter(rule.scope[0] for rule in rules if rule.scope).most_common(1)
@@ -167,6 +203,7 @@ def _choose_mode(rule: SuggestedRule, time_columns: list[str], tables: list[pa.T
         sliding = sum(old[0] < new[0] <= old[1] <= new[1] for old, new in pairwise(ranges) if None not in old + new)
         if sliding >= 0.6 * len(kept) and median(kept) >= 0.3:
             rule.mode, rule.window = "window", name
+            rule.span_days = max((high - low).days + 1 for low, high in ranges if low)
             rule.mode_doubt = f'{overlap}, in a moving range of {name}. If a missing key is not a delete, use "upsert".'
             return
     if median(kept) >= 0.8 and min(kept) < 1:

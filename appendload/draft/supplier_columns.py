@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from appendload.config import plain_name
 from appendload.config.column import NUMBER_KINDS, TIME_KINDS
-from appendload.draft.columns import SampledColumn, assign_names, match_columns
+from appendload.draft.columns import SampledColumn, assign_names
 from appendload.draft.fetch import SampledFiles
 
 _COMPARED_COLUMNS, _COMPARED_VALUES = 40, 2000
@@ -116,7 +116,9 @@ class Report:
         for profiles in self._columns:
             own = {supplier: profile.column for supplier, profile in profiles.items()}
             headers = {numbers[id(one.samples[at])]: text for one in own.values() for at, text in one.headers.items()}
-            found[SampledColumn(samples, headers)] = own
+            # What all of one supplier's files have is no mistake.
+            is_strict = len({profile.family for profile in profiles.values() if profile.values}) > 1
+            found[SampledColumn(samples, headers, is_strict=is_strict)] = own
         assign_names({column: next(iter(own.values())).spellings[0] for column, own in found.items()})
         return found
 
@@ -126,9 +128,7 @@ def find_reports(suppliers: list[SampledFiles], is_vouched_for: bool) -> list[Re
 
     `is_vouched_for` says that the user wrote `{supplier}`, so position is enough to match a text column.
     """
-    profiles = {
-        one: [_Profile(column, place) for place, column in enumerate(match_columns(one.samples))] for one in suppliers
-    }
+    profiles = {one: [_Profile(column, place) for place, column in enumerate(one.columns)] for one in suppliers}
     names = {one: frozenset(profile.column.name for profile in own) for one, own in profiles.items()}
     counts = Counter(names.values())
 

@@ -8,27 +8,21 @@ from appendload.config import plain_name
 from appendload.draft import settings
 from appendload.draft.columns import SampledColumn
 from appendload.draft.config_text import ConfigText, toml_key
+from appendload.draft.control import find_control
 from appendload.draft.fetch import SampledFiles
+from appendload.draft.read_settings import read_settings
 from appendload.draft.rule import SuggestedRule, suggest_supplier_rules
 from appendload.draft.supplier_columns import Report
 from appendload.text import printable, shown, some
-
-_CHOICES = {"date_order": {"dmy", "mdy"}, "decimal": {".", ","}}
 
 
 def supplier_names(suppliers: list[SampledFiles], limit: int = 5) -> str:
     return some(sorted(one.supplier or "" for one in suppliers), limit)
 
 
-def _shown_by(columns: list[SampledColumn]) -> dict[str, str]:
-    """Each convention on which all the evidence in one supplier's columns agrees."""
-    evidence = set().union(*(column.inferred.evidence for column in columns))
-    return {setting: min(evidence & choices) for setting, choices in _CHOICES.items() if len(evidence & choices) == 1}
-
-
 def _conventions(draft: ConfigText, columns: dict[str, SampledColumn]) -> dict[str, str]:
     """From one supplier's own files. The feed never gets these, as every other supplier would inherit them."""
-    read = _shown_by(list(columns.values()))
+    read = settings.shown_by(list(columns.values()))
     for setting, choices in settings.CONVENTIONS.items():
         if unsettled := [name for name, column in columns.items() if column.inferred.unsettled == setting]:
             advice = (
@@ -47,9 +41,12 @@ class _SupplierFeed:
     def __init__(self, report: Report, everyone: list[SampledFiles]) -> None:
         self.everyone, self.columns = everyone, report.columns()
         for supplier in report.suppliers:
-            conventions = _shown_by([own[supplier] for own in self.columns.values() if supplier in own])
+            conventions = settings.shown_by([own[supplier] for own in self.columns.values() if supplier in own])
             for sample in supplier.samples:
                 sample.conventions = conventions
+        self.column_doubts = ConfigText()
+        settings.write_text_nulls(self.column_doubts, list(self.columns))
+        settings.widen_money(list(self.columns))
         self.rule, rules = suggest_supplier_rules(list(self.columns), [len(one.samples) for one in report.suppliers])
         self.rules = dict(zip(report.suppliers, rules, strict=True))
         patterns = Counter(one.pattern for one in everyone)
@@ -58,6 +55,7 @@ class _SupplierFeed:
         # A mode that deletes goes to the feed only if every supplier's own files show it.
         if len(rules) == len(everyone) and all(_same_mode(rule, rules[0]) for rule in rules):
             self.rule = replace(self.rule, mode=rules[0].mode, window=rules[0].window, scope=rules[0].scope)
+            self.rule.span_days = max(rule.span_days for rule in rules)
 
     def _aliases(self, column: SampledColumn) -> list[str]:
         header = next(iter(self.columns[column].values())).spellings[0]
@@ -80,7 +78,10 @@ class _SupplierFeed:
             "" if self.rule.mode == "upsert" else "A new supplier gets this mode too, unless its table sets another."
         )
         settings.write_mode(draft, replace(self.rule, mode_doubt=doubt))
+        draft.set("read", self.everyone[0].given)
         draft.lines += ["", f"[feeds.{name}.columns]"]
+        draft.extend(self.column_doubts)
+        settings.write_column_doubts(draft, list(self.columns), list(filter(self._is_optional, self.columns)))
         for column, own in self.columns.items():
             typed = [supplier for supplier, one in own.items() if one.inferred.type != "string"]
             doubt = ""
@@ -94,6 +95,7 @@ class _SupplierFeed:
         table = ConfigText()
         if supplier.pattern != self.pattern:
             table.set("received_at", supplier.pattern or "modified", settings.time_doubt(supplier))
+        settings.write_revision(table, supplier.files)
         if supplier not in self.rules:
             return table
         if not _same_mode(self.rules[supplier], self.rule):
@@ -103,9 +105,13 @@ class _SupplierFeed:
             for column, own in self.columns.items()
             if supplier in own and column.inferred.type != "string"
         }
-        read = settings.read_settings(table, supplier.samples, list(typed.values()))
+        for name, own in typed.items():
+            own.name = name
+        control = find_control(supplier.samples, list(typed.values()))
+        read = read_settings(table, supplier, list(typed.values()), bool(control))
         table.set("read", read | _conventions(table, typed))
-        settings.write_max_bad_rows(table, supplier.samples)
+        settings.write_control(table, control)
+        settings.write_max_bad_rows(table, supplier.samples, list(self.columns))
         self._write_own_columns(table, supplier)
         return table
 
@@ -126,7 +132,10 @@ class _SupplierFeed:
             table.doubt("columns", f"By type, position and values, this takes {', '.join(guesses)}.")
         if lacking:
             advice = "If it has another header there, add that to aliases."
-            table.doubt("columns", f"Some or all of the supplier's files lack {some(lacking, 10)}. {advice}")
+            table.doubt(
+                "columns",
+                f"Some or all of the supplier's files lack {some(lacking, 100)}, so that is optional. {advice}",
+            )
         for name, change in changes.items():
             table.set(name, change, within="columns.")
 

@@ -4,33 +4,35 @@ import os
 import re
 import tempfile
 import tomllib
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
-from appendload import times
 from appendload.config import Config, Feed, Location, read_config
 from appendload.config.patterns import SUPPLIER, WILDCARD, escaped
 from appendload.config.variables import expand_settings
-from appendload.draft.columns import snake_case
+from appendload.draft.archives import archive_tables
 from appendload.draft.config_text import ConfigText, without_variables
-from appendload.draft.fetch import SampledFiles, sample_files
+from appendload.draft.fetch import SampledFiles, fetch_files, sample_files
+from appendload.draft.given import checked, with_option
 from appendload.draft.layout import Layout, could_be_supplier, find_layout
+from appendload.draft.meaning import LIKE_A_README, snake_case
 from appendload.draft.plain_feed import write_plain_feed
 from appendload.draft.supplier_columns import Report, find_reports
 from appendload.draft.supplier_feed import supplier_names, write_supplier_feed
+from appendload.draft.trial import Trial, try_draft
 from appendload.errors import DataError, UsageError
-from appendload.load import Lineage, Pipeline
 from appendload.results import Draft
 from appendload.sources import open_source
 from appendload.sources.base import Source, SourceContext, SourceFile
 from appendload.store.folder import disk_errors
-from appendload.text import counted, shown, some
+from appendload.text import counted, printable, shown, some
 
-_TRIED_BYTES = 50 << 20
+_TABLES = 50
 
 
 def _from_config(source: str, config: Path) -> str:
@@ -59,9 +61,13 @@ def _feed_name(source: str, feed: str | None, config: Path) -> str:
     name = feed or (folder[:40] if folder[:1].isalpha() and folder not in ("in", "deliveries") else "data")
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,62}", name):
         raise UsageError("A feed's name starts with a letter, and has up to 63 letters, digits, _ or -.")
+    _check_is_new(name, config)
+    return name
+
+
+def _check_is_new(name: str, config: Path) -> None:
     if config.exists() and name in read_config(config).feeds:
         raise UsageError(f"{config} already has a feed {name}. Name the new one with --feed.")
-    return name
 
 
 def _layout_doubts(url: str, layout: Layout, listed: list[SourceFile], everyone: list[SampledFiles]) -> Iterator[str]:
@@ -91,70 +97,161 @@ def _supplier_doubts(everyone: list[SampledFiles], reports: list[Report]) -> Ite
         )
 
 
-def _failures(feed: Feed, sampled: list[SampledFiles], scratch: Path) -> Iterator[str]:
-    """Tries each supplier's drafted contract on its samples. Gives a few errors, or one for each of many suppliers."""
-    when = times.now()
-    for one in sampled:
-        pipeline = Pipeline(feed.of(one.supplier).contract, scratch)
-        small = (sample for sample in one.samples if sample.path.stat().st_size <= _TRIED_BYTES)
-        results = (pipeline.convert(own.path, Lineage("", own.file, when, one.supplier), scratch) for own in small)
-        errors = (f"With this draft, {result.error}" for result in results if result.error)
-        yield from islice(errors, max(5 // len(sampled), 1))
+def _write_trial(draft: ConfigText, trial: Trial, everyone: list[SampledFiles]) -> None:
+    """Names the files that did not shape the draft, and those that fail with it."""
+    notes = ConfigText()
+    odd = {file: reason for one in everyone for file, reason in one.odd.items()}
+    unread = {file: reason for one in everyone for file, reason in one.unread.items()}
+    problems = {file: f"{file} could not be sampled: {reason}" for file, reason in unread.items()}
+    problems |= {file: f"With this draft, {error}" for file, error in trial.errors.items()}
+    for file, reason in odd.items():
+        outcome = "and it fails" if file in trial.errors else "so look at what it loads"
+        problems[file] = f"{file} does not agree with the other files: {reason}. The draft is not for it, {outcome}."
+    most = 5 if len(everyone) == 1 else 20
+    for problem in islice(problems.values(), most):
+        notes.doubt("file", problem)
+    if others := list(problems)[most:]:
+        notes.doubt("file", f"These have faults too: {some(others, 100)}.")
+    for warning in islice(trial.warnings.values(), 5):
+        notes.doubt("warning", warning)
+    if notes.lines:
+        draft.lines.append("")  # They are not about the last column or supplier.
+        draft.extend(notes)
 
 
-def _write_file_doubts(draft: ConfigText, name: str, sampled: list[SampledFiles], scratch: Path) -> None:
-    feed = Config.model_validate(expand_settings(tomllib.loads("\n".join(draft.lines)))).feeds[name]
-    unread = [problem for one in sampled for problem in one.unread][:5]
-    problems = unread + list(islice(_failures(feed, sampled, scratch), 20))
-    if problems and feed.has_suppliers:
-        draft.lines.append("")  # They are not about the last supplier.
-    for problem in problems:
-        draft.doubt("file", problem)
+def _parsed(draft: ConfigText, name: str) -> Feed:
+    try:
+        return Config.model_validate(expand_settings(tomllib.loads("\n".join(draft.lines)))).feeds[name]
+    except ValidationError as error:
+        mistake = printable(error.errors()[0]["msg"].removeprefix("Value error, "))
+        raise UsageError(f"The feed {name} cannot be drafted: {mistake.rstrip('.')}.") from None
 
 
-def _draft(url: str, name: str, config: Path, access: dict[str, str], doubts: list[str]) -> Draft:
-    """`url` is as the config would have it, and `doubts` are about it."""
-    opened, everything = _listed(url, access, config)
+def _other_reports_doubt(reports: list[Report], layout: Layout) -> str:
+    first, *others = (report.suppliers[0] for report in reports)
+    return (
+        f"This feed has only the folder {supplier_names([first])}. These seem to hold other reports, as few of "
+        f"their columns match: {supplier_names(others, 20)}. Run init for each. If they are suppliers of one "
+        f"report after all, run it for {shown(layout.source, 200)}."
+    )
+
+
+def _nothing_to_sample(everyone: list[SampledFiles]) -> str:
+    for one in everyone:
+        for file, reason in one.unread.items():
+            return with_option(printable(f"{file} could not be sampled: {reason}"))
+    return printable(f"{everyone[0].files[0]} could not be sampled: it has no rows.")
+
+
+@dataclass(frozen=True)
+class _Request:
+    url: str
+    """As the config would have it."""
+    name: str
+    config: Path
+    access: dict[str, str]
+    read: dict[str, Any]
+    doubts: tuple[str, ...] = ()
+    """About `url`."""
+
+
+def _without_readme(request: _Request, files: list[str]) -> _Request | None:
+    """A request for just the data, if the source takes in a readme or licence and all else has one extension."""
+    notes = [file for file in files if LIKE_A_README.search(file)]
+    suffixes = {Path(file).suffix for file in files if not LIKE_A_README.search(file)}
+    if not notes or len(suffixes) != 1 or not re.fullmatch(r"\.\w+", suffix := suffixes.pop()):
+        return None
+    is_folder = not WILDCARD.search(request.url)
+    if any(file.endswith(suffix) for file in notes) or not (is_folder or request.url.endswith("*")):
+        return None
+    url = request.url.removesuffix("/") + "/**" if is_folder else request.url
+    doubt = f"This takes only {suffix} files, to leave out {some(notes)}."
+    return replace(request, url=url + "/*" * url.endswith("**") + suffix, doubts=(*request.doubts, doubt))
+
+
+def _feed_text(request: _Request, name: str, everyone: list[SampledFiles], reports: list[Report]) -> ConfigText:
+    draft, count = ConfigText(), sum(len(one.samples) for one in everyone)
+    files = counted(sum(len(one.files) for one in everyone), "file")
+    draft.lines += [f"# Drafted from {count} of {files}.", f"[feeds.{name}]"]
+    for doubt in [*request.doubts, *(_supplier_doubts(everyone, reports) if reports else ())]:
+        draft.doubt("source", doubt)
+    draft.set("source", {"url": request.url, **request.access} if request.access else request.url)
+    if reports:
+        write_supplier_feed(draft, name, reports[0], everyone)
+    else:
+        write_plain_feed(draft, name, everyone[0])
+    return draft
+
+
+def _draft(request: _Request, scratch: Path) -> Draft:
+    opened, everything = _listed(request.url, request.access, request.config)
+    if narrowed := _without_readme(request, [one.file for one in everything]):
+        return _draft(narrowed, scratch)
     listed = everything
-    layout = None if SUPPLIER.search(url) else find_layout(url, [one.file for one in listed])
+    layout = None if SUPPLIER.search(request.url) else find_layout(request.url, [one.file for one in listed])
     if layout:
         listed = [replace(one, supplier=layout.suppliers[one.file]) for one in listed if one.file in layout.suppliers]
-
-    with tempfile.TemporaryDirectory(prefix="appendload-") as folder:
-        everyone = sample_files(opened, listed, Path(folder))
+    fetched = fetch_files(opened, listed, scratch)
+    as_written = request
+    if layout:
+        doubts = (*request.doubts, *_layout_doubts(request.url, layout, everything, fetched))
+        as_written = replace(request, url=layout.source, doubts=doubts)
+    newest = [file for one in fetched for file in one.fetched[-3:]][:6]
+    tables = archive_tables(newest, scratch, request.read)
+    reads = {f"{request.name[:40]}_{table}": request.read | {"member": glob} for table, glob in tables.items()}
+    whole, trials, left_out, sampled_files = ConfigText(), {}, {}, set()
+    for name, read in islice((reads or {request.name: request.read}).items(), _TABLES):
+        everyone = [sample_files(one, scratch, read) for one in fetched]
         if not (sampled := [one for one in everyone if one.samples]):
-            raise DataError(everyone[0].unread[0])
+            left_out[name] = _nothing_to_sample(everyone)
+            continue
         reports = find_reports(sampled, is_vouched_for=not layout) if listed[0].supplier else []
-        if layout and len(reports) > 1 and len(reports[0].suppliers) == 1:
-            first, *others = (report.suppliers[0] for report in reports)
-            doubt = (
-                f"This feed has only the folder {supplier_names([first])}. These seem to hold other reports, as few of "
-                f"their columns match: {supplier_names(others, 20)}. Run init for each. If they are suppliers of one "
-                f"report after all, run it for {shown(layout.source, 200)}."
-            )
-            one_folder = escaped(first.supplier or "").join(SUPPLIER.split(layout.source))
-            return _draft(one_folder, name, config, access, [*doubts, doubt])
+        if layout and not tables and len(reports) > 1 and len(reports[0].suppliers) == 1:
+            url = escaped(reports[0].suppliers[0].supplier or "").join(SUPPLIER.split(layout.source))
+            doubts = (*request.doubts, _other_reports_doubt(reports, layout))
+            return _draft(replace(request, url=url, doubts=doubts), Path(tempfile.mkdtemp(dir=scratch)))
+        _check_is_new(name, request.config)
+        draft = _feed_text(as_written, name, everyone, reports)
+        trials[name] = try_draft(_parsed(draft, name), everyone, scratch)
+        _write_trial(draft, trials[name], everyone)
+        whole.lines += [""] * bool(whole.lines) + draft.lines
+        whole.doubts += [f"{name}: {doubt}" if tables else doubt for doubt in draft.doubts]
+        sampled_files |= {(one.supplier, sample.file) for one in sampled for sample in one.samples}
+    if not trials:
+        raise DataError(next(iter(left_out.values())))
+    for name in (name for name in reads if name not in trials):
+        reason = left_out.get(name, f"init drafts at most {_TABLES} tables. Run it again with --read member=NAME.")
+        whole.doubt("member", f"There is no feed for the member {shown(reads[name]['member'])}. {reason}")
+    _parsed(whole, next(iter(trials)))
+    _append(request.config, whole)
+    return Draft(
+        config=str(request.config),
+        feed=next(iter(trials)),
+        feeds=list(trials),
+        sampled=len(sampled_files),
+        unsure=whole.doubts,
+        files_tried=max(trial.files_tried for trial in trials.values()),
+        rows_loaded=sum(trial.rows_loaded for trial in trials.values()),
+        rows_refused=sum(trial.rows_refused for trial in trials.values()),
+        files_failed=len({file for trial in trials.values() for file in trial.errors}),
+    )
 
-        draft, count = ConfigText(), sum(len(one.samples) for one in sampled)
-        files = counted(sum(len(one.files) for one in everyone), "file")
-        draft.lines += [f"# Drafted from {count} of {files}.", f"[feeds.{name}]"]
-        if layout:
-            doubts, url = [*doubts, *_layout_doubts(url, layout, everything, everyone)], layout.source
-        for doubt in [*doubts, *(_supplier_doubts(everyone, reports) if reports else ())]:
-            draft.doubt("source", doubt)
-        draft.set("source", {"url": url, **access} if access else url)
-        if reports:
-            write_supplier_feed(draft, name, reports[0], everyone)
-        else:
-            write_plain_feed(draft, name, sampled[0])
-        _write_file_doubts(draft, name, everyone, Path(folder))
 
+def _append(config: Path, draft: ConfigText) -> None:
     opening = "\n" if config.exists() else 'lake = "lake"  # A folder that you own, or "s3://bucket/prefix".\n\n'
     with disk_errors(config), config.open("a", encoding="utf-8") as out:
         out.write(opening + "\n".join(draft.lines) + "\n")
-    return Draft(config=str(config), feed=name, sampled=count, unsure=draft.doubts)
 
 
-def draft_config(source: str, feed: str | None, config: Path, access: dict[str, str]) -> Draft:
-    """Adds a feed for the source's files to the config. `access` has the settings that S3 needs to reach them."""
-    return _draft(_from_config(source, config), _feed_name(source, feed, config), config, access, [])
+def draft_config(
+    source: str, feed: str | None, config: Path, access: dict[str, str], read: Mapping[str, Any] | None = None
+) -> Draft:
+    """Adds a feed for the source's files to the config, or one for each table if they are archives of several.
+
+    `access` has the settings that S3 needs to reach the files, and `read` those that the user gave for reading them.
+    """
+    request = _Request(
+        _from_config(source, config), _feed_name(source, feed, config), config, access, checked(read or {})
+    )
+    with tempfile.TemporaryDirectory(prefix="appendload-") as folder:
+        return _draft(request, Path(folder))

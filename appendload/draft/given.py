@@ -1,0 +1,78 @@
+"""The `read` settings that the user gives to `init`."""
+
+import re
+import tomllib
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from pydantic import ValidationError
+
+from appendload.config import Reading
+from appendload.errors import UsageError
+from appendload.text import printable, shown, suggestion
+
+_LISTS = ("encoding", "nulls", "widths")
+
+
+def _mistake(name: str, value: Any) -> str:
+    """What is wrong with one setting. Empty if nothing is."""
+    if name not in Reading.setting_names():
+        return f"There is no read setting {shown(name)}. {suggestion(name, Reading.setting_names())}"
+    try:
+        Reading.model_validate({name: value}).model_dump_json()
+    except ValidationError as error:
+        first = error.errors()[0]
+        reason = first["msg"].removeprefix("Value error, ").replace("Input should", "it must").replace("tuple", "list")
+        if first["type"] == "string_pattern_mismatch":
+            reason = "it must be " + ("1 to 8 ASCII characters" if name == "delimiter" else "one ASCII character")
+        return f"read.{name} cannot be {shown(value)}: {printable(reason)}."
+    except ValueError:
+        return f"read.{name} cannot be {shown(value)}: it is not valid text."
+    return ""
+
+
+def checked(read: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that have a value. Raises `UsageError` for an unknown name or a wrong value."""
+    for name, value in read.items():
+        if mistake := _mistake(str(name), value):
+            raise UsageError(mistake)
+    try:
+        valid = Reading.model_validate(dict(read)).model_dump(mode="json")
+    except ValidationError as error:
+        raise UsageError(f"read: {error.errors()[0]['msg'].removeprefix('Value error, ')}.") from None
+    return {name: valid[name] for name, value in read.items() if value is not None}
+
+
+def from_options(options: Iterable[str]) -> dict[str, Any]:
+    """The settings in options such as `header=false`. A value is TOML, or else bare text."""
+    read: dict[str, Any] = {}
+    for option in options:
+        name, equals, text = option.partition("=")
+        name = name.strip().removeprefix("read.")
+        if not equals:
+            raise UsageError(f"--read {shown(option)} needs a value. Write NAME=VALUE, as in --read records=orders.")
+        if name in read:
+            raise UsageError(f'--read has {shown(name)} twice. For several values, give a list such as \'["a", "b"]\'.')
+        meanings: list[Any] = []
+        for toml in (text, f"[{text}]") if name == "widths" else (text,):
+            with suppress(tomllib.TOMLDecodeError, RecursionError):
+                meanings.append(tomllib.loads(f"value = {toml}")["value"])
+        if name in _LISTS and text.startswith("[") and not meanings:
+            raise UsageError(
+                f"--read {name}: {shown(text)} is not a TOML list. Write it as '[\"a\", \"b\"]' or '[3, 4]'."
+            )
+        meanings.append(text)
+        if name == "delimiter":
+            meanings = ["\t" if one in ("\\t", "tab") else one for one in meanings]
+        read[name] = next((one for one in meanings if not _mistake(name, one)), meanings[0])
+    return checked(read)
+
+
+def with_option(message: str) -> str:
+    """If the message asks for a `read` setting, adds how to give that to `init`."""
+    known = Reading.setting_names()
+    names = [name for name in dict.fromkeys(re.findall(r"\bread\.([a-z_]+)", message)) if name in known]
+    if not names or "--read" in message:
+        return message
+    return f"{message} To give init a setting, add {' or '.join(f'--read {name}=VALUE' for name in names[:3])}."

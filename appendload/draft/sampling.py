@@ -1,0 +1,206 @@
+"""Reads the start of a file as text columns, with no columns declared."""
+
+import re
+import tomllib
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from pydantic import ValidationError
+
+from appendload.config import Contract, Reading, plain_name
+from appendload.draft.non_records import lines_after, set_aside
+from appendload.draft.sample import SAMPLE_ROWS, Sample
+from appendload.load.faults import BadFile, Notes
+from appendload.load.read import Cells, Headers, members
+from appendload.load.read.cells import trimmed
+from appendload.load.read.formats import FileReader
+from appendload.text import shown
+
+_MEMBERS = 40
+_ADVICE = re.compile(r"""read\.(escape|delimiter|quote|footer|skip|sheet) (?:=|to) ("(?:[^"\\]|\\.)*"|'[^']*')""")
+
+
+class NoRows(BadFile):
+    """The file has a header and nothing else, which is no fault."""
+
+
+def _headers(reader: FileReader, sample: Sample) -> list[str]:
+    """The headers that a column can be declared for: those that occur once, even if blank."""
+    headers = [header.strip() for header in reader.guess_headers()]
+    if not any(headers):
+        raise BadFile("it has no header.")
+    if not reader.file.settings.header:
+        return [f"column_{place}" for place in range(1, len(headers) + 1)]
+    while not headers[-1]:
+        headers.pop()
+    counts = Counter(headers)
+    for header, count in counts.items():
+        if count > 1:
+            what = f"the header {shown(header)}" if header else "a blank header"
+            sample.left_out.append(f"{count:,} columns with {what}. To read by position, give init --read header=false")
+    if 1 not in counts.values():
+        raise BadFile("each of its headers is there more than once. If it has no header, set read.header = false.")
+    return [header for header in headers if counts[header] == 1]
+
+
+def _batches(reader: FileReader, headers: list[str], sample: Sample, notes: Notes, **read: str) -> list[Cells]:
+    columns = {f"c{place}": {"type": "string", "aliases": [header]} for place, header in enumerate(headers)}
+    settings = {"columns": columns, "extra_columns": "ignore", "read": sample.read | read}
+    found: list[Cells] = []
+    for cells in reader.read(Headers(Contract.model_validate(settings), by_alias_only=True), notes):
+        if sum(len(earlier.lines) for earlier in found) >= SAMPLE_ROWS:
+            sample.truncated = True
+            break
+        found.append(cells)
+    return found
+
+
+def _faults(batches: list[Cells]) -> dict[int, tuple[str, str]]:
+    """The text and reason of each row that cannot be read, by its place among all the rows."""
+    found, start = {}, 0
+    for cells in batches:
+        for fault in cells.faults:
+            found[start + fault.place] = (fault.value or "") if fault.column is None else "", fault.reason
+        start += len(cells.lines)
+    return found
+
+
+def _fill(sample: Sample, headers: list[str], batches: list[Cells]) -> None:
+    for place, header in enumerate(headers):
+        absent = (pa.nulls(len(cells.lines), pa.string()) for cells in batches)
+        parts = [cells.values.get(f"c{place}", nulls) for cells, nulls in zip(batches, absent, strict=True)]
+        marks = (cells.native.get(f"c{place}") for cells in batches)
+        try:
+            texts = trimmed(pa.concat_arrays([part.cast(pa.string()) for part in parts]))
+        except pa.ArrowException:
+            sample.left_out.append(f"{shown(header)}, which holds lists, records or bytes")
+            continue
+        if header or texts.null_count < len(texts):
+            sample.texts[header] = texts
+            sample.native[header] = pa.concat_arrays(
+                [
+                    pa.repeat(part.type != pa.string(), len(part)) if own is None else own
+                    for part, own in zip(parts, marks, strict=True)
+                ]
+            )
+    if not sample.texts:
+        raise BadFile("all its columns are lists or records.")
+
+
+def _read_table(reader: FileReader, sample: Sample) -> str:
+    """Fills the sample from one plain file. Returns why its first bad row is bad."""
+    headers = _headers(reader, sample)
+    batches = _batches(reader, headers, sample, sample.notes)
+    if not batches:
+        raise NoRows("it has no rows.")
+    faults = _faults(batches)
+    short = {place for place, (_, reason) in faults.items() if "short_rows" in reason}
+    lines = pa.concat_arrays([cells.lines for cells in batches]).to_pylist()
+    if short and "short_rows" not in sample.read:
+        padded = _batches(reader, headers, sample, Notes(), short_rows="pad")
+        by_line = {line: place for place, line in enumerate(lines)}
+        padded_lines = [line for cells in padded for line in cells.lines.to_pylist()]
+        if len(by_line) == len(lines) and padded_lines[: len(lines)] == lines:
+            batches = padded
+        else:
+            short = set()
+    else:
+        short = set()
+    _fill(sample, headers, batches)
+    sample.drop_rows(set(range(len(lines), sample.rows)))
+    broken = {place: text for place, (text, _) in faults.items()}
+    end, skipped = set_aside(sample, broken)
+    if reader.format.is_text and "delimiter" in sample.notes.detected and not sample.truncated:
+        first = lines[end] if end < len(lines) else sample.notes.detected.get("footer_line")
+        sample.trailer = lines_after(reader.file.path, first) if first else []
+    # A short last row is how a file looks that was cut off.
+    short = {place for place in short if place < end - 1} - skipped
+    bad = {place for place in faults if place < end} - short - skipped
+    sample.short_rows, sample.bad_rows = len(short), len(bad)
+    sample.is_cut = end - 1 in bad and len(bad) == 1
+    sample.drop_rows(bad | skipped | set(range(end, len(lines))))
+    return f"line {lines[min(bad)]}: the row {faults[min(bad)][1]}." if bad else ""
+
+
+def _joined(parts: list[Sample]) -> Sample:
+    """The members of one archive as one sample."""
+    whole, *others = parts
+    for part in others:
+        own = {plain_name(header): header for header in part.texts}
+        for header in whole.texts:
+            found = own.get(plain_name(header))
+            texts = pa.nulls(part.rows, pa.string()) if found is None else part.texts[found]
+            marks = pa.repeat(False, part.rows) if found is None else part.native[found]
+            whole.texts[header] = pa.concat_arrays([whole.texts[header], texts])
+            whole.native[header] = pa.concat_arrays([whole.native[header], marks])
+        whole.short_rows += part.short_rows
+        whole.bad_rows += part.bad_rows
+        whole.skipped += part.skipped
+        whole.truncated |= part.truncated
+    return whole
+
+
+def _read_file(file: str, path: Path, scratch: Path, read: dict[str, Any]) -> tuple[Sample, str]:
+    parts: list[Sample] = []
+    reason = ""
+    for member in islice(members(path, file, Reading.model_validate(read), scratch, Notes()), _MEMBERS):
+        if sum(part.rows for part in parts) >= SAMPLE_ROWS:
+            parts[0].truncated = True
+            break
+        part = Sample(file, path, read=read)
+        with suppress(NoRows):
+            reason = _read_table(member.open(part.notes), part) or reason
+            parts.append(part)
+    if not parts:
+        raise NoRows("it has no rows.")
+    return _joined(parts), reason
+
+
+def _advised(message: str) -> Iterator[dict[str, Any]]:
+    """The settings that a reader's message asks for."""
+    for name, value in _ADVICE.findall(message):
+        with suppress(ValueError):
+            if setting := Reading.model_validate(tomllib.loads(f"{name} = {value}")).model_dump()[name]:
+                yield {name: setting}
+    if "read.escape" in message:
+        yield {"escape": "\\"}
+    if "could be on sheet" in message:
+        yield {"sheet": "*"}
+
+
+def list_columns(sample: Sample) -> list[str]:
+    """The headers of the JSON fields that hold arrays of objects."""
+    if sample.notes.detected.get("format") not in ("json", "jsonl"):
+        return []
+    firsts = {header: texts.drop_null()[:20].to_pylist() for header, texts in sample.texts.items()}
+    return [header for header, texts in firsts.items() if any(text.startswith('[{"') for text in texts)]
+
+
+def take_sample(file: str, path: Path, scratch: Path, read: dict[str, Any], tries: int = 3) -> Sample:
+    """Reads about `SAMPLE_ROWS` rows of the file at `path`. Raises `BadFile` if none can be read.
+
+    If the reader asks for a setting that `read` lacks, and fewer rows are bad with it, the sample has it too.
+    """
+    sample: Sample | None = None
+    try:
+        sample, message = _read_file(file, path, scratch, read)
+        failure = BadFile(f"none of its rows can be read. The first is at {message}")
+    except BadFile as error:
+        failure, message = error, str(error)
+    advice = list(_advised(message))
+    if sample and sample.rows == 1 and "records" not in sample.notes.detected and len(list_columns(sample)) == 1:
+        advice.append({"records": list_columns(sample)[0]})  # One document around the records.
+    for setting in advice if tries else ():
+        if setting.keys().isdisjoint(read):
+            with suppress(BadFile, ValidationError):
+                other = take_sample(file, path, scratch, read | setting, tries - 1)
+                if not sample or other.bad_rows < sample.bad_rows or "records" in setting:
+                    return other
+    if not sample or not sample.rows:
+        raise failure
+    return sample

@@ -1,0 +1,45 @@
+"""Tries a drafted feed on the files that were sampled."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from appendload import times
+from appendload.config import Feed
+from appendload.draft.fetch import SampledFiles
+from appendload.load import Lineage, Pipeline
+
+_TRIED_BYTES = 250 << 20
+
+
+@dataclass
+class Trial:
+    files_tried: int = 0
+    rows_loaded: int = 0
+    rows_refused: int = 0
+    errors: dict[str, str] = field(default_factory=dict)
+    """By file."""
+    warnings: dict[str, str] = field(default_factory=dict)
+    """The first of each kind, by its text without figures and values."""
+
+
+def try_draft(feed: Feed, everyone: list[SampledFiles], scratch: Path) -> Trial:
+    """Converts each fetched file as a run would, unless it is very large. Nothing is written outside `scratch`."""
+    trial, now = Trial(), times.now()
+    for one in everyone:
+        tried = [(file, path) for file, path in one.fetched if path.stat().st_size <= _TRIED_BYTES]
+        if not tried:
+            continue
+        contract = feed.of(one.supplier).contract
+        pipeline = Pipeline(contract, scratch)
+        for file, path in tried:
+            result = pipeline.convert(path, Lineage("", file, contract.time_of(file, file, now), one.supplier), scratch)
+            trial.files_tried += 1
+            trial.rows_loaded += result.rows
+            trial.rows_refused += result.rejected_rows
+            if result.error:
+                trial.errors[file] = result.error
+                continue
+            for warning in result.notes.warnings:
+                trial.warnings.setdefault(re.sub(r'".*"|[0-9]+', "", warning)[:60], f"{file}: {warning}")
+    return trial
