@@ -8,7 +8,10 @@ import openpyxl
 import pytest
 from reading import convert, error, rows
 
-from appendload.load.read import limits
+from appendload.config import Contract
+from appendload.load.faults import BadFile, Notes
+from appendload.load.read import Headers, limits, non_records
+from appendload.load.read.grid import Grid, Layout
 
 MONEY = "decimal(12,2)"
 SALES = {"name": "string", "country": "string", "sales": MONEY}
@@ -20,6 +23,8 @@ MORE = "Eni,IT,1.10\nOMV,AT,2.20\n"
 LEFT_OUT = {
     "total": TWO + ">Total,,30.75",
     "several totals": TWO + ">Total: All, --,30.75\n>Total: Video,,10.25\n>Total: Search,,20.50",
+    "a total for each currency": TWO + ">Total EUR,,10.25\n>Total GBP,,20.50",
+    "short notes": TWO + ">,,\n>(p) provisional,,\n>Quelle: Bundesamt,,",
     "subtotals": TWO + ">Subtotal,,30.75\n" + MORE + ">Subtotal,,3.30\n>Grand total,,34.05",
     "totals of groups": "A,NL,1\nB,NL,2\n>NL Total,,3\nC,GB,4\n>GB Total,,4\n>Total,,7",
     "subtotals that fill the row": "NL,Shell,1\nNL,Ahold,2\n>NL,Subtotal,3\nGB,BP,4\n>GB,Subtotal,4",
@@ -95,6 +100,7 @@ def test_only_records_load(kind, monkeypatch):
 @pytest.mark.parametrize(
     "body, setting",
     [
+        ("NL,a,10\nNL,b,20\nNL,,30\nGB,c,1\n", "skip"),
         (TWO + "Total,,99\n", "footer"),
         ("A,NL,10\nB,NL,20\nTotal,NL,30\nC,GB,1\n", "skip"),
         (TWO + ",,\nThese ones were sold in the spring.,,\n" + MORE, "skip"),
@@ -131,6 +137,34 @@ def test_totals_of_a_long_file_are_found_wherever_blocks_are_cut(block, monkeypa
     text = HEADER + f"Total,,{244825 * 9}\n" + (group + ",,244825.00\n\n") * 9 + f"Kaikki,,{244825 * 9}\n(6300 rows)\n"
     result = convert(text, SALES)
     assert len(result.values) == 6300 and len(result.notes.detected["left_out"]["total"]) == 11
+
+
+def outcome(table, size, columns):
+    notes, headers = Notes(), Headers(Contract.model_validate({"columns": columns}))
+    layout, numbered = Layout(headers, (1, list(columns)), (), notes), list(enumerate(table, 2))
+    grids = (Grid.of(numbered[at : at + size], layout.width) for at in range(0, len(table), size))
+    try:
+        return [line for cells in layout.records(grids) for line in cells.lines.to_pylist()], notes
+    except BadFile as fault:
+        return str(fault), fault.line
+
+
+def test_any_mix_of_lines_gives_one_outcome_wherever_it_is_cut(monkeypatch, seeds=range(120)):
+    monkeypatch.setattr(non_records, "EDGE_ROWS", 22)
+    odd = sorted({line.lstrip(">") for body in (LEFT_OUT | RECORDS).values() for line in body.split("\n")})
+    for seed in seeds:
+        chance, table, total = random.Random(seed), [], 0
+        for at in range(chance.choice([1, 3, 8, 70])):
+            total += (value := chance.randint(1, 999))
+            table.append(
+                [f"company {at}", "NL", str(value)] if chance.random() < 0.9 else chance.choice(odd).split(",")
+            )
+            if chance.random() < 0.1:
+                table.append([chance.choice(["", "Total", "Subtotal", "NL"]), "", str(total)])
+                total = 0
+        table += [line.split(",") for line in chance.sample(odd, chance.randint(0, 3))]
+        columns = SALES if seed % 2 else dict.fromkeys(SALES, "string")
+        assert outcome(table, chance.randint(1, 9), columns) == outcome(table, 1000, columns), seed
 
 
 def test_ordinary_random_tables_never_lose_a_row():

@@ -18,6 +18,12 @@ _TRAILER = re.compile(
 )
 _STATISTIC = re.compile(r"(average|avg|mean|median|count|min|minimum|max|maximum)\W*", re.I)
 _HEADING = re.compile(r".*:|(foot)?notes?|sources?|disclaimers?|legend|key|.* .* .*", re.I)
+_SIGNS_OF_A_NOTE = [
+    re.compile(sign)
+    for sign in (r"^[*†‡]|^[(\[]\w{1,2}[)\]]", r"^[^\W\d][^:]{1,30}:(\s|$)", r"https?://|www\.", r"( \S+){2} \w{5,}\.$")
+]
+_LOWER_CASE_WORD = re.compile(r" [a-zß-ÿ]{4}")
+_MOMENT = re.compile(r"[0-9]{1,4}([-/.])[0-9]{1,2}\1[0-9]{2,4}(.{1,4}[0-9]:[0-9]{2})?")
 _NOTE_MARK = re.compile(r"[(\[]?(?:[0-9]{1,2}|[a-z]|[*†‡]+|note [0-9]+)[)\].:]?", re.I)
 
 
@@ -77,6 +83,8 @@ def judge_trailer(line: Line, profile: Profile, records: int, sums_agree: bool) 
             return Verdict.LEFT_OUT
         if out_of_place and (one_mark or sums_agree or profile.is_sparse(line)) and line.shapes[0] is Shape.TEXT:
             return Verdict.LEFT_OUT if not profile.has_wrong_width(line) or mark.isupper() else Verdict.RECORD
+        if out_of_place and profile.is_sparse(line):
+            return Verdict.LEFT_OUT if one_mark else Verdict.UNCLEAR
         if one_mark and (out_of_place or profile.gaps(line)):
             return Verdict.LEFT_OUT if out_of_place else Verdict.UNCLEAR
     if (
@@ -122,6 +130,10 @@ def judge_remark(line: Line, profile: Profile, set_apart: bool, records: int) ->
     is_caption = first.endswith(":") and not any(value.endswith(":") for value in profile.values(line.filled[0], line))
     if is_caption and len(line.filled) == 2 and (odd or profile.is_sparse(line) or set_apart):
         return Verdict.LEFT_OUT if set_apart or odd or _REMARK.match(first) else Verdict.UNCLEAR
+    if line.filled == [0, 1] and line.shapes[1] is Shape.DATE and profile.is_sparse(line):
+        values = profile.values(1, line)
+        if values and not any(character.isdigit() for value in values for character in value):
+            return Verdict.UNCLEAR
     if not set_apart or _has_values(line, profile):
         return Verdict.RECORD
     if odd and _is_prose(line.text):
@@ -168,13 +180,19 @@ def _judge_lone(line: Line, profile: Profile, set_apart: bool, records: int) -> 
     if (named := _NAMED_VALUE.fullmatch(text)) and not any(":" in value or "=" in value for value in values if not odd):
         if set_apart or misplaced or len(re.findall("[0-9]", named[1])) >= 6 or named[1] == str(records):
             return Verdict.LEFT_OUT
-        return Verdict.UNCLEAR if place == 0 else Verdict.RECORD
+        if not _MOMENT.search(text):
+            return Verdict.UNCLEAR if place == 0 else Verdict.RECORD
     prose = _is_strange_prose(line, place, profile)
     if set_apart:
         if prose or (odd and re.search(r"[^\W\d]{3}\W* \S|^\D{6,}$", text)):
             return Verdict.LEFT_OUT
-        long = len(text.split()) > 2 * _most_words(values) + 2
-        return Verdict.UNCLEAR if long or (text[0] in "*†‡[" or text[-1] == ":") else Verdict.RECORD
+        if any(sign.search(text) and not any(map(sign.search, values)) for sign in _SIGNS_OF_A_NOTE):
+            return Verdict.UNCLEAR if profile.lone_rows_are_usual else Verdict.LEFT_OUT
+        wordy = _LOWER_CASE_WORD.search(text) and not any(map(_LOWER_CASE_WORD.search, values))
+        if wordy or len(text.split()) > 2 * _most_words(values) + 2:
+            return Verdict.UNCLEAR
+    if place == 0 and (moment := _MOMENT.search(text)) and moment.start() > 3 and not any(map(_MOMENT.search, values)):
+        return Verdict.LEFT_OUT if moment[2] or set_apart or _is_prose(text) else Verdict.UNCLEAR
     if prose and misplaced:
         return Verdict.LEFT_OUT
     return (

@@ -61,6 +61,8 @@ def setting_for(line: Line, at_end: bool) -> str:
     if words:
         start = re.sub(r"([\\.^$*+?()\[\]{}|])", r"\\\1", words[0].rstrip())
         pattern = rf"^\W*{start}" if place == next(iter(line.filled), 0) else start
+        if not label and line.numbers and not "".join(line.cells[place + 1 : place + 2]):
+            pattern += r'[^,;|\t]*[,;|\t][" ]*[,;|\t]'  # The name alone may be that of records too.
     else:
         pattern = r'^"*[,;|\t]' if place else "^" + re.escape(re.split("['\x00-\x1f]", line.cells[0])[0][:24])
     return f"read.{'footer' if at_end else 'skip'} = '{pattern}'"

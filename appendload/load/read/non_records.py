@@ -21,11 +21,11 @@ from appendload.load.read.grid_rows import Grid, may_contain
 from appendload.load.read.left_out import LeftOut, setting_for, unclear
 from appendload.load.read.shapes import Label, Line, Profile, Shape, Verdict
 from appendload.load.read.sums import Agreement, Sums
-from appendload.load.read.totals import Evidence, judge_total, may_be_total
+from appendload.load.read.totals import Evidence, judge_together, judge_total, may_be_total
 from appendload.load.read.under_header import is_rule, judge_units
 
 EDGE_ROWS = 500  # How many last rows can be a footer, and how many first rows a total above them is checked against.
-_PROFILED_ROWS = 30
+_PROFILED_ROWS = 20
 _SEARCHED_COLUMNS = 12
 _LABEL_COLUMNS = 3
 _STEMS = ("otal", "OTAL", "umme")  # They find a total that fills every column. Its gaps find any other.
@@ -302,10 +302,17 @@ class RecordFilter:
         at_end: list[Verdict] = []
         kinds: list[str] = []
         apart: list[bool] = []
-        for line in tail:
+        shared: dict[int, Verdict] = {}
+        for at, line in enumerate(tail):
+            if line.index not in shared and (
+                run := list(takewhile(lambda one: one.label[0] and one.numbers, tail[at:]))
+            ):
+                verdict = judge_together(run, profile, self._sums.add_up_to_all(run))
+                shared |= {one.index: verdict for one in run}
             records = self._sums.records_before(line)
             set_apart = set_apart or (line.after_blank and records > 0)
             middle, total, sums = self._judge_total(line, None)
+            total = max(total, shared.get(line.index, Verdict.RECORD))
             total = max(total, footer.judge_after_total(line, profile) if under_total else total)
             remark = max(
                 footer.judge_remark(line, profile, set_apart, records),

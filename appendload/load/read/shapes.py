@@ -1,7 +1,6 @@
 """What a table's records look like, so that a line that is not one stands out."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
@@ -22,7 +21,8 @@ _PLACEHOLDERS = {"", "-", "--", "–", "—", "na", "n/a", "#n/a", "null", "none
 _TOTAL = r"(?:totals?|totale[ns]?|totaal|totalt|totaux|sum|summe|summa|suma|somme|gesamt|insgesamt|итого|合計|合计)"
 _PLAIN_TOTAL = re.compile(
     rf"\W*(?:(?:sub|grand|overall|sous|zwischen|gesamt|end)[-_ ]?{_TOTAL}(?:\W*$|:| for | - )|{_TOTAL} ?:"
-    rf"|{_TOTAL} (?:général|general|geral|for )|(?:gesamt|teil)ergebnis\W*$|小計|小计)|.* sub-?totals?\W*$|sub-?total ",
+    rf"|{_TOTAL} (?:général|general|geral|for )|(?:gesamt|teil)ergebnis\W*$|小計|小计)"
+    r"|.{0, 60} sub-?totals?\W*$|sub-?total ",
     re.I,
 )
 _BARE_TOTAL = re.compile(rf"\W*{_TOTAL}\W*", re.I)
@@ -80,13 +80,11 @@ class Line:
     number: int
     cells: list[str]
     shapes: list[Shape]
+    filled: list[int]
+    """The places of its cells that are not empty."""
     width: int
     """How many cells the file gave it."""
     after_blank: bool
-
-    @cached_property
-    def filled(self) -> list[int]:
-        return [place for place, shape in enumerate(self.shapes) if shape is not Shape.EMPTY]
 
     @cached_property
     def numbers(self) -> list[int]:
@@ -106,6 +104,12 @@ class Line:
     @property
     def text(self) -> str:
         return " ".join(cell for cell in self.cells if cell)
+
+
+def _is_labelled_with_gaps(line: Line, count: int) -> bool:
+    return len(line.filled) < count and any(
+        _PLAIN_TOTAL.match(cell) or _BARE_TOTAL.fullmatch(cell) for cell in line.cells[:3]
+    )
 
 
 class Profile:
@@ -134,28 +138,31 @@ class Profile:
         early = [line.shapes for line in lines[:unbroken]]
         alike = [line for line in lines if line.index < unbroken or line.shapes in early]
         well_filled = [line for line in alike if len(line.filled) > 1 and line.width >= count] or alike
-        records = [line for line in well_filled if line.label[0] < Label.BARE or len(line.filled) == count] or lines
+        records = [line for line in well_filled if not _is_labelled_with_gaps(line, count)] or lines
         self._last = [records.pop()] if whole and len(records) > 1 and records[-1] is lines[-1] else []
         self.records = records
         self.lone_rows_are_usual = any(len(line.filled) == 1 for line in lines[: records[-1].index if records else 0])
-        self.shapes = [self._column_shape(place, kinds.get(place, "string")) for place in range(count)]
+        shapes = [[line.shapes[place] for line in records] for place in range(count)]
+        self.shapes = [self._column_shape(place, kinds.get(place, "string"), shapes[place]) for place in range(count)]
         self.number_columns = [place for place in range(count) if self.shapes[place] is Shape.NUMBER]
-        self.usual = [place for place in range(count) if 2 * len(self.values(place)) >= max(len(records), 1)]
+        self.usual = [place for place, seen in enumerate(shapes) if 2 * seen.count(Shape.EMPTY) <= len(records) > 0]
         """The columns that most records fill."""
 
-    def _column_shape(self, place: int, kind: str) -> Shape:
+    def _column_shape(self, place: int, kind: str, shapes: list[Shape]) -> Shape:
         if kind in NUMBER_KINDS:
             return Shape.NUMBER
-        seen = Counter(line.shapes[place] for line in self.records if line.shapes[place] is not Shape.EMPTY)
+        seen = [shape for shape in shapes if shape is not Shape.EMPTY]
         if kind in TIME_KINDS:
-            return Shape.TEXT if 2 * seen[Shape.TEXT] > seen.total() + 1 else Shape.DATE
-        if 2 * seen[Shape.TEXT] == seen.total() > 0:
-            seen.update(line.shapes[place] for line in self._last)
-        return next((shape for shape, count in seen.items() if 2 * count > seen.total()), Shape.TEXT)
+            return Shape.TEXT if 2 * seen.count(Shape.TEXT) > len(seen) + 1 else Shape.DATE
+        if 2 * seen.count(Shape.TEXT) == len(seen) > 0:
+            seen += [line.shapes[place] for line in self._last]
+        return next((shape for shape in (Shape.NUMBER, Shape.DATE) if 2 * seen.count(shape) > len(seen)), Shape.TEXT)
 
     def shape_of(self, cell: str) -> Shape:
         if len(cell) < 40 and cell.lower() in self._nulls:
             return Shape.EMPTY
+        if cell.replace(".", "", 1).isdecimal() and cell.isascii():
+            return Shape.NUMBER
         if _DATE.match(cell):
             return Shape.DATE
         # A workbook's unusable cell, such as a formula that was never worked out, starts with a NUL.
@@ -163,7 +170,9 @@ class Profile:
 
     def line(self, index: int, number: int, cells: list[str], after_blank: bool = False) -> Line:
         padded = cells + [""] * (self.count - len(cells))
-        return Line(index, number, padded, [self.shape_of(cell) for cell in padded], len(cells), after_blank)
+        shapes = list(map(self.shape_of, padded))
+        filled = [place for place, shape in enumerate(shapes) if shape is not Shape.EMPTY]
+        return Line(index, number, padded, shapes, filled, len(cells), after_blank)
 
     def values(self, place: int, but: Line | None = None) -> list[str]:
         """What the first records have in a column."""

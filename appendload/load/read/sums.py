@@ -1,5 +1,6 @@
 """Tells whether a line's figures are the sums of other rows. Nothing is added up until a line needs it."""
 
+import math
 import re
 from collections import deque
 from collections.abc import Sequence
@@ -106,6 +107,17 @@ class Sums:
                 return found
             best = found if found.digits >= best.digits else best
         return best
+
+    def add_up_to_all(self, lines: Sequence[Line]) -> bool:
+        """Whether these lines' figures in some column add up to those of all the records above them."""
+        end, figures = lines[0].index, [self.figures(line) for line in lines]
+        if len(lines) < 2 or end > self._reach or self.records_before(lines[0]) < 2:
+            return False
+        for place in figures[0]:
+            total = self._sum(place, 0, end) - self._starts[-1].sums[place]
+            if total and math.isclose(sum(one.get(place, 0) for one in figures), total, rel_tol=1e-11):
+                return True
+        return False
 
     def below(self, line: Line, end: int) -> Agreement:
         """The agreement of the table's first record with all the records after it."""

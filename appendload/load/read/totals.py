@@ -1,9 +1,13 @@
 """Weighs the evidence that a line is a total: its label, its sums and its shape. No one of them is enough."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from appendload.load.read.shapes import Label, Line, Profile, Shape, Verdict, subject_of
 from appendload.load.read.sums import Agreement
+
+_EVERYTHING = re.compile(r"\W*(all( \w+)?|alle|tous|todos|overall)\W*|\*", re.I)
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,7 @@ def judge_total(line: Line, profile: Profile, evidence: Evidence, at_edge: bool)
         return _judge_unlabelled(line, profile, evidence, at_edge)
     sums, neighbour = evidence.sums, evidence.neighbour
     others = [other for other in line.words if other != place and line.cells[other] != line.cells[place]]
+    others = [other for other in others if not (sums.rows and _EVERYTHING.fullmatch(line.cells[other]))]
     if label is Label.PHRASE and neighbour and subject_of(line.cells[place]) in neighbour.cells[: place + 1]:
         label = Label.PLAIN if sums.rows else label
     misplaced, cut_short = place in profile.misfits(line), profile.has_wrong_width(line)
@@ -58,6 +63,18 @@ def judge_total(line: Line, profile: Profile, evidence: Evidence, at_edge: bool)
     if sums.rows:
         return _judge_agreeing(line, profile, evidence, at_edge, bool(others), repeats)
     return Verdict.RECORD if others else _judge_differing(line, evidence, at_edge)
+
+
+def judge_together(lines: Sequence[Line], profile: Profile, add_up: bool) -> Verdict:
+    """Judges last lines that all have labels, such as a total for each currency.
+
+    `add_up` says that between them they have the sum of the records.
+    """
+    if len(lines) < 2:
+        return Verdict.RECORD
+    if all(profile.gaps(line) for line in lines) and profile.records[0].index < lines[0].index:
+        return Verdict.LEFT_OUT if add_up else Verdict.UNCLEAR
+    return Verdict.UNCLEAR if add_up and len({line.cells[line.label[1]][:5] for line in lines}) == 1 else Verdict.RECORD
 
 
 def _judge_plain(
@@ -94,7 +111,7 @@ def _judge_agreeing(
     has_own_id = line.shapes[0] in (Shape.NUMBER, Shape.DATE)
     if (gaps or not (has_others or has_own_id)) and (sums.digits >= 4 or (bare and at_edge and sums.in_all_columns)):
         return Verdict.LEFT_OUT
-    if sums.largest >= 10 or sums.digits > 1:
+    if sums.largest >= 10 or sums.digits > 1 or (bare and has_others and line.label[1] > 0):
         return Verdict.UNCLEAR
     return Verdict.DOUBTFUL if bare else Verdict.RECORD
 
@@ -104,7 +121,7 @@ def _judge_differing(line: Line, evidence: Evidence, at_edge: bool) -> Verdict:
     sums, gaps = evidence.sums, evidence.rare_gaps
     more = line.after_blank or evidence.after_totals or not sums.known
     if line.label[0] is Label.PHRASE:
-        return Verdict.UNCLEAR if at_edge and gaps and more else Verdict.RECORD
+        return Verdict.UNCLEAR if at_edge and gaps and (more or 0 in gaps) else Verdict.RECORD
     if line.shapes[0] in (Shape.NUMBER, Shape.DATE) and not gaps:
         return Verdict.RECORD
     if not at_edge:
@@ -122,7 +139,8 @@ def _judge_unlabelled(line: Line, profile: Profile, evidence: Evidence, at_edge:
     """A line with no label, or with one in words that are not known here."""
     sums, gaps, misplaced = evidence.sums, evidence.rare_gaps, profile.misfits(line)
     if not sums.rows or not (sums.in_all_columns or sums.digits >= 5):
-        return Verdict.RECORD
+        in_place_of_date = misplaced == [0] and profile.shapes[0] is Shape.DATE
+        return Verdict.UNCLEAR if at_edge and gaps and in_place_of_date and evidence.records else Verdict.RECORD
     if sums.rows == 1:
         return Verdict.LEFT_OUT if gaps and evidence.after_totals and sums.digits >= 3 else Verdict.RECORD
     if not gaps and not misplaced:
@@ -131,8 +149,12 @@ def _judge_unlabelled(line: Line, profile: Profile, evidence: Evidence, at_edge:
         )
     if sums.digits >= 4 or (gaps and (misplaced or evidence.after_totals)):
         return Verdict.LEFT_OUT
+    # A subtotal often has only the name of its group.
+    names_group = evidence.neighbour is not None and all(
+        line.cells[at] in evidence.neighbour.cells for at in line.words
+    )
     if sums.largest < 10 and sums.digits < 2:
-        return Verdict.DOUBTFUL if at_edge and gaps and not line.words else Verdict.RECORD
-    if not line.words or line.after_blank:
-        return Verdict.LEFT_OUT if at_edge else Verdict.UNCLEAR
-    return Verdict.UNCLEAR if at_edge else Verdict.DOUBTFUL
+        return Verdict.UNCLEAR if gaps and not line.words else Verdict.RECORD
+    if not line.words or (line.after_blank and at_edge):
+        return Verdict.LEFT_OUT
+    return Verdict.UNCLEAR if at_edge or names_group or line.after_blank else Verdict.DOUBTFUL
