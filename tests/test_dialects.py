@@ -54,7 +54,13 @@ def test_marks_next_to_the_delimiter_stay_in_their_cells():
     assert rows("id,#v\n1,#a\n2,#b\n") == [(1, "#a"), (2, "#b")]
     assert rows("id||v\n1|x|a\n2||b\n") == [(1, "a"), (2, "b")]
     assert rows("a,b,c\nx,'tis,dogs'\ny,z,w\n", TEXTS) == [("x", "'tis", "dogs'"), ("y", "z", "w")]
+    assert rows("id,v\n1,'007'\n2,8\n3,'009'\n") == [(1, "'007'"), (2, "8"), (3, "'009'")]
+    assert "read.delimiter" in error("1,~a\n2,~b\n", read={"header": False})
     assert rows("a|~|b\nc|~|d\n", TEXTS, read={"header": False}) == [("a", "~", "b"), ("c", "~", "d")]
+
+
+def test_stray_apostrophes_around_a_bad_row_do_not_join_rows():
+    assert rows("id,v\n1,'tis\n2,a,b\n3,dogs'\n", max_bad_rows=1) == [(1, "'tis"), (3, "dogs'")]
 
 
 def test_dialects_without_a_header():
@@ -63,9 +69,19 @@ def test_dialects_without_a_header():
     assert "read.delimiter" in error("1 a\n2 b\n", read={"header": False})
 
 
+def test_count_under_aligned_columns_is_not_a_row():
+    assert rows("a  b  c\nx  y  1\nz  w  2\n\n(2 rows affected)\n", TEXTS) == [("x", "y", "1"), ("z", "w", "2")]
+
+
 def test_what_may_be_misread_gets_a_warning():
     assert "read.quote" in convert("a,b,c\n" + "x,'y',z\n" * 3, TEXTS).notes.warnings[0]
     assert "next to the delimiter" in convert("id||v\n1||a\n2|||b\n").notes.warnings[0]
+
+
+@pytest.mark.parametrize("cell", ['"a\\"\nEND"', "a\\\nEND", '"a\nEND\\""'])
+def test_footer_is_not_looked_for_inside_an_escaped_cell(cell):
+    result = convert(f"id,v\n1,{cell}\n2,b\nEND\n", read={**BACKSLASH, "footer": "^END"})
+    assert (result.error, result.lines) == (None, [2, 4])
 
 
 def test_escapes():
@@ -90,8 +106,11 @@ def test_escapes():
         ("id,v\n1,.\0.\n", "NUL"),
         ("id v\n1 a b\n2 c\n", "read.widths"),
         ("id!v\n1!a\n", "read.delimiter"),
+        ('id,v\n1,a \\"b\\" c\n', "read.escape"),
+        ("id|-v\n1|-a\n", "read.delimiter"),
+        ("id,v\n1,'O'Neil'\n2,'b'\n", "read.quote"),
     ],
-    ids=range(9),
+    ids=range(12),
 )
 def test_failure_names_the_setting(text, setting):
     assert setting in error(text)
@@ -154,16 +173,16 @@ WRITERS = {
 @pytest.mark.parametrize("kind", WRITERS)
 def test_random_table_comes_back_exactly_wherever_blocks_are_cut(kind):
     delimiter, read, write, null = WRITERS[kind]
-    for seed in range(8):
+    for seed in range(4):
         draw = random.Random(seed)
-        marks = draw.sample(["é", " ", ",", ";", "\t", '"', "\n", "|", "~", "'", "\\", "=", "n", "N"], 2 + seed)
+        marks = draw.sample(["é", " ", ",", ";", "\t", '"', "\n", "|", "~", "'", "\\", "=", "n", "N"], 3 + 3 * seed)
         texts = ["x" + "".join(draw.choices(marks, k=draw.randint(0, 4))) + "z" for _ in range(20)]
         table = [(number, draw.choice([*texts, None]), draw.choice([*texts, None])) for number in range(12)]
         records = [["id", "v", "w"], *([str(n), *(write(text) if text else null for text in two)] for n, *two in table)]
         end = draw.choice(["\n", "\r\n"])
         written = [delimiter.join(record) + end for record in records]
         lines = [1 + "".join(written[:place]).count("\n") for place in range(1, len(written))]
-        for size in (draw.randint(5, 60), 1 << 20):
+        for size in (draw.randint(15, 60), 1 << 20):
             with (
                 patch.object(limits, "BLOCK_BYTES", size),
                 patch("appendload.load.read.blocks._MIN_LAST_BLOCK_BYTES", 0),

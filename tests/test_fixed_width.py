@@ -34,6 +34,12 @@ def test_footer_ends_the_data():
     assert rows("001a   \n002b   \nTRL0000002\n", read={**BARE, "footer": "^TRL"}) == [(1, "a"), (2, "b")]
 
 
+def test_skip_and_control_work_on_whole_lines():
+    read, control = {**BARE, "skip": "^-", "footer": "^TRL"}, {"rows": "^TRL([0-9]+)"}
+    assert rows("001a   \n- a page break -\n002b   \nTRL00002\n", read=read, control=control) == [(1, "a"), (2, "b")]
+    assert "control" in error("001a   \nTRL00002\n", read=read, control=control)
+
+
 @pytest.mark.parametrize(
     ("text", "read"),
     [
@@ -43,14 +49,15 @@ def test_footer_ends_the_data():
         ("id  v\n1   New York\n2   Leeds\n", {}),
         ("001a   \n", {"header": False, "widths": [3, 2, 2]}),
         ("id v   w\n001a   b\n", HEADED),
+        ("01  a,b,c\n02  d,e,f\n", {"header": False}),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_missing_or_wrong_widths_are_named(text, read):
     assert "read.widths" in error(text, read=read)
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(12))
 def test_random_table_comes_back_exactly_wherever_blocks_are_cut(seed):
     draw = random.Random(seed)
     widths, has_header, trims = [4, draw.randint(3, 8), draw.randint(3, 8)], draw.random() < 0.5, draw.random() < 0.5

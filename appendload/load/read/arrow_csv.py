@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from appendload.load.read.blocks import Block
-from appendload.load.read.cells import as_array, trimmed
+from appendload.load.read.cells import as_array, bytes_of, trimmed
 from appendload.load.read.dialect import Dialect
 
 
@@ -53,13 +53,17 @@ def split_columns(block: Block, dialect: Dialect, width: int) -> list[pa.Array] 
 def values_of(columns: list[pa.Array], block: Block, dialect: Dialect) -> list[pa.Array]:
     """The columns trimmed, and with escapes, `="02134"` and a lone NUL resolved."""
     marks = [mark for mark in (dialect.escape, "\0") if mark and mark.encode() in block.text]
-    has_formulas = bool(dialect.quote) and b"=" in block.text and b'="' in block.text
+    has_formulas = bool(dialect.quote) and b"=" in block.text and b'"' in block.text
     if not marks and not has_formulas:
         return [trimmed(column, none_empty=True) for column in columns]
-    return [trimmed(_resolved(column, marks, has_formulas, dialect)) for column in columns]
+    return [_resolved(column, marks, has_formulas, dialect) for column in columns]
 
 
 def _resolved(column: pa.Array, marks: list[str], has_formulas: bool, dialect: Dialect) -> pa.Array:
+    text = bytes(bytes_of(column))
+    marks, has_formulas = [mark for mark in marks if mark.encode() in text], has_formulas and b'"' in text
+    if not marks and not has_formulas:
+        return trimmed(column, none_empty=True)
     special = pa.repeat(False, len(column))
     for mark in marks:
         special = pc.or_(special, pc.match_substring(column, mark).fill_null(False))
@@ -71,7 +75,7 @@ def _resolved(column: pa.Array, marks: list[str], has_formulas: bool, dialect: D
             column = pc.if_else(simple, pc.utf8_slice_codeunits(column, 2, -1), column)
             special = pc.or_(special, pc.and_not(starts, simple))
     if not special.true_count:
-        return column
+        return trimmed(column)
     distinct = column.filter(special).dictionary_encode()
     values = pa.array([dialect.splitter.value(cell) for cell in distinct.dictionary.to_pylist()], pa.string())
-    return pc.replace_with_mask(column, special, values.take(distinct.indices))
+    return trimmed(pc.replace_with_mask(column, special, values.take(distinct.indices)))

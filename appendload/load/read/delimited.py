@@ -2,6 +2,7 @@
 
 import codecs
 import io
+from collections import deque
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -14,7 +15,7 @@ from appendload.config import Reading
 from appendload.load.faults import BadFile, Notes
 from appendload.load.read import limits
 from appendload.load.read.arrow_csv import split_columns, values_of
-from appendload.load.read.blocks import Block, blocks
+from appendload.load.read.blocks import Block
 from appendload.load.read.cells import Cells
 from appendload.load.read.dialect import Dialect, too_long
 from appendload.load.read.dialect_evidence import column_in_apostrophes
@@ -25,7 +26,7 @@ from appendload.load.read.grid import Grid, Layout, Row
 from appendload.load.read.guess_header import guess_header
 from appendload.load.read.header import Headers
 from appendload.load.read.misreads import BlockWatch, with_causes
-from appendload.load.read.text_footer import end_of_data, without_footer
+from appendload.load.read.text_footer import data_blocks
 from appendload.text import shown
 
 _SAMPLE_LINES = limits.LINES_ABOVE_HEADER + 120
@@ -62,16 +63,21 @@ def read_delimited(path: Path, headers: Headers, notes: Notes) -> Iterator[Cells
         watch = BlockWatch(dialect, headers.contract.read, notes)
         if header:
             layout.note_titles([(at + 1, dialect.first_row([lines[at]])[0]) for at in range(header[0] - 1)])
-        start = file.seek(len("".join(lines[:above]).encode()), io.SEEK_CUR)
-        end = end_of_data(file, layout, dialect, above + 1)
-        file.seek(start)
-        for block in blocks(file, end, dialect, above + 1):
-            if block.last and layout.contract.read.footer is None:
-                block = without_footer(block, layout, dialect)
-            watch.see(block)
-            yield from with_causes(
-                layout.records(_grids(block, layout, dialect)), block, dialect, headers.contract.read
-            )
+        file.seek(len("".join(lines[:above]).encode()), io.SEEK_CUR)
+        uneven: deque[Block] = deque()  # The blocks whose rows may be rejected for their width, and have not come yet.
+
+        def grids(found: Iterator[Block]) -> Iterator[Grid]:
+            for block in found:
+                watch.see(block)
+                for grid in _grids(block, layout, dialect):
+                    if (grid.uneven or layout.width > layout.column_count) and not (uneven and uneven[-1] is block):
+                        uneven.append(block)
+                    yield grid
+
+        for cells in layout.records(grids(data_blocks(file, layout, dialect, lines[:above]))):
+            while uneven and uneven[0].first_line + uneven[0].line_count <= cells.lines[0].as_py():
+                uneven.popleft()
+            yield with_causes(cells, uneven, dialect, headers.contract.read)
         watch.finish()
 
 

@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice, pairwise
+from itertools import islice, pairwise, takewhile
+from string import punctuation
 
 from appendload.load.read.dialect import Dialect
 from appendload.load.read.grid import filled_width
@@ -60,6 +61,24 @@ def is_long_delimiter(long: Dialect, short: Dialect, header: str, data: Sequence
     return width > 1 and (fit >= short_fit or (width > 2 and len(set(long.delimiter)) > 1 and fit * 2 >= short_fit))
 
 
+def delimiter_with_mark(dialect: Dialect, header: Sequence[str], data: Sequence[str]) -> str | None:
+    """The delimiter with a mark that is next to it everywhere, in the header too, and so may be a part of it."""
+    names = header[: filled_width(header)]
+    if len(names) < 2 or not names[0] or not names[1]:
+        return None
+    # Headers and values often start with these.
+    ordinary = "$%_()[]'\"." + ("#@" if len(names) == 2 else "")
+    for mark, joined in (
+        (names[1][0], dialect.delimiter + names[1][0]),
+        (names[0][-1], names[0][-1] + dialect.delimiter),
+    ):
+        if mark in punctuation and mark not in ordinary:
+            lines = [dialect.delimiter.join(names), *(line for line in data[:100] if dialect.delimiter in line)]
+            if len(lines) > 1 and all(line.count(joined) == line.count(dialect.delimiter) for line in lines):
+                return joined
+    return None
+
+
 def with_spacing(dialect: Dialect, header: str, data: Sequence[str], width: int) -> Dialect:
     """Where a space is the delimiter, settles whether two of them are a blank cell or only line the columns up."""
     if dialect.delimiter != " ":
@@ -72,7 +91,7 @@ def with_spacing(dialect: Dialect, header: str, data: Sequence[str], width: int)
 
 def widths_if_fixed(dialect: Dialect, header: str, data: Sequence[str]) -> list[int]:
     """The widths of columns that line up under the header, if splitting at spaces would give other cells."""
-    texts = [text.rstrip() for text in (header, *data[:100]) if text.strip()]
+    texts = [text.rstrip() for text in (header, *takewhile(str.strip, data[:100]))]
     if any(len(text) > 10_000 or (dialect.quote and dialect.quote in text) for text in texts):
         return []
     used = {at for text in texts for at, character in enumerate(text) if character != " "}
@@ -97,6 +116,9 @@ def with_quote(dialect: Dialect, header: Sequence[str], data: Sequence[str], wid
     single, bare = replace(dialect, quote="'"), replace(dialect, quote="")
     if any(map(_in_apostrophes, bare.first_row(header)[0])) or (header and header[0].count("'") > 1 < len(header)):
         return single
+    rows = [cells[:width] for _, cells in bare.rows(data, 1) if len(cells) >= width]
+    if _all_text_in_apostrophes(rows):
+        return single
     edge, cell = re.escape(dialect.delimiter_byte), rb"'(?:[^']|'')*+'"
     text = dialect.masked("".join([*header, *data]).encode())
     enclosed = re.compile(rb"(?<![^%s\r\n]) *+%s *?(?![^%s\r\n])" % (edge, cell, edge))
@@ -105,20 +127,31 @@ def with_quote(dialect: Dialect, header: Sequence[str], data: Sequence[str], wid
     stray = re.search(rb"(?<![^%s\r\n]) *+'" % edge, rest)
     if stray and (len(data) < 100 or rest.count(b"\n", stray.start()) > 5):
         return dialect
+    if fitting_rows(single, data, width) < fitting_rows(dialect, data, width):  # Stray apostrophes would join rows.
+        return dialect
     misfits = [
         sum(
             filled_width(cells) > 0 and not filled_width(cells) <= width <= len(cells) for _, cells in one.rows(data, 1)
         )
-        for one in (single, bare)
+        for one in (single, dialect)
     ]
     if misfits[0] != misfits[1]:
         return single if misfits[0] < misfits[1] else dialect
-    rows = [cells for _, cells in bare.rows(data, 1) if len(cells) >= width]
-    texts = [cell for cells in rows for cell in cells if cell.strip() and (_in_apostrophes(cell) or not is_value(cell))]
-    if len(texts) > 1 and all(map(_in_apostrophes, texts)):
-        return single
-    doubled = any(_in_apostrophes(cell) and "''" in cell.strip()[1:-1] for cell in texts)
+    doubled = any(_in_apostrophes(cell) and "''" in cell.strip()[1:-1] for cells in rows for cell in cells)
     return single if doubled and b"'" not in rest else dialect
+
+
+def _all_text_in_apostrophes(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether two cells or more start and end in one, and the others are numbers or times in columns of their own."""
+    cells = [(place, cell.strip()) for row in rows for place, cell in enumerate(row) if cell.strip()]
+    enclosed = [place for place, cell in cells if len(cell) > 1 and cell[0] == cell[-1] == "'"]
+    others, places = (
+        [(place, cell) for place, cell in cells if not (len(cell) > 1 and cell[0] == cell[-1] == "'")],
+        set(enclosed),
+    )
+    return len(enclosed) > 1 and all(
+        is_value(cell) and not (place in places and re.search("[0-9]", cell)) for place, cell in others
+    )
 
 
 def column_in_apostrophes(dialect: Dialect, data: Sequence[str]) -> str | None:
@@ -128,7 +161,7 @@ def column_in_apostrophes(dialect: Dialect, data: Sequence[str]) -> str | None:
     rows = [cells for _, cells in dialect.rows(data, 1) if len(cells) > 1]
     for place in range(max(map(len, rows), default=0)):
         cells = [row[place] for row in rows if place < len(row) and row[place].strip()]
-        if len(cells) > 2 and all(map(_in_apostrophes, cells)):
+        if len(cells) > 1 and all(map(_in_apostrophes, cells)):
             return cells[0]
     return None
 
@@ -136,6 +169,8 @@ def column_in_apostrophes(dialect: Dialect, data: Sequence[str]) -> str | None:
 def _may_be_single_quoted(dialect: Dialect, lines: Sequence[str]) -> bool:
     text = "".join(lines)
     if dialect.quote != '"' or "'" not in text or "'" in dialect.delimiter or dialect.escape == "'":
+        return False
+    if not text.startswith("'") and not any(before + "'" in text for before in (dialect.delimiter, *"\r\n ")):
         return False
     start = rf"(?:^|\r|{re.escape(dialect.delimiter)}) *+"
     if not re.search(start + "'", text, re.M):

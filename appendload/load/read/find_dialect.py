@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from appendload.config import Reading
@@ -11,6 +12,7 @@ from appendload.load.read import limits
 from appendload.load.read.dialect import Dialect
 from appendload.load.read.dialect_evidence import (
     DELIMITERS,
+    delimiter_with_mark,
     fitting_rows,
     is_long_delimiter,
     long_delimiters,
@@ -75,6 +77,8 @@ def find_header(lines: Sequence[str], headers: Headers) -> tuple[Dialect, Row | 
         if len(cells) > len(dialect.widths):
             raise BadFile(f"the header {dialect.why_uneven(top[0])}. Correct that setting.", number)
         return dialect.fitted_to(data, read), found.header, data_start
+    if len(dialects) > 1 and found.score > 1 and (longer := delimiter_with_mark(dialect, cells, data)):
+        raise BadFile(f"the delimiter could be {dialect.delimiter!r} or {longer!r}. Set read.delimiter.", number)
     dialect = with_spacing(dialect, top[0], data, sum(bool(cell.strip()) for cell in cells))
     if dialect.aligned and not read.delimiter and (widths := widths_if_fixed(dialect, top[0], data)):
         raise BadFile(
@@ -140,22 +144,28 @@ def _without_header(dialects: list[Dialect], lines: Sequence[str], headers: Head
     filled = [line for line in lines if line.strip()]
     detecting = len(dialects) > 1 and width > 1
     longs = long_dialects(dialects[0], filled) if detecting else []
-    choices = [*longs, *dialects] if detecting else dialects[:1]
+    # Of dialects that fit equally well, the first is taken. `~|` is a delimiter, but `,~` is a comma and then text.
+    unusual = [one for one in longs if not set(one.delimiter) & set(",;\t")]
+    usual = [one for one in longs if one not in unusual and len(set(one.delimiter)) > 1]
+    choices = [*unusual, *dialects, *usual] if detecting else dialects[:1]
     choices = [with_quote(with_spacing(one, "", lines, width), [], lines, width) for one in choices]
     if not detecting:
         return choices[0]
     fits = {one: fitting_rows(one, lines, width) for one in choices}
     best, *others = sorted(choices, key=fits.__getitem__, reverse=True)
-    rival = next((one for one in others if fits[one] == fits[best] and one.delimiter not in best.delimiter), None)
+    tied = [one for one in others if fits[one] == fits[best] and one not in usual]
+    rival = next((one for one in tied if one.delimiter not in best.delimiter), None)
     if rival and fits[best]:
         raise BadFile(f"the delimiter could be {best.delimiter!r} or {rival.delimiter!r}. Set read.delimiter.")
     best = best if fits[best] else dialects[0]
-    if fits[best] and best.delimiter in filled[0]:
-        return best
-    unsplit = [line for line in filled[:100] if best.delimiter not in line]
-    lined_up = len({len(line.rstrip("\r\n")) for line in unsplit}) == 1 and any("  " in line for line in unsplit)
-    cannot_load = lined_up or (least > 1 and read.short_rows != "pad")
+    records = [cells for _, cells in islice(best.rows(lines, 1), 100) if filled_width(cells)]
+    unsplit = [cells[0] for cells in records if len(cells) == 1]
+    texts = [line.rstrip("\r\n") for line in filled[:100]]
+    lined_up = not fits[best] and len(set(map(len, texts))) == 1 and any("  " in text for text in texts)
+    mostly_unsplit = len(unsplit) * 2 > len(records)
+    cannot_load = least > 1 and read.short_rows != "pad"
     may_be_remarks = (read.footer or read.skip) and (fits[best] or len(unsplit) < 2)
-    if len(unsplit) * 2 > len(filled[:100]) and cannot_load and not may_be_remarks:
+    looks_fixed = lined_up and (mostly_unsplit or (cannot_load and len(texts) > 1))
+    if (looks_fixed or (mostly_unsplit and cannot_load)) and not may_be_remarks:
         raise BadFile(f"no known delimiter splits its lines into {width} cells. {NO_DELIMITER}", 1)
     return best

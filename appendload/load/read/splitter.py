@@ -11,6 +11,7 @@ csv.field_size_limit(max(csv.field_size_limit(), limits.RECORD_BYTES))
 FORMULA = r'="(?:[^"\r\n]|"")*+"'
 """A text constant, as in `="02134"`. Exports write it so that a spreadsheet keeps leading zeros."""
 _FORMULA = re.compile(FORMULA)
+_ROW_COUNT = re.compile(r"\([0-9]+ rows?\b[^()]*\)\s*")  # SQL tools write it under aligned columns. It is not cells.
 _CONTROLS = {"t": "\t", "n": "\n", "r": "\r", "b": "\b", "f": "\f", "v": "\v", "Z": "\x1a"}
 
 
@@ -39,6 +40,8 @@ class Splitter:
 
     def split(self, line: str, more: Iterator[str]) -> tuple[list[str], int]:
         """The cells of the record that starts with `line`, and its number of lines. It takes the others from `more`."""
+        if self._aligned and _ROW_COUNT.fullmatch(line):
+            return [line.strip()], 1
         if '="' not in line and "\0" not in line and not (self._escape and self._escape in line):
             if not self._quote or self._quote not in line:
                 text = line.rstrip("\r\n")
