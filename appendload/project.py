@@ -89,8 +89,9 @@ class Project:
         config: str | PathLike[str] = "appendload.toml",
         endpoint_url: str | None = None,
         profile: str | None = None,
+        read: dict[str, Any] | None = None,
     ) -> Draft:
-        """Sample a source's files, and add a feed for them to the config.
+        """Sample a source's files, add a feed for them to the config, and try it on the sample.
 
         Args:
             source: A folder, a glob or a URL.
@@ -98,9 +99,11 @@ class Project:
             config: The file to add to. It is made if need be.
             endpoint_url: For an S3 server other than AWS's.
             profile: The AWS profile that may read the source.
+            read: Settings of the feed's `read` table. They are used for sampling, and written into the draft.
 
         Returns:
-            What was written, with the guesses to check in `unsure`.
+            What was written, with the guesses to check in `unsure`, and what the sample would load. The draft is
+            written even if `rows_loaded` is 0.
 
         Raises:
             DataError: If none of the files can be read.
@@ -108,7 +111,8 @@ class Project:
         from appendload.draft import draft_config
 
         access = {"endpoint_url": endpoint_url, "profile": profile}
-        return draft_config(source, feed, Path(config), {name: value for name, value in access.items() if value})
+        given = {name: value for name, value in access.items() if value}
+        return draft_config(source, feed, Path(config), given, read)
 
     def validate(self, feed: str, file: str | PathLike[str], *, supplier: str | None = None) -> Validation:
         """Check one file against a feed's contract. Nothing is written.

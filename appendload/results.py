@@ -8,12 +8,18 @@ from typing import Any, NotRequired, TypedDict, final
 
 
 class Draft(TypedDict):
-    """What `init` wrote."""
+    """What `init` wrote, and how the sampled files fared with it."""
 
     config: str
     feed: str
+    feeds: list[str]
+    """`feed`, and the others if the files are archives of several tables."""
     sampled: int
     unsure: list[str]
+    files_tried: int
+    rows_loaded: int
+    rows_refused: int
+    files_failed: int
 
 
 class RejectedRow(TypedDict):
@@ -132,9 +138,18 @@ class RebuiltView(TypedDict):
     rebuilt: Fingerprint
 
 
+class ReadDifferently(TypedDict):
+    """A file that an earlier release loaded, and that this one reads in another way."""
+
+    file: str
+    delivery: str
+    difference: str
+
+
 class Rebuild(TypedDict):
     error: str | None
     views: list[RebuiltView]
+    read_differently: list[ReadDifferently]
 
 
 class FeedVerification(TypedDict):

@@ -193,6 +193,18 @@ def test_totals_are_neither_padded_nor_text(site, text):
     assert (draft.columns["id"], draft.outcome) == ("int", (10, 0, 0)) and "short_rows" not in draft.read
 
 
+def test_trailer_with_a_record_type_is_left_out(site):
+    draft = Drafted(site, {"a.csv": "type,id,amount\nD,1,1.50\nD,2,2.25\nD,7,2.25\nT,3,6.00\n"})
+    assert draft.outcome == (3, 0, 0) and set(draft.feed["control"]) == {"rows", "sums"}
+
+
+def test_suppliers_get_what_is_given_and_their_own_control(site):
+    files = {"acme/a.csv": sales() + "TRL,10\n", "bolt/a.csv": sales().replace(",5,", ",?,")}
+    draft = Drafted(site, files, nulls="?")
+    assert (draft.read, draft.outcome) == ({"nulls": ["?"]}, (20, 0, 0))
+    assert list(draft.feed["suppliers"]) == ["acme"] and "rows" in draft.feed["suppliers"]["acme"]["control"]
+
+
 def test_records_that_look_like_totals_stay(site):
     assert Drafted(site, {"a.csv": "name,land,sales\nShell,NL,5.00\nTotal,FR,7.00\nTotal Wine,,\n"}).outcome == (
         3,

@@ -4,12 +4,14 @@ import re
 from itertools import islice
 from pathlib import Path
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from appendload.draft.sample import Sample, all_but
 
 _TRAILER_LINES = 30
 _LABEL = re.compile(r"(sub|grand)?[ _-]?(total\w?|totaal|sum|summe)\b|total_|(trl|trailer|eof|end of)\b", re.I)
+_RECORD_TYPE = re.compile("T|TR|TRL|TRAILER|F|Z|9+")  # Where each line starts with its type.
 _WORD = re.compile(r"\W*[^\W\d_]{3}|T$")
 
 
@@ -39,6 +41,15 @@ def any_figures(text: str) -> str:
     return "[0-9]+".join(map(literal, re.split("[0-9]+", text)))
 
 
+def _is_trailer_record(label: str, others: list[str], labels_above: pa.Array) -> bool:
+    """Whether the row has a type of its own, and counts the rows above, which all have another."""
+    if not _RECORD_TYPE.fullmatch(label) or len(labels_above) < 2:
+        return False
+    types = pc.unique(labels_above).to_pylist()
+    counts_them = str(len(labels_above)) in (cell.lstrip("0") for cell in others)
+    return len(types) == 1 and label not in types and counts_them
+
+
 def set_aside(sample: Sample, broken: dict[int, str]) -> tuple[int, set[int]]:
     """Where the records end, and the places of other rows that are not records. Both are noted in the sample.
 
@@ -59,6 +70,8 @@ def set_aside(sample: Sample, broken: dict[int, str]) -> tuple[int, set[int]]:
     def is_not_a_record(place: int, is_last: bool) -> bool:
         label, *others = cells_of(place)
         filled = sum(map(bool, others))
+        if place == count - 1 and _is_trailer_record(label, others, columns[0][:place]):
+            return True
         if starts_with_figures and _WORD.match(label) and not re.match(r"[^\W\d]{1,3}[-_]?[0-9]", label):
             is_sparse = not filled or (is_last and place in broken)
             return is_sparse or bool(_LABEL.match(label) and (is_last or place in broken or "" in others))

@@ -42,9 +42,7 @@ def write_plain_feed(draft: ConfigText, name: str, sampled: SampledFiles) -> Non
     settings.write_mode(draft, rule)
     draft.set(
         "read",
-        sampled.given
-        | read_settings(draft, sampled, columns, bool(control))
-        | _conventions(draft, columns, sampled.given),
+        sampled.given | read_settings(draft, sampled, columns) | _conventions(draft, columns, sampled.given),
     )
     settings.write_control(draft, control)
     settings.write_max_bad_rows(draft, samples, columns)

@@ -5,17 +5,17 @@ from typing import Any
 from appendload.draft.columns import SampledColumn
 from appendload.draft.config_text import ConfigText
 from appendload.draft.fetch import SampledFiles
+from appendload.draft.given import with_option
 from appendload.draft.non_records import label_pattern
 from appendload.draft.sample import Sample
 from appendload.draft.sampling import list_columns
 from appendload.text import counted, shown, some
 
-_REASONS = {
-    "header": "The first row looks like a record, so columns are read by position. Rename them, but keep their order.",
-    "sheet": "Several sheets have these columns, and all are read. To read one, name it.",
-    "footer": "The last row may be a total. This leaves it out, and all that follows.",
-    "records": "The records are taken from this array.",
-}
+_NO_HEADER = "The first row looks like a record, so columns are read by position. Rename them, but keep their order."
+_ONE_COLUMN = (
+    "The files seem to have one column. If they have more, give init --read delimiter=VALUE, or --read widths=3,4 for "
+    "fixed-width text."
+)
 
 
 def _any_of(lines: list[tuple[str, Sample]]) -> str:
@@ -29,15 +29,21 @@ def _needed(draft: ConfigText, sampled: SampledFiles) -> dict[str, Any]:
     for sample in reversed(sampled.samples):
         for name in sorted(sample.read.keys() - sampled.given.keys() - read.keys()):
             read[name] = sample.read[name]
-            draft.doubt(f"read.{name}", _REASONS.get(name, f"{sample.file} cannot be read without this {name}."))
+            cause = f"Without it, {sample.file} says: {sample.asked[name]}" if sample.asked.get(name) else ""
+            doubt = f"This sets {name} to {shown(read[name])}. {cause}".strip()
+            draft.doubt(f"read.{name}", _NO_HEADER if name == "header" else doubt)
     for name in ("records", "sheet"):
         found = {str(sample.notes.detected.get(name) or "") for sample in sampled.samples}
-        # Pinning a lone sheet would only make a renamed one fail.
-        is_a_choice = name == "records" or any(
-            "sheet" in text for one in sampled.samples for text in one.notes.warnings
-        )
-        if len(found) == 1 and all(found) and is_a_choice and name not in read | sampled.given:
+        if len(found) != 1 or not all(found) or name in read | sampled.given:
+            continue
+        if name == "records":
             read[name] = found.pop()
+        # Naming a lone sheet would only make a renamed one fail.
+        elif others := [text for text in sampled.samples[-1].notes.warnings if "read.sheet" in text]:
+            read[name] = found.pop()
+            draft.doubt("read.sheet", with_option(f"This reads {shown(read[name])}; {others[0]}"))
+    if len(sampled.columns) == 1 and "delimiter" in sampled.samples[-1].notes.detected:
+        draft.doubt("read", _ONE_COLUMN)
     if lists := list_columns(sampled.samples[-1]):
         outer = (read | sampled.given).get("records")
         path = shown(f"{outer}.{lists[0]}" if outer else lists[0])
@@ -49,9 +55,7 @@ def _needed(draft: ConfigText, sampled: SampledFiles) -> dict[str, Any]:
     return read
 
 
-def read_settings(
-    draft: ConfigText, sampled: SampledFiles, columns: list[SampledColumn], has_control: bool
-) -> dict[str, Any]:
+def read_settings(draft: ConfigText, sampled: SampledFiles, columns: list[SampledColumn]) -> dict[str, Any]:
     """The `read` table, but for `date_order`, `decimal` and what the user gave. Only its doubts are written."""
     samples, read = sampled.samples, _needed(draft, sampled)
     given = sampled.given.get("nulls", [])
@@ -59,7 +63,7 @@ def read_settings(
         read["nulls"] = [*given, *nulls]
         draft.doubt("read.nulls", f"{some(map(shown, nulls))} among numbers or dates was taken for null.")
     ends = [(sample.trailer[0], sample) for sample in samples if sample.trailer]
-    if ends and "footer" not in sampled.given and (has_control or any(sample.needs_footer for sample in samples)):
+    if ends and "footer" not in sampled.given and any(sample.needs_footer for sample in samples):
         read["footer"] = _any_of(ends)
         line, sample = ends[-1]
         draft.doubt("read.footer", f"{sample.file} ends with lines that do not look like data, from {shown(line)} on.")

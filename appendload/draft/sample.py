@@ -21,6 +21,8 @@ class Sample:
     notes: Notes = field(default_factory=Notes)
     read: dict[str, Any] = field(default_factory=dict)
     """The `read` settings that it was read with: the user's, and those that it turned out to need."""
+    asked: dict[str, str] = field(default_factory=dict)
+    """For each setting that it turned out to need, the reader's message."""
     truncated: bool = False
     short_rows: int = 0
     """How many records were padded."""

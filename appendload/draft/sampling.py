@@ -22,6 +22,7 @@ from appendload.load.read.formats import FileReader
 from appendload.text import shown
 
 _MEMBERS = 40
+_BY_POSITION = "read by position: give init --read header=false, and --read skip=REGEX for the header line"
 _ADVICE = re.compile(r"""read\.(escape|delimiter|quote|footer|skip|sheet) (?:=|to) ("(?:[^"\\]|\\.)*"|'[^']*')""")
 
 
@@ -42,7 +43,7 @@ def _headers(reader: FileReader, sample: Sample) -> list[str]:
     for header, count in counts.items():
         if count > 1:
             what = f"the header {shown(header)}" if header else "a blank header"
-            sample.left_out.append(f"{count:,} columns with {what}. To read by position, give init --read header=false")
+            sample.left_out.append(f"{count:,} columns with {what}. To have them, {_BY_POSITION}")
     if 1 not in counts.values():
         raise BadFile("each of its headers is there more than once. If it has no header, set read.header = false.")
     return [header for header in headers if counts[header] == 1]
@@ -189,7 +190,8 @@ def take_sample(file: str, path: Path, scratch: Path, read: dict[str, Any], trie
     sample: Sample | None = None
     try:
         sample, message = _read_file(file, path, scratch, read)
-        failure = BadFile(f"none of its rows can be read. The first is at {message}")
+        hint = f" If the header is at fault, {_BY_POSITION}." if "cells" in message else ""
+        failure = BadFile(f"none of its rows can be read. The first is at {message}{hint}")
     except BadFile as error:
         failure, message = error, str(error)
     advice = list(_advised(message))
@@ -200,6 +202,7 @@ def take_sample(file: str, path: Path, scratch: Path, read: dict[str, Any], trie
             with suppress(BadFile, ValidationError):
                 other = take_sample(file, path, scratch, read | setting, tries - 1)
                 if not sample or other.bad_rows < sample.bad_rows or "records" in setting:
+                    other.asked |= dict.fromkeys(setting, message)
                     return other
     if not sample or not sample.rows:
         raise failure

@@ -108,7 +108,7 @@ class _SupplierFeed:
         for name, own in typed.items():
             own.name = name
         control = find_control(supplier.samples, list(typed.values()))
-        read = read_settings(table, supplier, list(typed.values()), bool(control))
+        read = read_settings(table, supplier, list(typed.values()))
         table.set("read", read | _conventions(table, typed))
         settings.write_control(table, control)
         settings.write_max_bad_rows(table, supplier.samples, list(self.columns))

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from appendload.config import Contract
-from appendload.draft.meaning import LIKE_A_LABEL, LIKE_A_TIME, LIKE_AN_ID, LIKE_MONEY, snake_case
+from appendload.draft.meaning import LIKE_A_LABEL, LIKE_A_QUANTITY, LIKE_A_TIME, LIKE_AN_ID, LIKE_MONEY, snake_case
 from appendload.draft.number_types import FINEST, WIDEST, epoch_format, number_type
 from appendload.draft.sample import Sample
 from appendload.draft.time_formats import short_year_formats
@@ -129,7 +129,7 @@ def _has_few_faults(inferred: InferredType, name: str) -> bool:
     files_with = Counter(text for faults in inferred.faults.values() for text in {fault.value for fault in faults})
     if max(files_with.values()) > 2:
         return False  # What the supplier sends again and again is no slip.
-    return good >= 3 * len(bad) or (good >= 3 and 2 * len(inferred.faults) < len(inferred.values))
+    return good >= 3 * len(bad) - 1 or (good >= 3 and 2 * len(inferred.faults) < len(inferred.values))
 
 
 def _finished(inferred: InferredType, texts: pa.Array, name: str) -> InferredType:
@@ -149,9 +149,10 @@ def _finished(inferred: InferredType, texts: pa.Array, name: str) -> InferredTyp
 
 
 def _why_text(found: Found, texts: pa.Array, candidates: list[dict[str, Any]], nulls: set[str]) -> str:
-    """A doubt, if most of the values have another type."""
+    """A doubt, if most of the values have another type, or nearly."""
     sample, some = found[0][0], texts[:: len(texts) // 200 + 1]
     mixed = replace(sample, texts={"": some}, native={"": pa.repeat(False, len(some))})
+    nearly = ""
     for column in candidates:
         reads = (
             {"nulls": list(nulls), "decimal": mark, "date_order": order} for mark, order in ((".", "mdy"), (",", "dmy"))
@@ -161,7 +162,11 @@ def _why_text(found: Found, texts: pa.Array, candidates: list[dict[str, Any]], n
             kind = "numbers" if column["type"] in (WIDEST, FINEST, "float") else "dates or times"
             odd = f"values such as {shown(faults[0].value)}" if faults else "some values"
             return f"Many of its values are {kind}, but it is text because of {odd}. Those are not checked."
-    return ""
+        # The loader has a reason of its own for a value that it nearly reads, such as 2.50 DR.
+        near = [fault for fault in faults if not re.match("is not |has a t|has an offset|is too", fault.reason)]
+        if 2 * len(near) > len(some):
+            nearly = f"It is text, since {shown(near[0].value)} {near[0].reason}."
+    return nearly
 
 
 def infer_type(found: Found, strict: bool = False) -> InferredType:
@@ -175,7 +180,9 @@ def infer_type(found: Found, strict: bool = False) -> InferredType:
         pc.match_substring_regex(texts, _LIKE_NULL), pc.is_in(texts, pa.array(given.get("nulls", []), pa.string()))
     )
     nulls, texts = set(texts.filter(is_null).to_pylist()), texts.filter(pc.invert(is_null))
-    if not len(texts) or _share(texts, _LIKE_A_CODE) or _share(texts, _LETTERS_THEN_DIGITS) > 0.5:
+    if not len(texts) or _share(texts, _LETTERS_THEN_DIGITS) > 0.5:
+        return as_text
+    if _share(texts, _LIKE_A_CODE) and not (LIKE_MONEY.match(name) or LIKE_A_QUANTITY.search(name)):
         return as_text
     if LIKE_A_LABEL.search(name) or (LIKE_AN_ID.search(name) and _share(texts, "^[0-9]{12,}$") == 1):
         return as_text  # The next one may start with a zero or a letter.
