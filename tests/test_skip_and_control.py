@@ -43,6 +43,17 @@ def test_trailer_proves_the_file(read, form):
     assert "not a number" in result("TRL,2,lots\n").error
 
 
+def test_rows_that_share_a_line_are_told_apart():
+    table = [("id", "amount"), (1, "1.50"), ("page", 2), (2, "2.00"), ("TRL", 2)]
+    page = "<html><table>" + "".join(f"<tr><td>{a}</td><td>{b}</td></tr>" for a, b in table) + "</table></html>"
+    assert len(rows(page, AMOUNTS, "a.html", read={"skip": "^page"}, control={"rows": CONTROL["rows"]})) == 2
+
+
+def test_trailer_of_fixed_width_text():
+    settings = {"read": {"widths": [3, 6], "header": False}, "control": {"rows": "^T([0-9]+)$"}}
+    assert len(rows("  1  1.50\n  2  2.00\nT0002\n", AMOUNTS, **settings)) == 2
+
+
 def test_trailer_follows_the_decimal_mark_of_the_file():
     assert rows("id;amount\n1;1000,50\n2;233,50\nTRL;2;1.234;;\n", AMOUNTS, control=CONTROL)
     assert "adds up to 1.234" in error("id;amount\n1;1000.50\n2;233.50\nTRL;2;1.234\n", AMOUNTS, control=CONTROL)

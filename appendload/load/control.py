@@ -43,8 +43,8 @@ class ControlCheck:
                 total = reduce(_EXACT.add, map(Decimal, map(repr, values.drop_null().to_pylist())), Decimal(0))
                 self._noise[name] += (pc.sum(pc.abs(values)).as_py() or 0) * 1e-14
             else:
-                total = pc.sum(values.cast(pa.decimal256(76, getattr(values.type, "scale", 0)))).as_py() or 0
-            self._sums[name] = _EXACT.add(self._sums[name], total)
+                total = pc.sum(values.cast(pa.decimal256(76, getattr(values.type, "scale", 0)))).as_py()
+            self._sums[name] = _EXACT.add(self._sums[name], total or 0)
 
     def finish(self, converter: BatchConverter) -> None:
         """Raises `BadFile` if the trailer is missing, or if a figure differs."""

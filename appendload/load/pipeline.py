@@ -139,7 +139,7 @@ class _Conversion:
     def _convert_member(self, member: Member, out: RowGroupWriter, notes: Notes) -> None:
         reader, headers = member.open(notes), self.pipeline.headers
         converter = BatchConverter(self.contract, lambda: reader.read(headers, Notes()), notes)
-        control = self.contract.control and ControlCheck(self.contract, self.contract.control, notes)
+        control = ControlCheck(self.contract, self.contract.control, notes) if self.contract.control else None
         for cells in reader.read(headers, notes):
             stop_if_asked()
             self.rejects.check()

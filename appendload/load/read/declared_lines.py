@@ -91,17 +91,21 @@ class DeclaredLines:
             if not self.patterns:
                 yield grid
                 continue
-            if not self.by_reader:
-                rows = _rows(grid)
-                for place, (line, cells) in enumerate(rows):
-                    if self.starts_footer(line, text := _joined(cells)):
-                        self.read_controls(line, text)
-                        self._read_footer(chain(rows, chain.from_iterable(map(_rows, rest))))
-                        yield self._without_lines(grid.without(range(place, len(grid.lines))))
-                        self._finish()
-                        return
-                    self.leaves_out(line, text)
-            yield self._without_lines(grid)
+            if self.by_reader:
+                yield self._without_lines(grid)
+                continue
+            # These go by place, since the rows of a web page may all be on one line.
+            rows, places = _rows(grid), []
+            for place, (line, cells) in enumerate(rows):
+                if self.starts_footer(line, text := _joined(cells)):
+                    self.read_controls(line, text)
+                    self._read_footer(chain(rows, chain.from_iterable(map(_rows, rest))))
+                    yield grid.without([*places, *range(place, len(grid.lines))])
+                    self._finish()
+                    return
+                if self.leaves_out(line, text):
+                    places.append(place)
+            yield grid.without(places)
         self._finish()
 
     def _finish(self) -> None:

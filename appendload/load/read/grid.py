@@ -74,9 +74,9 @@ class Layout:
 
     def _records(self, grid: Grid, bad_rows: dict[int, str]) -> Cells:
         broken = dict(self._wrong_width(grid))
-        for line, reason in bad_rows.items():
+        for line in list(bad_rows):
             if (place := pc.index(grid.lines, line).as_py()) >= 0:
-                broken[place] = reason
+                broken[place] = bad_rows.pop(line)
         values = {name: grid.columns[place] for name, place in self.places.items()}
         native = {name: grid.native[place] for name, place in self.places.items()} if grid.native else {}
         if not broken:

@@ -8,7 +8,7 @@ import heapq
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby, takewhile
+from itertools import groupby, islice, takewhile
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -164,6 +164,8 @@ class RecordFilter:
         self._sums = Sums(self._profile, self._contract.read.decimal, self._notes.detected.get("delimiter"))
         texts = [place for place, shape in enumerate(self._profile.shapes) if shape is Shape.TEXT]
         self._label_columns = sorted({0, *texts[:_LABEL_COLUMNS]}) if self._profile.number_columns else []
+        usual = (place for place in self._profile.usual if place < _SEARCHED_COLUMNS)
+        self._gap_columns = [place for place in usual if not self._records_have_gaps(place)]
         for part in self._held:
             self._sums.add(part.start, part.grid)
         if self._names and not profiled[0]:
@@ -173,6 +175,11 @@ class RecordFilter:
             self._judge_units()
             while self._next < min(self._rows - 1, _PROFILED_ROWS) and self._judge_first():
                 pass
+
+    def _records_have_gaps(self, place: int) -> bool:
+        """Whether the first rows show that a gap in this column is ordinary."""
+        with_gap = (line for line in self._profile.records if not line.cells[place] and len(line.filled) > 1)
+        return len(list(islice((line for line in with_gap if not may_be_total(line, self._profile)), 2))) == 2
 
     def _judge_units(self) -> None:
         if not self._names or self._next >= self._rows - 1:
@@ -217,7 +224,7 @@ class RecordFilter:
         """Judges those of the part's rows before `end` that have a rare gap or a label."""
         if self._count < 2:
             return
-        searches = [self._with_gap(part.grid, place) for place in self._profile.usual if place < _SEARCHED_COLUMNS]
+        searches = [self._with_gap(part.grid, place) for place in self._gap_columns]
         searches += [self._with_label(part.grid, place) for place in self._label_columns]
         for place, hits in groupby(heapq.merge(*searches), key=lambda hit: hit.place):
             if part.start + place >= end:

@@ -151,7 +151,7 @@ class Profile:
     def _column_shape(self, place: int, kind: str, shapes: list[Shape]) -> Shape:
         if kind in NUMBER_KINDS:
             return Shape.NUMBER
-        seen = [shape for shape in shapes if shape is not Shape.EMPTY]
+        seen: list[Shape] = [shape for shape in shapes if shape is not Shape.EMPTY]
         if kind in TIME_KINDS:
             return Shape.TEXT if 2 * seen.count(Shape.TEXT) > len(seen) + 1 else Shape.DATE
         if 2 * seen.count(Shape.TEXT) == len(seen) > 0:
