@@ -69,6 +69,8 @@ class Contract(Settings):
             if name.lower() in seen:
                 raise ValueError(f"column {shown(name)} is declared twice; SQL names ignore case")
             seen.add(name.lower())
+        if self.control:
+            self.control.check_columns(self.columns)
         return self
 
     @property

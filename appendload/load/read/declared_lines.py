@@ -95,7 +95,8 @@ class DeclaredLines:
                 yield self._without_lines(grid)
                 continue
             # These go by place, since the rows of a web page may all be on one line.
-            rows, places = _rows(grid), []
+            rows = _rows(grid)
+            places: list[int] = []
             for place, (line, cells) in enumerate(rows):
                 if self.starts_footer(line, text := _joined(cells)):
                     self.read_controls(line, text)
