@@ -36,7 +36,8 @@ class _Walker:
             return
         yield Enter()
         fields: dict[str, Any] = {}
-        arrays, has_path, size = [], False, 0
+        arrays: list[str] = []
+        has_path, size = False, 0
         # Where converters from XML have a lone record, they write an object in place of an array.
         for path in stream.leaves(prefix, whole=None if is_document else wanted):
             is_array, on_the_way = stream.peek() == "[", f"{wanted}.".startswith(f"{path}.")

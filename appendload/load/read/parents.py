@@ -25,10 +25,11 @@ class Leave(NamedTuple):
 
 Step = Enter | Leave | tuple[int, Any]  # The last is a record with its line.
 Walk = Callable[[], Iterator[Step]]
+_MARKS = (Enter, Leave)
 
 
 def without_parents(walk: Walk) -> Records:
-    return (step for step in walk() if type(step) is tuple)
+    return (step for step in walk() if not isinstance(step, _MARKS))
 
 
 def with_parents(walk: Walk, paths: Callable[[Any], list[str]], headers: Headers | None, notes: Notes) -> Records:

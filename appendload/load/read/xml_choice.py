@@ -1,5 +1,7 @@
 """Chooses the XML elements that are the records."""
 
+from collections.abc import Callable
+
 from appendload.load.faults import ASK_SUPPLIER, BadFile, Notes
 from appendload.load.read.header import Headers
 from appendload.load.read.xml_outline import Element
@@ -10,8 +12,18 @@ def _candidates(root: Element) -> list[Element]:
     return [one for one in root.descendants() if one.repeats or not one.is_leaf]
 
 
-def _columns(element: Element, headers: Headers, repeated: bool = True) -> set[str]:
-    return set[str]().union(*map(headers.columns_for, element.fields(repeated)))
+def _columns(element: Element, headers: Headers, include: Callable[[Element], bool] = bool) -> set[str]:
+    return set[str]().union(*map(headers.columns_for, element.fields(include)))
+
+
+def _score(element: Element, headers: Headers) -> tuple[int, ...]:
+    """How many declared columns it has: outside nested lists of records, with one value each, and at all."""
+    counts: list[Callable[[Element], bool]] = [
+        lambda one: one.is_leaf or not one.repeats,
+        lambda one: not one.repeats,
+        bool,
+    ]
+    return tuple(len(_columns(element, headers, include)) for include in counts)
 
 
 def _ambiguous(found: list[Element]) -> BadFile:
@@ -34,9 +46,9 @@ def likeliest(root: Element) -> Element | None:
 
 def with_columns(root: Element, headers: Headers, notes: Notes) -> Element | None:
     """The elements that have most of the declared columns. None if the document is an empty list."""
-    scores = {one: (len(_columns(one, headers, False)), len(_columns(one, headers))) for one in _candidates(root)}
-    best = max(scores.values(), default=(0, 0))
-    if not any(best):
+    scores = {one: _score(one, headers) for one in _candidates(root)}
+    best = max(scores.values(), default=(0,))
+    if not best[0]:
         if not any(one.has_text or one.repeats or (one.attributes and one is not root) for one in root.descendants()):
             return None
         likely = likeliest(root) or root
@@ -49,7 +61,7 @@ def with_columns(root: Element, headers: Headers, notes: Notes) -> Element | Non
     if equals:
         raise _ambiguous([chosen, *equals])
     required = {name for name, column in headers.wanted.items() if not column.optional}
-    for one, (score, _) in scores.items():
+    for one, (score, *_) in scores.items():
         apart = one not in chosen.lineage and chosen not in one.lineage
         if apart and score and (one.name == chosen.name or (len(required) > 1 and required <= _columns(one, headers))):
             notes.warn(f"{shown(one.path)} also seems to hold records, and was not read. Set read.records to choose.")
@@ -61,7 +73,8 @@ def prefixes(records: Element, wanted: str) -> dict[Element, str] | None:
 
     The path may name the root, and may leave out wrappers. Fields are named by the path as it is written.
     """
-    rest, prefix, found = f"{wanted}.", "", {}
+    rest, prefix = f"{wanted}.", ""
+    found: dict[Element, str] = {}
     for one in records.lineage:
         if rest.startswith(f"{one.name}.") and not (one is records.lineage[0] and records.path == wanted != one.name):
             rest, prefix = rest[len(one.name) + 1 :], f"{prefix}{one.name}."
@@ -86,7 +99,7 @@ def at_path(root: Element, wanted: str, headers: Headers | None) -> Element | No
         return None
     if len(chosen.children) == 1 and not chosen.has_text:  # It may be a wrapper, as <lines> is around each <line>.
         inner = chosen.children[0]
-        if headers and len(_columns(inner, headers, False)) > len(_columns(chosen, headers, False)):
+        if headers and _score(inner, headers) > _score(chosen, headers):
             return inner
         if not headers and not chosen.repeats and (inner.repeats or not inner.is_leaf):
             return inner

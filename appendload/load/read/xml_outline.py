@@ -1,7 +1,7 @@
 """Surveys an XML file: which elements and attributes it has at each path, and which of them repeat."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -53,14 +53,14 @@ class Element:
         for child in self.children:
             yield from child.descendants()
 
-    def fields(self, repeated: bool = True, prefix: str = "") -> Iterator[str]:
-        """The headers that it has as a record. `repeated` includes those that one record can have several of."""
+    def fields(self, include: Callable[["Element"], bool] = bool, prefix: str = "") -> Iterator[str]:
+        """The headers that it has as a record. `include` says which descendants count."""
         if self.has_text or self.is_leaf:
             yield prefix[:-1] or self.name
         yield from (prefix + name for name in dict.fromkeys(self.attributes.values()) if name)
         for child in self.children:
-            if repeated or not child.repeats:
-                yield from child.fields(repeated, f"{prefix}{child.name}.")
+            if include(child):
+                yield from child.fields(include, f"{prefix}{child.name}.")
 
 
 def _without_prefix(tag: str) -> str:

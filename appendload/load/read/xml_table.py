@@ -29,8 +29,6 @@ class _Role:
     children: dict[str, "_Role"] = field(default_factory=dict)
     is_record: bool = False
     is_parent: bool = False
-    is_mixed: bool = False
-    """Whether it has text with elements in it. Their text is then part of its own."""
 
 
 _IGNORED = _Role()
@@ -44,7 +42,7 @@ def _role(element: Element, prefix: str, records: Element, parents: dict[Element
     if not in_record and not role.is_parent and (not parents or (element.repeats and not element.is_leaf)):
         return _IGNORED  # Another list, which may be of any size, is no field of a parent.
     if (element.has_text or element.is_leaf) and not role.is_parent:
-        role.header, role.is_mixed = prefix[:-1] or element.name, bool(element.children)
+        role.header = prefix[:-1] or element.name
     role.attributes = {tag: prefix + name for tag, name in element.attributes.items() if name}
     roles = {child: _role(child, f"{prefix}{child.name}.", records, parents) for child in element.children}
     role.children = {tag: roles[child] for tag, child in element.by_tag.items()}
@@ -61,8 +59,9 @@ class _Walker:
         self._line = self._size = 0
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
-        role = self._open[-1][0].children.get(tag, _IGNORED)
-        self._open.append((role, None if role.header is None else []))
+        outer, outer_texts = self._open[-1]
+        role = outer.children.get(tag, _IGNORED)
+        self._open.append((role, None if role.header is None and outer_texts is None else []))
         if role.is_record or role.is_parent:
             self._outer.append((self._fields, self._size))
             self._fields, self._size, self._line = {}, 0, self.stream.line
@@ -82,10 +81,11 @@ class _Walker:
 
     def end(self, tag: str) -> None:
         role, texts = self._open.pop()
-        if role.header is not None:
-            text = "".join(texts or ())
-            self._put(role.header, text)
-            if self._open[-1][0].is_mixed:
+        if texts is not None:
+            text = "".join(texts)
+            if role.header is not None:
+                self._put(role.header, text)
+            if text and self._open[-1][1] is not None:  # Text with elements in it includes theirs.
                 self.text(text)
         if role.is_record or role.is_parent:
             self.steps.append(Leave(self._fields) if role.is_parent else (self._line, self._fields))
