@@ -10,11 +10,11 @@ import pyarrow as pa
 
 from appendload.load.faults import ASK_SUPPLIER, BadFile, Notes
 from appendload.load.read import limits
-from appendload.load.read.cells import Cells, trimmed
+from appendload.load.read.cells import Cells, as_array, trimmed
 from appendload.load.read.file_format import Format, PlainFile
 from appendload.load.read.header import Headers
 
-_BATCH_ROWS = 65_536
+_BATCH_ROWS = 1024
 
 
 @contextmanager
@@ -58,6 +58,24 @@ def _as_cells(values: pa.Array) -> pa.Array:
     return trimmed(values)
 
 
+def _tables(path: Path, columns: list[str] | None) -> Iterator[pa.Table]:
+    """The rows, a block at a time. `ORCFile` would decode a whole stripe, which can be gigabytes."""
+    from pyarrow import dataset, fs
+
+    fragment = dataset.OrcFileFormat().make_fragment(str(path.absolute()), fs.LocalFileSystem())
+    batches, size = [], 0
+    for batch in fragment.to_batches(
+        columns=columns, batch_size=_BATCH_ROWS, batch_readahead=0, fragment_readahead=0, use_threads=False
+    ):
+        batches.append(batch)
+        size += batch.nbytes
+        if size > limits.BLOCK_BYTES or len(batches) >= 128:
+            yield pa.Table.from_batches(batches)
+            batches, size = [], 0
+    if any(map(len, batches)):
+        yield pa.Table.from_batches(batches)
+
+
 def read_orc(file: PlainFile, headers: Headers, notes: Notes) -> Iterator[Cells]:
     notes.detected["format"] = "orc"
     with _opened(file.path) as orc:
@@ -66,20 +84,13 @@ def read_orc(file: PlainFile, headers: Headers, notes: Notes) -> Iterator[Cells]
         needed = {sources[place][1] for place in places.values()}
         # Arrow takes a dot in a name for a step into a struct.
         columns = None if any("." in name for name in needed) else sorted(needed)
-        if orc.nrows > limits.ORC_STRIPE_ROWS * orc.nstripes:
-            raise BadFile(
-                f"the ORC has stripes of more than {limits.ORC_STRIPE_ROWS:,} rows, which is the limit. "
-                "Ask the supplier for smaller stripes."
-            )
         read = size = 0
-        for stripe in range(orc.nstripes):
-            table = _flat(pa.Table.from_batches([orc.read_stripe(stripe, columns)]))
+        for table in map(_flat, _tables(file.path, columns)):
             size += table.nbytes
             file.check_unpacked(size)
-            for batch in table.to_batches(_BATCH_ROWS):
-                values = {name: _as_cells(batch.column(sources[place][0])) for name, place in places.items()}
-                yield Cells(values, pa.arange(read + 1, read + len(batch) + 1))
-                read += len(batch)
+            values = {name: _as_cells(as_array(table.column(sources[place][0]))) for name, place in places.items()}
+            yield Cells(values, pa.arange(read + 1, read + len(table) + 1))
+            read += len(table)
         if read != orc.nrows:
             raise BadFile(f"the ORC is damaged: it has {read:,} rows, but says {orc.nrows:,}. {ASK_SUPPLIER}.")
 
