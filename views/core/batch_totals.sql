@@ -21,10 +21,13 @@ outcomes as (
         -- Another part has taken its place, so the batch is whole without it, unless a version of it is still to load.
         bool_or(replaced or was_dropped) and not bool_or(status in ('failed', 'pending'))
             {% if revision %}
-            and file_id not in (select file_id from listed_parts where path not in (select path from statuses))
+            and count(distinct path) = max(known.paths)
             {% endif %}
             as is_replaced
     from statuses
+    {% if revision %}
+    join (select batch, file_id, paths from members) as known using (batch, file_id)
+    {% endif %}
     group by batch, file_id
 ),
 

@@ -27,15 +27,12 @@ versions as (
 ),
 
 rollbacks as (
-    select
-        gone.delivery,
-        exists (
-            select 1 from versions as earlier
-            where earlier.path = gone.path and earlier.modified_at <= gone.modified_at
-                and earlier.has_load and not earlier.retracted and not earlier.rolled_back
-        ) as has_version_to_fall_back_on
+    select gone.delivery, count(earlier.delivery) > 0 as has_version_to_fall_back_on
     from versions as gone
+    left join versions as earlier on earlier.path = gone.path and earlier.modified_at <= gone.modified_at
+        and earlier.has_load and not earlier.retracted and not earlier.rolled_back
     where gone.rolled_back
+    group by gone.delivery
 ),
 
 parts as (
@@ -46,7 +43,7 @@ parts as (
         max(modified_at) filter (clean_rows is not null) over (partition by batch, path) as last_clean_at
     from versions
     where not rolled_back
-    qualify row_number() over (partition by batch, path order by modified_at desc, sequence desc, delivery desc) = 1
+    qualify row_number() over (partition by batch, path order by modified_at desc, sequence desc, removed, delivery desc) = 1
 ),
 
 rewrites as (
