@@ -19,8 +19,8 @@ _THEMES = [
     {"revision": REVISION, "by_path": False, "withdraw": True},
     {"mode": "snapshot", "revision": REVISION, "by_path": True, "withdraw": True},
     {"revision": None, "by_path": True, "withdraw": True, "max_bad_rows": 1},
-    {"mode": "snapshot", "hold_shrink": 20, "scope": True},
-    {"key": (), "revision": REVISION},
+    {"mode": "snapshot", "hold_shrink": 20, "scope": True, "by_path": True},
+    {"key": (), "revision": REVISION, "max_bad_rows": 1},
 ]
 
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from model_removals import Gone, compare_keys, notice_removals, withdrawals
@@ -72,7 +73,7 @@ class File:
     rows: tuple
     bad: int = 0
 
-    @property
+    @cached_property
     def text(self):
         lines = [",".join("" if cell is None else str(cell) for cell in row) for row in self.rows]
         return "".join(f"{line}\n" for line in ["id,g,w,n,v", *lines, *["bad,a,1,1,x"] * self.bad])
@@ -91,8 +92,16 @@ def base_name(name):
     return name.partition("/")[2]
 
 
+@cache
 def day_in(name):
     return int(base_name(name)[7])
+
+
+@cache
+def _revision_in(name):
+    """The name without its revision, and that revision's number."""
+    found = re.search(REVISION, name)
+    return (name.replace(found[0], "", 1), int(found[1])) if found else (name, -1)
 
 
 class Recorded(NamedTuple):
@@ -147,11 +156,11 @@ class Supplier:
     def file_id(self, name):
         if self.rule.revision == "modified":
             return day_in(name)
-        return re.sub(REVISION, "", name, count=1) if self.rule.revision else name
+        return _revision_in(name)[0] if self.rule.revision else name
 
     def version(self, one):
-        number = self.rule.revision == REVISION and re.search(REVISION, one.file.name)
-        return int(number[1]) if number else -1, one.file.modified, one.file.name, one.seen
+        number = _revision_in(one.file.name)[1] if self.rule.revision == REVISION else -1
+        return number, one.file.modified, one.file.name, one.seen
 
     def versions(self, name):
         alike = (one for one in self.deliveries if self.file_id(one.file.name) == self.file_id(name))

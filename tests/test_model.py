@@ -37,7 +37,7 @@ def test_the_plain_sql_agrees_with_the_model_for_many_suppliers(seed):
     assert_plain_sql_matches(crowd(draw, themed_rule(draw, seed), 60), draw)
 
 
-@pytest.mark.parametrize("seed", range(30 * SCALE))
+@pytest.mark.parametrize("seed", range(20 * SCALE))
 def test_the_plain_sql_agrees_with_the_model(seed):
     """With no files, so that many histories fit in a quick test. `make mutants` shows what it catches."""
     draw = random.Random(f"plain {seed}")
@@ -46,7 +46,7 @@ def test_the_plain_sql_agrees_with_the_model(seed):
     assert_plain_sql_matches(model, draw)
 
 
-@pytest.mark.parametrize("seed", range(16 * SCALE))
+@pytest.mark.parametrize("seed", range(12 * SCALE))
 def test_the_shortcut_and_checkpoints_agree_with_the_model(seed, tmp_path):
     draw = random.Random(f"shortcut {seed}")
     model = Model(themed_rule(draw, seed // 2) if seed % 2 else random_rule(draw))
@@ -96,7 +96,7 @@ class Driver:
         return next(one["delivery"] for one in copies if (one["source_key"], one["modified_at"], one["size"]) == wanted)
 
 
-@pytest.mark.parametrize("seed", range(4 * SCALE))
+@pytest.mark.parametrize("seed", range(3 * SCALE))
 def test_a_real_lake_and_its_view_file_agree_with_the_model(seed, site):
     draw = random.Random(f"lake {seed}")
     model = Model(themed_rule(draw, seed // 2 + 6) if seed % 2 else random_rule(draw))

@@ -114,3 +114,77 @@ def test_a_part_that_was_only_listed_before_the_feed_had_suppliers_completes_its
     site.feed(rule, source='"in/{supplier}/*.csv"')
     site.run()
     assert site.rows() == [(2, "new"), (3, "new")]
+
+
+def test_a_batch_that_spanned_two_suppliers_is_complete_for_each(site):
+    site.feed(rule := BY_NAME + 'mode = "snapshot"')
+    site.put("a/20260101.csv", "id,v\n1,old\n")
+    site.put("a/20260102.csv", "id,v\n2,new\n")
+    site.put("b/20260102.csv", "id,v\n3,new\n")
+    site.run()
+    site.feed(rule, source='"in/{supplier}/*.csv"')
+    assert site.rows() == [(2, "new"), (3, "new")]
+
+
+def test_an_uncopied_part_holds_back_a_supplier_that_is_timed_in_its_own_way(site):
+    own = '[feeds.f.suppliers.a]\nreceived_at = "%Y%m%d"'
+    site.feed('key = ["id"]\nmode = "snapshot"', source='"in/{supplier}/*.csv"', more=own)
+    site.put("a/20260101.csv", "id,v\n1,old\n")
+    site.put("a/20260102_a.csv", "id,v\n2,new\n")
+    site.run()
+    site.put("a/20260102_b.csv", "id,v\n1,new\n")
+    site.run(only="*_a.csv")
+    assert site.rows() == [(1, "old"), (2, "new")]
+
+
+def test_a_rewrite_with_no_rows_withdraws_nothing(site):
+    site.feed(WITHDRAW)
+    site.put("20260101_a.csv", "id,v\n1,old\n")
+    site.put("20260101_b.csv", "id,v\n2,old\n")
+    site.run()
+    remove(site, "20260101_b.csv")
+    site.put("20260101_a.csv", "id,v\n", 2)
+    site.run()
+    assert site.rows() == [(1, "old"), (2, "old")]
+
+
+def test_a_replaced_part_is_no_part_of_its_batch_until_it_is_sent_again(site):
+    site.feed(BY_NAME + 'snapshots = "*full*"')
+    site.put("20260101.csv", "id,v\n1,old\n")
+    site.put("20260102.csv", "id,v\n2,wrong\n")
+    site.put("20260102_full.csv", "id,v\n2,new\n")
+    site.put("20260102_full_b.csv", "id,v\n3,wrong\n")
+    site.run()
+    for name in ("20260102.csv", "20260102_full_b.csv"):
+        site.project.retract("f", name, reason="resent", replaced=True)
+    assert site.rows() == [(2, "new")]
+    site.put("20260102_full_b.csv", "id,v\nbad,new\n", 2)
+    site.run(code=1)
+    assert site.rows() == [(1, "old"), (2, "new")]
+
+
+def test_a_checkpoint_is_dropped_when_a_late_snapshot_makes_the_next_one_a_shrink(site):
+    site.feed(BY_NAME + 'mode = "snapshot"\nscope = ["v"]\nhold_shrink = "40%"')
+    site.put("20260101.csv", "id,v\n1,a\n2,a\n3,a\n")
+    site.put("20260103.csv", "id,v\n1,a\n2,a\n")
+    site.run()
+    site.project.compact()
+    site.put("20260102_a.csv", "id,v\n1,a\n2,a\n3,a\n4,a\n")
+    site.run()
+    assert [number for number, _ in site.rows()] == [1, 2, 3, 4]
+    site.project.compact()
+    site.put("20260102_b.csv", "id,v\n5,a\n")
+    site.project.extract()
+    assert [number for number, _ in site.rows()] == [1, 2]
+    site.project.compact()
+    site.run()
+    assert [number for number, _ in site.rows()] == [1, 2, 3, 4, 5]
+
+
+def test_an_empty_snapshot_stops_deleting_once_min_rows_is_raised(site):
+    site.feed(BY_NAME + 'mode = "snapshot"\nmin_rows = 0')
+    site.put("20260101.csv", "id,v\n1,old\n")
+    site.put("20260102.csv", "id,v\n")
+    site.run()
+    site.feed(BY_NAME + 'mode = "snapshot"\nmin_rows = 1')
+    assert site.rows() == [(1, "old")]
