@@ -233,7 +233,8 @@ class Supplier:
         return found
 
     def supersedes(self, later, one):
-        is_clean_correction = self.batch(later) == self.batch(one) and not later.file.bad
+        is_higher_revision = not self.rule.by_path and self.version(later)[0] > self.version(one)[0]
+        is_clean_correction = (self.batch(later) == self.batch(one) or is_higher_revision) and not later.file.bad
         came_first = self.time(later.file) < self.time(one.file)
         return self.outcome(one) == "failure" or (later.file.rows and (is_clean_correction or came_first))
 

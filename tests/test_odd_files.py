@@ -157,6 +157,8 @@ def test_a_resend_in_another_batch(site):
     site.put("march.csv", ids(1, 2))
     site.put("march_v2.csv", ids(1), on=2)
     assert "march_v2.csv looks like a resend of march.csv" in site.run().warnings[0]
+    site.feed("key = ['id']\nrevision = '_v([0-9]+)'")
+    assert site.rows() == [(1, "x")] and site.findings() == []
 
 
 def test_a_folder_that_is_written_again_in_a_feed_without_batches(site):

@@ -53,6 +53,10 @@ judged as (
             when version < max(version) filter (usable and rows > 0 and bad_rows = 0) over (partition by file_id, batch)
                 then 'superseded'
             {% if revision %}
+            -- Without a time in their paths, revisions are never in one batch. Their names say that they replace.
+            when timing = 'modified'
+                and revision < max(revision) filter (usable and rows > 0 and bad_rows = 0) over (partition by file_id)
+                then 'superseded'
             -- A revision that is received after a higher one must not undo it.
             when arrival > min(arrival) filter (usable and rows > 0) over (
                 partition by file_id order by version rows between 1 following and unbounded following

@@ -1,10 +1,8 @@
 """Reads the sheets of a workbook that have the declared columns."""
 
-import re
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +14,6 @@ from appendload.load.faults import BadFile, Fault, Notes
 from appendload.load.read import limits
 from appendload.load.read.cells import NULL_TEXT, Cells
 from appendload.load.read.file_format import Format
-from appendload.load.read.footer import MAX_FOOTER_LINES, footer_start, note_declared_footer
 from appendload.load.read.grid import Grid, Layout, Row, filled_width
 from appendload.load.read.header import Headers
 from appendload.load.read.sheet_choice import SheetToRead, choose_sheets, sheets_named
@@ -34,19 +31,10 @@ def excel_headers(path: Path, kind: str, read: Reading) -> list[str]:
         return max((likely_header(top_rows(sheet), read) for sheet in named), key=filled_count, default=[])
 
 
-def _data_rows(rows: Iterator[Row], layout: Layout) -> Iterator[Row]:
-    """Yields the rows above the footer. The last few are held back until it is known whether they are a footer."""
-    pattern, tail = layout.contract.read.footer, deque[Row]()
-    for line, cells in rows:
-        if pattern and re.search(pattern, ",".join(cells[: filled_width(cells)])):
-            note_declared_footer(layout, line, list(islice(rows, 1000)))
-            break
-        if filled_width(cells) or (tail and filled_width(tail[-1][1])):
-            tail.append((line, cells))
-        if len(tail) > MAX_FOOTER_LINES:
-            yield tail.popleft()
-    start = footer_start(layout, list(tail)) if pattern is None else None
-    yield from (row for row in tail if start is None or row[0] < start)
+def _without_blank_runs(rows: Iterator[Row]) -> Iterator[Row]:
+    """Keeps one blank row of each run. A sheet may have a million."""
+    for is_filled, run in groupby(rows, lambda row: filled_width(row[1]) > 0):
+        yield from islice(run, None if is_filled else 1)
 
 
 def _grids(rows: Iterator[Row], width: int) -> Iterator[Grid]:
@@ -98,7 +86,7 @@ def _read_sheet(chosen: SheetToRead, headers: Headers, notes: Notes) -> Iterator
 
     rows = ((line, as_texts(values)) for line, values in enumerate(sheet.rows(), 1))
     layout.note_titles(list(islice(rows, top))[:-1])
-    yield from map(_with_faults, layout.records(_grids(_data_rows(rows, layout), layout.width)))
+    yield from map(_with_faults, layout.records(_grids(_without_blank_runs(rows), layout.width)))
     if merged := [cells for cells, line in sheet.merged.items() if line > top]:
         notes.warn(f"cells are merged across rows ({some(merged, 3)}), and only the first row gets the value.")
 
