@@ -11,7 +11,7 @@ from appendload import Project, UsageError
         ({"rule": 'kye = ["id"]'}, 'feeds.f: unknown setting "kye". Did you mean "key"?'),
         ({"rule": 'key = ["di"]'}, 'key names "di"'),
         ({"rule": "read = { delimeter = ';' }"}, 'Did you mean "delimiter"?'),
-        ({"rule": "read = { delimiter = 'é' }"}, "ASCII characters"),
+        ({"rule": "read = { delimiter = '' }"}, "up to 8 characters"),
         ({"rule": "read = { encoding = 'klingon' }"}, "unknown encoding"),
         ({"rule": 'max_bad_rows = "lots"'}, "max_bad_rows: must be a count"),
         ({"rule": "max_bad_rows = -1"}, "max_bad_rows: must be a count"),

@@ -132,7 +132,7 @@ def test_settings_that_contradict_each_other_are_refused(read):
 
 
 def test_cells_of_several_lines_never_add_up_to_one_long_record(monkeypatch):
-    monkeypatch.setattr("appendload.load.read.blocks._MIN_LAST_BLOCK_BYTES", 0)
+    monkeypatch.setattr("appendload.load.read.text.blocks._MIN_LAST_BLOCK_BYTES", 0)
     monkeypatch.setattr(limits, "BLOCK_BYTES", 32)
     monkeypatch.setattr(limits, "RECORD_BYTES", 64)
     assert len(rows("id,v\n" + ('1,"a' + "\n" * 25 + 'b"\n') * 20)) == 20
@@ -185,7 +185,14 @@ def test_random_table_comes_back_exactly_wherever_blocks_are_cut(kind):
         for size in (draw.randint(15, 60), 1 << 20):
             with (
                 patch.object(limits, "BLOCK_BYTES", size),
-                patch("appendload.load.read.blocks._MIN_LAST_BLOCK_BYTES", 0),
+                patch("appendload.load.read.text.blocks._MIN_LAST_BLOCK_BYTES", 0),
             ):
                 result = convert("".join(written), {"id": "int", "v": "string", "w": "string"}, read=read)
             assert (result.error, result.values, result.lines) == (None, table, lines), (seed, size, written)
+
+
+@pytest.mark.parametrize("delimiter", ["¦", "|¦", "§§"])
+def test_a_delimiter_beyond_ascii(delimiter):
+    text = 'id,v\n1,é\n2,"a,b"\n'.replace(",", delimiter)
+    assert rows(text, read={"delimiter": delimiter}) == [(1, "é"), (2, f"a{delimiter}b")]
+    assert "read.delimiter" in error(text.replace('"', ""))

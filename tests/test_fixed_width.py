@@ -75,7 +75,7 @@ def test_random_table_comes_back_exactly_wherever_blocks_are_cut(seed):
     content = end.join(line.rstrip() if trims else line for line in lines) + draw.choice([end, ""])
     with (
         patch.object(limits, "BLOCK_BYTES", draw.choice([7, 50, 1 << 20])),
-        patch("appendload.load.read.blocks._MIN_LAST_BLOCK_BYTES", 0),
+        patch("appendload.load.read.text.blocks._MIN_LAST_BLOCK_BYTES", 0),
     ):
         result = convert(
             content.encode(draw.choice(["utf-8", "utf-16"])),

@@ -3,7 +3,7 @@
 import pytest
 
 from appendload.config import Reading
-from appendload.load.read.guess_header import guess_header
+from appendload.load.read.text.guess_header import guess_header
 
 DAYS = "2026-01-05,1.50\n2026-01-06,2.50\n2026-01-07,3.25\n"
 GUESSES = {

@@ -10,8 +10,9 @@ from reading import convert, error, rows
 
 from appendload.config import Contract
 from appendload.load.faults import BadFile, Notes
-from appendload.load.read import Headers, limits, non_records
-from appendload.load.read.grid import Grid, Layout
+from appendload.load.read import Headers, limits
+from appendload.load.read.rows import non_records
+from appendload.load.read.rows.grid import Grid, Layout
 
 MONEY = "decimal(12,2)"
 SALES = {"name": "string", "country": "string", "sales": MONEY}

@@ -63,7 +63,7 @@ def test_random_table_in_a_random_dialect_comes_back_exactly(draw):
     content = out.getvalue().encode(draw.choice(["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"]))
     with (
         patch.object(limits, "BLOCK_BYTES", draw.choice([64, 300, 1 << 20])),
-        patch("appendload.load.read.blocks._MIN_LAST_BLOCK_BYTES", 0),
+        patch("appendload.load.read.text.blocks._MIN_LAST_BLOCK_BYTES", 0),
     ):
         assert rows(content, TYPES) == table
 

@@ -68,7 +68,7 @@ def test_last_line_end_can_be_required():
 
 
 def test_quoted_line_break_survives_every_block_boundary(monkeypatch):
-    monkeypatch.setattr("appendload.load.read.blocks._MIN_LAST_BLOCK_BYTES", 0)
+    monkeypatch.setattr("appendload.load.read.text.blocks._MIN_LAST_BLOCK_BYTES", 0)
     for size in range(5, 25):
         monkeypatch.setattr(limits, "BLOCK_BYTES", size)
         result = convert("id,v\r\n" + '1,"a\r\nb"\r\n' * 6)

@@ -9,7 +9,7 @@ import pytest
 from reading import convert, error, rows
 
 from appendload.config import Reading
-from appendload.load.read.excel import excel_headers
+from appendload.load.read.workbook.excel import excel_headers
 
 FIRST = [["id", "v"], [1, "a"], [2, "b"]]
 ALL = {"read": {"sheet": "*"}}

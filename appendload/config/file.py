@@ -27,7 +27,7 @@ _EXPECTED = {
     "max_deletes": 'must be a share such as "50%", or a count',
     "max_shrink": 'must be a share such as "20%"',
     "lookback": 'must be a duration such as "1h", or a number',
-    "delimiter": 'must be up to 8 ASCII characters, such as ";", "\\t" or "~|"',
+    "delimiter": 'must be up to 8 characters, such as ";", "\\t" or "~|"',
     "escape": 'must be one ASCII character, such as "\\\\", or "" for none',
     "widths": "must be a list of widths above 0, such as [3, 4]",
     "quote": 'must be one ASCII character, or "" for none',

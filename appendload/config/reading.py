@@ -13,7 +13,7 @@ class Reading(Settings):
     # The names in `load.read.formats.FORMATS`. Config may not import that, so a test keeps the two equal.
     format: Literal["csv", "tsv", "json", "jsonl", "parquet", "xlsx", "xls", "xml", "html", "avro", "orc"] | None = None
     encoding: Texts = ()
-    delimiter: str | None = Field(default=None, pattern=r"^[\x01-\x09\x0b\x0c\x0e-\x7f]{1,8}$")
+    delimiter: str | None = Field(default=None, pattern=r"^[^\x00\r\n]{1,8}$")
     quote: str = Field(default='"', pattern=r"^[!-~]?$")
     header: bool = True
     footer: Regex | None = None

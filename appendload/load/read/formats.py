@@ -6,20 +6,20 @@ from pathlib import Path
 
 from appendload.config import Reading
 from appendload.load.faults import BadFile, Notes
-from appendload.load.read.avro_table import AVRO
+from appendload.load.read.archive.unpack import Unpacker
 from appendload.load.read.cells import Cells
-from appendload.load.read.delimited import DELIMITED
+from appendload.load.read.columnar.orc_table import ORC
+from appendload.load.read.columnar.parquet_table import PARQUET
 from appendload.load.read.encoding import as_utf8
-from appendload.load.read.excel import XLS, XLSX
 from appendload.load.read.file_format import Format, PlainFile
 from appendload.load.read.header import Headers
-from appendload.load.read.html_table import HTML
-from appendload.load.read.json_table import JSON
-from appendload.load.read.markup import declared_encoding
-from appendload.load.read.orc_table import ORC
-from appendload.load.read.parquet_table import PARQUET
-from appendload.load.read.unpack import Unpacker
-from appendload.load.read.xml_table import XML
+from appendload.load.read.markup.detect import declared_encoding
+from appendload.load.read.markup.html_table import HTML
+from appendload.load.read.markup.xml_table import XML
+from appendload.load.read.nested.avro_table import AVRO
+from appendload.load.read.nested.json_table import JSON
+from appendload.load.read.text.delimited import DELIMITED
+from appendload.load.read.workbook.excel import XLS, XLSX
 from appendload.text import some
 
 # Binary formats are tried first, then text formats, each in this order. DELIMITED accepts any text, so it is last.

@@ -1,0 +1,1 @@
+"""JSON and Avro, whose records can hold others."""
