@@ -11,7 +11,9 @@ from site_ import Site
 
 go_offline()
 
-_SLOW_FILES = ("test_crashes.py", "test_simulation.py")
+# These go to `make slow-test`: by their file, or by a fixture or parameter that stands for a server.
+_SLOW_FILES = ("test_aggregates.py", "test_api.py", "test_crashes.py", "test_simulation.py")
+_SERVERS = {"minio", "minio_url", "moto", "moto_url", "postgres", "postgresql", "postgres_url"}
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
