@@ -22,10 +22,7 @@ settings.load_profile("seeded")
 def pytest_collection_modifyitems(items):
     for item in items:
         asked_for = {*item.fixturenames, *re.findall(r"\w+", item.name.partition("[")[2])}
-        if (
-            asked_for & {"minio", "minio_url", "postgres", "postgresql", "postgres_url"}
-            or item.path.name in _SLOW_FILES
-        ):
+        if asked_for & _SERVERS or item.path.name in _SLOW_FILES:
             item.add_marker(pytest.mark.slow)
 
 

@@ -133,7 +133,6 @@ def test_32_clients_see_new_loads_and_no_error(site):
         assert all(watching)
 
 
-@pytest.mark.slow
 def test_the_page_in_a_browser_keeps_a_suppliers_text_as_text(shop, api, tmp_path):
     needs("chromium")
     shop.project.status(html=tmp_path / "status.html")
