@@ -273,3 +273,20 @@ def test_option_values_are_toml_or_bare():
 def test_wrong_options_are_refused(option, message):
     with pytest.raises(UsageError, match=message):
         from_options([option])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '<r><o id="1"><l s="a" p="1.50"/><l s="b" p="2.50"/></o></r>',
+        '{"o": {"id": 1, "l": [{"s": "a", "p": 1.50}, {"s": "b", "p": 2.50}]}}',
+    ],
+)
+def test_fields_of_the_parents_are_drafted(site, content):
+    draft = Drafted(site, {"a.dat": content})
+    assert (draft.read["records"], set(draft.columns), draft.outcome) == ("o.l", {"o_id", "s", "p"}, (2, 0, 0))
+
+
+def test_fields_of_the_document_are_named(site):
+    draft = Drafted(site, {"a.xml": '<r day="2026-01-05"><l s="a" p="1.50"/><l s="b" p="2.50"/></r>'})
+    assert set(draft.columns) == {"s", "p"} and "outside the records" in draft.doubts

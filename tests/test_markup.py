@@ -154,7 +154,7 @@ def test_several_html_tables():
     assert "read.sheet" in error(TABLE * 2)
     assert rows(TABLE * 2, read={"sheet": "*"}) == TWO * 2
     assert rows(f"<table>{HEAD}</table>{TABLE}", read={"sheet": 2}) == TWO
-    assert "table 2" in convert(f"{TABLE}<table>{BODY}</table>").notes.warnings[0]
+    assert "table 2" in error(f"{TABLE}<table>{BODY}</table>")
 
 
 def test_page_without_the_table_is_named_as_html():
@@ -165,3 +165,73 @@ def test_page_without_the_table_is_named_as_html():
 def test_html_declares_its_encoding():
     page = f'<html><meta charset="windows-1251"><table>{HEAD}<tr><td>1<td>да</table></html>'
     assert rows(page.encode("cp1251")) == [(1, "да")]
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [
+        ('<span style="color:red; DISPLAY: none"><span>00</span>03</span>3', "3"),
+        ("<b hidden>9</b>3<img hidden>4", "34"),
+        ("<p hidden>9<p>3", "3"),
+        ("3<i hidden>9", "3"),
+        ("m<sup>2</sup> of H<sub>2</sub>O 5", "m² of H₂O 5"),
+        ('="0012"', "0012"),
+        ('="a"&amp;"b"', '="a"&"b"'),
+    ],
+)
+def test_html_cell_gives_its_value(cell, value):
+    assert rows(f"<table>{HEAD}<tr><td>1<td>{cell}<tr><td>2<td>b</table>") == [(1, value), (2, "b")]
+
+
+def test_text_that_excel_hides_as_overflow_is_kept():
+    head = "<html><meta name=ProgId content=Excel.Sheet>"
+    assert rows(f"{head}<table>{HEAD}<tr><td>1<td>lo<span style='display:none'>ng</span></table>") == [(1, "long")]
+
+
+@pytest.mark.parametrize("cell", ["10<sup>1</sup>", "<sup>1</sup>10", "10 <sub>123</sub>", "<sup>1</sup>"])
+@pytest.mark.parametrize("kind", ["int", "float", "decimal(9,2)"])
+def test_raised_digits_never_join_a_number(cell, kind):
+    assert error(f"<table>{HEAD}<tr><td>{cell}<td>a</table>", {"id": kind, "v": "string"})
+
+
+def test_raised_digit_in_a_header_matches_a_plain_one():
+    assert rows("<table><tr><th>id<th>m<sup>2</sup><tr><td>1<td>5</table>", {"id": "int", "m2": "int"}) == [(1, 5)]
+
+
+@pytest.mark.parametrize("head", [f"<thead>{HEAD}<tr><td>0<td>Label</thead>", f"{HEAD}<tr><th>0<th>Label"])
+def test_further_header_row_is_no_record(head):
+    result = convert(f"<table>{head}{BODY}</table>")
+    assert result.values == TWO and "Label" in result.notes.warnings[0]
+    assert len(rows(f"<table>{head}{BODY}</table>", read={"footer": ""})) == 3
+
+
+def test_table_that_is_all_headings_keeps_its_records():
+    assert rows(TABLE.replace("td>", "th>")) == rows(f"<table><thead>{HEAD}{BODY}</table>") == TWO
+
+
+def test_html_table_that_goes_on_without_a_header():
+    page = f"{TABLE}<table><tr><td>7<td>c</table><table><tr><td>Home<td>Contact</table>"
+    assert 'read.sheet = "*"' in error(page)
+    assert rows(page, read={"sheet": "*"}) == [*TWO, (7, "c")]
+    first = convert(page, read={"sheet": 1})
+    assert first.values == TWO and "table 2" in first.notes.warnings[0]
+    assert "total" in error(f"{TABLE}<table><tr><td>7<td>c<tr><td>10<td>Total</table>", read={"sheet": "*"})
+
+
+def test_xml_siblings_that_lack_a_field_are_not_lost_in_silence():
+    text = '<r><Buy id="1" v="a"/><Buy id="2" v="b"/><Sell id="3"/></r>'
+    refusal = error(text, {"id": "int", "v": {"type": "string", "optional": True}})
+    assert "Sell" in refusal and "read.records" in refusal
+    result = convert(text)
+    assert result.values == TWO and "Sell" in result.notes.warnings[0]
+
+
+def test_named_fields_of_mysqldump_are_columns(tmp_path):
+    table = (
+        '<table_data name="t"><row><field name="id">1</field><field name="v">a</field></row>'
+        '<row><field name="id">2</field><field name="v" xsi:nil="true"/></row></table_data>'
+    )
+    dump = '<mysqldump xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"><database>{}</database></mysqldump>'
+    assert rows(dump.format(table)) == [(1, "a"), (2, None)]
+    assert guessed(tmp_path, dump.format(table)) == ["id", "v"]
+    assert "several tables" in error(dump.format(table * 2))

@@ -99,3 +99,24 @@ def test_what_was_detected_is_recorded_with_the_load(site):
     site.run()
     detected = site.entries("load")[0]["detected"]
     assert (detected["encoding"], detected["delimiter"], detected["decimal"]) == ("utf-16", ";", {"v": ","})
+
+
+@pytest.mark.parametrize("delimiter", ["|#", "|@", "~#", ";#", "|$", "#|"])
+def test_mark_beside_the_delimiter_of_two_columns_is_not_left_in_the_cells(delimiter):
+    text, columns = "id,v\n1,x\n2,y\n".replace(",", delimiter), {"id": "string", "v": "string"}
+    assert "read.delimiter" in error(text, columns)
+    assert rows(text, columns, read={"delimiter": delimiter}) == [("1", "x"), ("2", "y")]
+
+
+def test_mark_that_belongs_to_the_column_is_no_delimiter():
+    assert rows("id,#v\n1,#x\n", {"id": "int", "v": {"type": "string", "aliases": ["#v"]}}) == [(1, "#x")]
+    assert rows("id,$v\n1,$5\n", {"id": "int", "v": "int"}) == [(1, 5)]
+
+
+def test_nul_in_valid_utf8_is_named_as_the_cause():
+    assert "is NUL" in error("id,v\n1,Café\0 x\n")
+
+
+@pytest.mark.parametrize("end", ["", "\f\n"])
+def test_page_break_takes_no_place_in_fixed_width_text(end):
+    assert rows(f"\fidv\n 1a\n\f 2b\n{end}", read={"widths": [2, 1]}) == [(1, "a"), (2, "b")]

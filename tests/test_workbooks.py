@@ -149,3 +149,14 @@ def test_header_is_guessed(above, header, below, tmp_path):
 def test_guess_keeps_to_the_sheet_that_is_set(tmp_path):
     (path := tmp_path / "a").write_bytes(workbook(Wide=[["a", "b", "c"], [1, 2, 3]], Data=FIRST))
     assert excel_headers(path, "xlsx", Reading(sheet="Data")) == ["id", "v"]
+
+
+def test_total_of_several_sheets_does_not_load_as_a_record():
+    columns = {"name": "string", "qty": "int", "amount": "decimal(9,2)"}
+    first, more = [list(columns), ["Acme", 3, 10.5], ["Bolt", 4, 20.25]], [["Eon", 5, 1.5], ["Fab", 2, 1.5]]
+    content = workbook(One=first, Two=[*more, ["Total", 14, 33.75]])
+    assert "read.skip = '(^|,)Total(,|$)'" in error(content, columns, **ALL)
+    assert len(rows(content, columns, read={"sheet": "*", "skip": "(^|,)Total(,|$)"})) == 4
+    assert len(rows(content, columns, read={"sheet": "*", "footer": ""})) == 5
+    for record in (["Total", 6, 2.5], ["Gil", 14, 2.5]):
+        assert len(rows(workbook(One=first, Two=[*more, record]), columns, **ALL)) == 5

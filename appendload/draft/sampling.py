@@ -19,7 +19,7 @@ from appendload.load.faults import BadFile, Notes
 from appendload.load.read import Cells, Headers, members
 from appendload.load.read.cells import trimmed
 from appendload.load.read.formats import FileReader
-from appendload.text import shown
+from appendload.text import shown, some
 
 _MEMBERS = 40
 _BY_POSITION = "read by position: give init --read header=false, and --read skip=REGEX for the header line"
@@ -182,6 +182,26 @@ def list_columns(sample: Sample) -> list[str]:
     return [header for header, texts in firsts.items() if any(text.startswith('[{"') for text in texts)]
 
 
+def _with_parents(sample: Sample, scratch: Path) -> Sample:
+    """Records carry their parents' fields only if `read.records` is set. The document's own fields are just named."""
+    records = sample.notes.detected.get("records")
+    if not records or "records" in sample.read:
+        return sample
+    try:
+        fuller, _ = _read_file(sample.file, sample.path, scratch, sample.read | {"records": records})
+    except (BadFile, ValidationError):
+        return sample
+    added = [header for header in fuller.texts if header not in sample.texts]
+    if fuller.rows != sample.rows or not added:
+        return sample
+    if "." in records and any(header.startswith(records.split(".")[0] + ".") for header in added):
+        fuller.notes.warnings += [text for text in sample.notes.warnings if text not in fuller.notes.warnings]
+        return fuller
+    advice = f"To have such fields in each row, give init --read records={shown(records)}"
+    sample.left_out.append(f"{some(map(shown, added), 8)}, from outside the records. {advice}")
+    return sample
+
+
 def take_sample(file: str, path: Path, scratch: Path, read: dict[str, Any], tries: int = 3) -> Sample:
     """Reads about `SAMPLE_ROWS` rows of the file at `path`. Raises `BadFile` if none can be read.
 
@@ -206,4 +226,4 @@ def take_sample(file: str, path: Path, scratch: Path, read: dict[str, Any], trie
                     return other
     if not sample or not sample.rows:
         raise failure
-    return sample
+    return _with_parents(sample, scratch)

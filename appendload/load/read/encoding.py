@@ -81,6 +81,12 @@ def _line_at(path: Path, offset: int) -> int:
     return line
 
 
+def _is_nul(path: Path, offset: int) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(offset, 0))
+        return file.read(1) == b"\0"
+
+
 def as_utf8(path: Path, declared: tuple[str, ...], target: Path, notes: Notes) -> Path:
     """The path of the same text in UTF-8. A byte-order mark outranks the declared encodings."""
     with path.open("rb") as file:
@@ -108,6 +114,12 @@ def as_utf8(path: Path, declared: tuple[str, ...], target: Path, notes: Notes) -
             notes.detected["encoding"] = encoding
             return path if encoding == "utf-8" else target
         offset = bad
+        if encoding == "utf-8" and not declared and _is_nul(path, offset):
+            raise BadFile(
+                f"it is not text, or is damaged: byte {offset + 1:,} is NUL. "
+                f"Set read.encoding or read.format. Otherwise, {ASK_SUPPLIER.lower()}.",
+                _line_at(path, offset),
+            )
     raise BadFile(
         f"it is not text in {' or '.join(candidates)}: byte {offset + 1:,} is NUL or invalid. "
         f"Set read.encoding or read.format. Otherwise, {ASK_SUPPLIER.lower()}.",

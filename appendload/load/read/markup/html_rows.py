@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from appendload.load.faults import ASK_SUPPLIER, BadFile, Notes
 from appendload.load.read import limits
+from appendload.load.read.text.splitter import FORMULA
 from appendload.parallel import stop_if_asked
 
 _SPACES = re.compile(r"[ \t\r\n\f]+")
@@ -16,6 +17,10 @@ _BREAK = "\0"  # Stands for a line break until white space has been collapsed. T
 _BLOCKS = frozenset(("p", "div", "li"))
 _SECTIONS = frozenset(("thead", "tbody", "tfoot"))
 _HEADER_CHARACTERS = 500
+_FORMULA = re.compile(FORMULA)
+_HIDING_STYLE = re.compile(r"(?<![-\w])(display\s*:\s*none|visibility\s*:\s*hidden)", re.I)
+_WITHOUT_END = frozenset(("area", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"))
+_SMALL_DIGITS = {"sup": str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹"), "sub": str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")}
 
 Attributes = list[tuple[str, str | None]]
 
@@ -30,6 +35,8 @@ class HtmlRow(NamedTuple):
     is_footer: bool
     is_heading: bool
     """Whether its own cells are all <th>, or it is in a <thead>."""
+    is_surely_heading: bool
+    """Whether both are so."""
 
 
 @dataclass
@@ -46,6 +53,11 @@ class _Table:
     row_count: int = 0
     section: str = ""
     has_td: bool = False
+    hiding_tag: str = ""
+    hiding_depth: int = 0
+    """How many elements of that tag are open, from the one that hides the cell's text."""
+    small_digits: dict[int, int] | None = None
+    """Set within a <sup> or <sub>, whose digits must not become part of a number."""
 
     def fill_from_above(self, cells: list[str]) -> None:
         while (above := self.from_above.get(len(cells))) and above[1] >= self.row_count:
@@ -56,6 +68,10 @@ class _Table:
 def _span(attributes: Attributes, name: str) -> int:
     found = re.match(r"\s*([0-9]{1,9})", dict(attributes).get(name) or "")
     return int(found[1]) if found else 1
+
+
+def _is_hidden(attributes: Attributes) -> bool:
+    return any(name == "hidden" or (name == "style" and _HIDING_STYLE.search(text or "")) for name, text in attributes)
 
 
 def _past_limit(what: str, line: int) -> BadFile:
@@ -69,6 +85,7 @@ class _Parser(HTMLParser):
         self.tables: list[_Table] = []
         self.is_page_open = False
         self._wanted, self._count, self._is_code = wanted, 0, False
+        self._is_from_excel = False  # Excel hides the part of a value that does not fit its column's width.
 
     def handle_starttag(self, tag: str, attrs: Attributes) -> None:
         if tag == "table":
@@ -77,12 +94,13 @@ class _Parser(HTMLParser):
             self._is_code = True
         elif not self.tables:
             self.is_page_open |= tag == "html"
+            self._is_from_excel |= tag == "meta" and ("content", "Excel.Sheet") in attrs
         elif tag in ("td", "th"):
             table = self.tables[-1]
             self._end_cell(table)
             if table.cells is None:
                 self._start_row(table)
-            table.texts = []
+            table.texts, table.hiding_depth, table.small_digits = [], 0, None
             table.has_td |= tag == "td"
             table.spans = (_span(attrs, "colspan") or 1, _span(attrs, "rowspan") or 1 << 62) if attrs else (1, 1)
         elif tag == "tr":
@@ -91,10 +109,30 @@ class _Parser(HTMLParser):
         elif tag in _SECTIONS:
             self._end_section(self.tables[-1])
             self.tables[-1].section = tag
+        else:
+            self._start_in_cell(self.tables[-1], tag, attrs)
+
+    def _start_in_cell(self, table: _Table, tag: str, attributes: Attributes) -> None:
+        if table.hiding_depth and tag == table.hiding_tag:
+            # A paragraph or an item ends the one before.
+            table.hiding_depth += -1 if tag in ("p", "li") else 1
+        if not table.hiding_depth and _is_hidden(attributes) and not self._is_from_excel:
+            if tag not in _WITHOUT_END:
+                table.hiding_tag, table.hiding_depth = tag, 1
+        elif tag in _SMALL_DIGITS:
+            table.small_digits = _SMALL_DIGITS[tag]
         elif tag == "br":
             self.handle_data(_BREAK)
         elif tag in _BLOCKS:
             self._new_line()
+
+    def _end_in_cell(self, table: _Table, tag: str) -> None:
+        if tag in _SMALL_DIGITS:
+            table.small_digits = None
+        elif tag in _BLOCKS:
+            self._new_line()
+        if table.hiding_depth and tag == table.hiding_tag:
+            table.hiding_depth -= 1
 
     def handle_endtag(self, tag: str) -> None:
         if tag in ("script", "style"):
@@ -113,13 +151,17 @@ class _Parser(HTMLParser):
             self._end_section(self.tables[-1])
         elif tag == "table":
             self._end_row(self.tables.pop())
-        elif tag in _BLOCKS:
-            self._new_line()
+        else:
+            self._end_in_cell(self.tables[-1], tag)
 
     def handle_data(self, data: str) -> None:
         if self._is_code:
             return
-        for table in self.tables:
+        for table in reversed(self.tables):
+            if table.hiding_depth:
+                return
+            if table.small_digits:
+                data = data.translate(table.small_digits)
             # A cell has the text of the tables in it. In a table that only lays out the page, a little is enough.
             if table.texts is not None and (
                 table is self.tables[-1] or table.size < _HEADER_CHARACTERS or table.number in self._wanted
@@ -152,7 +194,9 @@ class _Parser(HTMLParser):
             return
         text, cells, (columns, rows) = _SPACES.sub(" ", "".join(table.texts)), table.cells, table.spans
         text = "\n".join(map(str.strip, text.split(_BREAK))).strip() if _BREAK in text else text.strip()
-        table.texts = None
+        if text.startswith('="') and _FORMULA.fullmatch(text):
+            text = text[2:-1].replace('""', '"')
+        table.texts, table.hiding_depth, table.small_digits = None, 0, None
         if table.from_above:
             table.fill_from_above(cells)
         first = len(cells)
@@ -181,8 +225,8 @@ class _Parser(HTMLParser):
         if len(table.spanned) == len(cells) - 1:  # One cell across the table is a title or a remark, not a record.
             cells, table.spanned = cells[:1], []
         if not self._wanted or table.number in self._wanted:
-            is_footer, is_heading = table.section == "tfoot", table.section == "thead" or not table.has_td
-            self.rows.append(HtmlRow(table.number, table.line, cells, table.spanned, is_footer, is_heading))
+            is_footer, signs = table.section == "tfoot", (table.section == "thead", not table.has_td)
+            self.rows.append(HtmlRow(table.number, table.line, cells, table.spanned, is_footer, any(signs), all(signs)))
         table.cells = None
 
     def _end_section(self, table: _Table) -> None:

@@ -13,7 +13,11 @@ from appendload.load.read.header import Headers
 from appendload.load.read.markup.detect import looks_like_html
 from appendload.load.read.markup.html_rows import HtmlRow, html_rows
 from appendload.load.read.rows.grid import Grid, Layout, Row, filled_width
+from appendload.load.read.workbook.grand_total import refusing_grand_total
+from appendload.load.read.workbook.sheet_shape import TableShape
 from appendload.text import shown, some
+
+_SAMPLE_ROWS = 10
 
 
 @dataclass(slots=True)
@@ -29,12 +33,21 @@ class _Table:
     spanned_with_data: set[int] = field(default_factory=set)
     """The places under a spanning header that some row fills."""
     spanned: tuple[int, ...] = ()
+    start: int = 0
+    end: int = 0
+    """The places of its first and last row among the rows of all tables."""
+    starts_with_heading: bool = False
+    goes_on_with: int | None = None
+    """The table whose header it is read by, if it has none of its own."""
 
 
 def _survey(path: Path, score: Callable[[HtmlRow], int], notes: Notes) -> list[_Table]:
     tables: dict[int, _Table] = {}
-    for row in html_rows(path, notes):
-        table = tables.get(row.table) or tables.setdefault(row.table, _Table(row.table))
+    for place, row in enumerate(html_rows(path, notes)):
+        if (table := tables.get(row.table)) is None:
+            is_heading = row.is_heading and len(row.cells) > 1
+            table = tables[row.table] = _Table(row.table, start=place, starts_with_heading=is_heading)
+        table.end = place
         if table.rows < limits.LINES_ABOVE_HEADER and not row.is_footer:
             points = score(row)
             # A header of two rows has its finer names in the second.
@@ -83,11 +96,46 @@ def _numbered(tables: list[_Table], wanted: str | int | None) -> _Table | None:
     raise BadFile(f"the HTML has no table {wanted}, only {some(str(one.number) for one in tables)}. Set read.sheet.")
 
 
+def _continuations(path: Path, tables: list[_Table], chosen: list[_Table], headers: Headers) -> list[_Table]:
+    """The tables with no header whose rows look like more records of the chosen table before them."""
+    if not headers.contract.read.header:
+        return []
+    with_header, last = {table.number: table for table in chosen}, None
+    candidates: dict[int, _Table] = {}
+    for table in tables:
+        if table.number in with_header:
+            last = table
+        elif last and table.start > last.end and not table.starts_with_heading:
+            is_about_as_wide = last.width // 2 < table.width <= last.width + 1
+            if is_about_as_wide and table.score < last.score:
+                candidates[table.number] = table
+    found: list[_Table] = []
+    shape, before = None, 0
+    rows = html_rows(path, Notes(), frozenset([*with_header, *candidates])) if candidates else ()
+    for number, part in groupby(rows, lambda row: row.table):
+        if head := with_header.pop(number, None):
+            if top := list(islice(part, head.header_place, head.header_place + 2 * _SAMPLE_ROWS)):
+                records = [(place, row.cells) for place, row in enumerate(top) if any(row.cells) and not row.is_heading]
+                shape, before = TableShape(headers, (0, _header(top[0], head)[1]), records), number
+        elif shape and (later := candidates.pop(number, None)):
+            records = [(row.line, row.cells) for row in islice(part, 2 * _SAMPLE_ROWS) if any(row.cells)]
+            if shape.goes_on_in(records):
+                later.goes_on_with = before
+                found.append(later)
+    return found
+
+
+def _goes_on(table: _Table) -> str:
+    return f"HTML table {table.number} has no header, and seems to go on with table {table.goes_on_with}"
+
+
 def _choose(path: Path, tables: list[_Table], headers: Headers, notes: Notes) -> list[_Table]:
     read = headers.contract.read
     if not tables:
         raise _no_table()
     if numbered := _numbered(tables, read.sheet):
+        for table in _continuations(path, tables, [numbered], headers)[:1]:
+            notes.warn(f'{_goes_on(table)}, but read.sheet leaves it out. To read both, set read.sheet = "*".')
         return [numbered]
     required = max(1, sum(not column.optional for column in headers.wanted.values()))
     if read.header:
@@ -106,6 +154,13 @@ def _choose(path: Path, tables: list[_Table], headers: Headers, notes: Notes) ->
             f"the HTML has the columns in tables {some(str(table.number) for table in fitting)}. "
             'Set read.sheet to one of these numbers, or to "*" for them all.'
         )
+    further = _continuations(path, tables, fitting, headers)
+    if further and read.sheet != "*":
+        raise BadFile(
+            f'{_goes_on(further[0])}. Set read.sheet = "*" to read both, '
+            f"or set read.sheet = {further[0].goes_on_with} to leave it out."
+        )
+    fitting = sorted([*fitting, *further], key=lambda table: table.number)
     last, numbers = fitting[-1], {table.number for table in fitting}
     alike = (
         one for one in tables if one.score >= required > 1 or (one.number > last.number and one.width == last.width)
@@ -151,20 +206,43 @@ def read_html(path: Path, headers: Headers, notes: Notes) -> Iterator[Cells]:
     notes.detected["format"] = "html"
     chosen = _choose(path, _survey(path, lambda row: headers.score(row.cells), notes), headers, notes)
     notes.detected["table"] = chosen[0].number if len(chosen) == 1 else [table.number for table in chosen[:100]]
+    batches = _read_tables(path, chosen, headers, notes)
+    yield from refusing_grand_total(batches, headers, "table") if len(chosen) > 1 else batches
+
+
+def _read_tables(path: Path, chosen: list[_Table], headers: Headers, notes: Notes) -> Iterator[Cells]:
     unread = {table.number: table for table in chosen}
+    header: Row | None = None
     for number, part in groupby(html_rows(path, Notes(), frozenset(unread)), lambda row: row.table):
         if number not in unread:
             raise BadFile("the HTML has the columns in tables within one another. Set read.sheet to one's number.")
-        for cells in _read_table(part, unread.pop(number), headers, notes):
+        table, above = unread.pop(number), []
+        if headers.contract.read.header and table.goes_on_with is None:
+            above = [(row.line, row.cells) for row in islice(part, table.header_place)]
+            header = _header(next(part), table)
+        for cells in _read_table(part, table, above, header, headers, notes):
             cells.sheet = str(number)
             yield cells
 
 
-def _read_table(rows: Iterator[HtmlRow], table: _Table, headers: Headers, notes: Notes) -> Iterator[Cells]:
-    has_header = headers.contract.read.header
-    above = [(row.line, row.cells) for row in islice(rows, table.header_place if has_header else 0)]
-    header = _header(next(rows), table) if has_header else None
-    sample = list(islice(rows, 10))
+def _without_headings(top: list[HtmlRow], header: Row, notes: Notes) -> list[HtmlRow]:
+    """The first rows under a header, without its further rows. Some tables have every row in <th> or in <thead>."""
+    count = next((place for place, row in enumerate(top) if not row.is_heading or row.is_footer), len(top))
+    if count == len(top) and (count == _SAMPLE_ROWS or not all(row.is_surely_heading for row in top)):
+        return top
+    for row in top[:count]:
+        if any(row.cells) and row.cells != header[1]:
+            text = shown(" ".join(filter(None, row.cells)))
+            notes.warn(f'line {row.line} {text} was taken for part of the header. If it is data, set read.footer = "".')
+    return top[count:]
+
+
+def _read_table(
+    rows: Iterator[HtmlRow], table: _Table, above: list[Row], header: Row | None, headers: Headers, notes: Notes
+) -> Iterator[Cells]:
+    sample = list(islice(rows, _SAMPLE_ROWS))
+    if header and headers.contract.read.footer != "":
+        sample = _without_headings(sample, header, notes)
     try:
         layout = Layout(headers, header, [row.cells for row in sample], notes)
     except BadFile as error:

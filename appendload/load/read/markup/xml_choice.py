@@ -61,10 +61,14 @@ def with_columns(root: Element, headers: Headers, notes: Notes) -> Element | Non
     if equals:
         raise _ambiguous([chosen, *equals])
     required = {name for name, column in headers.wanted.items() if not column.optional}
-    for one, (score, *_) in scores.items():
-        apart = one not in chosen.lineage and chosen not in one.lineage
-        if apart and score and (one.name == chosen.name or (len(required) > 1 and required <= _columns(one, headers))):
-            notes.warn(f"{shown(one.path)} also seems to hold records, and was not read. Set read.records to choose.")
+    apart = [one for one in scores if scores[one][0] and one not in chosen.lineage and chosen not in one.lineage]
+    if complete := [one for one in apart if required and required <= _columns(one, headers)]:
+        raise _ambiguous([chosen, *complete])
+    if apart:
+        notes.warn(
+            f"only {shown(chosen.path)} was read, though some of the columns are also in "
+            f"{some(shown(one.path) for one in apart)}. Set read.records to choose."
+        )
     return chosen
 
 

@@ -63,6 +63,12 @@ class Element:
                 yield from child.fields(include, f"{prefix}{child.name}.")
 
 
+def field_tag(attributes: dict[str, str]) -> str:
+    """The tag that stands for mysqldump's `<field name="id">`, as if it were `<id>`. Empty for any other `<field>`."""
+    is_named = attributes.get("name") and all(name == "name" or name.startswith(_NOT_DATA) for name in attributes)
+    return SEPARATOR + attributes["name"] if is_named else ""
+
+
 def _without_prefix(tag: str) -> str:
     return SEPARATOR.join(tag.split(SEPARATOR)[:2])
 
@@ -99,6 +105,9 @@ class _Survey:
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         parent = self.current
+        is_in_row = tag == "field" and parent.parent and parent.parent.by_tag.get("row") is parent
+        if is_in_row and (named := field_tag(attributes)):
+            tag, attributes = named, {}
         element = self.current = parent.by_tag.get(tag) or self._add(parent, tag)
         element.count += 1
         if element.last_parent == parent.count:

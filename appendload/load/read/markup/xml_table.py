@@ -13,7 +13,7 @@ from appendload.load.read.file_format import Format, PlainFile
 from appendload.load.read.header import Headers
 from appendload.load.read.markup import xml_choice
 from appendload.load.read.markup.detect import looks_like_xml
-from appendload.load.read.markup.xml_outline import Element, outline
+from appendload.load.read.markup.xml_outline import Element, field_tag, outline
 from appendload.load.read.markup.xml_stream import XmlStream, too_large
 from appendload.load.read.nested.json_table import record_cells, record_headers
 from appendload.load.read.nested.parents import Enter, Leave, Records, Step, with_parents, without_parents
@@ -61,6 +61,8 @@ class _Walker:
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         outer, outer_texts = self._open[-1]
+        if tag == "field" and (named := field_tag(attributes)) in outer.children:
+            tag = named
         role = outer.children.get(tag, _IGNORED)
         self._open.append((role, None if role.header is None and outer_texts is None else []))
         if role.is_record or role.is_parent:
@@ -145,6 +147,11 @@ def read_xml(file: PlainFile, headers: Headers, notes: Notes) -> Iterator[Cells]
         if not wanted and any(root.attributes.values()):
             notes.warn(f"its element {shown(root.name)} has no records, as a failed export can have.")
         return
+    if root.name == "mysqldump" and not wanted and chosen.parent and chosen.parent.count > 1:
+        raise BadFile(
+            "it is a mysqldump of several tables, whose rows would be mixed. Ask the supplier for a file for each. "
+            f"If they all have the declared columns, set read.records = {shown(chosen.path)}."
+        )
     notes.detected["records"] = chosen.path
     try:
         yield from record_cells(_warn_of_lists(_records(file, chosen, headers, notes), headers, notes), headers, notes)

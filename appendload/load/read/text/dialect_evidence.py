@@ -7,6 +7,8 @@ from dataclasses import replace
 from itertools import islice, pairwise, takewhile
 from string import punctuation
 
+from appendload.config.column import NUMBER_KINDS
+from appendload.load.read.header import Headers
 from appendload.load.read.rows.grid import filled_width
 from appendload.load.read.text.dialect import Dialect
 
@@ -61,17 +63,27 @@ def is_long_delimiter(long: Dialect, short: Dialect, header: str, data: Sequence
     return width > 1 and (fit >= short_fit or (width > 2 and len(set(long.delimiter)) > 1 and fit * 2 >= short_fit))
 
 
-def delimiter_with_mark(dialect: Dialect, header: Sequence[str], data: Sequence[str]) -> str | None:
+def _belongs_to_column(mark: str, header: str, headers: Headers) -> bool:
+    """Whether the column is declared with the mark in its name or an alias, or the mark is a number's currency."""
+    columns = {name: headers.wanted[name] for name in headers.columns_for(header)}
+    return not columns or any(
+        mark in "".join([name, *column.aliases]) or (mark == "$" and column.kind in NUMBER_KINDS)
+        for name, column in columns.items()
+    )
+
+
+def delimiter_with_mark(dialect: Dialect, header: Sequence[str], data: Sequence[str], headers: Headers) -> str | None:
     """The delimiter with a mark that is next to it everywhere, in the header too, and so may be a part of it."""
     names = header[: filled_width(header)]
     if len(names) < 2 or not names[0] or not names[1]:
         return None
-    # Headers and values often start with these.
-    ordinary = "$%_()[]'\"." + ("#@" if len(names) == 2 else "")
-    for mark, joined in (
-        (names[1][0], dialect.delimiter + names[1][0]),
-        (names[0][-1], names[0][-1] + dialect.delimiter),
+    # Headers and values often start with these, so they count only if the declared column lacks them.
+    common = "$#@" if len(names) == 2 else "$"
+    for name, mark, joined in (
+        (names[1], names[1][0], dialect.delimiter + names[1][0]),
+        (names[0], names[0][-1], names[0][-1] + dialect.delimiter),
     ):
+        ordinary = "%_()[]'\"." + (common if _belongs_to_column(mark, name, headers) else "")
         if (mark in punctuation or mark in "¦§¬‡†•·×") and mark not in ordinary:
             lines = [dialect.delimiter.join(names), *(line for line in data[:100] if dialect.delimiter in line)]
             if len(lines) > 1 and all(line.count(joined) == line.count(dialect.delimiter) for line in lines):

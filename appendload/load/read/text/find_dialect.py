@@ -77,7 +77,7 @@ def find_header(lines: Sequence[str], headers: Headers) -> tuple[Dialect, Row | 
         if len(cells) > len(dialect.widths):
             raise BadFile(f"the header {dialect.why_uneven(top[0])}. Correct that setting.", number)
         return dialect.fitted_to(data, read), found.header, data_start
-    if len(dialects) > 1 and found.score > 1 and (longer := delimiter_with_mark(dialect, cells, data)):
+    if len(dialects) > 1 and found.score > 1 and (longer := delimiter_with_mark(dialect, cells, data, headers)):
         raise BadFile(f"the delimiter could be {dialect.delimiter!r} or {longer!r}. Set read.delimiter.", number)
     dialect = with_spacing(dialect, top[0], data, sum(bool(cell.strip()) for cell in cells))
     if dialect.aligned and not read.delimiter and (widths := widths_if_fixed(dialect, top[0], data)):

@@ -1,5 +1,6 @@
 """Splits fixed-width text into cells, by `read.widths`."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -30,7 +31,7 @@ class FixedWidth(Dialect):
         return list(pairwise(accumulate(self.widths, initial=0)))
 
     def split(self, line: str, more: Iterator[str]) -> tuple[list[str], int]:
-        text, total = line.rstrip("\r\n"), self.spans[-1][1]
+        text, total = _text_of(line), self.spans[-1][1]
         cells = [text[start:end] for start, end in self.spans if start < len(text)]
         if text[total:].strip():
             cells.append(text[total:])
@@ -44,7 +45,7 @@ class FixedWidth(Dialect):
         """This dialect, with `right_aligned` found from the first lines of the data."""
         if read.short_rows == "pad":
             return self
-        texts = [line.rstrip("\r\n") for line in lines if line.strip()]
+        texts = [_text_of(line) for line in lines if line.strip()]
         places = set()
         for place, (start, end) in enumerate(self.spans[1:], 1):
             whole = [text[start:end] for text in texts if len(text) >= end and text[start:end].strip()]
@@ -59,6 +60,8 @@ class FixedWidth(Dialect):
             text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         if b"\0" in text:
             return None
+        if b"\f" in text:
+            text = re.sub(rb"(?m)^\f+", b"", text)
         lines = pc.split_pattern(pa.array([text.removesuffix(b"\n")], pa.binary()), b"\n").flatten().view(pa.string())
         last_start, total = self.spans[-1]
         lengths = pc.min_max(pc.utf8_length(lines)).as_py()
@@ -74,13 +77,18 @@ class FixedWidth(Dialect):
 
     def why_uneven(self, line: str) -> str:
         """The reason to reject a line that did not split into the table's cells."""
-        text, total = line.rstrip("\r\n"), self.spans[-1][1]
+        text, total = _text_of(line), self.spans[-1][1]
         if len(text.rstrip()) > total:
             return f"has {len(text.rstrip())} characters, but read.widths adds up to {total}"
         if len(text) >= total:
             return "has text in a cell of read.widths that has no column"
         advice = 'read.short_rows = "pad" fills short lines, and read.footer ends the data'
         return f"has {len(text)} characters, but read.widths adds up to {total} ({advice})"
+
+
+def _text_of(line: str) -> str:
+    """A form feed at the start of a line is a page break, and takes no place in it."""
+    return line.rstrip("\r\n").lstrip("\f")
 
 
 def _is_number(text: str) -> bool:

@@ -16,6 +16,7 @@ from appendload.load.read.cells import NULL_TEXT, Cells
 from appendload.load.read.file_format import Format
 from appendload.load.read.header import Headers
 from appendload.load.read.rows.grid import Grid, Layout, Row, filled_width
+from appendload.load.read.workbook.grand_total import refusing_grand_total
 from appendload.load.read.workbook.sheet_choice import SheetToRead, choose_sheets, sheets_named
 from appendload.load.read.workbook.sheet_header import likely_header
 from appendload.load.read.workbook.sheet_shape import filled_count, top_rows
@@ -59,14 +60,19 @@ def read_excel(path: Path, kind: str, headers: Headers, notes: Notes) -> Iterato
     with sheets(path, kind) as found:
         chosen = choose_sheets(found, headers, notes)
         notes.detected.update(format=kind, sheet=some((one.sheet.name for one in chosen), 20))
-        for one in chosen:
-            within = f"in sheet {shown(one.sheet.name)}, " if len(chosen) > 1 else ""
-            try:
-                for cells in _read_sheet(one, headers, replace(notes, prefix=notes.prefix + within)):
-                    cells.sheet = one.sheet.name
-                    yield cells
-            except BadFile as error:
-                raise BadFile(f"{within}{error}", error.line) from None
+        batches = _read_sheets(chosen, headers, notes)
+        yield from refusing_grand_total(batches, headers, "sheet") if len(chosen) > 1 else batches
+
+
+def _read_sheets(chosen: list[SheetToRead], headers: Headers, notes: Notes) -> Iterator[Cells]:
+    for one in chosen:
+        within = f"in sheet {shown(one.sheet.name)}, " if len(chosen) > 1 else ""
+        try:
+            for cells in _read_sheet(one, headers, replace(notes, prefix=notes.prefix + within)):
+                cells.sheet = one.sheet.name
+                yield cells
+        except BadFile as error:
+            raise BadFile(f"{within}{error}", error.line) from None
 
 
 def _kind_of_text(column: Column, sheet: Sheet) -> str:
