@@ -30,7 +30,7 @@ LEFT_OUT = {
     "totals of groups": "A,NL,1\nB,NL,2\n>NL Total,,3\nC,GB,4\n>GB Total,,4\n>Total,,7",
     "subtotals that fill the row": "NL,Shell,1\nNL,Ahold,2\n>NL,Subtotal,3\nGB,BP,4\n>GB,Subtotal,4",
     "subtotals with no label": TWO + ">,,30.75\n" + MORE + ">,,3.30\n>,,34.05",
-    "a label in another language": TWO + ">Yhteensä,,30.75",
+    "a label in another language": TWO + ">\n>Yhteensä,,30.75",
     "a total under the header": ">Total,,34.05\n" + TWO + MORE,
     "a total at each end": ">Total,,30.75\n" + TWO + ">Total,,30.75",
     "a total and an average": TWO + ">Total,,30.75\n>Average,,15.38",
@@ -64,7 +64,6 @@ RECORDS = {
     "a sparse last row with a long name": TWO + "The Very Long Company Name Limited,,",
     "a sparse last row with a colon": TWO + "Mission: Impossible,,",
     "a sparse last row with the count": TWO + "Eni,,2",
-    "a sparse last row under a blank row": TWO + ",,\nEni SpA,,",
     "a blank row in the middle": TWO + "\n" + MORE,
     "a sparse first row": "Eni,,3\n" + TWO,
     "a trailer's words": TWO + "Trailer Parts,GB,2\nT,US,3",
@@ -115,6 +114,76 @@ def test_unclear_line_fails_and_the_setting_it_names_works(body, setting):
     assert len(rows(HEADER + body, SALES, read={setting: pattern})) == len(everything) - 1
 
 
+STOCK = {"name": "string", "qty": "int", "amount": MONEY}
+FOUR = "name,qty,amount\nAcme,3,10.50\nBolt,4,20.25\nCore,8,31.00\nDyn,6,44.10\n"
+BANK = {"day": "date", "desc": "string", "amount": MONEY}
+DAYS = "2026-01-01,Rent,10.50\n2026-01-02,Shop,20.25\n2026-01-03,Fuel,31.00\n"
+OPENING, CLOSING = ",Opening balance,1000.00\n", ",Closing balance,1061.75\n"
+LETTERS = {"a": "string", "b": "string"}
+
+
+@pytest.mark.parametrize(
+    "text, columns, count, warning",
+    [
+        (HEADER + TWO + "Eni,,30.75\n", SALES, 3, "may be a total"),
+        (
+            "sym,day,px\nAAPL,2026-01-05,1.5\nMSFT,2026-01-05,2.5\nEOF,2026-01-05,\n",
+            {"sym": "string", "day": "date", "px": "float"},
+            3,
+            None,
+        ),
+        (
+            "id,desc,ref,by,amount\n1,Rent,A1,Ann,20.00\n2,Shop,A2,Bob,30.00\n3,Total,,Cy,47.10\n",
+            {"id": "int", "desc": "string", "ref": "string", "by": "string", "amount": MONEY},
+            3,
+            None,
+        ),
+        (FOUR + "Total Gas & Power,21,7.00\n", STOCK, 5, None),
+        (FOUR + "Eon,4,105.85\n", STOCK, 5, None),
+        *((FOUR + f"{start},105.85\n", STOCK, 4, "taken for a footer") for start in ("T,000004", "99,4", "9,4")),
+        (FOUR + "T,4,\n", STOCK, 5, "may be a footer"),
+        (FOUR + "\nSource,,\nEurostat,,\n", STOCK, 6, '"Source" was loaded'),
+        (FOUR + "\nDisclaimer,,\n", STOCK, 5, "may be a footer"),
+        ("day,desc,amount\n" + OPENING + DAYS + CLOSING, BANK, 3, "taken for a balance"),
+        ("day,desc,amount\n" + OPENING + DAYS, BANK, 4, "may be a balance"),
+        ("day,desc,amount\n" + DAYS + CLOSING, BANK, 4, "may be a balance"),
+        ("day,desc,amount\n" + DAYS + ",Card,1.00\n" + DAYS + ",Card,2.00\n", BANK, 8, None),
+        ("a,b\n-,-\nx,y\nz,w\n\n(2 rows affected)\n", LETTERS, 2, "taken for a rule"),
+        ("a,b\n-,-\nx,y\nz,w\n", LETTERS, 3, None),
+    ],
+)
+def test_weak_evidence_keeps_a_row_and_strong_evidence_leaves_it_out(text, columns, count, warning):
+    result = convert(text, columns)
+    assert (result.error, len(result.values)) == (None, count)
+    assert warning in " ".join(result.notes.warnings) if warning else not result.notes.warnings
+
+
+@pytest.mark.parametrize(
+    "text, columns",
+    [
+        ("day,desc,amount\n" + DAYS + ",Pending card payment,61.75\n", BANK),
+        (FOUR + "END,4,\n", STOCK),
+        ("a,b\nGood,Ann\nFine,Bob\n\nThe parcel came late and the box was wet.,\n", LETTERS),
+        (HEADER + "N,a,1.50\nN,b,2.25\nN Ergebnis,,3.75\nS,c,4.00\n", SALES),
+    ],
+)
+def test_row_that_may_be_real_is_never_dropped(text, columns):
+    assert "or may be data" in error(text, columns)
+
+
+@pytest.mark.parametrize("above", [False, True])
+@pytest.mark.parametrize("label", ["Sum", "Gesamt", "Итого", "All", "Yhteensä"])
+def test_label_that_recurs_with_the_sum_of_its_group_is_named(label, above):
+    groups = [(f"N,{label} Ltd,1.50\nN,b,2.25\n", f"N,{label},3.75\n"), ("S,c,4.00\nS,d,5.10\n", f"S,{label},9.10\n")]
+    text = HEADER + "".join(total + body if above else body + total for body, total in groups)
+    pattern = error(text, SALES).partition("read.skip = '")[2].partition("'")[0]
+    assert [row[1] for row in rows(text, SALES, read={"skip": pattern})] == [f"{label} Ltd", "b", "c", "d"]
+
+
+def test_row_of_types_names_the_setting():
+    assert "read.skip" in error(FOUR.replace("\n", "\ntext,number,number\n", 1), STOCK)
+
+
 def test_words_under_the_header_are_named_as_the_cause():
     assert "row of units" in error(
         "at,low,high\nwhen,least,most\n1,2,3\n4,5,6\n", dict.fromkeys(["at", "low", "high"], "int")
@@ -128,7 +197,7 @@ def test_one_column_keeps_all_but_a_rule_and_a_true_count():
 
 
 def test_sums_follow_decimal_commas():
-    assert len(rows("name;country;sales\nA;NL;1.000,50\nB;GB;-0,25\nYhteensä;;1.000,25\n", SALES)) == 2
+    assert len(rows("name;country;sales\nA;NL;1.000,50\nB;GB;-0,25\n\nYhteensä;;1.000,25\n", SALES)) == 2
 
 
 @pytest.mark.parametrize("block", [1 << 10, 1 << 14, 1 << 23])

@@ -1,8 +1,10 @@
 """Weighs the evidence that a line under a table is a remark or a trailer."""
 
 import re
+from collections.abc import Callable
 
 from appendload.load.read.rows.shapes import Line, Profile, Shape, Verdict
+from appendload.load.read.rows.sums import Agreement
 from appendload.load.read.rows.under_header import is_rule
 
 _REMARK = re.compile(
@@ -25,6 +27,7 @@ _SIGNS_OF_A_NOTE = [
 _LOWER_CASE_WORD = re.compile(r" [a-zß-ÿ]{4}")
 _MOMENT = re.compile(r"[0-9]{1,4}([-/.])[0-9]{1,2}\1[0-9]{2,4}(.{1,4}[0-9]:[0-9]{2})?")
 _NOTE_MARK = re.compile(r"[(\[]?(?:[0-9]{1,2}|[a-z]|[*†‡]+|note [0-9]+)[)\].:]?", re.I)
+_FEW_RECORDS = 10  # Fewer than this do not show that a column of text never has a sentence.
 
 
 def stated_count(line: Line) -> int | None:
@@ -48,8 +51,11 @@ def stands_out(line: Line, profile: Profile) -> bool:
     )
 
 
-def judge_trailer(line: Line, profile: Profile, records: int, sums_agree: bool) -> Verdict:
-    """Judges a last line such as `TRL|2||`, which has a mark of its own and may count the `records` above it."""
+def judge_trailer(line: Line, profile: Profile, records: int, sums: Callable[[], Agreement]) -> Verdict:
+    """Judges a last line such as `TRL|2||`, which has a mark of its own and may count the `records` above it.
+
+    `sums` compares its figures with the rows above. It is called only for a line that has their count.
+    """
     mark = line.cells[0]
     marks = set(profile.values(0, line))
     if not mark or mark in marks or not records:
@@ -68,19 +74,34 @@ def judge_trailer(line: Line, profile: Profile, records: int, sums_agree: bool) 
         and not any(value[0].isdigit() for value in profile.values(place, line))
         for place in counts
     )
+    one_mark = len(marks) == 1 and records > 1 and len(mark) <= 3 and not mark.islower()
+    texts = [place for place in line.words if place and line.shapes[place] is Shape.TEXT]
+    agreement = sums() if counts and not texts else Agreement()
+    sums_agree = agreement.rows > 0
+    sum_is_count = any(agreement.largest == stated[place] for place in counts)
+    if agreement.rows == records > 1 and agreement.digits > 2 and not sum_is_count:
+        stray_code = mark.isdigit() and len(mark) <= 3 and not any(other[0].isdigit() for other in marks)
+        if (word and mark.isupper()) or stray_code or one_mark:
+            return Verdict.LEFT_OUT if agreement.digits > 3 else Verdict.UNCLEAR
+    # Among tickers, EOF is one more.
+    among_codes = len(marks) > 1 and len(mark) <= 4 and all(other.isupper() and len(other) <= 5 for other in marks)
     if word and word[1]:
         if len(line.words) > 2 or (len(line.words) == 2 and line.shapes[line.words[1]] is Shape.TEXT and not counts):
             return Verdict.RECORD
+        if among_codes and _has_values(line, profile) and not (out_of_place or profile.misfits(line)):
+            return Verdict.UNCLEAR if counts and odd else Verdict.RECORD
         if mark.isupper() and not stated and odd:
             return Verdict.LEFT_OUT
         if counts and (odd or out_of_place or mark.isupper()):
             return Verdict.LEFT_OUT
         return Verdict.UNCLEAR if odd and (mark.isupper() or stated) else Verdict.RECORD
-    one_mark = len(marks) == 1 and records > 1 and len(mark) <= 3 and not mark.islower()
-    texts = [place for place in line.words if place and line.shapes[place] is Shape.TEXT]
     if counts and not texts and (odd or out_of_place):
-        if word and mark.isupper() and (len(mark) > 1 or one_mark or out_of_place):
-            return Verdict.LEFT_OUT
+        if word and mark.isupper():
+            # A count in a column of numbers may be a record's own number, unless it is padded with zeros.
+            padded = any(line.cells[place].startswith("00") for place in counts)
+            if one_mark or out_of_place or padded or 0 in counts or profile.cannot_load(line):
+                return Verdict.LEFT_OUT
+            return Verdict.UNCLEAR if len(mark) > 1 else Verdict.DOUBTFUL
         if out_of_place and (one_mark or sums_agree or profile.is_sparse(line)) and line.shapes[0] is Shape.TEXT:
             return Verdict.LEFT_OUT if not profile.has_wrong_width(line) or mark.isupper() else Verdict.RECORD
         if out_of_place and profile.is_sparse(line):
@@ -144,6 +165,30 @@ def judge_remark(line: Line, profile: Profile, set_apart: bool, records: int) ->
     return Verdict.RECORD
 
 
+def footer_start(tail: list[Line], verdicts: list[Verdict], apart: list[bool], profile: Profile) -> int:
+    """Where in `tail` the footer starts. A sure remark takes with it the words that are set apart with it."""
+    start = len(tail)
+    while start and (
+        verdicts[start - 1] is Verdict.LEFT_OUT
+        or (is_rule(tail[start - 1].cells) and start < len(tail))
+        or (apart[start - 1] and is_only_words(tail[start - 1], profile))
+    ):
+        start -= 1
+    sure = [at for at in range(start, len(tail)) if verdicts[at] is Verdict.LEFT_OUT]
+    remarks = [at for at in sure if is_wordy(tail[at])]
+    if not remarks:
+        # Totals and trailers vouch for no other line, but for a rule above them.
+        start = len(tail)
+        while start and (start - 1 in sure or (is_rule(tail[start - 1].cells) and start < len(tail))):
+            start -= 1
+        return start
+    # A lone word above the first remark is a heading only if no blank row parts the two.
+    first = sure[0]
+    while first > start and (not tail[first].after_blank or is_heading(tail[first - 1], profile)):
+        first -= 1
+    return first
+
+
 def is_only_words(line: Line, profile: Profile) -> bool:
     """Whether the line can be one of a block of remarks, though it would not be taken for one alone."""
     if len(line.filled) == 1:
@@ -184,6 +229,8 @@ def _judge_lone(line: Line, profile: Profile, set_apart: bool, records: int) -> 
             return Verdict.UNCLEAR if place == 0 else Verdict.RECORD
     prose = _is_strange_prose(line, place, profile)
     if set_apart:
+        if prose and not odd and records < _FEW_RECORDS and profile.shapes == [Shape.TEXT] * 2:
+            return Verdict.UNCLEAR
         if prose or (odd and re.search(r"[^\W\d]{3}\W* \S|^\D{6,}$", text)):
             return Verdict.LEFT_OUT
         if any(sign.search(text) and not any(map(sign.search, values)) for sign in _SIGNS_OF_A_NOTE):
@@ -195,9 +242,9 @@ def _judge_lone(line: Line, profile: Profile, set_apart: bool, records: int) -> 
         return Verdict.LEFT_OUT if moment[2] or set_apart or _is_prose(text) else Verdict.UNCLEAR
     if prose and misplaced:
         return Verdict.LEFT_OUT
-    return (
-        Verdict.UNCLEAR if prose and place == 0 and len(text.split()) > 2 * _most_words(values) + 2 else Verdict.RECORD
-    )
+    if prose and place == 0 and len(text.split()) > 2 * _most_words(values) + 2:
+        return Verdict.UNCLEAR
+    return Verdict.DOUBTFUL if set_apart and not profile.lone_rows_are_usual else Verdict.RECORD
 
 
 def _has_values(line: Line, profile: Profile) -> bool:

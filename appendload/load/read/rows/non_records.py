@@ -4,55 +4,26 @@ Only the first rows, the last rows and the few that a vectorised search turns up
 verdict depends on a line's place in the table, and never on where one grid ends and the next begins.
 """
 
-import heapq
-from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import groupby, islice, takewhile
-from typing import NamedTuple
-
-import pyarrow as pa
-import pyarrow.compute as pc
+from functools import partial
+from itertools import takewhile
 
 from appendload.config import Contract
 from appendload.load.faults import Notes
 from appendload.load.read.rows import footer
-from appendload.load.read.rows.grid_rows import Grid, may_contain
-from appendload.load.read.rows.left_out import LeftOut, setting_for, unclear
-from appendload.load.read.rows.shapes import Label, Line, Profile, Shape, Verdict
+from appendload.load.read.rows.grid_rows import Grid
+from appendload.load.read.rows.held_rows import HeldRows, Part
+from appendload.load.read.rows.left_out import LeftOut
+from appendload.load.read.rows.recurring import find_subtotals
+from appendload.load.read.rows.search import Search
+from appendload.load.read.rows.shapes import Label, Line, Profile, Verdict
 from appendload.load.read.rows.sums import Agreement, Sums
-from appendload.load.read.rows.totals import Evidence, judge_together, judge_total, may_be_total
-from appendload.load.read.rows.under_header import is_rule, judge_units
+from appendload.load.read.rows.totals import Evidence, judge_together, judge_total, may_be_total, missing_date
+from appendload.load.read.rows.under_header import is_rule, judge_units, underlines
 
 EDGE_ROWS = 500  # How many last rows can be a footer, and how many first rows a total above them is checked against.
 _PROFILED_ROWS = 20
-_SEARCHED_COLUMNS = 12
-_LABEL_COLUMNS = 3
-_STEMS = ("otal", "OTAL", "umme")  # They find a total that fills every column. Its gaps find any other.
-_RARE = 10  # Once this many records have a gap or a label in a column, it is no longer searched for them.
 _UNLABELLED_RUN = 2000  # The most rows that a subtotal with no label is checked against.
-
-
-@dataclass
-class _Part:
-    """A grid without its blank rows. `start` is the index of its first row in the table."""
-
-    grid: Grid
-    start: int
-    after_blank: set[int]
-    dropped: set[int] = field(default_factory=set)
-
-    @property
-    def end(self) -> int:
-        return self.start + len(self.grid.lines)
-
-
-class _Hit(NamedTuple):
-    """A row that has a label or a gap in a column."""
-
-    place: int
-    column: int
-    is_label: bool
 
 
 class RecordFilter:
@@ -62,15 +33,15 @@ class RecordFilter:
         self, contract: Contract, places: dict[str, int], names: Sequence[str], count: int, notes: Notes
     ) -> None:
         self._contract, self._places, self._names, self._count = contract, places, names, count
-        self._notes, self._left_out = notes, LeftOut(notes)
-        self._held: deque[_Part] = deque()
+        self._notes, self._left_out = notes, LeftOut(notes, bool(contract.read.widths))
+        self._held = HeldRows()
         self._rows = self._next = 0  # How many rows have come, and the index of the first that is not judged yet.
         self._started = self._after_totals = False
-        self._gaps: Counter[int] = Counter()
-        self._labels: Counter[int] = Counter()
         self._last_record: Line | None = None
         self._last_judged = -1
         self._unproven_first: Line | None = None
+        self._first: Line | None = None  # The first record.
+        self._subtotals: dict[int, tuple[Line, Verdict]] = {}  # By index, those that recur and are not left out yet.
         self.bad_rows: dict[int, str] = {}
         """By line, the true reason to reject a row whose values would be refused anyway."""
 
@@ -80,7 +51,7 @@ class RecordFilter:
         for grid in grids:
             blank = grid.blank_places()
             apart = {place - before for before, place in enumerate(blank)} | ({0} if after_blank else set())
-            part = _Part(grid.without(blank), self._rows, apart)
+            part = Part(grid.without(blank), self._rows, apart)
             after_blank = len(part.grid.lines) in apart
             if part.end > part.start:
                 self._held.append(part)
@@ -106,37 +77,27 @@ class RecordFilter:
         self._sums.forget_before(part.end)
         return part.grid.without(part.dropped)
 
-    def _part(self, index: int) -> _Part:
-        return next(part for part in self._held if index < part.end)
+    def _line(self, index: int, part: Part | None = None) -> Line:
+        return (part or self._held.part(index)).line(index, self._profile)
 
-    def _line(self, index: int, part: _Part | None = None) -> Line:
-        part = part or self._part(index)
-        place = index - part.start
-        return self._profile.line(
-            index, part.grid.lines[place].as_py(), part.grid.row(place), place in part.after_blank
-        )
-
-    def _record_before(self, index: int, part: _Part | None = None) -> Line | None:
+    def _record_before(self, index: int, part: Part | None = None) -> Line | None:
         """The nearest record above a row, given that all the rows above it have been judged."""
         return self._last_record if index - 1 <= self._last_judged else self._line(index - 1, part)
 
-    def _first_rows(self, count: int) -> list[list[str]]:
-        return [cells for part in self._held if part.start < count for cells in part.grid.rows(count - part.start)]
-
     def _drop(self, line: Line, kind: str) -> None:
-        part = self._part(line.index)
+        part = self._held.part(line.index)
         part.dropped.add(line.index - part.start)
+        self._subtotals.pop(line.index, None)
         self._left_out.add(line, kind)
 
     def _pass(self, line: Line, is_record: bool) -> None:
         """Moves on past a line that has been judged."""
         self._last_record = line if is_record else self._record_before(line.index)
         self._last_judged, self._next = line.index, line.index + 1
-        if not is_record:
+        if is_record:
+            self._search.note_record(line)
+        else:
             self._sums.leave_out(line)
-            return
-        self._gaps.update(place for place, cell in enumerate(line.cells[:_SEARCHED_COLUMNS]) if not cell)
-        self._labels.update(place for place in self._label_columns if any(stem in line.cells[place] for stem in _STEMS))
 
     def _apply(self, line: Line, verdict: Verdict, kind: str, at_end: bool = False) -> None:
         if verdict is Verdict.LEFT_OUT:
@@ -144,7 +105,7 @@ class RecordFilter:
         elif verdict is Verdict.RECORD or self._profile.cannot_load(line):
             return
         elif verdict is Verdict.UNCLEAR and not self._contract.read.footer:
-            raise unclear(line, kind, at_end)
+            raise self._left_out.unclear(line, kind, at_end)
         else:
             self._left_out.doubt(line, kind, at_end)
 
@@ -154,7 +115,7 @@ class RecordFilter:
         if self._started:
             return
         self._started = True
-        rows = self._first_rows(_PROFILED_ROWS)
+        rows = self._held.first_rows(_PROFILED_ROWS)
         profiled = [[] if is_rule(cells, self._names) else cells for cells in rows]
         first = next((at for at, cells in enumerate(profiled) if cells), 0)
         breaks = (part.start + place for part in self._held for place in part.after_blank)
@@ -162,10 +123,7 @@ class RecordFilter:
         whole = self._rows <= _PROFILED_ROWS
         self._profile = Profile(self._contract, self._places, self._count, profiled, unbroken, whole)
         self._sums = Sums(self._profile, self._contract.read.decimal, self._notes.detected.get("delimiter"))
-        texts = [place for place, shape in enumerate(self._profile.shapes) if shape is Shape.TEXT]
-        self._label_columns = sorted({0, *texts[:_LABEL_COLUMNS]}) if self._profile.number_columns else []
-        usual = (place for place in self._profile.usual if place < _SEARCHED_COLUMNS)
-        self._gap_columns = [place for place in usual if not self._records_have_gaps(place)]
+        self._search = Search(self._profile)
         for part in self._held:
             self._sums.add(part.start, part.grid)
         if self._names and not profiled[0]:
@@ -175,11 +133,11 @@ class RecordFilter:
             self._judge_units()
             while self._next < min(self._rows - 1, _PROFILED_ROWS) and self._judge_first():
                 pass
-
-    def _records_have_gaps(self, place: int) -> bool:
-        """Whether the first rows show that a gap in this column is ordinary."""
-        with_gap = (line for line in self._profile.records if not line.cells[place] and len(line.filled) > 1)
-        return len(list(islice((line for line in with_gap if not may_be_total(line, self._profile)), 2))) == 2
+            start = sum(len(part.dropped) for part in self._held)
+            if start < self._rows:
+                self._first = self._line(start)
+                found = find_subtotals(self._held, self._profile, self._sums, range(start, EDGE_ROWS))
+                self._subtotals = {line.index: (line, verdict) for line, verdict in found}
 
     def _judge_units(self) -> None:
         if not self._names or self._next >= self._rows - 1:
@@ -189,7 +147,7 @@ class RecordFilter:
         if verdict is Verdict.DOUBTFUL and self._profile.cannot_load(line):
             self.bad_rows[line.number] = (
                 "has words where the other rows have numbers "
-                f"(if it is a row of units or a second header, set {setting_for(line, False)})"
+                f"(if it is a row of units or a second header, set {self._left_out.setting_for(line, False)})"
             )
         self._apply(line, verdict, "row of units")
         if verdict is Verdict.LEFT_OUT:
@@ -201,7 +159,9 @@ class RecordFilter:
         gaps = profile.gaps(line)
         if not may_be_total(line, profile) or not (line.label[0] or gaps or profile.misfits(line)):
             return False
-        below = [profile.line(at, 0, cells) for at, cells in enumerate(self._first_rows(EDGE_ROWS))][line.index + 1 :]
+        below = [profile.line(at, 0, cells) for at, cells in enumerate(self._held.first_rows(EDGE_ROWS))][
+            line.index + 1 :
+        ]
         records = [one for one in below if one.label[0] < Label.PLAIN and not (one.label[0] and profile.gaps(one))]
         figures = [self._sums.figures(one) for one in records]
         totals = {place: sum(one.get(place, 0) for one in figures) for place in profile.number_columns}
@@ -220,16 +180,14 @@ class RecordFilter:
 
     # The rows between.
 
-    def _judge_middle(self, part: _Part, end: int) -> None:
+    def _judge_middle(self, part: Part, end: int) -> None:
         """Judges those of the part's rows before `end` that have a rare gap or a label."""
         if self._count < 2:
             return
-        searches = [self._with_gap(part.grid, place) for place in self._gap_columns]
-        searches += [self._with_label(part.grid, place) for place in self._label_columns]
-        for place, hits in groupby(heapq.merge(*searches), key=lambda hit: hit.place):
+        for place in self._search.places(part.grid):
             if part.start + place >= end:
                 break
-            if part.start + place >= self._next and any(self._is_rare(hit) for hit in hits):
+            if part.start + place >= self._next:
                 line = self._line(part.start + place, part)
                 verdict = self._judge_total(line, _UNLABELLED_RUN)[0]
                 self._apply(line, verdict, "total")
@@ -238,37 +196,19 @@ class RecordFilter:
                 self._after_totals |= verdict is Verdict.LEFT_OUT
                 self._pass(line, verdict is not Verdict.LEFT_OUT)
 
-    def _is_rare(self, hit: _Hit) -> bool:
-        return (self._labels if hit.is_label else self._gaps)[hit.column] < _RARE
-
-    def _hits(self, mask: pa.Array, column: int, is_label: bool) -> Iterator[_Hit]:
-        return takewhile(self._is_rare, (_Hit(place.as_py(), column, is_label) for place in pc.indices_nonzero(mask)))
-
-    def _with_gap(self, grid: Grid, column: int) -> Iterable[_Hit]:
-        texts = grid.columns[column]
-        return self._hits(texts.is_null(), column, False) if texts.null_count and self._gaps[column] < _RARE else ()
-
-    def _with_label(self, grid: Grid, column: int) -> Iterable[_Hit]:
-        texts = grid.columns[column]
-        if self._labels[column] >= _RARE or not may_contain(texts, _STEMS):
-            return ()
-        return self._hits(pc.match_substring_regex(texts, "|".join(_STEMS)), column, True)
-
-    def _judge_total(self, line: Line, unlabelled_run: int | None) -> tuple[Verdict, Verdict, Agreement]:
-        """The verdict if records follow the line, the verdict if none does, and how its sums agree."""
+    def _judge_total(self, line: Line, unlabelled_run: int | None) -> tuple[Verdict, Verdict]:
+        """The verdict if records follow the line, and the verdict if none does."""
         profile = self._profile
         if not may_be_total(line, profile):
-            return Verdict.RECORD, Verdict.RECORD, Agreement()
+            return Verdict.RECORD, Verdict.RECORD
         records = self._sums.records_before(line)
-        rare = [
-            place for place in profile.gaps(line) if self._gaps[place] < _RARE and 10 * self._gaps[place] <= records
-        ]
+        rare = self._search.rare_gaps(line, records)
         plain = not line.label[0] and not rare and not profile.misfits(line)
         if plain and (unlabelled_run or len(line.numbers) < 2 or records > _UNLABELLED_RUN):
-            return Verdict.RECORD, Verdict.RECORD, Agreement()
+            return Verdict.RECORD, Verdict.RECORD
         sums = self._sums.above(line, None if line.label[0] else unlabelled_run)
         evidence = Evidence(sums, self._record_before(line.index), rare, self._after_totals, records)
-        return judge_total(line, profile, evidence, False), judge_total(line, profile, evidence, True), sums
+        return judge_total(line, profile, evidence, False), judge_total(line, profile, evidence, True)
 
     # The last rows.
 
@@ -280,8 +220,39 @@ class RecordFilter:
             self._drop_row_count(tail)
         elif tail:
             self._judge_tail(tail)
+            self._judge_dashes(tail)
+        for line, verdict in self._subtotals.values():
+            self._apply(line, verdict, "total")
         if (first := self._unproven_first) and self._sums.below(first, self._rows).digits >= 3:
             self._apply(first, Verdict.UNCLEAR, "total")
+
+    def _drop_first(self, first: Line, kind: str) -> None:
+        """Leaves out a first row that the last rows show not to be a record. In a long table it is too late to."""
+        self._apply(first, Verdict.LEFT_OUT if self._rows <= EDGE_ROWS else Verdict.UNCLEAR, kind)
+
+    def _judge_dashes(self, tail: list[Line]) -> None:
+        """Single dashes under names of one letter are a rule if the count under the table leaves them out."""
+        first = self._first
+        if not first or first.index or not underlines(first.cells, self._names):
+            return
+        if any(footer.stated_count(line) == line.index - 1 for line in tail):
+            self._drop_first(first, "rule")
+
+    def _closes_balance(self, line: Line) -> bool:
+        """Whether it and the first row alone have no date, and the rows between lead from the one to the other."""
+        first, place = self._first, missing_date(line, self._profile)
+        if not first or place is None or place != missing_date(first, self._profile) or self._search.gaps[place] > 1:
+            return False
+        sums = self._sums.above(line)
+        return sums.rows == self._sums.records_before(line) > 2 and sums.digits > 2
+
+    def _doubt_undated(self, last: Line) -> None:
+        """Warns of a first or last record with no date, if all the others have one."""
+        ends = [line for line in (self._first, last) if line] if last.index > 1 else []
+        places = [missing_date(line, self._profile) for line in ends]
+        for line, place in zip(ends, places, strict=True):
+            if place is not None and self._search.gaps[place] <= places.count(place):
+                self._apply(line, Verdict.DOUBTFUL, "balance")
 
     def _tail(self) -> list[Line]:
         """The last lines that stand out, and the one above them."""
@@ -310,6 +281,7 @@ class RecordFilter:
         kinds: list[str] = []
         apart: list[bool] = []
         shared: dict[int, Verdict] = {}
+        closing = None
         for at, line in enumerate(tail):
             if line.index not in shared and (
                 run := list(takewhile(lambda one: one.label[0] and one.numbers, tail[at:]))
@@ -318,17 +290,19 @@ class RecordFilter:
                 shared |= {one.index: verdict for one in run}
             records = self._sums.records_before(line)
             set_apart = set_apart or (line.after_blank and records > 0)
-            middle, total, sums = self._judge_total(line, None)
+            middle, total = self._judge_total(line, None)
+            if closing is None and self._closes_balance(line):
+                closing, total = at, Verdict.LEFT_OUT
             total = max(total, shared.get(line.index, Verdict.RECORD))
             total = max(total, footer.judge_after_total(line, profile) if under_total else total)
             remark = max(
                 footer.judge_remark(line, profile, set_apart, records),
-                footer.judge_trailer(line, profile, records, sums.rows > 0),
+                footer.judge_trailer(line, profile, records, partial(self._sums.above, line)),
             )
             verdict = max(total, remark)
             in_middle.append(middle)
             at_end.append(verdict)
-            kinds.append("total" if total >= remark and total else "footer")
+            kinds.append("balance" if at == closing else "total" if total >= remark and total else "footer")
             apart.append(set_apart)
             left_out = verdict is Verdict.LEFT_OUT
             if total is Verdict.LEFT_OUT:
@@ -337,37 +311,20 @@ class RecordFilter:
                 set_apart = under_total = False
             set_apart = set_apart or left_out
             self._pass(line, not left_out)
-        start = self._footer_start(tail, at_end, apart)
+        start = footer.footer_start(tail, at_end, apart, profile)
         for at, line in enumerate(tail[:start]):
             if at == start - 1:
                 self._apply(line, at_end[at], kinds[at], at_end=True)
             elif in_middle[at]:
                 self._apply(line, in_middle[at], "total")
+            elif at_end[at] is Verdict.DOUBTFUL and apart[at] and all(apart[at:]):
+                self._apply(line, Verdict.DOUBTFUL, kinds[at], at_end=True)
             elif at_end[at] >= Verdict.UNCLEAR:
                 self._apply(line, Verdict.UNCLEAR if apart[at] else Verdict.DOUBTFUL, kinds[at], at_end=True)
+        if self._first and closing is not None and closing >= start:
+            self._drop_first(self._first, "balance")
+        elif start:
+            self._doubt_undated(tail[start - 1])
         for line, kind in zip(tail[start:], kinds[start:], strict=True):
             self._notes.detected.setdefault("footer_line", line.number)
             self._drop(line, kind)
-
-    def _footer_start(self, tail: list[Line], verdicts: list[Verdict], apart: list[bool]) -> int:
-        """Where in `tail` the footer starts. A sure remark takes with it the words that are set apart with it."""
-        start = len(tail)
-        while start and (
-            verdicts[start - 1] is Verdict.LEFT_OUT
-            or (is_rule(tail[start - 1].cells) and start < len(tail))
-            or (apart[start - 1] and footer.is_only_words(tail[start - 1], self._profile))
-        ):
-            start -= 1
-        sure = [at for at in range(start, len(tail)) if verdicts[at] is Verdict.LEFT_OUT]
-        remarks = [at for at in sure if footer.is_wordy(tail[at])]
-        if not remarks:
-            # Totals and trailers vouch for no other line, but for a rule above them.
-            start = len(tail)
-            while start and (start - 1 in sure or (is_rule(tail[start - 1].cells) and start < len(tail))):
-                start -= 1
-            return start
-        # A lone word above the first remark is a heading only if no blank row parts the two.
-        first = sure[0]
-        while first > start and (not tail[first].after_blank or footer.is_heading(tail[first - 1], self._profile)):
-            first -= 1
-        return first

@@ -4,6 +4,7 @@ import math
 import re
 from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import pyarrow as pa
@@ -91,6 +92,13 @@ class Sums:
         found = ((place, self._value(line.cells[place], place)) for place in line.numbers if place in self._marks)
         return {place: value for place, value in found if value is not None}
 
+    def values(self, texts: Sequence[str | None], place: int) -> list[float]:
+        """The numbers in some cells of a column, with 0 for a cell that has none."""
+        if self._marks[place] == ".":
+            with suppress(ValueError):
+                return [float(text or 0) for text in texts]
+        return [(self._value(text, place) or 0) if text else 0 for text in texts]
+
     def above(self, line: Line, within: int | None = None) -> Agreement:
         """The best agreement with the rows since the table's start, or since an earlier total, `within` that many."""
         figures, now, best = self.figures(line), self._starts[-1], Agreement(known=False)
@@ -166,7 +174,8 @@ class Sums:
 
 
 def _mark_in(texts: Sequence[str]) -> str | None:
-    return next((mark for text in texts for mark, shape in _DECIMAL_MARKS.items() if shape.search(text)), None)
+    marked = (text for text in texts if not text.isdigit())
+    return next((mark for text in marked for mark, shape in _DECIMAL_MARKS.items() if shape.search(text)), None)
 
 
 def _values(texts: pa.Array, mark: str) -> pa.Array:

@@ -8,6 +8,7 @@ from appendload.load.read.rows.shapes import Label, Line, Profile, Shape, Verdic
 from appendload.load.read.rows.sums import Agreement
 
 _EVERYTHING = re.compile(r"\W*(all( \w+)?|alle|tous|todos|overall)\W*|\*", re.I)
+_MANY_ROWS = 10  # A record is hardly ever the sum of this many others.
 
 
 @dataclass(frozen=True)
@@ -60,9 +61,19 @@ def judge_total(line: Line, profile: Profile, evidence: Evidence, at_edge: bool)
     repeats = all(neighbour and line.cells[other : other + 1] == neighbour.cells[other : other + 1] for other in others)
     if label is Label.PLAIN:
         return _judge_plain(line, profile, evidence, at_edge, bool(others), repeats)
-    if sums.rows:
+    # One small figure that agrees while another differs is chance, such as the ids 1, 2 and 3.
+    by_chance = not sums.in_all_columns and sums.digits < 3
+    like_a_record = line.shapes[0] is Shape.NUMBER or (label is Label.PHRASE and not profile.gaps(line))
+    if sums.rows and not (by_chance and like_a_record):
         return _judge_agreeing(line, profile, evidence, at_edge, bool(others), repeats)
     return Verdict.RECORD if others else _judge_differing(line, evidence, at_edge)
+
+
+def missing_date(line: Line, profile: Profile) -> int | None:
+    """The column where the records have a date and the line has none, if it is only a caption and figures."""
+    if not line.words or line.label[0] or not may_be_total(line, profile):
+        return None
+    return next((place for place in profile.gaps(line) if profile.shapes[place] is Shape.DATE), None)
 
 
 def judge_together(lines: Sequence[Line], profile: Profile, add_up: bool) -> Verdict:
@@ -147,14 +158,20 @@ def _judge_unlabelled(line: Line, profile: Profile, evidence: Evidence, at_edge:
         return (
             Verdict.UNCLEAR if at_edge and sums.columns > 1 and sums.rows > 2 and sums.digits >= 6 else Verdict.RECORD
         )
-    if sums.digits >= 4 or (gaps and (misplaced or evidence.after_totals)):
+    # A subtotal often has only the name of its group, or that name and a word.
+    beside = evidence.neighbour.cells if evidence.neighbour else []
+    names_group = all(line.cells[at] in beside for at in line.words)
+    mentions_group = any(cell and f" {cell} " in f" {line.cells[at]} " for at in line.words for cell in beside)
+    if gaps and (misplaced or evidence.after_totals):
         return Verdict.LEFT_OUT
-    # A subtotal often has only the name of its group.
-    names_group = evidence.neighbour is not None and all(
-        line.cells[at] in evidence.neighbour.cells for at in line.words
-    )
+    if sums.digits >= 4:
+        if names_group or misplaced or sums.columns > 1 or (line.after_blank and at_edge):
+            return Verdict.LEFT_OUT
+        # It has a name of its own, and one sum. A record with a gap can have as much.
+        more = mentions_group or line.after_blank or len(gaps) > 1 or 0 in gaps or sums.rows >= _MANY_ROWS
+        return Verdict.UNCLEAR if more else Verdict.DOUBTFUL
     if sums.largest < 10 and sums.digits < 2:
         return Verdict.UNCLEAR if gaps and not line.words else Verdict.RECORD
     if not line.words or (line.after_blank and at_edge):
         return Verdict.LEFT_OUT
-    return Verdict.UNCLEAR if at_edge or names_group or line.after_blank else Verdict.DOUBTFUL
+    return Verdict.UNCLEAR if at_edge or mentions_group or line.after_blank else Verdict.DOUBTFUL

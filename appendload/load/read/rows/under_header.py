@@ -14,11 +14,19 @@ _UNIT = re.compile(
 
 def is_rule(cells: Sequence[str], names: Sequence[str] = ()) -> bool:
     """Whether the cells are only a line drawn across the table. Dashes that stand for empty cells are not."""
+    if cells and cells[0][:1].isalnum():
+        return False
     drawn = [cell for cell in cells if cell]
     if not drawn or not all(_RULE.fullmatch(cell) for cell in drawn):
         return False
     longest = max(map(len, drawn))
-    return longest > 2 or (longest > 1 and list(map(len, drawn)) == [len(name) for name in names if name])
+    return longest > 2 or (longest > 1 and underlines(cells, names))
+
+
+def underlines(cells: Sequence[str], names: Sequence[str]) -> bool:
+    """Whether each cell is a line as long as its column's name."""
+    drawn = [cell for cell in cells if cell]
+    return all(map(_RULE.fullmatch, drawn)) and list(map(len, drawn)) == [len(name) for name in names if name]
 
 
 def judge_units(line: Line, profile: Profile) -> Verdict:
@@ -38,8 +46,6 @@ def judge_units(line: Line, profile: Profile) -> Verdict:
         if not named and 2 * len(units) >= len(measures):
             return Verdict.LEFT_OUT
         return Verdict.DOUBTFUL
-    return (
-        Verdict.DOUBTFUL
-        if len({line.cells[place] for place in misfits}) > 1 or 0 not in line.filled
-        else Verdict.RECORD
-    )
+    varied = len({line.cells[place] for place in misfits}) > 1
+    refused = len(measures) > 1 and profile.cannot_load(line)
+    return Verdict.DOUBTFUL if varied or refused or 0 not in line.filled else Verdict.RECORD
