@@ -51,7 +51,9 @@ def test_text_that_only_looks_like_a_dialect_is_unchanged(value):
 
 
 def test_marks_next_to_the_delimiter_stay_in_their_cells():
-    assert rows("id,#v\n1,#a\n2,#b\n") == [(1, "#a"), (2, "#b")]
+    assert rows("id,v\n1,#a\n2,#b\n") == [(1, "#a"), (2, "#b")]
+    assert "read.delimiter" in error("id,#v\n1,#a\n2,#b\n")
+    assert rows("id,#v\n1,#a\n2,#b\n", read={"delimiter": ","}) == [(1, "#a"), (2, "#b")]
     assert rows("id||v\n1|x|a\n2||b\n") == [(1, "a"), (2, "b")]
     assert rows("a,b,c\nx,'tis,dogs'\ny,z,w\n", TEXTS) == [("x", "'tis", "dogs'"), ("y", "z", "w")]
     assert rows("id,v\n1,'007'\n2,8\n3,'009'\n") == [(1, "'007'"), (2, "8"), (3, "'009'")]
