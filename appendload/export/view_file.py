@@ -14,7 +14,7 @@ from appendload.query.definitions import STEP_OF_SUFFIX, definition, deliveries_
 from appendload.query.older_contracts import projection, row_types, stored_columns
 from appendload.query.scans import REJECTS, Types, no_rows
 from appendload.query.session import Session
-from appendload.rule import Step, Steps, groups_of, literal, name, names, open_duckdb, sql_error
+from appendload.rule import Step, Steps, groups_of, literal, name, names, open_duckdb, sql_error, union_of
 from appendload.rule.engine import exact_path
 from appendload.store import Lake
 from appendload.tabular import replacing
@@ -146,7 +146,7 @@ class ViewFile:
         options = {"object": "rejects", "count": "rejected_rows", "condition": "rejects is not null"}
         return steps.bind(
             ledger=steps.render("live_ledger"),
-            loaded_rows=Step("\nunion all\n".join(f"(\n{part}\n)" for part in parts), reads=("statuses",)),
+            loaded_rows=Step(union_of(parts), reads=("statuses",)),
             rejected_rows=rows.given(globs=[glob], projection=names(REJECTS), **options).render("live_rows"),
         )
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from datetime import datetime
+from typing import Any
 
 import duckdb
 
@@ -32,6 +33,12 @@ class GroupViews:
         for one in self.deliveries:
             found[one.supplier].append(one)
         return dict(sorted(found.items()))
+
+    @lazy
+    def detected(self) -> dict[str, dict[str, Any]]:
+        """What the load that serves each delivery detected in its file, by the delivery's id."""
+        by_data = {entry["data"]: entry["detected"] for entry in self.entries if entry["kind"] == "load"}
+        return {one.delivery: by_data[one.data] for one in self.deliveries if one.data}
 
     @property
     def steps(self) -> Steps:

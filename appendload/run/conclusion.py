@@ -24,7 +24,7 @@ FindingsOf = Callable[["Session", str, frozenset[str]], list[Finding]]
 
 
 class Conclusion(ExitStack):
-    """All of it shares one session, which an idle run never opens."""
+    """All of it shares one session, which is opened only if some part needs it."""
 
     def __init__(self, plan: FeedPlan, job: Job, report: Report) -> None:
         super().__init__()

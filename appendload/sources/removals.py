@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
+from typing import Literal
 
 from appendload import times
 from appendload.config import Contract
@@ -52,9 +53,9 @@ class Presence:
     def _is_recorded_as_gone(self, delivery: str) -> bool:
         return delivery in self._last_seen and self._last_seen[delivery]["kind"] == "removed"
 
-    def _entry(self, delivery: str, kind: str) -> PresenceEntry:
+    def _entry(self, delivery: str, kind: Literal["removed", "returned"]) -> PresenceEntry:
         number = self._last_seen[delivery]["number"] + 1 if delivery in self._last_seen else 1
-        return PresenceEntry(kind="returned" if kind == "returned" else "removed", delivery=delivery, number=number)
+        return PresenceEntry(kind=kind, delivery=delivery, number=number)
 
     def _rolled_back(self, listed_ids: set[str]) -> Iterator[PresenceEntry]:
         """Versions that are gone, while an older one is what their path holds."""

@@ -44,7 +44,6 @@ group by supplier
 def _lacking(look: Look) -> dict[str, list[Delivery]]:
     """For each key column, the loads that have no values of it."""
     views = look.views
-    detected = {entry["data"]: entry["detected"] for entry in views.entries if entry["kind"] == "load"}
     contracts = {one.contract for one in views.loaded if one.contract}
     undeclared = {
         contract: missing_columns(views.feed, stored_columns(views.ledger, views.feed, contract))
@@ -52,7 +51,8 @@ def _lacking(look: Look) -> dict[str, list[Delivery]]:
     }
     found: dict[str, list[Delivery]] = {}
     for one in views.loaded:
-        members = detected[str(one.data)].get("members", {}).values() or [detected[str(one.data)]]
+        detected = views.detected[one.delivery]
+        members = detected.get("members", {}).values() or [detected]
         absent = {column for member in members for column in member.get("absent_columns", ())}
         for column in (absent | undeclared[str(one.contract)]).intersection(views.feed.key):
             found.setdefault(column, []).append(one)

@@ -21,10 +21,12 @@ def _find(look: Look) -> Iterator[Found]:
     views = look.views
     if not any(entry["kind"] == "removed" for entry in views.entries):
         return
-    for position, cause, is_certain, related in views.rows.db.execute(views.state.steps.query(_SQL)).fetchall():
-        one = views.deliveries[position - 1]
-        if one not in views.checkpointed.candidates:
+    suspects = views.rows.db.execute(views.state.steps.query(_SQL)).fetchall()
+    can_be_current = {one.position for one in views.checkpointed.candidates} if suspects else set()
+    for position, cause, is_certain, related in suspects:
+        if position not in can_be_current:
             continue
+        one = views.deliveries[position - 1]
         file = f"{one.file} ({counted(one.rows or 0, 'row')})"
         if cause == "rolled back":
             what = f"the supplier has put an older version back in place of {file}, which still counts."

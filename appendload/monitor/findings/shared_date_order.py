@@ -11,9 +11,8 @@ def _find(look: Look) -> Iterator[Found]:
     sharing = [name for name in views.by_supplier if name and not views.feed.of(name).has_own_date_order]
     if len(sharing) < 2 or not (order := views.feed.of(sharing[0]).contract.read.date_order):
         return
-    detected = {entry["data"]: entry["detected"] for entry in views.entries if entry["kind"] == "load"}
     for supplier in sharing:
-        loads = {one: detected[one.data] for one in views.by_supplier[supplier] if one.data}
+        loads = {one: views.detected[one.delivery] for one in views.by_supplier[supplier] if one.data}
         proofs = {
             one: {member.get("date_order_proved") for member in (found, *found.get("members", {}).values())}
             for one, found in loads.items()

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from appendload.config import DEFAULT_SUPPLIER, Feed, Location
-from appendload.config.patterns import SUPPLIER
+from appendload.config.suppliers import names_suppliers
 from appendload.ledger import Delivery
 from appendload.ledger.suppliers import copies_by_supplier
 from appendload.monitor.findings.kinds import Found, LedgerFinding, Look
@@ -16,7 +16,7 @@ def _has_a_source(feed: Feed, supplier: str, known: list[Delivery]) -> bool:
     location = feed.source.location
     if feed.of(supplier).has_own_source or not isinstance(location, Location):
         return feed.of(supplier).has_own_source
-    if not SUPPLIER.search(location.url):
+    if not names_suppliers(location):
         return supplier == feed.name_today(DEFAULT_SUPPLIER)
     if supplier == DEFAULT_SUPPLIER:
         return any(re.fullmatch(location.key_regex or "", one.source_key) for one in known)
@@ -32,7 +32,7 @@ def _renamed(look: Look) -> Iterator[tuple[str, str, str]]:
         for one in views.loaded
         if one.rows and one.delivery not in gone
     }
-    for old, known in views.by_supplier.items() if gone else ():
+    for old, known in views.by_supplier.items():
         last = known[-1]
         new = there.get((last.sha256, last.file.rpartition("/")[2]))
         last_versions = {one.path: one.delivery for one in known}
@@ -42,6 +42,8 @@ def _renamed(look: Look) -> Iterator[tuple[str, str, str]]:
 
 def _find(look: Look) -> Iterator[Found]:
     views, feed = look.views, look.views.feed
+    if not feed.has_suppliers:
+        return
     command = f"appendload status {views.name}"
     for supplier, known in views.by_supplier.items():
         loaded = [one for one in known if one.status == "loaded" and one.rows]

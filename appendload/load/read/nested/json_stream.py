@@ -100,15 +100,9 @@ class Stream:
 
     def elements(self) -> Iterator[tuple[int, Any]]:
         """The line and value of each element of the array that comes next."""
-        self.take("[")
-        if self.peek() == "]":
-            self.take("]")
-            return
-        more = True
-        while more:
+        for _ in self.places():
             self.peek()
             yield self.line, self.value()
-            more = self.take(",]") == ","
 
     def places(self) -> Iterator[None]:
         """Stops before each element of the array that comes next. The caller must read that element."""
