@@ -1,8 +1,13 @@
-"""The databases that can be published to. `base.py` has the interface."""
+"""What can be published to, by the setting of `[publish.NAME]` that names the place."""
 
-from appendload.export.targets import duckdb_file, postgres
-from appendload.export.targets.base import Target
+from collections.abc import Callable
+from typing import Any
 
-TARGETS = {"postgresql": postgres.KIND, "duckdb": duckdb_file.KIND}
+from appendload.export.targets.database import merge
+from appendload.export.targets.request import Request
 
-__all__ = ["TARGETS", "Target"]
+TARGETS: dict[str, Callable[[Request], dict[str, Any]]] = {
+    "database": merge.publish,
+}
+
+__all__ = ["TARGETS", "Request"]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from appendload.export.targets.base import WAIT_SECONDS, Target, TargetKind
+from appendload.export.targets.database.base import WAIT_SECONDS, Target, TargetKind
 from appendload.rule import literal
 from appendload.sources.database.address import Address
 from appendload.sources.database.postgres import Postgres

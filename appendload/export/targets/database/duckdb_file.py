@@ -9,7 +9,7 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
-from appendload.export.targets.base import WAIT_SECONDS, Target, TargetKind
+from appendload.export.targets.database.base import WAIT_SECONDS, Target, TargetKind
 from appendload.rule import column_types, open_duckdb
 from appendload.sources.database.address import Address
 

@@ -1,0 +1,51 @@
+"""What a target is asked to do."""
+
+from dataclasses import dataclass
+
+from appendload.config import Config, Feed, Publication
+from appendload.errors import DataError, UsageError
+from appendload.query import FindingsView, Session
+from appendload.rule import name, names
+from appendload.store import Lake
+
+
+@dataclass(frozen=True)
+class Request:
+    config: Config
+    lake: Lake
+    name: str
+    findings: FindingsView
+    allow_empty: bool = False
+
+    @property
+    def wanted(self) -> Publication:
+        return self.config.publish[self.name]
+
+    @property
+    def feed(self) -> Feed | None:
+        """None if the view is not a feed's current rows."""
+        return self.config.feeds.get(self.wanted.view)
+
+    @property
+    def key(self) -> list[str]:
+        """Empty if neither the target nor its feed has one."""
+        return list(self.wanted.key or (self.feed.row_key if self.feed and self.feed.key else ()))
+
+    @property
+    def query(self) -> str:
+        """The rows to publish."""
+        columns = names([*self.feed.columns, *self.feed.supplier_column]) if self.feed else "*"
+        return f"select {columns} from {name(self.wanted.view)}"
+
+    def open_session(self) -> Session:
+        """Open it only after locking the target or reading its version, so that a later commit has later rows."""
+        return Session(self.config, self.lake, findings=self.findings)
+
+    def refuse_if_never_loaded(self, session: Session) -> None:
+        """A renamed feed or a wrong lake gives no rows, and that must not read as a delete."""
+        if not self.lake.exists():
+            raise UsageError(f"There is no lake at {self.lake.store.url} yet, so the target is left as it is.")
+
+    def refuse_to_empty(self, rows_there: int, rows_now: int) -> None:
+        if rows_there and not rows_now and not self.allow_empty:
+            raise DataError(f"{self.wanted.view} has no rows, so the target keeps its {rows_there}.")
