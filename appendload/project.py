@@ -345,18 +345,20 @@ class Project:
         with memory_errors():
             return audit(self._config, self._lake, feed)
 
-    def publish(self, names: Feeds = None) -> list[Published]:
+    def publish(self, names: Feeds = None, *, allow_empty: bool = False) -> list[Published]:
         """Make each target equal to its view.
 
         Args:
             names: Which of the config's `[publish.NAME]`.
+            allow_empty: Go on though a feed has never loaded, or a target would lose all its rows.
 
         Returns:
             One result for each. A target's fault is in its `error`, and does not stop the others.
         """
         from appendload.export.publish import publish
 
-        return publish(self._config, self._lake, chosen(names, self._config.publish, "publish target"), _findings_view)
+        publications = chosen(names, self._config.publish, "publish target")
+        return publish(self._config, self._lake, publications, _findings_view, allow_empty)
 
     def materialize(self, names: Feeds = None) -> list[Materialized]:
         """Build these tables, and first those that they use. Tables that are up to date are skipped.

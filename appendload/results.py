@@ -187,7 +187,11 @@ class Audit(TypedDict):
 
 
 class Published(TypedDict):
-    """One target. With an `error`, it has only `name` and `exit_code` beside it."""
+    """One target. With an `error`, it has only `name` and `exit_code` beside it.
+
+    A database table has `inserted`, `updated` and `deleted`. An Iceberg or Delta table has `partitions` (those written
+    again or dropped), `version`, and `committed`, which is false if nothing had changed.
+    """
 
     name: str
     table: NotRequired[str]
@@ -195,6 +199,9 @@ class Published(TypedDict):
     inserted: NotRequired[int]
     updated: NotRequired[int]
     deleted: NotRequired[int]
+    partitions: NotRequired[int]
+    version: NotRequired[int]
+    committed: NotRequired[bool]
     error: str | None
     exit_code: int
 

@@ -43,16 +43,25 @@ def audit(context: typer.Context, feed: Feed, config: ConfigPath = None, json: A
 def publish(
     context: typer.Context,
     names: Annotated[list[str] | None, typer.Argument(metavar="NAME", help="Which targets. [default: all]")] = None,
+    allow_empty: Annotated[
+        bool, typer.Option("--allow-empty", help="Go on though a feed has never loaded, or a target would be emptied.")
+    ] = False,
     config: ConfigPath = None,
     json: AsJson = False,
 ) -> None:
-    """Make database tables equal to their views.
+    """Make database, Iceberg and Delta tables equal to their views.
 
-    Each is one transaction that writes only the rows that differ, so it is safe to repeat or to kill.
+    Each is one commit that writes only the rows or partitions that differ, so it is safe to repeat or to kill.
     """
 
     def line(one: Published) -> str:
-        changes = f"{one['inserted']:,} inserted, {one['updated']:,} updated, {one['deleted']:,} deleted"
+        if "committed" not in one:
+            changes = f"{one['inserted']:,} inserted, {one['updated']:,} updated, {one['deleted']:,} deleted"
+        elif one["committed"]:
+            changes = f"version {one['version']}, {counted(one['partitions'], 'partition')} changed"
+        else:
+            changes = f"still version {one['version']}, as nothing changed"
         return f"{one['table']} has {counted(one['rows'], 'row')} ({changes})."
 
-    show_each(project(context, config).publish(names), json, line, "The config has no [publish.NAME].")
+    published = project(context, config).publish(names, allow_empty=allow_empty)
+    show_each(published, json, line, "The config has no [publish.NAME].")

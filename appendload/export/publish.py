@@ -10,9 +10,11 @@ from appendload.results import Published
 from appendload.store import Lake
 
 
-def publish(config: Config, lake: Lake, publications: list[str], findings: FindingsView) -> list[Published]:
+def publish(
+    config: Config, lake: Lake, publications: list[str], findings: FindingsView, allow_empty: bool
+) -> list[Published]:
     def publish_one(publication: str) -> dict[str, Any]:
-        request = Request(config, lake, publication, findings)
+        request = Request(config, lake, publication, findings, allow_empty)
         [setting] = (setting for setting in TARGETS if getattr(request.wanted, setting))
         return TARGETS[setting](request)
 
