@@ -5,7 +5,7 @@ from appendload.config.contract import Contract
 from appendload.config.feed import Feed
 from appendload.config.file import Config, read_config
 from appendload.config.location import Location
-from appendload.config.outputs import Publication
+from appendload.config.outputs import Partition, Publication
 from appendload.config.reading import Reading
 from appendload.config.rule import Rule
 from appendload.config.source import DatabaseTable
@@ -19,6 +19,7 @@ __all__ = [
     "DatabaseTable",
     "Feed",
     "Location",
+    "Partition",
     "Publication",
     "Reading",
     "Rule",

@@ -53,7 +53,7 @@ def variables_in(value: Any) -> set[str]:
 
 
 def expand_settings(value: Any, place: tuple[str, ...] = ()) -> Any:
-    """The config with its variables filled in, except in sources and databases, which wait until they are used."""
+    """The config with its variables filled in, except in sources and targets, which wait until they are used."""
     if _is_expanded_when_used(place):
         variables_in(value)
         return value
@@ -66,6 +66,8 @@ def expand_settings(value: Any, place: tuple[str, ...] = ()) -> Any:
 
 def _is_expanded_when_used(place: tuple[str, ...]) -> bool:
     match place:
-        case ("feeds", _, "source") | ("feeds", _, "suppliers", _, "source") | ("publish", _, "database"):
+        case ("feeds", _, "source") | ("feeds", _, "suppliers", _, "source"):
+            return True
+        case ("publish", _, "database" | "iceberg" | "delta" | "catalog"):
             return True
     return False
