@@ -18,6 +18,7 @@ from appendload.errors import UsageError, extra, memory_errors
 from appendload.report import Outcome, Report
 from appendload.results import (
     Audit,
+    Changes,
     Compaction,
     Diff,
     Draft,
@@ -359,6 +360,27 @@ class Project:
 
         publications = chosen(names, self._config.publish, "publish target")
         return publish(self._config, self._lake, publications, _findings_view, allow_empty)
+
+    def changes(self, feed: str, since: str | None = None) -> Changes:
+        """The difference between a feed's current rows at a cursor and now.
+
+        Args:
+            feed: The feed's name.
+            since: The `cursor` of an earlier call, or the text of a cursor's file. Without it, every row is an insert.
+
+        Returns:
+            The rows, whole, and the cursor to give next time.
+
+        Raises:
+            DataError: If the difference cannot be exact. Start again without `since`.
+        """
+        from appendload.export.changes import FeedChanges
+
+        with self._session() as session:
+            found = FeedChanges(session, feed)
+            query = found.rows_since(since)
+            with session.errors():
+                return Changes(rows=session.db.sql(query).to_arrow_table(), cursor=found.cursor)
 
     def materialize(self, names: Feeds = None) -> list[Materialized]:
         """Build these tables, and first those that they use. Tables that are up to date are skipped.

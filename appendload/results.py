@@ -4,7 +4,10 @@ Their keys are public: a later release may add some, and removes none.
 """
 
 from datetime import datetime
-from typing import Any, NotRequired, TypedDict, final
+from typing import TYPE_CHECKING, Any, NotRequired, TypedDict, final
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 
 class Draft(TypedDict):
@@ -204,6 +207,13 @@ class Published(TypedDict):
     committed: NotRequired[bool]
     error: str | None
     exit_code: int
+
+
+class Changes(TypedDict):
+    """`rows` has `_change` and the feed's columns. Keep `cursor` once you have applied them."""
+
+    rows: "pa.Table"
+    cursor: str
 
 
 class Materialized(TypedDict):

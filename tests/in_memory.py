@@ -14,6 +14,7 @@ from appendload.config import Feed
 from appendload.ledger import Ledger
 from appendload.ledger.statuses import read_states, table_name
 from appendload.load.parquet import data_schema
+from appendload.rule import groups_of
 from appendload.rule.engine import parquet_file, text_list
 from appendload.store import Lake
 from appendload.store.folder import FolderStore
@@ -112,4 +113,4 @@ def groups_in_memory(db, model, draw, folder=None):
     schema = data_schema(feed.contract)
     db.register("stored", pa.Table.from_pylist(rows, pa.schema(field.with_nullable(True) for field in schema)))
     db.execute("create or replace table _rows as from stored")
-    return [GroupInMemory(db, state, folder) for state in read_states(db, "f", feed, entries, "main")]
+    return [GroupInMemory(db, state, folder) for state in read_states(db, groups_of("f", feed), entries, "main")]

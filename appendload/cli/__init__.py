@@ -8,6 +8,7 @@ import sys
 from types import FrameType
 
 from appendload.cli import (  # noqa: F401 (they add their commands to the app)
+    changing,
     databases,
     diffing,
     downstream,

@@ -63,6 +63,13 @@ class Ledger:
         """Add entries that another process wrote for this run."""
         self._entries.update(entries)
 
+    def with_only(self, entries: dict[str, Entry]) -> "Ledger":
+        """The same ledger, as if a listing had shown just these."""
+        other = Ledger(self.lake, self.feed_name, listed=False)
+        other.names = list(entries)
+        other.take_in(entries)
+        return other
+
     def named_entries(self) -> dict[str, Entry]:
         if len(self.names) - len(self._entries) > WORTH_A_PACK:
             pack = read_pack(self.cache)

@@ -79,8 +79,7 @@ def table_name(schema: str, label: str, step: str) -> str:
 
 def read_states(
     db: duckdb.DuckDBPyConnection,
-    feed_name: str,
-    feed: Feed,
+    groups: list[Steps],
     entries: Sequence[Mapping[str, object]],
     schema: str = "temp",
 ) -> list[LedgerState]:
@@ -93,10 +92,10 @@ def read_states(
 
     db.register("_entries", pa.Table.from_pylist(entries, _SCHEMA))
     typed = ", ".join(f'"{field}"::{kind} as "{field}"' for field, kind in FIELDS.items())
-    ledger = keep(feed_name, "ledger", f"select {typed} from _entries")
+    ledger = keep(groups[0].label, "ledger", f"select {typed} from _entries")
     db.unregister("_entries")
     states = []
-    for group in groups_of(feed_name, feed):
+    for group in groups:
         steps = group.bind(ledger=ledger).materializing("copies", "delivery_facts", "batch_totals")
         for step in ledger_steps(steps.feed):
             steps = steps.bind(**{step: keep(steps.label, step, steps.select(step))})
@@ -130,7 +129,7 @@ def all_deliveries(states: list[LedgerState]) -> list[Delivery]:
 
 def states_of(ledger: Ledger, feed: Feed) -> list[LedgerState]:
     with scratch_cursor() as db:
-        return read_states(db, ledger.feed_name, feed, ledger.entries())
+        return read_states(db, groups_of(ledger.feed_name, feed), ledger.entries())
 
 
 def deliveries(ledger: Ledger, feed: Feed) -> list[Delivery]:
@@ -146,4 +145,4 @@ def deliveries_if_loaded(
     load = {"kind": "load", "number": 1, "contract": feed.contract.hash, "rows": rows, "rejected_rows": 0}
     alone = feed.model_copy(update={"has_suppliers": False, "suppliers": {}})
     with scratch_cursor() as db:
-        return read_states(db, "trial", alone, [*entries, common | copied, common | load])[0].deliveries
+        return read_states(db, groups_of("trial", alone), [*entries, common | copied, common | load])[0].deliveries

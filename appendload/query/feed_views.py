@@ -1,7 +1,6 @@
 """One feed's views, bound to the ledger as it stood at one moment."""
 
 from collections import defaultdict
-from datetime import datetime
 from typing import Any
 
 import duckdb
@@ -9,13 +8,13 @@ import duckdb
 from appendload.checkpoint import CheckpointedFeed, shortcut
 from appendload.config import Feed
 from appendload.lazy import lazy
-from appendload.ledger import Delivery, Ledger, all_deliveries
+from appendload.ledger import Delivery, Entry, Ledger, LedgerState, all_deliveries
 from appendload.ledger.statuses import read_states
 from appendload.query.definitions import definition
 from appendload.query.loaded_feed import LoadedFeed
 from appendload.query.older_contracts import row_types
 from appendload.query.scans import REJECTS, SCHEMA, Scans, no_rows
-from appendload.rule import Steps
+from appendload.rule import Steps, groups_of
 
 
 class GroupViews:
@@ -60,10 +59,16 @@ class GroupViews:
 
 class FeedViews:
     def __init__(
-        self, db: duckdb.DuckDBPyConnection, scans: Scans, ledger: Ledger, feed: Feed, known_at: datetime | None
+        self,
+        db: duckdb.DuckDBPyConnection,
+        scans: Scans,
+        ledger: Ledger,
+        feed: Feed,
+        entries: list[Entry],
+        states: list[LedgerState] | None = None,
     ) -> None:
-        self.name, self.feed, self.ledger, self.entries = ledger.feed_name, feed, ledger, ledger.entries(known_at)
-        states = read_states(db, self.name, feed, self.entries, SCHEMA)
+        self.name, self.feed, self.ledger, self.entries = ledger.feed_name, feed, ledger, entries
+        states = states or read_states(db, groups_of(self.name, feed), entries, SCHEMA)
         self.groups = [GroupViews(LoadedFeed(db, scans, ledger, self.entries, state)) for state in states]
         self.deliveries = all_deliveries(states)
 

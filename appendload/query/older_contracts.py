@@ -18,7 +18,7 @@ def counted_types(feed: Feed) -> Types:
 
 
 def missing_columns(feed: Feed, stored: dict[str, Column]) -> set[str]:
-    return {column for column in feed.columns if _source(column, feed, stored) is None}
+    return {column for column in feed.columns if source_column(column, feed, stored) is None}
 
 
 def stored_columns(ledger: Ledger, feed: Feed, contract: str) -> dict[str, Column]:
@@ -32,7 +32,7 @@ def stored_columns(ledger: Ledger, feed: Feed, contract: str) -> dict[str, Colum
 def projection(feed_name: str, feed: Feed, stored: dict[str, Column]) -> str:
     """The select list that gives today's columns from stored ones. Raises if that would lose something."""
     reprocess = f"Run `appendload reprocess {feed_name}` to load the raw copies again."
-    sources = {column: _source(column, feed, stored) for column in feed.columns}
+    sources = {column: source_column(column, feed, stored) for column in feed.columns}
     if feed.key and not any(sources[column] for column in feed.key):
         raise UsageError(f"Older loads of {feed_name} have none of its key columns. {reprocess}")
     parts = []
@@ -45,7 +45,7 @@ def projection(feed_name: str, feed: Feed, stored: dict[str, Column]) -> str:
     return ", ".join([*parts, names(LINEAGE)])
 
 
-def _source(column: str, feed: Feed, stored: dict[str, Column]) -> str | None:
+def source_column(column: str, feed: Feed, stored: dict[str, Column]) -> str | None:
     """The stored column of the same name; else one that was renamed, as told by a name or alias in common."""
     if column in stored:
         return column

@@ -103,7 +103,8 @@ class Session:
         """What is wrong with those of the user's views that have been tried."""
         return [str(fault) for view, fault in self._faults.items() if view not in self._feed_views]
 
-    def feed(self, feed_name: str) -> FeedViews:
+    def feed(self, feed_name: str, ledger: Ledger | None = None) -> FeedViews:
+        """`ledger` counts only the first time, and spares listing it."""
         if feed_name not in self._feeds:
             feed = self.config.feed(feed_name)
             for condition in {own.rule.deleted_when for own in feed.with_suppliers if own.rule.deleted_when}:
@@ -112,8 +113,8 @@ class Session:
                 except duckdb.Error as error:
                     raise_if_out_of_memory(error)
                     raise UsageError(f"deleted_when of feed {feed_name} is wrong: {sql_error(error)}") from None
-            ledger = self._ledgers.get(feed_name) or Ledger(self.lake, feed_name)
-            self._feeds[feed_name] = FeedViews(self.db, self.scans, ledger, feed, self._known_at)
+            ledger = ledger or self._ledgers.get(feed_name) or Ledger(self.lake, feed_name)
+            self._feeds[feed_name] = FeedViews(self.db, self.scans, ledger, feed, ledger.entries(self._known_at))
         return self._feeds[feed_name]
 
     def bind_all(self) -> None:

@@ -1,0 +1,115 @@
+"""Compares a feed's current rows with those at a cursor, which it works out again from the entries of that time."""
+
+import uuid
+from dataclasses import dataclass, replace
+
+from appendload.errors import UsageError
+from appendload.export.changes.cursor import Cursor, StartAgain, column_digests, rule_digest
+from appendload.export.changes.entry_set import without_gaps
+from appendload.export.changes.touched import Touched, touched
+from appendload.lazy import lazy
+from appendload.ledger import Ledger
+from appendload.ledger.statuses import read_states
+from appendload.query import FeedViews, Session
+from appendload.query.older_contracts import counted_types, projection, stored_columns
+from appendload.query.scans import SCHEMA, no_rows
+from appendload.query.table_inputs import is_repeatable
+from appendload.rule import groups_of, name, names, union_of
+
+
+@dataclass(frozen=True)
+class Sides:
+    """SELECTs of the rows then and now. Both may leave out rows that cannot have changed."""
+
+    earlier: str
+    later: str
+    is_unchanged: bool = False
+
+
+class FeedChanges:
+    """Make it before the session has bound the feed, so that the session's views are those that `cursor` names."""
+
+    def __init__(self, session: Session, feed_name: str) -> None:
+        self._session, self._name, self._feed = session, feed_name, session.config.feed(feed_name)
+        self._now = session.feed(feed_name, without_gaps(Ledger(session.lake, feed_name)))
+        self._columns = [*self._feed.columns, *self._feed.supplier_column]
+        types = counted_types(self._feed)
+        self._nothing = no_rows({column: types[column] for column in self._columns})
+
+    @lazy
+    def cursor(self) -> str:
+        return Cursor.of(self._now).model_dump_json() + "\n"
+
+    def since(self, text: str) -> Sides:
+        """Raises `StartAgain` if the rows at that cursor can no longer be worked out."""
+        cursor = Cursor.read(text, self._name)
+        with self._session.errors():
+            then = self._views_at(cursor)
+            added = [column for column in self._feed.columns if column not in cursor.columns]
+            as_sent = ", ".join(
+                f"null::{self._feed.columns[column].sql_type} as {name(column)}" if column in added else name(column)
+                for column in self._columns
+            )
+            earlier, later = [], []
+            for old, new in zip(then.groups, self._now.groups, strict=True):
+                if part := Touched() if added else touched(old, new):
+                    earlier.append(f"select {as_sent} from ({part.current(old)})")
+                    later.append(f"select {names(self._columns)} from ({part.current(new)})")
+        if not later:
+            return Sides(self._nothing, self._nothing, is_unchanged=True)
+        return Sides(union_of(earlier), union_of(later))
+
+    def rows_since(self, text: str | None) -> str:
+        """A SELECT of `_change` and the columns, in a fixed order. They are all worked out before any is given."""
+        columns, table = names(self._columns), f"{SCHEMA}.changes_{uuid.uuid4().hex}"
+        if text is None:
+            self._session.bind(self._name)
+            query = f"select 'insert' as _change, {columns} from {name(self._name)}"
+        else:
+            query = self._compared(self.since(text))
+        with self._session.errors():
+            self._session.db.execute(f"create table {table} as {query}")
+        return f"select * from {table} order by {names(self._feed.row_key) if self._feed.key else 'all'}"
+
+    def _compared(self, sides: Sides) -> str:
+        if self._feed.key:
+            earlier, later = (f"select *, 1 as _row from ({side})" for side in (sides.earlier, sides.later))
+            return self._now.groups[0].state.steps.bind(earlier=earlier, later=later).select("changes")
+        # Nothing tells a reader which row an update would be meant for.
+        return f"""
+            with earlier as materialized ({sides.earlier}), later as materialized ({sides.later})
+            select 'delete' as _change, * from (from earlier except all from later)
+            union all
+            select 'insert', * from (from later except all from earlier)"""
+
+    def _views_at(self, cursor: Cursor) -> FeedViews:
+        session, feed = self._session, self._feed
+        for own in feed.with_suppliers:
+            if own.rule.deleted_when and not is_repeatable(f"select (\n{own.rule.deleted_when}\n)", set()):
+                raise StartAgain(self._name, "its deleted_when depends on the clock, on chance or on another table")
+        if (entries := cursor.entries.find_in(self._now.ledger)) is None:
+            raise StartAgain(self._name, "the ledger entries that it names cannot be found in this lake")
+
+        # The contracts of that time choose the loads. Today's settings then say what may be assumed of those loads.
+        groups, label = groups_of(self._name, feed), uuid.uuid4().hex
+        as_then = [replace(one, label=one.label + label).given(**cursor.contracts.model_dump()) for one in groups]
+        states = read_states(session.db, as_then, list(entries.values()), SCHEMA)
+        states = [
+            replace(state, steps=state.steps.given(**{one: today.values[one] for one in ("contract", "own_contracts")}))
+            for state, today in zip(states, groups, strict=True)
+        ]
+        then = FeedViews(session.db, session.scans, self._now.ledger, feed, list(entries.values()), states)
+        self._check_config(cursor, then)
+        return then
+
+    def _check_config(self, cursor: Cursor, then: FeedViews) -> None:
+        if rule_digest(then) != cursor.rule:
+            raise StartAgain(self._name, "its key, its rule or the names of its suppliers have changed")
+        for column, digest in column_digests(then).items():
+            if cursor.columns.get(column, digest) != digest:
+                raise StartAgain(self._name, f"the type or the aliases of the column {column} have changed")
+        for contract in {one.contract for group in then.groups for one in group.loaded if one.contract}:
+            try:
+                projection(self._name, self._feed, stored_columns(then.ledger, self._feed, contract))
+            except UsageError:
+                raise StartAgain(self._name, "the rows of that time do not fit today's columns") from None
