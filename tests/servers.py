@@ -7,6 +7,7 @@ import socket
 import subprocess
 import tempfile
 import time
+import urllib.parse
 import urllib.request
 import uuid
 from contextlib import contextmanager, suppress
@@ -34,6 +35,7 @@ def go_offline():
 def program(name):
     """Its path, or None. `.ci/install` puts programs in `.tools`, and Debian keeps PostgreSQL's off the PATH."""
     folders = [REPOSITORY / ".tools/minio/bin", os.environ["PATH"], *Path("/usr/lib/postgresql").glob("*/bin")]
+    folders.append("/usr/sbin")
     return shutil.which(name, path=os.pathsep.join(map(str, folders)))
 
 
@@ -95,6 +97,25 @@ def postgres():
             finally:
                 server.send_signal(signal.SIGQUIT)
                 server.wait()
+
+
+@contextmanager
+def pgbouncer(url, pool_size):
+    """A pooler in transaction mode, in front of this database. Yields its URL."""
+    server, port = urllib.parse.urlsplit(url), free_port()
+    user = {"user": "nobody"} if os.geteuid() == 0 else {}
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "users").write_text(f'"{server.username}" "{server.password}"\n')
+        Path(folder, "pool.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={server.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            f"auth_type = md5\nauth_file = users\npool_mode = transaction\ndefault_pool_size = {pool_size}\n"
+        )
+        if user:
+            shutil.chown(folder, **user)
+        with running([program("pgbouncer"), "pool.ini"], cwd=folder, **user):
+            wait_until(lambda: socket.create_connection(("127.0.0.1", port)).close() is None)
+            yield url.replace(f":{server.port}/", f":{port}/")
 
 
 class Bucket:

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 
 from appendload.config import Config, Feed, Publication
+from appendload.config.file import VIEW_SUFFIXES
 from appendload.errors import DataError, UsageError
 from appendload.query import FindingsView, Session
 from appendload.rule import name, names
 from appendload.store import Lake
+from appendload.text import counted
 
 
 @dataclass(frozen=True)
@@ -43,9 +45,35 @@ class Request:
 
     def refuse_if_never_loaded(self, session: Session) -> None:
         """A renamed feed or a wrong lake gives no rows, and that must not read as a delete."""
+        lake = self.lake.store.url
         if not self.lake.exists():
-            raise UsageError(f"There is no lake at {self.lake.store.url} yet, so the target is left as it is.")
+            raise UsageError(
+                f"There is no lake at {lake} yet, so the target is left as it is. "
+                "Check `lake` in the config, or run `appendload run` first."
+            )
+        if self.allow_empty:
+            return
+        for feed in self._feeds_read(session):
+            if not any(one.status in ("loaded", "retracted") for one in session.feed(feed).deliveries):
+                reader = "" if feed == self.wanted.view else f", which {self.wanted.view} reads,"
+                raise DataError(
+                    f"Feed {feed}{reader} has never loaded into {lake}, so the target is left as it is. "
+                    f"Check the feed's name and `lake` in the config, or run `appendload run {feed}` first. "
+                    f"To publish without its rows: appendload publish {self.name} --allow-empty"
+                )
 
     def refuse_to_empty(self, rows_there: int, rows_now: int) -> None:
         if rows_there and not rows_now and not self.allow_empty:
-            raise DataError(f"{self.wanted.view} has no rows, so the target keeps its {rows_there}.")
+            raise DataError(
+                f"{self.wanted.view} has no rows, so the target keeps its {counted(rows_there, 'row')}. "
+                f"`appendload status` may show why. To empty the target: appendload publish {self.name} --allow-empty"
+            )
+
+    def _feeds_read(self, session: Session) -> list[str]:
+        """Directly or through the user's views. SQL that works out a table's name as it runs may read any feed."""
+        read = session.own.references_of(self.query)
+        return [
+            feed
+            for feed in self.config.feeds
+            if read.anything or any((feed + suffix).lower() in read.names for suffix in VIEW_SUFFIXES)
+        ]

@@ -9,9 +9,10 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
-from appendload.export.targets.database.base import WAIT_SECONDS, Target, TargetKind
-from appendload.rule import column_types, open_duckdb
+from appendload.export.targets.database.base import WAIT_SECONDS, Target, TargetKind, cannot_hold
+from appendload.rule import column_types, name, open_duckdb
 from appendload.sources.database.address import Address
+from appendload.text import shown
 
 _in_process = threading.Lock()  # DuckDB's lock on a file does not keep out this process's other threads.
 
@@ -26,9 +27,9 @@ class _DuckDBTarget:
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
         return self._db.execute(sql).fetchall()
 
-    def stage(self, table: str, rows: pa.RecordBatchReader) -> None:
+    def stage(self, rows: pa.RecordBatchReader) -> None:
         self._db.register("_arriving", rows)
-        self._db.execute(f"create temp table {table} as from _arriving")
+        self._db.execute("create temp table _arrived as from _arriving")
 
     def columns(self, table: str) -> dict[str, str]:
         try:
@@ -43,8 +44,18 @@ class _DuckDBTarget:
     def same(self, left: str, right: str) -> str:
         return f"{left} is not distinct from {right}"
 
-    def constraint(self, key: str) -> str:
-        return ""
+    def read_as(self, column: str, ours: str, theirs: str) -> str:
+        if theirs != "uuid":
+            return "varchar" if (ours, theirs) == ("uuid", "varchar") else ours
+        as_uuid = f"try_cast({name(column)}::varchar as uuid)"
+        if bad := self.rows(
+            f"select {name(column)} from _arrived where {name(column)} is not null and {as_uuid} is null limit 1"
+        ):
+            raise cannot_hold(column, theirs, shown(bad[0][0]))
+        return theirs
+
+    def set_key(self, table: str, key: list[str], created: bool) -> None:
+        """An index would only slow the MERGE down."""
 
 
 @contextmanager

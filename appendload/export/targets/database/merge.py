@@ -25,8 +25,11 @@ def publish(request: Request) -> dict[str, Any]:
     address = Address(wanted.database, request.config.folder, [kind.url_form for kind in DATABASES.values()])
     with DATABASES[address.kind].open(address, wanted.table) as target:
         with request.open_session() as session:
-            types = _stage(session, wanted, request.query, key, target)
             request.refuse_if_never_loaded(session)
+            types = _stage(session, wanted, request.query, key, target)
+        if not target.rows("select 1 from _arrived limit 1") and target.columns(wanted.table):
+            [(rows_there,)] = target.rows(f"select count(*) from {wanted.table}")
+            request.refuse_to_empty(rows_there, 0)
         counts = _Merge(target, wanted.table, types, key).run()
     return {"table": wanted.table, **counts}
 
@@ -44,20 +47,24 @@ def _stage(session: Session, wanted: Publication, query: str, key: list[str], ta
             raise DataError(f"{wanted.view} has a duplicate key ({values}), so nothing was published. Add to key.")
         sent = (name(c) if kind in _AS_THEY_ARE else f"{name(c)}::varchar as {name(c)}" for c, kind in types.items())
         reader = db.sql(f"select {', '.join(sent)} from _published").to_arrow_reader(100_000)
-    target.stage("_arrived", reader)
+    target.stage(reader)
     return {column: target.type_for(kind) for column, kind in types.items()}
 
 
 class _Merge:
     def __init__(self, target: Target, table: str, types: dict[str, str], key: list[str]) -> None:
-        self.target, self.table, self.types, self.key = target, table, types, [name(column) for column in key]
+        self.target, self.table, self.types, self.key = target, table, dict(types), [name(column) for column in key]
+        self.key_names = key
         self.columns = [name(column) for column in types]
 
     def run(self) -> dict[str, int]:
         target, table, columns = self.target, self.table, self.columns
+        given = dict(self.types)
         retyped = self._shape_table()
         typed = ", ".join(f"{name(column)}::{kind} as {name(column)}" for column, kind in self.types.items())
         target.execute(f"create temp view _staged as select {typed} from _arrived; analyze _arrived")
+        if self.types != given:
+            self._refuse_keys_that_became_equal()
         match = " and ".join(self._equal(column) for column in self.key)
         values = [column for column in columns if column not in self.key]
         differs = " or ".join(f"t.{column} is distinct from s.{column}" for column in values) or "false"
@@ -86,15 +93,28 @@ class _Merge:
         return {"rows": rows} | {action: counts.get(action, 0) for action in ("inserted", "updated", "deleted")}
 
     def _shape_table(self) -> str:
-        """Create it or add columns. Returns those that it has with another type."""
+        """Create it or add columns. Returns those that it has with another type, which may round."""
         declared = {column: f"{name(column)} {kind}" for column, kind in self.types.items()}
         if not (there := self.target.columns(self.table)):
-            unique = self.target.constraint(", ".join(self.key))
-            self.target.execute(f"create table {self.table} ({', '.join(declared.values())}{unique})")
-            return ""
-        for column in (column for column in declared if column not in there):
-            self.target.execute(f"alter table {self.table} add column {declared[column]}")
+            self.target.execute(f"create table {self.table} ({', '.join(declared.values())})")
+        for column, kind in self.types.items() if there else ():
+            if column not in there:
+                self.target.execute(f"alter table {self.table} add column {declared[column]}")
+            elif there[column] != kind:
+                self.types[column] = self.target.read_as(column, kind, there[column])
+        self.target.set_key(self.table, self.key_names, created=not there)
         return ", ".join(declared[c] for c, kind in self.types.items() if there.get(c, kind) != kind)
+
+    def _refuse_keys_that_became_equal(self) -> None:
+        """Such as one uuid in capitals and in small letters."""
+        key = ", ".join(self.key)
+        if twice := self.target.rows(
+            f"select concat_ws(', ', {key}) from _staged group by {key} having count(*) > 1 limit 1"
+        ):
+            raise DataError(
+                f"Two rows have the key {key} = {shown(twice[0][0])} in the types of {self.table}, "
+                "so nothing was published. Make the key's columns text there."
+            )
 
     def _equal(self, column: str) -> str:
         """Plain equality where no key is null, since that can use an index."""

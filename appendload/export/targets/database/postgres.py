@@ -3,11 +3,17 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from appendload.export.targets.database.base import WAIT_SECONDS, Target, TargetKind
-from appendload.rule import literal
+import pyarrow as pa
+
+from appendload.errors import UsageError
+from appendload.export.targets.database.base import WAIT_SECONDS, Target, TargetKind, cannot_hold
+from appendload.export.targets.database.postgres_key import set_key
+from appendload.rule import literal, name
 from appendload.sources.database.address import Address
 from appendload.sources.database.postgres import Postgres
+from appendload.text import shown, some
 
+_UUID = "^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
 _POSTGRES_TYPES = {
     **dict.fromkeys(["tinyint", "utinyint", "smallint"], "smallint"),
     **dict.fromkeys(["usmallint", "integer"], "integer"),
@@ -21,7 +27,17 @@ _POSTGRES_TYPES = {
 
 class _PostgresTarget:
     def __init__(self, db: Postgres) -> None:
-        self.execute, self.rows, self.stage = db.execute, db.rows, db.stage
+        self._db, self.execute, self.rows = db, db.execute, db.rows
+
+    def stage(self, rows: pa.RecordBatchReader) -> None:
+        # The server is asked, since its limit is in bytes of its own encoding.
+        listed = f"unnest(array[{', '.join(map(literal, rows.schema.names))}]) as wanted"
+        if too_long := self.rows(f"select wanted from {listed} where wanted::name::text <> wanted"):
+            raise UsageError(
+                f"PostgreSQL would cut short the column name {some(shown(one, 300) for (one,) in too_long)}, "
+                "as its limit is 63 bytes. Nothing was published. Publish a view that gives a shorter name."
+            )
+        self._db.stage("_arrived", rows)
 
     def columns(self, table: str) -> dict[str, str]:
         found = f"from pg_attribute where attrelid = to_regclass({literal(table)}) and attnum > 0 and not attisdropped"
@@ -34,8 +50,20 @@ class _PostgresTarget:
     def same(self, left: str, right: str) -> str:
         return f"array[{left}] = array[{right}]"
 
-    def constraint(self, key: str) -> str:
-        return f", unique ({key})"
+    def read_as(self, column: str, ours: str, theirs: str) -> str:
+        if ours == "uuid" and theirs.startswith(("text", "character")):
+            return "text"
+        if (ours, theirs) == ("text", "uuid"):
+            if self._db.refuses(f"select count({name(column)}::uuid) from _arrived"):
+                odd = f"select {name(column)} from _arrived where {name(column)} !~* {literal(_UUID)} limit 1"
+                raise cannot_hold(column, theirs, shown(self.rows(odd)[0][0]))
+            return theirs
+        if self._db.refuses(f"select null::{ours} = null::{theirs}"):
+            raise cannot_hold(column, theirs, ours)
+        return ours
+
+    def set_key(self, table: str, key: list[str], created: bool) -> None:
+        set_key(self._db, table, key, created)
 
 
 @contextmanager
@@ -44,9 +72,13 @@ def _open(address: Address, table: str) -> Iterator[Target]:
         db.execute("set transaction isolation level read committed; set local client_min_messages = error")
         db.execute(f"set local lock_timeout = '{WAIT_SECONDS}s'; set local timezone = 'UTC'")
         # By the bare name, as the table may not exist yet, and may be spelled with or without its schema.
-        lock = "pg_advisory_xact_lock(hashtext('appendload'), hashtext(parts[cardinality(parts)]))"
+        lock = "pg_advisory_xact_lock(hashtext('appendload'), hashtext(parts[cardinality(parts)]::name::text))"
         db.execute(f"select {lock} from parse_ident({literal(table)}) as parts")
+        # Behind a pooler the session outlives us, and comes with what an earlier release left in it.
+        tidy = "drop table if exists pg_temp._arrived, pg_temp._changes cascade"
+        db.execute(tidy)
         yield _PostgresTarget(db)
+        db.execute(tidy)
 
 
 KIND = TargetKind("postgresql://user@host/name", _open)
