@@ -554,7 +554,8 @@ class Project:
 
         Args:
             out: A .sql or .duckdb file to write them to as well.
-            dialect: "duckdb", or "spark" for just the current rows.
+            dialect: "duckdb"; "spark" for just the current rows; or "athena", "snowflake", "trino" or "bigquery" for
+                the statements that attach the published Iceberg and Delta tables.
 
         Returns:
             The SQL.

@@ -141,10 +141,15 @@ def views(
     config: ConfigPath = None,
     out: Annotated[Path | None, typer.Option("--out", "-o", metavar="FILE", help="A .duckdb or .sql file.")] = None,
     dialect: Annotated[
-        str, typer.Option(metavar="NAME", help="duckdb, or spark for just the current rows.")
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="duckdb; spark for just the current rows; or athena, snowflake, trino or bigquery to attach the "
+            "published Iceberg and Delta tables.",
+        ),
     ] = "duckdb",
 ) -> None:
-    """Write views that stay live in plain DuckDB.
+    """Write live views for plain DuckDB, or SQL for another engine.
 
     They are for BI tools, dbt and analysts without Python, and hold no credentials. Without --out, the SQL is printed.
     """
