@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test slow-test lint wheel-check s3-demo mutants simulation benchmark airflow-test spark-test
+.PHONY: demo test slow-test lint wheel-check s3-demo mutants simulation benchmark airflow-test spark-test trino-test
 
 .venv/ready: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
@@ -64,6 +64,13 @@ airflow-test: .venv/ready .tools/airflow/ready
 
 spark-test: .venv/ready-dev .tools/spark/ready
 	SPARK_PYTHON=.tools/spark/bin/python $(BIN)/pytest tests/outside/spark_check.py
+
+CONDA = $(shell command -v micromamba || command -v mamba || echo conda)
+.tools/trino/bin/trino-server:
+	$(CONDA) create --quiet --yes --prefix $(CURDIR)/.tools/trino --override-channels --channel conda-forge trino-server=434
+
+trino-test: .venv/ready-dev .tools/trino/bin/trino-server
+	$(BIN)/pytest tests/outside/trino_check.py
 
 .tools/duckdb1: .venv/ready
 	$(BIN)/python -m pip install --quiet --upgrade --no-deps --target $@ duckdb==1.1.3

@@ -562,7 +562,7 @@ class Project:
         """
         from appendload.export.views import export_views
 
-        return export_views(self._config, self._lake, dialect, Path(out) if out else None)
+        return export_views(self._config, self._lake, _findings_view, dialect, Path(out) if out else None)
 
     def _session(self, known_at: When = None, feeds: Feeds = None) -> Session:
         from appendload.query import Session

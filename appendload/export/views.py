@@ -7,12 +7,13 @@ from appendload.config import Config
 from appendload.errors import UsageError, extra
 from appendload.export.attach import ENGINES, attach_script
 from appendload.export.view_file import ViewFile
+from appendload.query import FindingsView
 from appendload.store import Lake
 from appendload.tabular import replacing
 from appendload.text import chosen
 
 
-def export_views(config: Config, lake: Lake, dialect: str, out: Path | None) -> str:
+def export_views(config: Config, lake: Lake, findings: FindingsView, dialect: str, out: Path | None) -> str:
     if chosen(dialect, ("duckdb", "spark", *ENGINES), "dialect") == ["duckdb"]:
         view_file = ViewFile(config, lake)
         for problem in view_file.problems:
@@ -21,7 +22,7 @@ def export_views(config: Config, lake: Lake, dialect: str, out: Path | None) -> 
             view_file.write(out)
         return view_file.script()
     if dialect in ENGINES:
-        script = attach_script(config, dialect)
+        script = attach_script(config, lake, findings, dialect)
     else:
         with extra("spark"):
             from appendload.export.spark import spark_script

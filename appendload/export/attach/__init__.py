@@ -1,19 +1,21 @@
 """The statements that attach published Iceberg and Delta tables in another engine."""
 
-import re
 import warnings
 
 from appendload.config import Config
 from appendload.config.variables import expand
-from appendload.errors import UsageError
+from appendload.errors import UsageError, extra
 from appendload.export.attach.engines import ENGINES
 from appendload.export.attach.table import CannotAttach, PublishedTable, comment
-from appendload.store import open_lake
+from appendload.export.targets import Request
+from appendload.export.targets.open_table.place import open_place
+from appendload.query import FindingsView
+from appendload.store import Lake
 
 __all__ = ["ENGINES", "attach_script"]
 
 
-def attach_script(config: Config, engine: str) -> str:
+def attach_script(config: Config, lake: Lake, findings: FindingsView, engine: str) -> str:
     """A table that cannot be attached gets a comment and a warning, and does not stop the others."""
     names = [name for name, wanted in config.publish.items() if wanted.iceberg or wanted.delta]
     if not names:
@@ -26,7 +28,7 @@ def attach_script(config: Config, engine: str) -> str:
     parts = []
     for name in names:
         try:
-            lines = ENGINES[engine](_published(config, name))
+            lines = ENGINES[engine](_published(Request(config, lake, name, findings)))
         except CannotAttach as why:
             warnings.warn(f"publish.{name} is left out. {why}", stacklevel=4)
             lines = [comment(f"Left out. {why}")]
@@ -34,26 +36,25 @@ def attach_script(config: Config, engine: str) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def _published(config: Config, name: str) -> PublishedTable:
-    wanted = config.publish[name]
-    given = wanted.iceberg or wanted.delta
-    assert given
-    location = given.expanded()
-    store = open_lake(location, config.folder).store
-    metadata_file = None
+def _published(request: Request) -> PublishedTable:
+    wanted, place = request.wanted, open_place(request)
     if wanted.iceberg:
-        found = [int(m[1]) for n in store.names("metadata/") if (m := re.fullmatch(r"v(\d+)\.metadata\.json", n))]
-        metadata_file = f"v{max(found)}.metadata.json" if found else None
-    if not (metadata_file if wanted.iceberg else store.names("_delta_log/")):
-        raise CannotAttach(f"There is no table at {store.url} yet. Run `appendload publish {name}` first.")
+        with extra("iceberg"):
+            from appendload.export.targets.open_table.iceberg import IcebergTable
+        table = IcebergTable(place)
+        exists, metadata_file = table.exists, f"v{table.version}.metadata.json"
+    else:
+        exists, metadata_file = bool(place.store.names("_delta_log/")), None
+    if not exists:
+        raise CannotAttach(f"There is no table at {place.url} yet. Run `appendload publish {request.name}` first.")
     catalog = wanted.catalog or {}
-    namespace, _, table = expand(catalog.get("table", "")).rpartition(".")
+    namespace, _, name = expand(catalog.get("table", "")).rpartition(".")
     return PublishedTable(
-        name=name,
+        name=request.name,
         format="iceberg" if wanted.iceberg else "delta",
-        location=location,
-        url=f"file://{store.root.resolve()}" if store.root else store.url.rstrip("/"),
+        location=place.location,
+        url=f"file://{place.url}" if place.store.root else place.url,
         metadata_file=metadata_file,
         catalog_type=catalog.get("type"),
-        catalog_table=(namespace, table) if catalog else None,
+        catalog_table=(namespace, name) if catalog else None,
     )
