@@ -13,8 +13,8 @@ from site_ import BY_NAME, day, ids
 from test_model import SCALE, Driver
 
 from appendload import DataError, UsageError, times
-from appendload.export.changes.entry_set import EntrySet, without_gaps
 from appendload.ledger import Ledger
+from appendload.ledger.entry_set import EntrySet, without_gaps
 
 
 class Job:

@@ -22,6 +22,9 @@ class FeedRows(Protocol):
     def rows_of(self, deliveries: Iterable[Delivery], fetch_now: bool = False) -> str:
         """The relation `loaded_rows`, for just these deliveries."""
 
+    def removed_rows_of(self, deliveries: Iterable[Delivery]) -> str:
+        """The relation `removed_rows`, for just these deliveries."""
+
     def hold_cached(self, key: str) -> str | None:
         """Open an object of the feed's cache. Returns a path from which it can be read even once it is removed."""
 

@@ -106,7 +106,10 @@ class CheckpointedFeed:
     def spans(self) -> str:
         """The step `spans`, reading the rows of only those loads that the checkpoint does not know."""
         unknown = self._without_stored_spans
-        spans = self.rows.state.steps.bind(loaded_rows=self.rows.rows_of(unknown)).select("spans")
+        steps = self.rows.state.steps.bind(loaded_rows=self.rows.rows_of(unknown))
+        if "removed_rows" in steps.bound:
+            steps = steps.bind(removed_rows=self.rows.removed_rows_of(unknown))
+        spans = steps.select("spans")
         if not (self.checkpoint and self.checkpoint.manifest.spans):
             return spans
         outdated = ", ".join(literal(one) for one in ("", *(one.delivery for one in unknown)))

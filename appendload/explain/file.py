@@ -38,7 +38,7 @@ def _explain_delivery(session: Session, views: GroupViews, one: Delivery) -> Del
         covers=covers,
         rows=one.rows,
         rejected_rows=one.rejected_rows,
-        raw=lake_url + one.raw,
+        raw=one.raw and lake_url + one.raw,
         sha256=one.sha256,
         data=one.data and lake_url + one.data,
         detected=shown["detected"] if shown else {},

@@ -183,7 +183,7 @@ class _KeyExplainer:
 
     def _in_failed_files(self) -> Iterator[RowVersion]:
         """A failed file stores no rows, so its raw copy is read again with the limits lifted."""
-        failed = [one for one in self.views.deliveries if one.error and not one.data]
+        failed = [one for one in self.views.deliveries if one.error and one.raw and not one.data]
         if len(failed) > _MOST_FAILED:
             self.notes.append(f"{counted(len(failed) - _MOST_FAILED, 'older failed file')} were not searched.")
         if pending := sum(one.status == "pending" for one in self.views.deliveries):

@@ -102,19 +102,33 @@ def _statements(lake: Lake, feed_name: str, feed: Feed) -> list[str]:
         raise UsageError(f"Feed {feed_name} has no loads yet, and Spark cannot read a folder that is not there.")
     folder = re.sub(r"[*?\[\]{}\\]", r"\\\g<0>", re.sub("^s3:", "s3a:", lake.store.url)) + feed_name
     # The ledger is listed first. Objects are written before their entries, so all that it names are then found.
-    made = [_files(f"{stem}_ledger", FIELDS, "json", path=f"{folder}/ledger/*.json", mode="FAILFAST")]
-    named, parts, found = "select split_part(data, '/', -1) as _object from statuses where rows > 0", [], []
-    for contract in sorted({str(one.contract) for one in known}):
-        stored, view = stored_columns(ledger, feed, contract), f"{stem}_{contract}"
+    made = [_files(f"{stem}_entries", FIELDS, "json", path=f"{folder}/ledger/*.json", mode="FAILFAST")]
+    stored = {
+        contract: stored_columns(ledger, feed, contract) for contract in sorted({str(one.contract) for one in known})
+    }
+    for contract, columns in stored.items():
         glob = {"path": f"{folder}/data", "recursiveFileLookup": "true", "pathGlobFilter": f"*-{contract}-*.parquet"}
-        made.append(_files(view, row_types(stored), "parquet", **glob))
-        rows = f"(select *, split_part(input_file_name(), '/', -1) as _object from {view})"
-        parts.append(f"select {projection(feed_name, feed, stored)} from {rows} where _object in ({named})")
-        found.append(f"select _object from {rows}")
-    fault = f"A load of {feed_name} is under a newer contract, or missing. Write this script again, or run verify."
-    missing = f"from ({named} except select * from ({' union all '.join(found)}))"
-    parts.append(no_rows(row_types(feed.columns), fault, missing))
-    loaded_rows = Step("\nunion all\n".join(parts), reads=("statuses",))
+        made.append(_files(f"{stem}_{contract}", row_types(columns), "parquet", **glob))
+
+    def rows_named(column: str, condition: str) -> Step:
+        named, parts, found = f"select split_part({column}, '/', -1) as _object from statuses where {condition}", [], []
+        for contract, columns in stored.items():
+            rows = f"(select *, split_part(input_file_name(), '/', -1) as _object from {stem}_{contract})"
+            parts.append(f"select {projection(feed_name, feed, columns)} from {rows} where _object in ({named})")
+            found.append(f"select _object from {rows}")
+        fault = f"A load of {feed_name} is under a newer contract, or missing. Write this script again, or run verify."
+        missing = f"from ({named} except select * from ({' union all '.join(found)}))"
+        parts.append(no_rows(row_types(feed.columns), fault, missing))
+        return Step("\nunion all\n".join(parts), reads=("statuses",))
+
+    rows = {
+        "loaded_rows": rows_named("data", "stored_rows > 0"),
+        "removed_rows": rows_named("spans", "spans is not null"),
+    }
+    entries = (
+        Steps.of(feed_name, feed).bind(stored_entries=f"select * from {stem}_entries").given(field_names=list(FIELDS))
+    )
+    made += _worked_out_once(f"{stem}_ledger", entries.select("rewritten_ledger"), None)
     currents, is_large = [], feed.has_suppliers or feed.rule.when_removed == "withdraw"
     for number, group in enumerate(groups_of(feed_name, feed)):
         steps = group.bind(ledger=f"select * from {stem}_ledger")
@@ -124,7 +138,7 @@ def _statements(lake: Lake, feed_name: str, feed: Feed) -> list[str]:
             made += _worked_out_once(view, steps.select(small), _types_of(group, small) if is_large else None)
             steps = steps.bind(**{small: f"select * from {view}"})
         try:
-            currents.append(_translated(steps.bind(loaded_rows=loaded_rows).select("current")))
+            currents.append(_translated(steps.given(has_removed_rows=True).bind(**rows).select("current")))
         except sqlglot.errors.SqlglotError as error:
             raise UsageError(f"deleted_when of feed {feed_name} cannot be put into Spark SQL: {error}") from None
     return [*made, f"create or replace temporary view {_translated(name(feed_name))} as\n{union_of(currents)}"]

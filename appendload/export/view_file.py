@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import NamedTuple
 
 import duckdb
 
@@ -30,6 +31,18 @@ _S3_HELP = """\
 _LEDGER_FIELDS = {field: [kind[:-2]] if kind[-1] == "]" else kind for field, kind in FIELDS.items()} | {
     "settings": "json"
 }
+
+
+class _Objects(NamedTuple):
+    """What the lake has for one group of suppliers while the file is written."""
+
+    folder: str
+    ledger: Ledger
+    state: LedgerState
+    contracts: list[str]
+    every_contract: list[str]
+    samples: dict[str, str]
+    """One data object for each contract that has any."""
 
 
 class ViewFile:
@@ -104,7 +117,7 @@ class ViewFile:
         contracts = sorted({*current, *samples})
         every_contract = sorted({*feed.contract_hashes, *samples, *subjects(ledger.names, "contract")})
         steps = steps.materializing(
-            "ledger", "copies", "delivery_facts", "batch_totals", "coverage", *ledger_steps(feed)
+            "stored_entries", "ledger", "copies", "delivery_facts", "batch_totals", "coverage", *ledger_steps(feed)
         )
         steps = steps.given(
             ledger_glob=f"{folder}/ledger/*.json",
@@ -116,39 +129,51 @@ class ViewFile:
             last_older_load=max(older, default="infinity"),
         )
 
-        parts, rows = [], steps.given(object="data", count="rows", passed_over=None)
-        for contract in contracts:
+        objects = _Objects(folder, ledger, state, contracts, every_contract, samples)
+        if feed.rule.has_spans:
+            removed = self._rows(steps.given(object="spans", count="length(spans)"), objects)
+            steps = steps.given(has_removed_rows=True).bind(removed_rows=removed)
+
+        glob = f"{folder}/rejects/*.parquet"
+        some_rejects = next((entry["rejects"] for entry in outcomes_among(ledger.entries()) if entry["rejects"]), None)
+        self._samples[glob] = some_rejects or self._placeholder(f"{feed_name}/rejects/none", REJECTS)
+        rejects = steps.given(
+            object="rejects", count="rejected_rows", condition="rejects is not null", passed_over=None
+        )
+        return steps.bind(
+            stored_entries=steps.render("live_ledger"),
+            ledger=steps.given(field_names=list(FIELDS)).render("rewritten_ledger"),
+            loaded_rows=self._rows(steps.given(object="data", count="stored_rows"), objects),
+            rejected_rows=rejects.given(globs=[glob], projection=names(REJECTS)).render("live_rows"),
+        )
+
+    def _rows(self, steps: Steps, objects: _Objects) -> Step:
+        """The rows of the objects in one column of `statuses`, whichever contract they were written under."""
+        feed_name, feed, folder = steps.feed_name, steps.feed, objects.folder
+        parts, rows = [], steps.given(passed_over=None)
+        for contract in objects.contracts:
             served = f"data like {literal(f'%-{contract}-%')}"
-            stored = stored_columns(ledger, feed, contract)
+            stored = stored_columns(objects.ledger, feed, contract)
             try:
                 columns = projection(feed_name, feed, stored)
             except UsageError as error:
-                if any(one.contract == contract for one in state.deliveries):
+                if any(one.contract == contract for one in objects.state.deliveries):
                     raise
                 # No delivery is served by it now, but restoring one could change that.
                 parts.append(no_rows(row_types(feed.columns), str(error), f"from statuses where {served}"))
                 continue
             stem = f"{feed_name}/data-empty/none/none-{contract}"
             glob = f"{folder}/data*/*/*-{contract}-*.parquet"
-            self._samples[glob] = samples.get(contract) or self._placeholder(stem, row_types(stored))
+            self._samples[glob] = objects.samples.get(contract) or self._placeholder(stem, row_types(stored))
             parts.append(rows.given(globs=[glob], projection=columns, condition=served).render("live_rows").sql)
 
         # Loads under contracts that are still to come. The first glob only gives the columns.
         globs = [f"{folder}/data*/*/*-{feed.contract.hash}-*.parquet", f"{folder}/data*/*/*.parquet"]
         self._samples[globs[1]] = self._samples[globs[0]]
-        known = literal(f"-({'|'.join(every_contract)})-[0-9a-f]+[.]parquet$")
+        known = literal(f"-({'|'.join(objects.every_contract)})-[0-9a-f]+[.]parquet$")
         newer = rows.given(globs=globs, projection=names(row_types(feed.columns)), passed_over=known)
         parts.append(newer.given(condition=f"not regexp_matches(data, {known})").render("live_rows").sql)
-
-        glob = f"{folder}/rejects/*.parquet"
-        some_rejects = next((entry["rejects"] for entry in outcomes_among(ledger.entries()) if entry["rejects"]), None)
-        self._samples[glob] = some_rejects or self._placeholder(f"{feed_name}/rejects/none", REJECTS)
-        options = {"object": "rejects", "count": "rejected_rows", "condition": "rejects is not null"}
-        return steps.bind(
-            ledger=steps.render("live_ledger"),
-            loaded_rows=Step(union_of(parts), reads=("statuses",)),
-            rejected_rows=rows.given(globs=[glob], projection=names(REJECTS), **options).render("live_rows"),
-        )
+        return Step(union_of(parts), reads=("statuses",))
 
     def _placeholder(self, stem: str, types: Types) -> str:
         """A Parquet file with no rows, because in DuckDB 1.x a glob that matches nothing is an error."""

@@ -37,6 +37,8 @@ class DeliveryEntry(_Written, SourceFacts):
     size: int
     sha256: str
     raw: str
+    """Empty if there is no raw copy."""
+    erasures: NotRequired[int]
 
 
 class OutcomeFacts(TypedDict):
@@ -51,6 +53,7 @@ class OutcomeFacts(TypedDict):
     warnings: list[str]
     detected: dict[str, Any]
     supplier: NotRequired[str]
+    erasures: NotRequired[int]
 
 
 class LoadEntry(_Written, OutcomeFacts):
@@ -61,6 +64,9 @@ class LoadEntry(_Written, OutcomeFacts):
     parts: int
     reader: NotRequired[int]
     highest: NotRequired[int | None]
+    stored_rows: NotRequired[int]
+    spans: NotRequired[str | None]
+    expired: NotRequired[bool]
 
 
 class FailureEntry(_Written, OutcomeFacts):
@@ -120,6 +126,48 @@ class ContractEntry(_Written):
     settings: dict[str, Any]
 
 
+class RewriteEntry(_Written):
+    kind: Literal["rewrite"]
+    replaces: str
+    number: int
+    cause: Literal["erase", "expire"]
+    object: str | None
+    stored_rows: int | None
+    spans: str | None
+    expired: bool
+
+
+class ErasedValues(TypedDict):
+    columns: list[str]
+    hashes: list[str]
+    is_key: bool
+    is_distinctive: bool
+    supplier: str | None
+    source_key: str | None
+    """With `supplier`, it says whose rows are meant, as in a delivery. If both are None, everyone's are."""
+
+
+class EraseEntry(_Written):
+    kind: Literal["erase"]
+    number: int
+    reason: str | None
+    salt: str
+    values: list[ErasedValues]
+    phrases: list[str]
+    phrase_lengths: list[int]
+
+
+class SweptEntry(_Written):
+    kind: Literal["swept"]
+    number: int
+    erasures: int
+    checked: int
+    entries: dict[str, Any]
+    contracts: list[str]
+    unreadable: list[str]
+    refused: list[str]
+
+
 OutcomeEntry = LoadEntry | FailureEntry
 Entry = (
     DeliveryEntry
@@ -131,9 +179,14 @@ Entry = (
     | BatchEntry
     | ReconciledEntry
     | ContractEntry
+    | RewriteEntry
+    | EraseEntry
+    | SweptEntry
 )
 
 NAME = re.compile(r"[0-9a-f]+\.[a-z]+(\.[0-9a-f]+)?\.json")
+WHOLE_FEED = "0"
+"""The subject of entries about no one delivery. It sorts first, so a listing that has one has all before it."""
 
 # The fields that the SQL reads, with their DuckDB types. Any other is ignored.
 FIELDS = {
@@ -142,7 +195,8 @@ FIELDS = {
     **dict.fromkeys(["written_at", "modified_at", "received_at", "beside_until", "removed_at"], "timestamptz"),
     **dict.fromkeys(["number", "sequence", "rows", "rejected_rows", "parts", "low", "high", "after_load"], "bigint"),
     **dict.fromkeys(["warnings", "paths", "source_keys"], "varchar[]"),
-    **dict.fromkeys(["replaced", "rolled_back"], "boolean"),
+    **dict.fromkeys(["replaced", "rolled_back", "expired"], "boolean"),
+    **{"replaces": "varchar", "object": "varchar", "spans": "varchar", "stored_rows": "bigint"},  # noqa: PIE800
 }
 
 
@@ -167,9 +221,15 @@ def subjects(names: list[str], kind: str) -> set[str]:
     return {parts[0] for parts in (name.split(".") for name in names) if parts[1] == kind}
 
 
+def numbers_of(names: Iterable[str], kind: str) -> list[int]:
+    """Of the entries of a kind that is numbered for the whole feed."""
+    return sorted(int(name.split(".")[2]) for name in names if name.startswith(f"{WHOLE_FEED}.{kind}."))
+
+
 def format_needed(entry: Entry) -> int:
     """The first format whose readers understand this entry. Those of format 1 may safely ignore the other new ones."""
-    return 2 if entry.get("supplier") or entry.get("replaced") else 1
+    forgets = entry["kind"] in ("erase", "expire", "rewrite")
+    return 2 if forgets or entry.get("supplier") or entry.get("replaced") else 1
 
 
 def encode(entry: Entry) -> bytes:
@@ -187,8 +247,9 @@ def decode(content: bytes) -> Entry | None:
 
 
 def objects_named_by(entry: Entry) -> dict[str, str]:
-    """The keys of its `raw`, `data` and `rejects` objects, as far as it has them."""
-    return {part: key for part in ("raw", "data", "rejects") if isinstance(key := entry.get(part), str)}
+    """The keys of its `raw`, `data`, `spans` and `rejects` objects, as far as it has them."""
+    parts = () if entry["kind"] == "rewrite" else ("raw", "data", "spans", "rejects")
+    return {part: key for part in parts if isinstance(key := entry.get(part), str) and key}
 
 
 def outcomes_among(entries: Iterable[Entry]) -> list[OutcomeEntry]:

@@ -1,11 +1,14 @@
 """Reads and appends one feed's ledger."""
 
+import threading
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Literal, TypeVar, cast, overload
 
 from appendload import hashes, times
 from appendload.config import Contract
 from appendload.errors import StoreError
+from appendload.lazy import lazy
 from appendload.ledger.entries import (
     NAME,
     AcceptanceEntry,
@@ -22,9 +25,11 @@ from appendload.ledger.entries import (
     encode,
     format_needed,
     name_of,
+    numbers_of,
     subjects,
 )
 from appendload.ledger.pack import read_pack
+from appendload.ledger.rewrites import Rewrites, last_rewrites, with_rewrites
 from appendload.parallel import each
 from appendload.store import Lake, Missing
 from appendload.store.lake import Damaged
@@ -49,11 +54,18 @@ class Ledger:
         implied = set().union(*(subjects(found, kind) for kind in ("load", "failure", "mark")))
         self.names = found + [name_of(unseen, "delivery") for unseen in implied - subjects(found, "delivery")]
         self._entries: dict[str, Entry] = {}
-        self.cache = LakeCache(lake, feed_name)
+        self._rewrites: Rewrites = {}
+        self._has_unread_rewrites = bool(subjects(found, "rewrite"))
+        self._lock = threading.Lock()
         self.packed = 0
         """How many entries came from the pack."""
         self.raced = False
         """Whether another loader has been seen at work on the same files."""
+
+    @lazy
+    def cache(self) -> LakeCache:
+        sweeps = numbers_of(self.names, "swept")
+        return LakeCache(self.lake, self.feed_name, str(sweeps[-1]) if sweeps else "")
 
     def entries_about(self, *ids: str) -> dict[str, Entry]:
         """Of the entries read or written so far, those of these deliveries or contracts."""
@@ -62,6 +74,18 @@ class Ledger:
     def take_in(self, entries: dict[str, Entry]) -> None:
         """Add entries that another process wrote for this run."""
         self._entries.update(entries)
+        self._note_rewrites(entries.values())
+
+    def _note_rewrites(self, entries: Iterable[Entry]) -> None:
+        if found := last_rewrites(entries):
+            with self._lock:
+                self._rewrites = last_rewrites([*self._rewrites.values(), *found.values()])
+
+    def as_it_stands(self, entry: AnEntry) -> AnEntry:
+        """With the objects that `erase` and `expire` have put in place of those that it names."""
+        if self._has_unread_rewrites:
+            self.named_entries()
+        return cast(AnEntry, with_rewrites(entry, self._rewrites))
 
     def with_only(self, entries: dict[str, Entry]) -> "Ledger":
         """The same ledger, as if a listing had shown just these."""
@@ -71,6 +95,7 @@ class Ledger:
         return other
 
     def named_entries(self) -> dict[str, Entry]:
+        """All of them, as they are stored."""
         if len(self.names) - len(self._entries) > WORTH_A_PACK:
             pack = read_pack(self.cache)
             self.packed, listed = len(pack), set(self.names)
@@ -80,11 +105,14 @@ class Ledger:
         unread = [name for name in self.names if name not in self._entries]
         for _ in each(self.get, unread, 1 if self.lake.store.root else 16):
             pass
-        return dict(self._entries)
+        entries = dict(self._entries)
+        self._note_rewrites(entries.values())
+        self._has_unread_rewrites = False
+        return entries
 
     def entries(self, known_at: datetime | None = None) -> list[Entry]:
-        """All of them, or those written by `known_at`."""
-        found = list(self.named_entries().values())
+        """All of them as they stand, or those written by `known_at`."""
+        found = [with_rewrites(entry, self._rewrites) for entry in self.named_entries().values()]
         if known_at is None:
             return found
         limit = times.iso(known_at)
@@ -124,10 +152,10 @@ class Ledger:
         return self._entries[name]
 
     def delivery(self, delivery: str) -> DeliveryEntry:
-        return cast(DeliveryEntry, self.get(name_of(delivery, "delivery")))
+        return self.as_it_stands(cast(DeliveryEntry, self.get(name_of(delivery, "delivery"))))
 
     def load(self, delivery: str, number: int) -> LoadEntry:
-        return cast(LoadEntry, self.get(name_of(delivery, "load", number)))
+        return self.as_it_stands(cast(LoadEntry, self.get(name_of(delivery, "load", number))))
 
     def contract(self, contract: str) -> ContractEntry:
         return cast(ContractEntry, self.get(name_of(contract, "contract")))
@@ -143,6 +171,7 @@ class Ledger:
             # A timed-out PUT may have landed, so the entry that is there may be this very one.
             elif self.get(name) != stamped and stamped["kind"] == "delivery":
                 self.raced = True
+            self._note_rewrites([self._entries[name]])
         return cast(AnEntry, self._entries[name])
 
     def record_contract(self, contract: Contract) -> None:

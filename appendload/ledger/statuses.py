@@ -43,6 +43,7 @@ class Delivery:
     received_at: datetime | None
     sha256: str
     raw: str
+    """Empty if the raw copy has been dropped."""
     status: str
     stale: bool
     corrected: bool
@@ -51,6 +52,8 @@ class Delivery:
     batch: str
     contract: str | None
     data: str | None
+    spans: str | None
+    expired: bool
     rejects: str | None
     rows: int | None
     rejected_rows: int | None

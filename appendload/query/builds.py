@@ -29,7 +29,8 @@ class Build:
 
 def builds_of(lake: Lake, table: str) -> LakeCache:
     """No feed's name starts with `_`. Builds are caches: without one, the table is its plain view."""
-    return LakeCache(lake, f"_tables/{table.lower()}")
+    lake.check_format()
+    return LakeCache(lake, f"_tables/{table.lower()}", lake.last_erasure)
 
 
 def last_build(cache: LakeCache) -> Build | None:

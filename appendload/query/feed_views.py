@@ -81,5 +81,7 @@ class FeedViews:
     def failing_definition(self, suffix: str, error: str) -> str:
         """A definition with the right columns, and this error in place of rows."""
         rows, rejects = no_rows(row_types(self.feed.columns), error), no_rows(REJECTS, error)
-        steps = [group.state.steps.bind(loaded_rows=rows, rejected_rows=rejects) for group in self.groups]
+        steps = [
+            group.state.steps.bind(loaded_rows=rows, removed_rows=rows, rejected_rows=rejects) for group in self.groups
+        ]
         return definition(steps, suffix)

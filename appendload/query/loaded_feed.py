@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 
 import duckdb
 
@@ -19,6 +20,9 @@ class LoadedFeed:
         self.db, self.ledger, self.entries, self.state, self._scans = db, ledger, entries, state, scans
         self.feed = state.steps.feed
         self.loaded = [one for one in self.state.deliveries if one.status == "loaded"]
+        if self.feed.rule.has_spans and any(one.spans for one in self.loaded):
+            steps = state.steps.given(has_removed_rows=True).bind(removed_rows=self.removed_rows_of(self.loaded))
+            self.state = replace(state, steps=steps)
 
     def table(self, step: str) -> str:
         return table_name(SCHEMA, self.state.steps.label, step)
@@ -27,8 +31,12 @@ class LoadedFeed:
         """The relation `loaded_rows`, for just these deliveries."""
         return self.rows_in(((one.contract, one.data) for one in deliveries if one.contract and one.data), fetch_now)
 
+    def removed_rows_of(self, deliveries: Iterable[Delivery]) -> str:
+        """The relation `removed_rows`, for just these deliveries."""
+        return self.rows_in((one.contract, one.spans) for one in deliveries if one.contract and one.spans)
+
     def rows_in(self, loads: Iterable[tuple[str, str]], fetch_now: bool = False) -> str:
-        """The same, from each load's contract and object."""
+        """Rows in today's columns, from each load's contract and object."""
         by_contract, current = defaultdict(list), self.feed.contract_hashes
         for contract, key in loads:
             by_contract[self.feed.contract.hash if contract in current else contract].append(key)

@@ -59,6 +59,8 @@ class Session:
         memory_limit: str | None = None,
     ) -> None:
         self.config, self.lake, self.own = config, lake, OwnViews(config)
+        if lake.store.root is None or config.tables:
+            lake.look_again()
         self.feed_names = list(config.chosen(feeds))
         self._known_at, self._findings = known_at, findings
         self._ledgers = {ledger.feed_name: ledger for ledger in ledgers}

@@ -17,7 +17,13 @@ LINEAGE = {
 }
 
 # Options that choose among forms of the same step. `Steps.given` changes them.
-_PLAIN_FORM = {"all_keys_wanted": False, "few_covers": False, "as_of": None, "rows_unreadable": False}
+_PLAIN_FORM = {
+    "all_keys_wanted": False,
+    "few_covers": False,
+    "as_of": None,
+    "rows_unreadable": False,
+    "has_removed_rows": False,
+}
 
 
 def _shift(sign: str, width: timedelta | int | None) -> str | None:

@@ -72,7 +72,8 @@ class Store(Protocol):
     def upload(self, key: str, source: Path, *, replace: bool = False) -> None:
         """As `create`, from a file that will not be written again. The key must be named for the content."""
 
-    def delete(self, key: str) -> None: ...
+    def delete(self, key: str, version: str | None = None) -> None:
+        """A versioned bucket keeps the bytes, unless `version` names them."""
 
 
 Listing = list[StoredObject]

@@ -116,7 +116,7 @@ class FolderStore:
                 shutil.copyfile(source, staged)
             self._publish(staged, key, replace)
 
-    def delete(self, key: str) -> None:
+    def delete(self, key: str, version: str | None = None) -> None:
         with disk_errors(self._root / key):
             (self._root / key).unlink(missing_ok=True)
 

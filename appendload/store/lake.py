@@ -5,6 +5,7 @@ import os
 import shutil
 import tempfile
 import time
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -16,6 +17,7 @@ from appendload.errors import DataError, StoreError, UsageError
 from appendload.store.base import Missing, Store
 from appendload.store.folder import SCRATCH, disk_errors
 from appendload.store.local_cache import ABANDONED_SECONDS, LocalCache
+from appendload.store.scratch import PREFIX, remove_abandoned, scratch_folder
 
 FORMAT = 2
 """The newest that this release reads. A lake has format 1 until it uses something that needs a later one."""
@@ -32,8 +34,8 @@ class Damaged(DataError):
         self.url, self.fault = url, fault
 
 
-def marker(version: int = 1) -> bytes:
-    return json.dumps({"format": version}).encode()
+def marker(version: int = 1, last_erasure: str = "") -> bytes:
+    return json.dumps({"format": version} | ({"last_erasure": last_erasure} if last_erasure else {})).encode()
 
 
 def hash_in(key: str) -> str:
@@ -52,13 +54,18 @@ class Lake:
         self.store = store
         self._checked = self._writable = False
         self._format = 1
+        self.last_erasure = ""
+        """A random name that changes with each erasure. Caches that were made under another may hold erased rows."""
 
     def check_format(self) -> None:
         """Refuse a lake from a newer release. One that does not exist yet is empty."""
-        if self._checked:
-            return
+        if not self._checked:
+            self._read_marker()
+
+    def _read_marker(self) -> None:
         try:
-            version = int(json.loads(self.store.read(MARKER))["format"])
+            found = json.loads(self.store.read(MARKER))
+            version, last_erasure = int(found["format"]), str(found.get("last_erasure", ""))
         except Missing:
             return
         except (ValueError, KeyError, TypeError):
@@ -68,6 +75,28 @@ class Lake:
                 f"The lake at {self.store.url} has format {version}, and this release reads up to {FORMAT}. "
                 "Upgrade appendload."
             )
+        self._checked, self._format = True, version
+        self._note_erasure(last_erasure)
+
+    def look_again(self) -> None:
+        """For a process that lives long enough for another to erase something."""
+        if self._checked:
+            self._read_marker()
+
+    def _note_erasure(self, name: str) -> None:
+        if name != self.last_erasure and self.store.root is None:
+            self._local_cache.empty_once(hashes.of_value(self.store.url), name)
+        self.last_erasure = name
+
+    def announce_erasure(self) -> None:
+        """Makes every machine drop its cached objects, and pass over the tables that were built before."""
+        self._write_marker(2, name := uuid.uuid4().hex[:16])
+        self._note_erasure(name)
+
+    def _write_marker(self, version: int, last_erasure: str) -> None:
+        with self.scratch() as scratch:
+            (scratch / MARKER).write_bytes(marker(version, last_erasure))
+            self.store.upload(MARKER, scratch / MARKER, replace=True)
         self._checked, self._format = True, version
 
     def exists(self) -> bool:
@@ -93,26 +122,19 @@ class Lake:
         """Before writing what a release that reads only older formats would misread."""
         if version <= self._format:
             return
-        self._checked = False
-        self.check_format()
+        self._read_marker()
         if version > self._format:
-            with self.scratch() as scratch:
-                (scratch / MARKER).write_bytes(marker(version))
-                self.store.upload(MARKER, scratch / MARKER, replace=True)
-            self._checked, self._format = True, version
+            self._write_marker(version, self.last_erasure)
 
     @contextmanager
     def scratch(self, *, beside_lake: bool = True) -> Iterator[Path]:
         """A temporary folder; by default on a local lake's own disk, so that storing a file copies nothing."""
         parent = self.store.root / SCRATCH if self.store.root and beside_lake else Path(tempfile.gettempdir())
-        with disk_errors(parent):
-            parent.mkdir(parents=True, exist_ok=True)
-            folder = Path(tempfile.mkdtemp(prefix="appendload-", dir=parent))
+        with disk_errors(parent), scratch_folder(parent) as folder:
             try:
                 yield folder
             finally:
                 _drop_from_page_cache(folder / RAW)
-                shutil.rmtree(folder, ignore_errors=True)
 
     def put(self, stem: str, extension: str, source: Path, sha256: str | None = None) -> str:
         """Store a file under a key that ends with its hash, and return the key."""
@@ -149,6 +171,11 @@ class Lake:
             with suppress(OSError):
                 if time.time() - path.stat().st_ctime > ABANDONED_SECONDS:
                     (shutil.rmtree if path.is_dir() else os.unlink)(path)
+
+    def remove_abandoned_scratch(self) -> None:
+        """The same without waiting a day, and in this machine's temporary folder too."""
+        remove_abandoned((self.store.root / SCRATCH).glob("*") if self.store.root else ())
+        remove_abandoned(Path(tempfile.gettempdir()).glob(f"{PREFIX}*"))
 
     def _cached_name(self, key: str) -> str:
         return hashes.of_value([self.store.url, key], 32) + ".object"

@@ -20,10 +20,14 @@ def kind_of(key: str) -> str:
 
 
 class LakeCache:
-    """Keys are `FEED/cache/KIND-...-HASH.EXT`."""
+    """Keys are `FEED/cache/KIND-...-HASH.EXT`.
 
-    def __init__(self, lake: Lake, owner: str) -> None:
-        self.lake, self.folder = lake, f"{owner}/cache/"
+    After an erasure they go into a new folder. So an object from a builder that raced the erasure is never read, and
+    shows by its key that it has to go.
+    """
+
+    def __init__(self, lake: Lake, owner: str, erasure: str = "") -> None:
+        self.lake, self.folder = lake, f"{owner}/cache/" + (f"after-erasure-{erasure}/" if erasure else "")
 
     @lazy
     def listing(self) -> list[StoredObject]:

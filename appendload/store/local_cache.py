@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 from appendload.errors import UsageError
 from appendload.store.folder import disk_errors
+from appendload.store.scratch import remove_abandoned
 
 ABANDONED_SECONDS = 24 * 3600
 
@@ -47,6 +48,20 @@ class LocalCache:
                 if self._room < 0:
                     self._evict()
             return file
+
+    def empty_once(self, lake: str, erasure: str) -> None:
+        """Remove every cached object, unless that was done for this erasure. Names do not show their lakes."""
+        done = self.folder / f"{lake}-{erasure}.emptied"
+        if done.exists():
+            return
+        with disk_errors(f"{self.folder} (the local cache; APPENDLOAD_CACHE_DIR moves it)"):
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            for path in self.folder.iterdir():
+                is_object = len(path.stem) == 32 and path.suffix == ".object"
+                if is_object or (path.name.startswith(f"{lake}-") and path.suffix == ".emptied"):
+                    path.unlink(missing_ok=True)
+            remove_abandoned(self.folder.glob(f"{'?' * 32}.part"))
+            done.touch()
 
     def _evict(self) -> None:
         """Remove the least recently used files until a tenth of the limit is free."""

@@ -51,7 +51,7 @@ class OverlayStore:
     def upload(self, key: str, source: Path, *, replace: bool = False) -> None:
         self.scratch.upload(key, source, replace=replace)
 
-    def delete(self, key: str) -> None:
+    def delete(self, key: str, version: str | None = None) -> None:
         raise StoreError(f"{self.url}{key} cannot be removed in a trial.")
 
 

@@ -55,5 +55,5 @@ class Retrying:
     def upload(self, key: str, source: Path, *, replace: bool = False) -> None:
         self._retry(lambda: self._store.upload(key, source, replace=replace))
 
-    def delete(self, key: str) -> None:
-        self._retry(lambda: self._store.delete(key))
+    def delete(self, key: str, version: str | None = None) -> None:
+        self._retry(lambda: self._store.delete(key, version))

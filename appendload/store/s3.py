@@ -167,6 +167,7 @@ class S3Store:
                 self._client.abort_multipart_upload(**upload)
             raise
 
-    def delete(self, key: str) -> None:
-        with s3_errors(self.url + key, "s3:DeleteObject on the feed's cache/"):
-            self._client.delete_object(**self._at(key))
+    def delete(self, key: str, version: str | None = None) -> None:
+        exact: dict[str, Any] = {"VersionId": version} if version else {}
+        with s3_errors(self.url + key, "s3:DeleteObjectVersion" if version else "s3:DeleteObject"):
+            self._client.delete_object(**self._at(key), **exact)

@@ -54,7 +54,8 @@ def _parse_listing(response_dict: dict[str, Any], customized_response_dict: dict
     response_dict["body"] = ElementTree.tostring(root)
 
 
-def make_client(location: Location) -> "S3Client":
+def make_session(location: Location) -> botocore.session.Session:
+    """With the location's profile and role."""
     session = botocore.session.Session(profile=location.profile)
     if location.role_arn:
         if (own := session.get_credentials()) is None:
@@ -67,6 +68,11 @@ def make_client(location: Location) -> "S3Client":
         fetcher = AssumeRoleCredentialFetcher(sts, own, location.role_arn, {"RoleSessionName": "appendload"})
         session = botocore.session.Session(profile=location.profile)
         session._credentials = DeferredRefreshableCredentials(fetcher.fetch_credentials, "assume-role")  # type: ignore[attr-defined]
+    return session
+
+
+def make_client(location: Location) -> "S3Client":
+    session = make_session(location)
     # `Retrying` does the retries, since botocore's cover neither a 409 nor a body that is cut short.
     config = Config(retries={"total_max_attempts": 1}, max_pool_connections=64, connect_timeout=10, read_timeout=60)
     client = boto3.Session(botocore_session=session).client(

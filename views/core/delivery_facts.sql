@@ -54,6 +54,8 @@ facts as (
         copies.delivery, copies.supplier, copies.file, copies.source_key, copies.modified_at, copies.sequence,
         copies.sha256, copies.raw, copies.stream, copies.low, copies.high,
         loads.contract, loads.data, loads.rows, loads.is_up_to_date,
+        -- `rows` is what the supplier sent. Some of them may have been erased, or have expired.
+        coalesce(loads.stored_rows, loads.rows) as stored_rows, loads.spans, coalesce(loads.expired, false) as expired,
         -- Before the feed had suppliers, the count took in the parts of them all.
         case when not copies.is_from_before_suppliers then loads.parts end as parts,
         loads.delivery is not null as has_load,

@@ -46,11 +46,11 @@ select
     statuses.delivery, file, received_at,
     count(*) filter (effect = 'new') as new,
     count(*) filter (effect = 'changed') as changed,
-    rows - count(*) filter (effect in ('new', 'changed', 'deleted')) as unchanged,
+    stored_rows - count(*) filter (effect in ('new', 'changed', 'deleted')) as unchanged,
     count(*) filter (effect in ('deleted', 'left out')) as deleted,
     quantile_disc(_age, 0.5) filter (effect = 'changed') as median_age_days,
     max(_age) filter (effect = 'changed') as max_age_days{{ ", supplier as _supplier" if suppliers }}
 from {{ ref("statuses") }}
 left join effects on effects.delivery = statuses.delivery
 where status = 'loaded'
-group by statuses.delivery, supplier, file, received_at, rows
+group by statuses.delivery, supplier, file, received_at, stored_rows

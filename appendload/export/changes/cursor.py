@@ -7,7 +7,7 @@ from pydantic import BaseModel, ValidationError
 from appendload import hashes
 from appendload.config import Feed
 from appendload.errors import DataError, UsageError
-from appendload.export.changes.entry_set import EntrySet
+from appendload.ledger.entry_set import EntrySet
 from appendload.query import FeedViews
 from appendload.query.older_contracts import source_column, stored_columns
 from appendload.rule.settings import settings_of

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 from appendload.errors import UsageError
 from appendload.export.changes.cursor import Cursor, StartAgain, column_digests, rule_digest
-from appendload.export.changes.entry_set import without_gaps
 from appendload.export.changes.touched import Touched, touched
 from appendload.lazy import lazy
 from appendload.ledger import Ledger
+from appendload.ledger.entry_set import without_gaps
 from appendload.ledger.statuses import read_states
 from appendload.query import FeedViews, Session
 from appendload.query.older_contracts import counted_types, projection, stored_columns
@@ -89,16 +89,20 @@ class FeedChanges:
                 raise StartAgain(self._name, "its deleted_when depends on the clock, on chance or on another table")
         if (entries := cursor.entries.find_in(self._now.ledger)) is None:
             raise StartAgain(self._name, "the ledger entries that it names cannot be found in this lake")
+        since = [entry for name, entry in self._now.ledger.named_entries().items() if name not in entries]
+        if any(entry["kind"] == "erase" or entry.get("cause") == "erase" for entry in since):
+            raise StartAgain(self._name, "records have been erased, which you must remove from your copies too")
+        known = [self._now.ledger.as_it_stands(entry) for entry in entries.values()]
 
         # The contracts of that time choose the loads. Today's settings then say what may be assumed of those loads.
         groups, label = groups_of(self._name, feed), uuid.uuid4().hex
         as_then = [replace(one, label=one.label + label).given(**cursor.contracts.model_dump()) for one in groups]
-        states = read_states(session.db, as_then, list(entries.values()), SCHEMA)
+        states = read_states(session.db, as_then, known, SCHEMA)
         states = [
             replace(state, steps=state.steps.given(**{one: today.values[one] for one in ("contract", "own_contracts")}))
             for state, today in zip(states, groups, strict=True)
         ]
-        then = FeedViews(session.db, session.scans, self._now.ledger, feed, list(entries.values()), states)
+        then = FeedViews(session.db, session.scans, self._now.ledger, feed, known, states)
         self._check_config(cursor, then)
         return then
 

@@ -14,7 +14,8 @@ from typing import Self
 from pydantic import BaseModel, Field
 
 from appendload import hashes
-from appendload.ledger import Entry, Ledger
+from appendload.ledger.entries import Entry
+from appendload.ledger.ledger import Ledger
 
 _ROWS, _WIDTH = 4, 64  # Each name goes into one cell of each row. It mends a guess that is off by up to about 150.
 _CELLS = struct.Struct(f">{_ROWS * _WIDTH}Q")

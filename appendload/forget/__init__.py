@@ -1,0 +1,1 @@
+"""The only commands that destroy data: `erase` and `expire`."""

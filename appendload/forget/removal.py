@@ -1,0 +1,40 @@
+"""Removes objects for good, with their old versions on a versioned bucket."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from appendload.errors import StoreError
+from appendload.parallel import each
+from appendload.store import Lake, StoredObject
+from appendload.store.base import Unreachable
+
+
+@dataclass
+class Removal:
+    objects: int = 0
+    size: int = 0
+    refused: dict[str, str] = field(default_factory=dict)
+    """The store's reason for each key that it would not remove, such as a lock or a missing permission."""
+
+
+def remove(lake: Lake, listed: Iterable[StoredObject]) -> Removal:
+    """`listed` comes from a listing with `versions=True`, and each item is one version."""
+
+    def remove_one(item: StoredObject) -> tuple[StoredObject, str | None]:
+        try:
+            lake.store.delete(item.key, item.version)
+        except Unreachable:
+            raise
+        except StoreError as error:
+            return item, str(error)
+        return item, None
+
+    done, items = Removal(), list(listed)
+    # Old versions go first, or a reader could meet one that has become the latest again.
+    for latest in (False, True):
+        for item, refusal in each(remove_one, [item for item in items if item.latest == latest], 8):
+            if refusal:
+                done.refused[item.key] = refusal
+            else:
+                done.objects, done.size = done.objects + 1, done.size + item.size
+    return done

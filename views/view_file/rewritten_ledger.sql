@@ -1,0 +1,20 @@
+-- The ledger, with the objects that `erase` and `expire` have put in place of those that its entries name.
+with rewrites as (
+    select replaces, object, stored_rows, spans, expired
+    from {{ ref("stored_entries") }}
+    where kind = 'rewrite'
+    qualify row_number() over (partition by replaces order by number desc) = 1
+)
+
+select
+    {% for field in field_names if field not in ("data", "rejects", "stored_rows", "spans", "expired") %}
+    entries.{{ field | name }},
+    {% endfor %}
+    coalesce(of_data.object, entries.data) as data,
+    coalesce(of_data.stored_rows, entries.stored_rows) as stored_rows,
+    coalesce(of_data.expired, entries.expired) as expired,
+    case when of_data.replaces is null then entries.spans else of_data.spans end as spans,
+    case when of_rejects.replaces is null then entries.rejects else of_rejects.object end as rejects
+from stored_entries as entries
+left join rewrites as of_data on of_data.replaces = entries.data
+left join rewrites as of_rejects on of_rejects.replaces = entries.rejects
