@@ -31,7 +31,7 @@ class Partition(NamedTuple):
 
     @property
     def field_name(self) -> str:
-        """Its name in Iceberg's partition spec, and the name of the column that holds it in Delta."""
+        """Its name in Iceberg's partition spec."""
         return f"{self.column}_{self.unit}" if self.unit else self.column
 
     def __str__(self) -> str:

@@ -3,11 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
+from appendload.export.targets import open_table
 from appendload.export.targets.database import merge
 from appendload.export.targets.request import Request
 
 TARGETS: dict[str, Callable[[Request], dict[str, Any]]] = {
     "database": merge.publish,
+    "iceberg": open_table.publish_iceberg,
+    "delta": open_table.publish_delta,
 }
 
 __all__ = ["TARGETS", "Request"]

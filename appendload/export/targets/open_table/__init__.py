@@ -1,0 +1,26 @@
+"""Iceberg and Delta tables as publish targets. `steps.py` has what the two share.
+
+Every object goes through a `Store`, so a commit is one create-if-absent of the next version's file. The libraries' own
+commits would not do: they retry on top of a racer's commit, which lets older rows replace newer ones.
+"""
+
+from typing import Any
+
+from appendload.errors import extra
+from appendload.export.targets.request import Request
+
+
+def publish_iceberg(request: Request) -> dict[str, Any]:
+    with extra("iceberg"):
+        from appendload.export.targets.open_table.iceberg import IcebergTable
+    from appendload.export.targets.open_table.steps import publish
+
+    return publish(request, IcebergTable)
+
+
+def publish_delta(request: Request) -> dict[str, Any]:
+    with extra("delta"):
+        from appendload.export.targets.open_table.delta import DeltaTable
+    from appendload.export.targets.open_table.steps import publish
+
+    return publish(request, DeltaTable)

@@ -1,0 +1,47 @@
+"""Deletes old versions, and the files that only they or a failed publish used."""
+
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+
+from appendload import times
+from appendload.export.targets.open_table.place import version_in
+from appendload.export.targets.open_table.table import Oldest, Table
+from appendload.store import StoredObject
+from appendload.store.folder import SCRATCH
+from appendload.store.local_cache import ABANDONED_SECONDS
+
+
+def clear(table: Table, age: timedelta) -> None:
+    """Keep the versions that were current at some time in the last `age`. With zero, keep only the newest.
+
+    Readers are pointed at the newest version before anything is deleted.
+    """
+    cutoff = datetime.max.replace(tzinfo=UTC)  # Not the time now, as the store's clock may be ahead of ours.
+    if age:
+        cutoff = datetime.min.replace(tzinfo=UTC)
+        with suppress(OverflowError):
+            cutoff = times.now() - age
+    oldest = table.expire(cutoff)
+    table.announce()
+    store = table.place.store
+    if oldest:
+        unused = [listed.key for listed in store.list() if _is_unused(listed, oldest)]
+        for key in [*oldest.earlier_metadata, *unused]:
+            store.delete(key)
+    if store.root:
+        for listed in store.list(f"{SCRATCH}/"):
+            if (times.now() - listed.modified).total_seconds() > ABANDONED_SECONDS:
+                store.delete(listed.key)
+
+
+def _is_unused(listed: StoredObject, oldest: Oldest) -> bool:
+    """A later version uses an earlier file only if the oldest one does.
+
+    No clock is needed to spare a racer's files: while it can still commit, they are named for a later version.
+    """
+    if listed.key in oldest.needs:
+        return False
+    if (version := version_in(listed.key)) is not None:
+        return version <= oldest.version
+    is_data = listed.key.endswith((".parquet", ".avro")) and not listed.key.startswith("_delta_log/")
+    return is_data and listed.modified < oldest.committed_at  # Another writer's, whose commit has been replaced.

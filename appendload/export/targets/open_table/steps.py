@@ -1,0 +1,171 @@
+"""Makes an Iceberg or Delta table equal to its view."""
+
+import logging
+from contextlib import suppress
+from typing import Any
+
+from appendload import times
+from appendload.errors import DataError, StoreError, UsageError
+from appendload.export.changes import FeedChanges
+from appendload.export.targets.open_table.clearing import clear
+from appendload.export.targets.open_table.data_files import DataFile, write_files
+from appendload.export.targets.open_table.layout import Layout
+from appendload.export.targets.open_table.place import Place, new_stem, open_place, version_in
+from appendload.export.targets.open_table.plan import changed_partitions
+from appendload.export.targets.open_table.state import PartitionState, State, stamp
+from appendload.export.targets.open_table.table import Commit, Table
+from appendload.export.targets.request import Request
+from appendload.store import Missing, StoredObject
+
+log = logging.getLogger(__name__)
+TRIES = 20
+MOST_COMMITS = 3
+FEED_MEMORY = "1GB"
+
+
+class Overtaken(Exception):
+    """Another publisher took the next version."""
+
+
+def publish(request: Request, kind: type[Table]) -> dict[str, Any]:
+    """The table is read before the lake, and only its next version can be committed. So later commits have later rows.
+
+    A racer that found nothing to change commits nothing, and may have seen later rows than ours. That is why a commit
+    is followed by another round if the ledger has grown meanwhile.
+    """
+    place, commits, partitions = open_place(request), 0, set[str]()
+    for _ in range(TRIES):
+        table, entries = _read(kind, place), _ledger_size(request)
+        try:
+            written = _bring_up_to_date(request, table)
+        except Overtaken:
+            continue
+        if written is not None:
+            commits, partitions = commits + 1, partitions | written
+            if table.newest_version() > table.version + 1:  # Our version may have been free only as it was cleared.
+                continue
+            if commits < MOST_COMMITS and _ledger_size(request) != entries:
+                continue
+            table = _read(kind, place)
+        clear(table, times.duration(request.wanted.keep_snapshots))
+        result = {"table": place.url, "rows": table.rows, "partitions": len(partitions)}
+        return result | {"version": table.version, "committed": commits > 0}
+    raise StoreError(f"Other publishers committed to {place.url} first, {TRIES} times. Run again.")
+
+
+def _ledger_size(request: Request) -> int:
+    feeds = [request.wanted.view] if request.feed else request.config.feeds
+    return sum(len(request.lake.store.names(f"{feed}/ledger/")) for feed in feeds)
+
+
+def _read(kind: type[Table], place: Place) -> Table:
+    """Refuses a table, or other files, that this target did not write."""
+    for _ in range(TRIES):
+        try:
+            strangers = [key for key in place.store.peek() if version_in(key) is None]
+            table = kind(place)
+        except Missing as error:
+            fault = error
+            continue
+        if not table.exists and strangers:
+            raise UsageError(
+                f"{place.url} has other files, such as {strangers[0]}, and no {kind.format_name} table of ours. "
+                "Publish to an empty folder."
+            )
+        if table.exists:
+            _check_owner(table)
+        return table
+    raise DataError(f"The table is damaged: {fault} Delete {place.url} and publish again.")
+
+
+def _check_owner(table: Table) -> None:
+    place = table.place
+    target, lake = found = [table.properties.get(name) for name in place.owner]
+    if not target:
+        raise UsageError(f"The table at {place.url} was not made by appendload. Publish to an empty folder.")
+    if found != list(place.owner.values()):
+        raise UsageError(
+            f"The table at {place.url} belongs to publish.{target} of the lake at {lake}. "
+            "Publish to an empty folder, or delete that table if it is no longer wanted."
+        )
+
+
+def _bring_up_to_date(request: Request, table: Table) -> set[str] | None:
+    """Returns the partitions that were written or dropped, or None if there was nothing to commit."""
+    place, stem = table.place, new_stem(table.version + 1)
+    state, added = State.read(place, table.state_key), list[DataFile]()
+    if state and state.files != table.files:
+        state = None
+    damaged = state.damaged(_listing(place, "data/")) if state else set()
+    if table.exists and (damaged or not state):
+        if table.newest_version() != table.version:
+            raise Overtaken
+        log.warning("%s was changed by another writer, or has lost files. Writing it again.", place.url)
+
+    with request.open_session() as session:
+        if request.feed and not request.config.memory_limit:
+            session.db.execute(f"set memory_limit = '{FEED_MEMORY}'")
+        changes = FeedChanges(session, request.wanted.view) if request.feed else None
+        session.bind_for(request.query)
+        request.refuse_if_never_loaded(session)
+        layout = Layout(request, session, table.format_name)
+        only, before = None, state.partitions if state else {}
+        if state and state.layout == layout.signature:
+            only = damaged | changed_partitions(session, layout, request.query, state, changes)
+            if not only:
+                return None
+        try:
+            rows = layout.sorted_rows(request.query, only)
+            for file in write_files(session, rows, layout, table.file_schema(layout), place.store, stem):
+                added.append(file)
+        except Exception:
+            _discard(place, stem)
+            raise
+        cursor = changes.cursor if changes else None
+
+    kept = {} if only is None else {partition: one for partition, one in before.items() if partition not in only}
+    partitions = kept | _partitions_of(added, _listing(place, f"data/{stem}"))
+    request.refuse_to_empty(table.rows, sum(one.rows for one in partitions.values()))
+    _commit(table, Commit(stem, layout, State(layout=layout.signature, cursor=cursor, partitions=partitions), added))
+    return only or {*before, *partitions}
+
+
+def _listing(place: Place, prefix: str) -> dict[str, StoredObject]:
+    return {listed.key: listed for listed in place.store.list(prefix)}
+
+
+def _partitions_of(files: list[DataFile], listing: dict[str, StoredObject]) -> dict[str, PartitionState]:
+    partitions: dict[str, PartitionState] = {}
+    for file in files:
+        if file.key not in listing:  # A racer has passed our version, and cleared its files.
+            raise Overtaken
+        one = partitions.setdefault(file.partition, PartitionState())
+        one.rows, one.digest = one.rows + file.rows, (one.digest + file.digest) % 2**64
+        one.files[file.key] = stamp(listing[file.key])
+    return partitions
+
+
+def _commit(table: Table, commit: Commit) -> None:
+    place, content = table.place, commit.state.model_dump_json().encode()
+    place.store.create(commit.state_key, content)
+    if place.store.create(commit.state_key, content) and table.newest_version() == table.version:
+        _discard(place, commit.stem)
+        raise StoreError(
+            f"{place.url} ignores conditional writes (If-None-Match), so racing publishers could overwrite each "
+            "other. Nothing was committed. Use a store, or a version of it, that has them."
+        )
+    try:
+        if table.commit(commit):
+            return
+    except Missing:  # The version has been cleared already. It may have been ours, so the files must stay.
+        raise Overtaken from None
+    _discard(place, commit.stem)
+    raise Overtaken
+
+
+def _discard(place: Place, stem: str) -> None:
+    """Delete the files of a try that was not committed. What is left is cleared later."""
+    with suppress(StoreError):
+        for folder in ("data", "metadata", "_appendload"):
+            for key in _listing(place, f"{folder}/{stem}"):
+                place.store.delete(key)

@@ -1,0 +1,76 @@
+"""What the shared steps need of a table format."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from datetime import datetime
+from typing import ClassVar
+
+import pyarrow as pa
+
+from appendload.export.targets.open_table.data_files import DataFile
+from appendload.export.targets.open_table.layout import Layout
+from appendload.export.targets.open_table.place import Place
+from appendload.export.targets.open_table.state import State
+
+STATE = "appendload.state"
+
+
+@dataclass(frozen=True)
+class Commit:
+    """The next version. It has the files in `state`, of which those in `added` are new."""
+
+    stem: str
+    layout: Layout
+    state: State
+    added: list[DataFile]
+
+    @property
+    def state_key(self) -> str:
+        return f"_appendload/{self.stem}.json"
+
+
+@dataclass(frozen=True)
+class Oldest:
+    """The oldest version that stays readable."""
+
+    version: int
+    committed_at: datetime
+    needs: set[str]
+    earlier_metadata: list[str]
+
+
+class Table(ABC):
+    """A table's newest version at the time when this was made. Making it raises `Missing` if a racer clears that."""
+
+    format_name: ClassVar[str]
+    exists: bool
+    version: int
+    """Before the first commit, one less than the first version."""
+    properties: dict[str, str]
+    rows: int
+    files: set[str]
+    state_key: str | None
+    """None if another writer made this version."""
+
+    def __init__(self, place: Place) -> None:
+        self.place = place
+
+    @abstractmethod
+    def newest_version(self) -> int:
+        """As the store has it now."""
+
+    @abstractmethod
+    def file_schema(self, layout: Layout) -> pa.Schema:
+        """What the next version's Parquet files are written with."""
+
+    @abstractmethod
+    def commit(self, commit: Commit) -> bool:
+        """Create the next version. False if it was taken."""
+
+    @abstractmethod
+    def expire(self, cutoff: datetime) -> Oldest | None:
+        """Stop depending on versions that were replaced by `cutoff`. None if nothing can be deleted yet."""
+
+    @abstractmethod
+    def announce(self) -> None:
+        """Point readers at the newest version. It also finishes what a killed publisher left undone."""
