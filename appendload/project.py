@@ -22,6 +22,7 @@ from appendload.results import (
     Compaction,
     Diff,
     Draft,
+    Erasure,
     FileExplanation,
     Finding,
     KeyExplanation,
@@ -37,6 +38,8 @@ if TYPE_CHECKING:
     import duckdb
     import pyarrow as pa
 
+    from appendload.config import Config
+    from appendload.ledger import Ledger
     from appendload.query import Session
     from appendload.run.feed_run import Job
     from appendload.store import Lake
@@ -301,6 +304,36 @@ class Project:
         from appendload.run.retract import restore
 
         return restore(self._config, self._lake, feed, file_or_id, all)
+
+    def erase(
+        self,
+        feed: str,
+        values: Mapping[str, object] | Iterable[Mapping[str, object]] | None = None,
+        *,
+        reason: str | None = None,
+        dry_run: bool = False,
+        allow_large: bool = False,
+        drop_unreadable: bool = False,
+    ) -> Erasure:
+        """Erase every version of each key that ever had these values, from all of the lake and from later files.
+
+        Args:
+            feed: The feed's name.
+            values: One request, such as `{"email": "ann@example.org"}`, or many. None finishes the recorded ones.
+            reason: Why. It is kept in the ledger, and is needed with `values`.
+            dry_run: Report what would go, and write nothing.
+            allow_large: Go on even if the values match a large share of the feed.
+            drop_unreadable: Drop the raw copies that cannot be read and may hold the records.
+
+        Returns:
+            The receipt. `finished` is false if something could not be read or removed.
+        """
+        from appendload.forget.erase import erase
+
+        given = [values] if isinstance(values, Mapping) else values
+        options = {"dry_run": dry_run, "allow_large": allow_large, "drop_unreadable": drop_unreadable}
+        with memory_errors():
+            return erase(self._config, self._lake, feed, given, reason, **options)
 
     def compact(self, feeds: Feeds = None) -> list[Compaction]:
         """Bring these feeds' checkpoints and ledger packs up to date. It changes no answer.
@@ -575,7 +608,7 @@ class Project:
     ) -> Report:
         from appendload.run.runner import Runner
 
-        runner = Runner(self._config, self._lake, job, workers, fail_fast, progress, _findings_of)
+        runner = Runner(self._config, self._lake, job, workers, fail_fast, progress, _findings_of, _finish_erasures)
         return (runner.dry_run if dry_run else runner.run)(self._config.chosen(feeds))
 
 
@@ -589,6 +622,12 @@ def _findings_of(session: Session, feed: str, deliveries: frozenset[str]) -> lis
     from appendload.monitor.check import raised_by
 
     return raised_by(session, feed, deliveries)
+
+
+def _finish_erasures(config: Config, ledger: Ledger, copied: set[str]) -> list[str]:
+    from appendload.forget.erase import finish_after_run
+
+    return finish_after_run(config, ledger, copied)
 
 
 def _names(supplier: Suppliers) -> tuple[str, ...]:

@@ -123,6 +123,50 @@ class Compaction(TypedDict):
     removed: int
 
 
+class ErasedFile(TypedDict):
+    """`parts` says which of its objects were rewritten. The counts are of the records that each lost."""
+
+    file: str
+    delivery: str
+    supplier: str | None
+    parts: list[str]
+    rows: int
+    rejected_rows: int
+    raw_records: int
+
+
+class Mention(TypedDict):
+    """Someone else's good record that has an erased value, and stays."""
+
+    file: str
+    delivery: str
+    row: int
+    line: int
+
+
+class UnreadableFile(TypedDict):
+    file: str
+    delivery: str
+    reason: str
+
+
+class Erasure(TypedDict):
+    """The receipt. `unmatched` has the numbers of the requests that matched no row, counted from 1."""
+
+    feed: str
+    dry_run: bool
+    finished: bool
+    requests: int
+    unmatched: list[int]
+    keys: int
+    rewritten: list[ErasedFile]
+    removed_objects: int
+    mentions: list[Mention]
+    unreadable: list[UnreadableFile]
+    not_removed: dict[str, str]
+    beyond_reach: list[str]
+
+
 class DamagedObject(TypedDict):
     object: str
     fault: str
@@ -161,6 +205,7 @@ class FeedVerification(TypedDict):
     damage: list[DamagedObject]
     leftovers: list[str]
     rebuild: Rebuild | None
+    unfinished_erasure: str | None
     ok: bool
 
 

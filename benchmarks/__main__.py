@@ -4,7 +4,18 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import chart, databases, downstream, history, loading, querying, scaling, suppliers
+from benchmarks import (
+    chart,
+    databases,
+    downstream,
+    erasing,
+    history,
+    loading,
+    open_tables,
+    querying,
+    scaling,
+    suppliers,
+)
 from benchmarks.measuring import Bench
 from tests.servers import go_offline
 
@@ -12,6 +23,7 @@ USUAL = [loading.load, querying.queries, loading.small_files]
 LONG = [loading.tenfold, loading.big_file, history.long_history, databases.database]
 LONG += [downstream.aggregates, downstream.serving, scaling.workers, scaling.racing]
 LONG += [suppliers.suppliers, suppliers.findings]
+LONG += [open_tables.publishing, open_tables.publishing_tenfold, erasing.erasing]
 SECTIONS = {section.__name__: section for section in USUAL + LONG}
 
 parser = argparse.ArgumentParser(description=__doc__)

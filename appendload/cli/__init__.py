@@ -12,6 +12,7 @@ from appendload.cli import (  # noqa: F401 (they add their commands to the app)
     databases,
     diffing,
     downstream,
+    erasing,
     explaining,
     loading,
     mending,

@@ -21,6 +21,8 @@ def _show(feed: FeedVerification, repair: bool) -> None:
         )
     left = sum(not one["repaired"] for one in feed["damage"])
     show(f"{feed['feed']}: {counted(feed['objects'], 'object')} checked, {left or 'none'} damaged.")
+    if feed["unfinished_erasure"]:
+        show(f"  An erasure is not finished: {feed['unfinished_erasure']}")
     if leftovers := feed["leftovers"]:
         show(f"  {counted(len(leftovers), 'harmless leftover')}, which no reader uses: {some(leftovers, 3)}")
     if rebuild := feed["rebuild"]:

@@ -4,9 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, cast
 
+import pyarrow.parquet as pq
+
+from appendload.forget.removal import remove
 from appendload.ledger import DeliveryEntry, Ledger, OutcomeEntry
 from appendload.ledger.entries import RewriteEntry, objects_named_by
 from appendload.ledger.rewrites import last_rewrites, rewrite_name, with_rewrites
+from appendload.load.rejects import REJECTS_SCHEMA
 
 Part = Literal["raw", "data", "rejects"]
 
@@ -60,6 +64,8 @@ def replace(
     Data is never dropped, only emptied. It needs `stored_rows`, and `spans` must have the rows of `old.spans` too.
     """
     lake, stem = ledger.lake, old.key.rpartition("-")[0]
+    if old.part == "rejects" and not new:
+        _keep_rejects_folder(ledger)
     entry = RewriteEntry(
         kind="rewrite",
         replaces=old.named,
@@ -72,5 +78,18 @@ def replace(
     )
     written = ledger.append(rewrite_name(old.named, entry["number"]), entry)
     if (written["object"], written["spans"]) != (entry["object"], entry["spans"]):
+        # What `expire` wrote may have rows that the other has just erased, and no sweep would come for them.
+        ours = {entry["object"], entry["spans"]} - {written["object"], written["spans"]}
+        for key in filter(None, ours) if (cause, written["cause"]) == ("expire", "erase") else ():
+            remove(lake, lake.store.list(key, versions=True))
         raise Overtaken(old.key)
     return written
+
+
+def _keep_rejects_folder(ledger: Ledger) -> None:
+    """To a view file in DuckDB 1.x, a glob that matches nothing is an error."""
+    stem = f"{ledger.feed_name}/rejects/none"
+    if not ledger.lake.store.list(stem):
+        with ledger.lake.scratch() as scratch:
+            pq.write_table(REJECTS_SCHEMA.empty_table(), scratch / "empty")
+            ledger.lake.put(stem, ".parquet", scratch / "empty")

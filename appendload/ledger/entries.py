@@ -256,6 +256,13 @@ def outcomes_among(entries: Iterable[Entry]) -> list[OutcomeEntry]:
     return [entry for entry in entries if entry["kind"] == "load" or entry["kind"] == "failure"]
 
 
+def objects_needed(entries: Iterable[Entry]) -> set[str]:
+    """The raw copies, and the objects of the newest outcomes. A repair may have removed those of older ones."""
+    listed = list(entries)
+    needed = [*(entry for entry in listed if entry["kind"] == "delivery"), *newest_outcomes(listed)]
+    return {key for entry in needed for key in objects_named_by(entry).values()}
+
+
 def newest_outcomes(entries: Iterable[Entry]) -> list[OutcomeEntry]:
     """Each delivery's last load and last failure under each contract. Only `--known-at` reads the others."""
     outcomes = outcomes_among(entries)

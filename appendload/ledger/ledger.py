@@ -189,13 +189,16 @@ class Ledger:
 
     def record_failure(self, entry: FailureEntry) -> FailureEntry:
         """Named for its content, so that failing the same way again adds nothing."""
-        after = [entry["after_load"]] if "after_load" in entry else []
+        after: list[object] = [entry["after_load"]] if "after_load" in entry else []
+        if "erasures" in entry:  # The entry of its last failure may have lost its message.
+            after.append({"erasures": entry["erasures"]})
         cause = hashes.of_value([entry["contract"], entry["error"], *after], 12)
         return self.append(name_of(entry["delivery"], "failure", cause), entry)
 
     def record_again(self, outcome: OutcomeEntry, objects: dict[str, str]) -> None:
         """The same outcome with other objects. The delivery's loads keep their order, as the last may be serving."""
         delivery, renewed = outcome["delivery"], cast(OutcomeEntry, {**outcome, **objects})
+        renewed.pop("erasures", None)  # So that a sweep checks the new objects.
         if renewed["kind"] == "failure":
             self.append(name_of(delivery, "failure", hashes.of_value(objects, 12)), renewed)
             return

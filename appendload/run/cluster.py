@@ -19,6 +19,7 @@ from appendload.config.variables import variables_in
 from appendload.errors import DataError, StoreError, extra
 from appendload.ledger import Entry, Ledger
 from appendload.ledger.batches import BatchSizes
+from appendload.ledger.entries import WHOLE_FEED
 from appendload.report import Outcome
 from appendload.run.loader import DeliveryLoader
 from appendload.run.pipelines import Pipelines
@@ -42,6 +43,8 @@ class _LoaderSettings:
     """Those that the feed's sources of files use."""
     loads: bool
     batch_sizes: BatchSizes
+    forgetting: dict[str, Entry]
+    """The entries of erasures and rewrites."""
     modules: dict[str, bytes]
     """The Python files beside the config, for the user's own schema."""
 
@@ -66,6 +69,7 @@ def _workers_loader(pickled: bytes) -> tuple[DeliveryLoader, object]:
 
     pipelines = Pipelines(feed, Path(modules.name)) if settings.loads else None
     ledger = Ledger(lake, settings.feed_name, listed=False)
+    ledger.take_in(settings.forgetting)
     return DeliveryLoader(config, ledger, source_of, pipelines, settings.batch_sizes), modules
 
 
@@ -75,9 +79,15 @@ def _on_worker(
     with _setting_up:
         loader, _ = _workers_loader(settings)
     try:
-        return method(loader, *arguments), loader.ledger.entries_about(delivery, *loader.feed.contract_hashes)
+        return method(loader, *arguments), loader.ledger.entries_about(
+            delivery, f"{WHOLE_FEED}.", *loader.feed.contract_hashes
+        )
     except DataError as error:  # Its subclasses do not survive pickling.
         raise DataError(str(error)) from None
+
+
+def _about_forgetting(ledger: Ledger) -> dict[str, Entry]:
+    return {name: entry for name, entry in ledger.named_entries().items() if entry["kind"] in ("erase", "rewrite")}
 
 
 def _source_variables(feed: Feed) -> dict[str, str]:
@@ -107,6 +117,7 @@ class RemoteLoader:
             variables=_source_variables(local.feed),
             loads=local.pipelines is not None,
             batch_sizes=local.batch_sizes,
+            forgetting=_about_forgetting(local.ledger),
             modules=_schema_modules(local.config, local.feed),
         )
         self._settings = pickle.dumps(settings)

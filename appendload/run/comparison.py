@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import duckdb
 
@@ -15,16 +16,29 @@ from appendload.query import Session
 from appendload.rule import name, names
 from appendload.rule.engine import parquet_file
 
+if TYPE_CHECKING:
+    from appendload.load.erasing.admit import Erasures
+
 
 class Comparison:
     """Making it loads the extraction into scratch space."""
 
     def __init__(
-        self, config: Config, ledger: Ledger, extraction: Path, began: datetime, scratch: Path, pipeline: Pipeline
+        self,
+        config: Config,
+        ledger: Ledger,
+        extraction: Path,
+        began: datetime,
+        scratch: Path,
+        pipeline: Pipeline,
+        erasures: "Erasures | None",
     ) -> None:
         self._config, self._ledger, self._feed = config, ledger, config.feed(ledger.feed_name)
         (folder := scratch / "compared").mkdir()
-        self.result = pipeline.convert(extraction, Lineage("", "table.parquet", began), folder)
+        lineage = Lineage("", "table.parquet", began)
+        if erasures:  # The table may still have erased rows, which are no difference.
+            extraction = erasures.admit(pipeline, extraction, lineage, "", folder).path or extraction
+        self.result = pipeline.convert(extraction, lineage, folder)
 
     @property
     def is_clean(self) -> bool:
@@ -52,6 +66,8 @@ class Comparison:
         same = " and ".join(f"ours.{c} is not distinct from theirs.{c}" for c in map(name, self._feed.columns))
         differing = "from theirs except all from ours" if whole_table else f"from theirs anti join ours on {same}"
         with self.both_sides() as db:
-            if whole_table and db.execute("select count(*) from ours").fetchall() != [(self.result.rows,)]:
+            if whole_table and db.execute("select count(*) from ours").fetchall() != [
+                (self.result.rows - self.result.erased_rows,)
+            ]:
                 return False
             return not db.execute(f"from ({differing}) limit 1").fetchall()

@@ -5,11 +5,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from appendload import times
 from appendload.config import Config, Feed
+from appendload.lazy import lazy
 from appendload.ledger import DeliveryEntry, Ledger, OutcomeEntry
 from appendload.ledger.batches import BatchSizes
+from appendload.ledger.erasures import erasures_in
 from appendload.ledger.statuses import deliveries_if_loaded
 from appendload.report import Outcome
 from appendload.run.pipelines import Pipelines
@@ -18,6 +21,9 @@ from appendload.sources.base import Fetched, Source, SourceFile, TrialLoad
 from appendload.sources.raw_copy import record_copy
 from appendload.store.lake import RAW, Damaged
 from appendload.text import printable
+
+if TYPE_CHECKING:
+    from appendload.load.erasing.admit import Admitted, Erasures
 
 
 @dataclass(frozen=True)
@@ -45,11 +51,36 @@ class DeliveryLoader:
             fetched = source.fetch(wanted, scratch / RAW)
             if source.adds_nothing(fetched, self.ledger, lambda: self._try_loading(fetched, scratch)):
                 return None
-            copied = record_copy(self.ledger, self.feed.of(supplier).contract, fetched)
+            admitted = self._admit(fetched, supplier, scratch)
+            copied = record_copy(self.ledger, self.feed.of(supplier).contract, fetched, admitted)
+            if load_now and copied["sha256"] == fetched.sha256:
+                return self._load(copied, supplier, scratch, fetched.path, 0, started, admitted)
             if load_now:
-                same_bytes = copied["sha256"] == fetched.sha256
-                return self._load(copied, supplier, scratch, fetched.path if same_bytes else None, 0, started)
+                return self._load(copied, supplier, scratch, None, 0, started)
         return None if self.pipelines else self._pending(copied, supplier, started)
+
+    @lazy
+    def _erasures(self) -> "Erasures | None":
+        if not erasures_in(self.ledger):  # Spares `extract` from importing the readers.
+            return None
+        from appendload.load.delivery import erasures_of
+
+        return erasures_of(self.ledger, self.feed)
+
+    @lazy
+    def _any_pipelines(self) -> Pipelines:
+        """A loader that only copies may still have to read a file, to compare it or to take erased records out."""
+        return self.pipelines or Pipelines(self.feed, self.config.folder)
+
+    def _admit(self, fetched: Fetched, supplier: str | None, scratch: Path) -> "Admitted | None":
+        if not self._erasures:
+            return None
+        from appendload.load import Lineage
+
+        facts, pipeline = fetched.facts, self._any_pipelines.of(supplier)
+        received_at = pipeline.contract.time_of(facts["source_key"], facts["file"], fetched.modified)
+        lineage = Lineage(facts["delivery"], facts["file"], received_at, supplier)
+        return self._erasures.admit(pipeline, fetched.path, lineage, facts["source_key"], scratch)
 
     def load(self, delivery: str, supplier: str | None, last_load: int) -> Outcome:
         started = time.monotonic()
@@ -67,8 +98,8 @@ class DeliveryLoader:
     def _try_loading(self, fetched: Fetched, scratch: Path) -> TrialLoad:
         from appendload.run.comparison import Comparison
 
-        pipeline = (self.pipelines or Pipelines(self.feed, self.config.folder)).of(None)
-        return Comparison(self.config, self.ledger, fetched.path, fetched.modified, scratch, pipeline)
+        pipeline = self._any_pipelines.of(None)
+        return Comparison(self.config, self.ledger, fetched.path, fetched.modified, scratch, pipeline, self._erasures)
 
     def _load(
         self,
@@ -78,6 +109,7 @@ class DeliveryLoader:
         raw: Path | None,
         last_load: int,
         started: float,
+        admitted: "Admitted | None" = None,
     ) -> Outcome:
         from appendload.load import load_delivery
 
@@ -92,6 +124,8 @@ class DeliveryLoader:
             raw=raw,
             last_load=last_load,
             batch_sizes=self.batch_sizes,
+            erasures=self._erasures,
+            admitted=admitted,
         )
         return self._outcome(copied, supplier, entry, started)
 

@@ -10,7 +10,8 @@ from dataclasses import replace
 
 from appendload.config import Config
 from appendload.errors import DataError, StoreError, UsageError, describe_bug, memory_errors
-from appendload.ledger import Delivery
+from appendload.ledger import Delivery, Ledger
+from appendload.ledger.erasures import erasures_in
 from appendload.parallel import cores, each
 from appendload.report import Outcome, Report
 from appendload.run.cluster import Cluster, open_cluster
@@ -24,6 +25,8 @@ from appendload.text import chosen, of_supplier, printable
 log = logging.getLogger(__name__)
 
 Progress = Callable[[Outcome, int, int], None]
+FinishErasures = Callable[[Config, Ledger, set[str]], list[str]]
+"""Given the deliveries that were copied, it returns warnings. `forget/` has it."""
 _MANY = 100
 _GIVE_UP_AFTER = 5  # Deliveries of one supplier in a row that met an outage.
 
@@ -45,12 +48,14 @@ class Runner:
         fail_fast: bool,
         progress: Progress | None,
         findings: FindingsOf,
+        finish_erasures: FinishErasures,
     ) -> None:
         if workers is not None and workers < 1:
             raise UsageError("workers must be at least 1.")
         self._config, self._lake, self._job = config, lake, job
         self._workers, self._fail_fast, self._progress = workers, fail_fast, progress
         self._findings, self._report = findings, Report()
+        self._finish_erasures = finish_erasures
         self._outcomes: dict[tuple[str, str], Outcome] = {}
         self._outages = Counter[tuple[str, str | None]]()
         self._total = 0
@@ -165,6 +170,9 @@ class Runner:
         with Conclusion(plan, self._job, self._report) as conclusion:
             self._settle(plan, conclusion.deliveries())
             conclusion.warn_and_compact(worked_on, self._findings)
+        if erasures_in(plan.ledger):
+            copied = worked_on.intersection(one.delivery for one in plan.files.to_fetch)
+            self._report.warnings += self._finish_erasures(self._config, plan.ledger, copied)
 
     def _settle(self, plan: FeedPlan, known: list[Delivery]) -> None:
         copied = {one.delivery for one in plan.files.to_fetch}

@@ -2,12 +2,26 @@
 
 import re
 from datetime import datetime
+from pathlib import Path
+from typing import Protocol
 
 from appendload import times
 from appendload.config import Contract
 from appendload.ledger import DeliveryEntry, Ledger
 from appendload.ledger.entries import name_of
+from appendload.ledger.erasures import ERASED_COPY
 from appendload.sources.base import Fetched
+
+
+class Checked(Protocol):
+    """What a feed's erasures have left of a file. `load/erasing/admit.py` makes it."""
+
+    @property
+    def path(self) -> Path | None: ...
+    @property
+    def erasures(self) -> int: ...
+    @property
+    def is_rewritten(self) -> bool: ...
 
 
 def raw_name(feed_name: str, file: str, modified: datetime, delivery: str) -> tuple[str, str]:
@@ -20,11 +34,17 @@ def raw_name(feed_name: str, file: str, modified: datetime, delivery: str) -> tu
     return stem, extension[0] if extension else ""
 
 
-def record_copy(ledger: Ledger, contract: Contract, fetched: Fetched) -> DeliveryEntry:
+def record_copy(ledger: Ledger, contract: Contract, fetched: Fetched, checked: Checked | None = None) -> DeliveryEntry:
     """Store the bytes, then the entry. Returns the entry that stands, which may be a racer's, with other bytes."""
     facts = fetched.facts
     stem, extension = raw_name(ledger.feed_name, facts["file"], fetched.modified, facts["delivery"])
     received_at = contract.time_of(facts["source_key"], facts["file"], fetched.modified)
+    if checked and not checked.path:
+        raw = ""
+    elif checked and checked.path and checked.is_rewritten:
+        raw = ledger.lake.put(stem, ERASED_COPY, checked.path)
+    else:
+        raw = ledger.lake.put(stem, extension, fetched.path, fetched.sha256)
     entry: DeliveryEntry = {
         "kind": "delivery",
         **facts,  # type: ignore[typeddict-item]  # mypy wants the optional keys of an entry in `facts` too.
@@ -33,6 +53,8 @@ def record_copy(ledger: Ledger, contract: Contract, fetched: Fetched) -> Deliver
         "timing": contract.timing,
         "size": fetched.path.stat().st_size,
         "sha256": fetched.sha256,
-        "raw": ledger.lake.put(stem, extension, fetched.path, fetched.sha256),
+        "raw": raw,
     }
+    if checked and checked.erasures:
+        entry["erasures"] = checked.erasures
     return ledger.append(name_of(facts["delivery"], "delivery"), entry)

@@ -38,13 +38,15 @@ def _verify_feed(config: Config, lake: Lake, name: str, deep: bool, repair: bool
         or rebuilt["read_differently"]
         or any(view["lake"] != view["rebuilt"] for view in rebuilt["views"])
     )
+    unfinished = found.unfinished_erasure(config.feed(name))
     return FeedVerification(
         feed=name,
         objects=found.checked,
         damage=damage,
         leftovers=found.leftovers,
         rebuild=rebuilt,
-        ok=not remaining and not differs,
+        unfinished_erasure=unfinished,
+        ok=not remaining and not differs and not unfinished,
     )
 
 

@@ -6,6 +6,7 @@ from appendload.config import Config
 from appendload.errors import DataError, UsageError
 from appendload.ledger import Ledger, deliveries
 from appendload.load import Pipeline
+from appendload.load.delivery import erasures_of
 from appendload.results import Audit, MissedRows
 from appendload.rule import name, names
 from appendload.run.comparison import Comparison
@@ -53,7 +54,9 @@ def audit(config: Config, lake: Lake, feed_name: str) -> Audit:
     with lake.scratch(beside_lake=False) as scratch:
         read = extract_table(feed, config.folder, ReadRange(), scratch / "table")
         lenient = Pipeline(feed.contract.changed(max_bad_rows="100%"), config.folder)
-        comparison = Comparison(config, ledger, read.path, read.began, scratch, lenient)
+        comparison = Comparison(
+            config, ledger, read.path, read.began, scratch, lenient, erasures_of(ledger, feed, record=False)
+        )
         if comparison.result.error:
             raise DataError(comparison.result.error)
         with comparison.both_sides() as db:

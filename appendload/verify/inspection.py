@@ -9,16 +9,18 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from appendload.checkpoint.compare import checkpoint_agrees
-from appendload.config import Config
+from appendload.config import Config, Feed
 from appendload.ledger import Entry, Ledger
-from appendload.ledger.entries import name_of, newest_outcomes, objects_named_by, outcomes_among
+from appendload.ledger.entries import WHOLE_FEED, name_of, newest_outcomes, numbers_of, objects_named_by, outcomes_among
+from appendload.ledger.erasures import ERASED_COPY, stale_caches, why_unfinished
 from appendload.ledger.pack import read_pack
+from appendload.ledger.rewrites import last_rewrites, objects_in_use, replaced_objects, with_rewrites
 from appendload.parallel import each
 from appendload.query import Session
 from appendload.store import Lake
 from appendload.store.lake import MARKER, Damaged
 
-Part = Literal["marker", "entry", "raw", "data", "rejects", "cache"]
+Part = Literal["marker", "entry", "raw", "data", "spans", "rejects", "cache"]
 _WORKERS = 8
 
 
@@ -33,7 +35,7 @@ class Damage:
 
 
 def _rows_in(path: Path, part: Part) -> int:
-    if part == "data":
+    if part in ("data", "spans"):
         return int(pq.read_metadata(path).num_rows)
     return int(pc.count_distinct(pq.ParquetFile(path).read(["_row"])["_row"]).as_py())
 
@@ -45,6 +47,7 @@ class Inspection:
         self.lake, self.ledger, self._deep, self._sound = lake, Ledger(lake, name), deep, sound
         self.entries: dict[str, Entry] = {}
         self.damage = self._check_entries()
+        self._has_erasures = any(entry["kind"] == "erase" for entry in self.entries.values())
         # Objects are written before their entries, so a listing made now has all that these name.
         self._sizes = {item.key: item.size for item in lake.store.list(f"{name}/")}
         if self.entries and MARKER not in lake.store.names(""):
@@ -53,14 +56,25 @@ class Inspection:
         needed = self._needed()
         caches = [Damage(key, "", "cache") for key in self._sizes if deep and key.startswith(self.ledger.cache.folder)]
         self.damage += sorted(filter(None, each(self._check, needed + caches, _WORKERS)), key=lambda one: one.key)
-        self.damage.sort(key=lambda one: ("marker", "entry", "raw", "data", "rejects", "cache").index(one.part))
+        self.damage.sort(
+            key=lambda one: ("marker", "entry", "raw", "data", "spans", "rejects", "cache").index(one.part)
+        )
         self.checked = len(self.entries) + len(needed)
         if deep and not self.damage:
             self._check_checkpoint(config)
 
-        named = {key for entry in self.entries.values() for key in objects_named_by(entry).values()}
+        named = objects_in_use(list(self.entries.values()))
         ours = tuple(f"{name}/{start}" for start in ("ledger/", "cache/", "data-empty/", "rejects/none-"))
         self.leftovers = [lake.store.url + key for key in self._sizes if key not in named and not key.startswith(ours)]
+
+    def unfinished_erasure(self, feed: Feed) -> str | None:
+        if not self._has_erasures or any(one.part == "entry" for one in self.damage):
+            return None
+        entries, left = list(self.entries.values()), why_unfinished(self.ledger, feed)
+        erased = {entry["replaces"] for entry in entries if entry["kind"] == "rewrite" and entry["cause"] == "erase"}
+        if not left and (erased & replaced_objects(entries) & self._sizes.keys() or stale_caches(self.ledger)):
+            left = "objects from before it are still there", f"appendload erase {self.ledger.feed_name} --resume"
+        return left and f"{left[0]}. Run: {left[1]}"
 
     def _check_entries(self) -> list[Damage]:
         pack = read_pack(self.ledger.cache)
@@ -75,16 +89,21 @@ class Inspection:
                 fault = error.fault
             return Damage(self.ledger.folder + name, fault, "entry", pack.get(name)) if fault else None
 
-        names = {*self.ledger.names, *pack}
+        # Numbers show that an erasure is lost, and without it its records would come back.
+        erasures = range(1, max(numbers_of(self.ledger.names, "erase"), default=0))
+        names = {*self.ledger.names, *pack, *(name_of(WHOLE_FEED, "erase", number) for number in erasures)}
         found = list(each(check, names, _WORKERS))
         contracts = {name_of(entry["contract"], "contract") for entry in outcomes_among(self.entries.values())}
         return sorted(filter(None, [*found, *map(check, contracts - names)]), key=lambda one: one.key)
 
     def _needed(self) -> list[Damage]:
         """The objects that some config could need, each as the damage that it might be."""
-        entries = list(self.entries.values())
-        raws = [Damage(entry["raw"], "", "raw", entry) for entry in entries if entry["kind"] == "delivery"]
-        parts: tuple[Part, ...] = ("data", "rejects")
+        rewrites = last_rewrites(self.entries.values())
+        entries = [with_rewrites(entry, rewrites) for entry in self.entries.values()]
+        raws = [
+            Damage(entry["raw"], "", "raw", entry) for entry in entries if entry["kind"] == "delivery" and entry["raw"]
+        ]
+        parts: tuple[Part, ...] = ("data", "spans", "rejects")
         made = (
             Damage(key, "", part, outcome)
             for outcome in newest_outcomes(entries)
@@ -97,7 +116,12 @@ class Inspection:
         size = self._sizes.get(one.key)
         if size is None:
             fault = "is missing"
-        elif one.entry and one.entry["kind"] == "delivery" and size != one.entry["size"]:
+        elif (
+            one.entry
+            and one.entry["kind"] == "delivery"
+            and size != one.entry["size"]
+            and not one.key.endswith(ERASED_COPY)
+        ):
             fault = f"has {size:,} bytes, and {one.entry['size']:,} were written"
         elif not size and one.part in ("data", "rejects"):
             fault = "is empty"
@@ -111,9 +135,11 @@ class Inspection:
             try:
                 path = self.lake.fetch(one.key, scratch)
                 if one.entry and one.part != "raw":
-                    rows = _rows_in(path, one.part)
-                    expected = one.entry.get("rows" if one.part == "data" else "rejected_rows")
-                    if rows != expected:
+                    rows, stored = _rows_in(path, one.part), one.entry.get("stored_rows", one.entry.get("rows"))
+                    expected = stored if one.part == "data" else one.entry.get("rejected_rows")
+                    # Nothing says how many spans there are, or how many rejects an erasure has left.
+                    is_counted = one.part == "data" or (one.part == "rejects" and not self._has_erasures)
+                    if rows != expected and is_counted:
                         return f"has {rows:,} rows, and its ledger entry says {expected:,}"
             except Damaged as error:
                 return "" if one.part == "cache" and error.fault == "is missing" else error.fault

@@ -18,18 +18,23 @@ from appendload.verify.replay import OtherRows, replayer
 
 
 def rebuild(config: Config, ledger: Ledger) -> Rebuild:
-    """Each delivery is read under the contract that serves it. Failures and retractions are taken as recorded."""
+    """Each delivery is read under the contract that serves it.
+
+    Failures, retractions and what has expired are taken as recorded.
+    """
     feed_name, replay = ledger.feed_name, replayer(config, ledger)
-    entries = list(ledger.named_entries().items())
+    stored = ledger.named_entries().items()
+    entries = [(entry_name, ledger.as_it_stands(entry)) for entry_name, entry in stored if entry["kind"] != "rewrite"]
     serving = {(one.delivery, one.contract, one.data) for one in deliveries(ledger, config.feed(feed_name))}
     read_differently: list[ReadDifferently] = []
     random.shuffle(entries)
 
     def read_again(load: LoadEntry, scratch: Path) -> Path:
         """Where today's reader gives another number of rows, the stored ones stand in."""
+        if load.get("expired") or not ledger.delivery(load["delivery"])["raw"]:
+            return ledger.lake.fetch(load["data"], scratch)
         try:
-            data, _ = replay(load, scratch)
-            assert data
+            data = replay(load, scratch)["data"]
             is_same = load.get("reader") == READER or _same_rows(data, ledger.lake.fetch(load["data"], scratch))
             difference = "" if is_same else "it gives as many rows, with other values."
         except OtherRows as other:
@@ -52,6 +57,8 @@ def rebuild(config: Config, ledger: Ledger) -> Rebuild:
                 with copy.scratch() as scratch:
                     data = copy.put(entry["data"].rpartition("-")[0], ".parquet", read_again(entry, scratch))
                     entry = {**entry, "data": data}
+                    if spans := entry.get("spans"):
+                        copy.store.upload(spans, ledger.lake.fetch(spans, scratch))
             copy.store.create(ledger.folder + entry_name, encode(entry))
 
         list(each(write, entries, cores()))

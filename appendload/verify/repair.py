@@ -3,15 +3,18 @@
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from appendload import hashes
+from appendload import hashes, times
 from appendload.config import Config
 from appendload.errors import DataError
 from appendload.ledger import DeliveryEntry, Entry, Ledger
 from appendload.ledger.entries import encode, format_needed, objects_named_by
+from appendload.ledger.erasures import ERASED_COPY
 from appendload.ledger.pack import packs
 from appendload.ledger.suppliers import suppliers_of
-from appendload.load import Pipeline, load_delivery
+from appendload.load import Lineage, Pipeline, load_delivery
+from appendload.load.delivery import erasures_of
 from appendload.run.compact import compact
 from appendload.sources import open_source, owner_of, source_owners
 from appendload.sources.base import Fetched, NotCopied, Source, SourceContext, SourceFile
@@ -21,6 +24,9 @@ from appendload.store import Denied, Missing
 from appendload.store.lake import HASH_LENGTH, MARKER, Damaged, hash_in, marker
 from appendload.verify.inspection import Damage, Inspection
 from appendload.verify.replay import replayer
+
+if TYPE_CHECKING:
+    from appendload.load.erasing.admit import Admitted
 
 _BACKUP = "Restore it from a backup, or from the bucket's older versions."
 
@@ -76,14 +82,20 @@ class Repair:
             self.ledger.record_contract(contracts[subject])
         elif kind in ("load", "failure"):
             copied = self.ledger.delivery(subject)
-            raw = self.lake.fetch(copied["raw"], scratch)
+            if not copied["raw"]:
+                raise DataError(f"Its raw copy has been dropped, so it cannot be made again. {_BACKUP}")
+            raw, erasures = self.lake.fetch(copied["raw"], scratch), erasures_of(self.ledger, self.feed)
             self.store.delete(damage.key)
             supplier = self._supplier_of(copied)
             pipeline = Pipeline(self.feed.of(supplier).contract, self.config.folder)
-            load_delivery(self.ledger, self.feed, pipeline, copied, scratch, supplier=supplier, raw=raw)
+            load_delivery(
+                self.ledger, self.feed, pipeline, copied, scratch, supplier=supplier, raw=raw, erasures=erasures
+            )
         elif kind == "delivery" and (listed := self._listed_as(subject)):
+            fetched = self._fetch(listed, scratch)
+            admitted = self._admitted(fetched.path, listed.supplier, listed.file, listed.source_key, scratch)
             self.store.delete(damage.key)
-            record_copy(self.ledger, self.feed.of(listed.supplier).contract, self._fetch(listed, scratch))
+            record_copy(self.ledger, self.feed.of(listed.supplier).contract, fetched, admitted)
         else:
             raise DataError(f"No other copy of this entry exists. {_BACKUP}")
 
@@ -100,17 +112,43 @@ class Repair:
         """Take the same bytes from another raw copy, or else from the supplier."""
         copied = damage.entry
         assert copied and copied["kind"] == "delivery"
+        if damage.key.endswith(ERASED_COPY):
+            raise DataError(f"Records were erased from {copied['file']}, so it is not fetched again. {_BACKUP}")
         for other in self.found.entries.values():
-            if other["kind"] == "delivery" and other["sha256"] == copied["sha256"] and other["raw"] != damage.key:
+            if (
+                other["kind"] == "delivery"
+                and other["raw"]
+                and other["sha256"] == copied["sha256"]
+                and other["raw"] != damage.key
+            ):
                 with suppress(Missing):
                     if self.store.download(other["raw"], scratch / "raw") == copied["sha256"]:
-                        return self.store.upload(damage.key, scratch / "raw", replace=True)
+                        return self._put_back(copied, scratch)
         for listed in self._listed_by(owner_of(self.feed, self._supplier_of(copied))):
             if listed.file.rpartition("/")[2] == copied["file"].rpartition("/")[2] and listed.size == copied["size"]:
                 with suppress(NotCopied, Denied):
                     if self._fetch(listed, scratch).sha256 == copied["sha256"]:
-                        return self.store.upload(damage.key, scratch / "raw", replace=True)
+                        return self._put_back(copied, scratch)
         raise DataError(f"The supplier no longer has these bytes of {copied['file']}. {_BACKUP}")
+
+    def _admitted(
+        self, raw: Path, supplier: str | None, file: str, source_key: str, scratch: Path
+    ) -> "Admitted | None":
+        erasures = erasures_of(self.ledger, self.feed)
+        if not erasures:
+            return None
+        pipeline = Pipeline(self.feed.of(supplier).contract, self.config.folder)
+        return erasures.admit(pipeline, raw, Lineage("", file, times.now(), supplier), source_key, scratch)
+
+    def _put_back(self, copied: DeliveryEntry, scratch: Path) -> None:
+        """It may have been lost before an erasure, which then could not check it."""
+        admitted = self._admitted(
+            scratch / "raw", self._supplier_of(copied), copied["file"], copied["source_key"], scratch
+        )
+        if admitted and (admitted.is_rewritten or admitted.unreadable):
+            drop = f"appendload erase {self.name} --resume --drop-unreadable"
+            raise DataError(f"The supplier's {copied['file']} may hold erased records. To go on without it: {drop}")
+        self.store.upload(copied["raw"], scratch / "raw", replace=True)
 
     def _parquet(self, damage: Damage, scratch: Path) -> None:
         """Another version of Arrow writes the same rows as other bytes. Those need a new name, and so a new entry."""
@@ -118,13 +156,13 @@ class Repair:
         assert outcome and (outcome["kind"] == "load" or outcome["kind"] == "failure")
         if outcome in self._remade:
             return
-        files = {
-            part: path for part, path in zip(("data", "rejects"), self._replay(outcome, scratch), strict=True) if path
-        }
-        if hashes.of_file(files[damage.part])[:HASH_LENGTH] == hash_in(damage.key):
+        files = self._replay(outcome, scratch)
+        if damage.part in files and hashes.of_file(files[damage.part])[:HASH_LENGTH] == hash_in(damage.key):
             return self.store.upload(damage.key, files[damage.part], replace=True)
         stems = {part: key.rpartition("-")[0] for part, key in objects_named_by(outcome).items()}
-        keys = {part: self.lake.put(stems[part], ".parquet", path) for part, path in files.items()}
+        keys = {part: self.lake.put(stems[part], ".parquet", path) for part, path in files.items() if part in stems}
+        if damage.part not in keys:
+            raise DataError(f"Its raw copy no longer gives it. {_BACKUP}")
         Ledger(self.lake, self.name).record_again(outcome, keys)
         self._remade.append(outcome)
         for other in self.found.damage:

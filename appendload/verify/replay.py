@@ -22,8 +22,8 @@ class OtherRows(DataError):
         self.difference = difference
 
 
-def replayer(config: Config, ledger: Ledger) -> Callable[[OutcomeEntry, Path], tuple[Path | None, Path | None]]:
-    """A function from an outcome and a scratch folder to its data and its rejects, as new files."""
+def replayer(config: Config, ledger: Ledger) -> Callable[[OutcomeEntry, Path], dict[str, Path]]:
+    """A function from an outcome and a scratch folder to its objects as new files, by the fields that name them."""
     reprocess = f"Run `appendload reprocess {ledger.feed_name} --all`."
 
     @cache
@@ -33,8 +33,12 @@ def replayer(config: Config, ledger: Ledger) -> Callable[[OutcomeEntry, Path], t
             raise DataError(f"Contract {contract} is that of another release's reader. {reprocess}")
         return Pipeline(Contract.from_stored(settings), config.folder)
 
-    def replay(outcome: OutcomeEntry, scratch: Path) -> tuple[Path | None, Path | None]:
+    def replay(outcome: OutcomeEntry, scratch: Path) -> dict[str, Path]:
         copied = ledger.delivery(outcome["delivery"])
+        if not copied["raw"] or outcome.get("expired"):
+            raise DataError(
+                f"{copied['file']} has expired in part, so it cannot be made again. Restore it from a backup."
+            )
         reader, raw = pipeline(outcome["contract"]), ledger.lake.fetch(copied["raw"], scratch)
         result = reader.convert(raw, lineage_of(reader.contract, copied, outcome.get("supplier")), scratch)
         then = (outcome["rows"] if outcome["kind"] == "load" else result.rows, outcome["rejected_rows"])
@@ -45,6 +49,7 @@ def replayer(config: Config, ledger: Ledger) -> Callable[[OutcomeEntry, Path], t
             raise OtherRows(
                 copied["file"], f"it gives {counted(result.rows, 'row')}, not {then[0]:,}, and {rejects}.", reprocess
             )
-        return result.data if outcome["kind"] == "load" else None, result.rejects
+        made = {"data": result.data, "spans": result.spans} if outcome["kind"] == "load" else {}
+        return {part: path for part, path in (made | {"rejects": result.rejects}).items() if path}
 
     return replay

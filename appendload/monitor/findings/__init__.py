@@ -3,6 +3,7 @@
 from appendload.monitor.findings import (
     columns,
     deletes,
+    erasure,
     failed,
     far_value,
     future,
@@ -31,6 +32,7 @@ FINDINGS: list[LedgerFinding | RowFinding] = [
     missing.FINDING,
     failed.FINDING,
     pending.FINDING,
+    erasure.FINDING,
     stale.FINDING,
     incomplete.FINDING,
     removed.FINDING,

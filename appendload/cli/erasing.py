@@ -1,0 +1,97 @@
+"""The command `erase`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from appendload.cli.app import AsJson, ConfigPath, Feed, app, project
+from appendload.cli.output import show, show_table
+from appendload.errors import UsageError
+from appendload.results import Erasure
+from appendload.tabular import as_json
+from appendload.text import counted, printable, some
+
+
+def _show(done: Erasure) -> None:
+    feed, files = done["feed"], done["rewritten"]
+    resume = f"appendload erase {feed} --resume"
+    if files:
+        columns = [
+            "file",
+            "rows",
+            "rejected rows",
+            "raw records",
+            "would be rewritten" if done["dry_run"] else "rewritten",
+        ]
+        show_table(
+            columns,
+            [
+                [one["file"], one["rows"], one["rejected_rows"], one["raw_records"], ", ".join(one["parts"])]
+                for one in files
+            ],
+        )
+        show()
+    if done["unmatched"]:
+        which = "The request" if done["requests"] == 1 else f"Request {some(map(str, done['unmatched']), 20)}"
+        show(f"{which} matched no row. Check its spelling. Later files lose such rows all the same.")
+    for mention in done["mentions"]:
+        show(
+            printable(
+                f"Stays: {mention['file']} line {mention['line']} is someone else's record, and has an erased value."
+            )
+        )
+    show("Beyond our reach:")
+    for line in done["beyond_reach"]:
+        show(printable(f"  - {line}"))
+    for url, why in done["not_removed"].items():
+        show(printable(f"Not removed: {url}: {why}"))
+    for one in done["unreadable"]:
+        show(printable(f"Cannot be read, and may hold erased records: {one['file']}: {one['reason']}"))
+    if done["unreadable"]:
+        show(f"To drop such files whole, other people's records included: {resume} --drop-unreadable")
+    summary = counted(len(files), "delivery")
+    if done["dry_run"]:
+        show(f"{feed}: {summary} would be rewritten. This was a dry run: nothing was written.")
+    elif done["finished"]:
+        show(f"{feed}: erased. {summary} rewritten, {counted(done['removed_objects'], 'object')} removed.")
+    else:
+        show(f"{feed}: the erasure is recorded, but not finished. When the above is mended: {resume}")
+
+
+@app.command()
+def erase(
+    context: typer.Context,
+    feed: Feed,
+    values: Annotated[list[str] | None, typer.Argument(metavar="COLUMN=VALUE", help="Whose records.")] = None,
+    reason: Annotated[str | None, typer.Option(metavar="TEXT", help="Why; it is kept in the ledger.")] = None,
+    from_file: Annotated[
+        Path | None, typer.Option("--from", metavar="FILE", help="A CSV of requests, whose header names the columns.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would go, and write nothing.")] = False,
+    allow_large: Annotated[
+        bool, typer.Option("--allow-large", help="Even if it is a large share of the feed.")
+    ] = False,
+    resume: Annotated[bool, typer.Option("--resume", help="Finish the erasures that are recorded.")] = False,
+    drop_unreadable: Annotated[
+        bool, typer.Option("--drop-unreadable", help="Drop files that cannot be read and may hold the records.")
+    ] = False,
+    config: ConfigPath = None,
+    json: AsJson = False,
+) -> None:
+    """Erase a person's records for good. It cannot be undone.
+
+    It takes every version of each key that ever had these values, from raw copies too, and from later files.
+    """
+    from appendload.forget import requests
+
+    if [bool(values), bool(from_file), resume].count(True) != 1:
+        raise UsageError("Give one of COLUMN=VALUE, --from FILE and --resume.")
+    given = None if resume else requests.from_file(from_file) if from_file else requests.from_pairs(values or [])
+    options = {"dry_run": dry_run, "allow_large": allow_large, "drop_unreadable": drop_unreadable}
+    done = project(context, config).erase(feed, given, reason=reason, **options)
+    if json:
+        print(as_json(done, indent=2))
+    else:
+        _show(done)
+    raise typer.Exit(0 if done["finished"] or dry_run else 1)

@@ -1,0 +1,100 @@
+"""What the ledger says of a feed's erasures, and whether all that is stored has been checked against them.
+
+Erasures are numbered. A loader notes in each entry how many of them it applied. A sweep checks the objects of all other
+entries, and records which entries it saw. So an entry from a loader that raced an erasure shows as unchecked.
+"""
+
+from typing import cast
+
+from appendload.config import Feed
+from appendload.ledger.entries import (
+    WHOLE_FEED,
+    DeliveryEntry,
+    EraseEntry,
+    OutcomeEntry,
+    SweptEntry,
+    name_of,
+    numbers_of,
+)
+from appendload.ledger.entry_set import EntrySet
+from appendload.ledger.ledger import Ledger
+from appendload.text import counted
+
+ERASED_COPY = ".erased.zip"
+"""The end of the key of a raw copy that has lost records."""
+
+
+def _numbered(ledger: Ledger, kind: str) -> list[str]:
+    numbers = numbers_of({*ledger.names, *ledger.entries_about(f"{WHOLE_FEED}.")}, kind)
+    return [name_of(WHOLE_FEED, kind, number) for number in range(1, max(numbers, default=0) + 1)]
+
+
+def erasures_in(ledger: Ledger) -> list[EraseEntry]:
+    """In order. It reads nothing for a feed that has none, and raises `Damaged` if one is lost."""
+    names = _numbered(ledger, "erase")
+    if names:
+        ledger.named_entries()  # From the pack, if there are many.
+    return [cast(EraseEntry, ledger.get(name)) for name in names]
+
+
+def last_sweep(ledger: Ledger) -> SweptEntry | None:
+    names = _numbered(ledger, "swept")
+    return cast(SweptEntry, ledger.get(names[-1])) if names else None
+
+
+def _of_deliveries(ledger: Ledger) -> dict[str, DeliveryEntry | OutcomeEntry]:
+    return {
+        name: entry
+        for name, entry in ledger.named_entries().items()
+        if entry["kind"] == "delivery" or entry["kind"] == "load" or entry["kind"] == "failure"
+    }
+
+
+def count_behind(ledger: Ledger, erasures: int) -> int:
+    """How many entries were written with fewer erasures applied. It only ever grows."""
+    return sum(entry.get("erasures", 0) < erasures for entry in _of_deliveries(ledger).values())
+
+
+def checked_through(ledger: Ledger) -> dict[str, int]:
+    """For each delivery, how many of the erasures all its objects are known to be clear of."""
+    entries, sweep = _of_deliveries(ledger), last_sweep(ledger)
+    seen: set[str] = set()
+    if sweep and count_behind(ledger, sweep["erasures"]) == sweep["checked"]:
+        seen = set(entries)
+    elif sweep:
+        seen = set(EntrySet.model_validate(sweep["entries"]).find_in(ledger) or ())
+    found: dict[str, int] = {}
+    for name, entry in entries.items():
+        through = max(entry.get("erasures", 0), sweep["erasures"] if sweep and name in seen else 0)
+        found[entry["delivery"]] = min(through, found.get(entry["delivery"], through))
+    return found
+
+
+def is_sweep_due(ledger: Ledger, feed: Feed) -> bool:
+    if not (erasures := len(erasures_in(ledger))):
+        return False
+    sweep = last_sweep(ledger)
+    if not sweep or sweep["erasures"] < erasures or sweep["checked"] < count_behind(ledger, sweep["erasures"]):
+        return True
+    return bool(sweep["unreadable"]) and sweep["contracts"] != sorted(feed.contract_hashes)
+
+
+def stale_caches(ledger: Ledger) -> list[str]:
+    """Cached objects that were built from the rows as they were before the last sweep."""
+    lake, current = ledger.lake, ledger.cache.folder
+    of_feed = [item.key for item in lake.store.list(f"{ledger.feed_name}/cache/") if not item.key.startswith(current)]
+    mark = f"/cache/after-erasure-{lake.last_erasure}/"
+    return of_feed + [item.key for item in lake.store.list("_tables/") if lake.last_erasure and mark not in item.key]
+
+
+def why_unfinished(ledger: Ledger, feed: Feed) -> tuple[str, str] | None:
+    """As far as the ledger tells: what is left to do, and the command that does it."""
+    resume = f"appendload erase {ledger.feed_name} --resume"
+    if is_sweep_due(ledger, feed):
+        return "it was stopped, or a load ran beside it, so some objects have not been checked", resume
+    if (sweep := last_sweep(ledger)) and sweep["unreadable"]:
+        files = counted(len(sweep["unreadable"]), "file")
+        return f"{files} cannot be read and may hold erased records", f"{resume} --drop-unreadable"
+    if sweep and sweep["refused"]:
+        return f"the store refused to remove {counted(len(sweep['refused']), 'object')}", resume
+    return None
