@@ -82,9 +82,10 @@ def is_sweep_due(ledger: Ledger, feed: Feed) -> bool:
 def stale_caches(ledger: Ledger) -> list[str]:
     """Cached objects that were built from the rows as they were before the last sweep."""
     lake, current = ledger.lake, ledger.cache.folder
-    of_feed = [item.key for item in lake.store.list(f"{ledger.feed_name}/cache/") if not item.key.startswith(current)]
+    of_feed, of_tables = (lake.store.list(start, versions=True) for start in (f"{ledger.feed_name}/cache/", "_tables/"))
     mark = f"/cache/after-erasure-{lake.last_erasure}/"
-    return of_feed + [item.key for item in lake.store.list("_tables/") if lake.last_erasure and mark not in item.key]
+    stale = [item.key for item in of_feed if not item.key.startswith(current)]
+    return stale + [item.key for item in of_tables if lake.last_erasure and mark not in item.key]
 
 
 def why_unfinished(ledger: Ledger, feed: Feed) -> tuple[str, str] | None:
