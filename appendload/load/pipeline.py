@@ -50,6 +50,9 @@ class Converted:
     rejected_rows: int = 0
     error: str | None = None
     notes: Notes = field(default_factory=Notes)
+    erased_rows: int = 0
+    erased_rejects: int = 0
+    spans: Path | None = None
 
 
 class Pipeline:
