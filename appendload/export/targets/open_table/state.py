@@ -25,6 +25,9 @@ class State(BaseModel):
     layout: str
     cursor: str | None
     partitions: dict[str, PartitionState]
+    erasures: str = ""
+    clean_from: int = 0
+    """The first version that was written after those erasures."""
 
     @staticmethod
     def read(place: Place, key: str | None) -> "State | None":

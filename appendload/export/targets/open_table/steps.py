@@ -9,6 +9,7 @@ from appendload.errors import DataError, StoreError, UsageError
 from appendload.export.changes import FeedChanges
 from appendload.export.targets.open_table.clearing import clear
 from appendload.export.targets.open_table.data_files import DataFile, write_files
+from appendload.export.targets.open_table.erasures import clear_erased, erasures_mark
 from appendload.export.targets.open_table.layout import Layout
 from appendload.export.targets.open_table.place import Place, new_stem, open_place, version_in
 from appendload.export.targets.open_table.plan import changed_partitions
@@ -47,6 +48,7 @@ def publish(request: Request, kind: type[Table]) -> dict[str, Any]:
             if commits < MOST_COMMITS and _ledger_size(request) != entries:
                 continue
             table = _read(kind, place)
+        clear_erased(table)
         clear(table, times.duration(request.wanted.keep_snapshots))
         result = {"table": place.url, "rows": table.rows, "partitions": len(partitions)}
         return result | {"version": table.version, "committed": commits > 0}
@@ -101,6 +103,9 @@ def _bring_up_to_date(request: Request, table: Table) -> set[str] | None:
         if table.newest_version() != table.version:
             raise Overtaken
         log.warning("%s was changed by another writer, or has lost files. Writing it again.", place.url)
+    erasures, clean_from = erasures_mark(request), state.clean_from if state else 0
+    if is_erased := erasures != (state.erasures if state else ""):
+        clean_from = table.version + 1
 
     with request.open_session() as session:
         if request.feed and not request.config.memory_limit:
@@ -110,7 +115,7 @@ def _bring_up_to_date(request: Request, table: Table) -> set[str] | None:
         request.refuse_if_never_loaded(session)
         layout = Layout(request, session, table.format_name)
         only, before = None, state.partitions if state else {}
-        if state and state.layout == layout.signature:
+        if state and state.layout == layout.signature and not is_erased:
             only = damaged | changed_partitions(session, layout, request.query, state, changes)
             if not only:
                 return None
@@ -126,7 +131,10 @@ def _bring_up_to_date(request: Request, table: Table) -> set[str] | None:
     kept = {} if only is None else {partition: one for partition, one in before.items() if partition not in only}
     partitions = kept | _partitions_of(added, _listing(place, f"data/{stem}"))
     request.refuse_to_empty(table.rows, sum(one.rows for one in partitions.values()))
-    _commit(table, Commit(stem, layout, State(layout=layout.signature, cursor=cursor, partitions=partitions), added))
+    state = State(
+        layout=layout.signature, cursor=cursor, partitions=partitions, erasures=erasures, clean_from=clean_from
+    )
+    _commit(table, Commit(stem, layout, state, added))
     return only or {*before, *partitions}
 
 

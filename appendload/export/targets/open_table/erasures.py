@@ -1,0 +1,42 @@
+"""After an erasure the table is written again whole, and nothing from before it is kept for `keep_snapshots`."""
+
+from datetime import timedelta
+
+from appendload import hashes
+from appendload.errors import StoreError
+from appendload.export.targets.open_table.clearing import clear
+from appendload.export.targets.open_table.place import version_in
+from appendload.export.targets.open_table.state import State
+from appendload.export.targets.open_table.table import Table
+from appendload.export.targets.request import Request
+from appendload.ledger.entries import WHOLE_FEED
+from appendload.store import StoredObject
+
+
+def erasures_mark(request: Request) -> str:
+    """Changes with each erasure, and each sweep, of a feed that the view may read. Empty if there is none."""
+    feeds = [request.wanted.view] if request.feed else sorted(request.config.feeds)
+    starts = (f"{feed}/ledger/{WHOLE_FEED}.{kind}." for feed in feeds for kind in ("erase", "swept"))
+    keys = [listed.key for start in starts for listed in request.lake.store.list(start)]
+    return hashes.of_value(keys) if keys else ""
+
+
+def clear_erased(table: Table) -> None:
+    """It goes by what the store still has, so the next publish finishes what a killed one began."""
+    state, store = State.read(table.place, table.state_key), table.place.store
+    if not state or not (clean_from := state.clean_from):
+        return
+
+    def from_before() -> list[StoredObject]:
+        versions = ((listed, version_in(listed.key)) for listed in store.list(versions=True))
+        return [listed for listed, version in versions if version is not None and version < clean_from]
+
+    if not from_before():
+        return
+    clear(table, timedelta(0))
+    # Commits and manifests have each file's least and greatest values, so their old versions go first.
+    old = [listed for listed in store.list(versions=True) if not listed.latest]
+    for listed in sorted(old, key=lambda listed: version_in(listed.key) is not None):
+        store.delete(listed.key, listed.version)
+    if from_before():
+        raise StoreError(f"{table.place.url} still has snapshots from before an erasure. Run publish again.")
