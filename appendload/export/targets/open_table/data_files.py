@@ -61,7 +61,8 @@ def write_files(
 
 def _batches(session: Session, query: str) -> Iterator[pa.RecordBatch]:
     with session.errors():
-        yield from session.db.execute(query).to_arrow_reader(_BATCH_ROWS)
+        reader: Any = session.db.execute(query).to_arrow_reader(_BATCH_ROWS)
+        yield from reader
 
 
 def _slices(batches: Iterable[pa.RecordBatch], layout: Layout) -> Iterator[tuple[list[Any], pa.RecordBatch]]:

@@ -32,7 +32,7 @@ class Contents:
     """What a snapshot consists of, by key."""
 
     manifests: list[str]
-    entries: dict[str, manifests.ManifestEntry]
+    entries: dict[str, Any]
 
 
 def read_contents(place: Place, snapshot: Json) -> Contents | None:
@@ -89,7 +89,7 @@ def write_manifests(place: Place, metadata: Json, snapshot: Json, commit: Commit
 
 
 def _described(file: DataFile, root: str, schema: Schema, spec: PartitionSpec) -> manifests.DataFile:
-    columns = {field.name: field for field in schema.fields}
+    columns: dict[str, Any] = {field.name: field for field in schema.fields}
     nulls, lower, upper = {}, {}, {}
     for column, statistics in file.statistics.items():
         field = columns[column]

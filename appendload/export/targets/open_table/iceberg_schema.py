@@ -42,7 +42,7 @@ def current_schema(metadata: Json) -> Json:
 
 
 def current_spec(metadata: Json) -> Json:
-    return next(one for one in metadata["partition-specs"] if one["spec-id"] == metadata["default-spec-id"])
+    return dict(next(one for one in metadata["partition-specs"] if one["spec-id"] == metadata["default-spec-id"]))
 
 
 def _with_spec(metadata: Json, layout: Layout) -> Json:
