@@ -43,7 +43,7 @@ def test_a_lake_does_not_depend_on_the_mode_in_which_an_empty_file_came(tmp_path
 
 def test_every_setting_of_a_feed_belongs_to_a_part():
     parts = {name for part in (SourceSettings, Contract, Rule) for name in part.setting_names()}
-    assert set(Feed.setting_names()) - parts == {"expect", "suppliers", "formerly"}
+    assert set(Feed.setting_names()) - parts == {"expect", "keep", "suppliers", "formerly"}
 
 
 def test_a_new_setting_counts_without_being_listed_anywhere():

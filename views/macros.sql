@@ -129,3 +129,29 @@ concat({{ ("appendload retract " ~ feed ~ " ") | literal }}, {{ delivery }}, {{ 
 {% macro explain_command(delivery) -%}
 concat({{ ("appendload explain " ~ feed ~ " --file ") | literal }}, {{ delivery }})
 {%- endmacro %}
+
+{# Names a load, whatever has replaced its data since: the CONTRACT-HASH at the end of the key that it was written with. #}
+{% macro load_id(load="") -%}
+coalesce({{ load }}load_id, left(right({{ load }}data, 37), 29))
+{%- endmacro %}
+
+{# The first half of a union. It has no rows, and raises if the answer needs what has expired.
+   Each column depends on the error, so that no filter can fold it away. #}
+{% macro refusal(wanted, more={}) -%}
+{% if may_have_expired %}
+select {% for column in wanted %}{{ ", " if not loop.first }}fault::{{ more.get(column) or type_of[column] }} as {{ column | name }}{% endfor %}
+
+from (
+    select case
+        when fault is not null then error(fault)
+        {% if as_of %}
+        when {{ as_of }} < horizon
+            then error(concat({{ ("The history of " ~ feed ~ " before ") | literal }}, horizon, ' has expired. Ask for that time or a later one.'))
+        {% endif %}
+    end::varchar as fault
+    from {{ ref("expiry") }}
+) as refused
+where fault is not null
+union all
+{% endif %}
+{%- endmacro %}

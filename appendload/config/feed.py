@@ -9,6 +9,7 @@ from appendload.config.base import Texts, refuse_unknown
 from appendload.config.column import NUMBER_KINDS, TIME_KINDS, Column
 from appendload.config.contract import Contract
 from appendload.config.expect import Expect
+from appendload.config.keep import Keep
 from appendload.config.rule import Rule
 from appendload.config.source import FULL, DatabaseTable, SourceSettings, is_database
 from appendload.config.suppliers import names_suppliers, with_overrides
@@ -38,6 +39,7 @@ class Feed(BaseModel):
     contract: Contract
     rule: Rule
     expect: Expect = Expect()
+    keep: Keep = Keep()
     has_suppliers: bool = False
     suppliers: dict[str, "Feed"] = Field(default_factory=dict)
     """Those that the config names, each with the feed's settings under its own. Any other has just the feed's."""
@@ -51,7 +53,7 @@ class Feed(BaseModel):
     def setting_names() -> list[str]:
         """The settings of `[feeds.NAME]`, as the config spells them."""
         names = (name for part in (SourceSettings, Contract, Rule) for name in part.setting_names())
-        return [*dict.fromkeys(names), "expect", "suppliers", "formerly"]
+        return [*dict.fromkeys(names), "expect", "keep", "suppliers", "formerly"]
 
     @model_validator(mode="before")
     @classmethod
@@ -74,7 +76,7 @@ class Feed(BaseModel):
         if "max_window" not in given or given["max_window"] is None:
             contract = {name: value for name, value in contract.items() if name not in rule}
         parts = {"source": settings_of(SourceSettings), "contract": contract, "rule": rule}
-        return parts | {"expect": given.get("expect", {})} | about_suppliers
+        return parts | {table: given.get(table, {}) for table in ("expect", "keep")} | about_suppliers
 
     @model_validator(mode="after")
     def _check_columns_exist(self) -> Self:

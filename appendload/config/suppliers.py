@@ -32,7 +32,7 @@ def with_overrides(feed: dict[str, Any], name: str, own: Any) -> dict[str, Any]:
         raise ValueError(f"supplier {shown(name)} needs a name that could be a folder's")
     if not isinstance(own, dict) or not isinstance(own.get("columns", {}), dict):
         raise ValueError(f"{place} and its columns must be tables")
-    if fixed := {"key", "suppliers"} & own.keys():
+    if fixed := {"key", "keep", "suppliers"} & own.keys():
         raise ValueError(f"{place} sets {min(fixed)}, which belongs to the feed")
     if is_database(own.get("source")) or is_database(feed.get("source")):
         raise ValueError("suppliers send files. Give a database table a feed of its own")

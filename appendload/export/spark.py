@@ -22,6 +22,7 @@ _HEADING = """\
 set spark.sql.session.timeZone = UTC
 ;
 """
+_AFTER_FORGETTING = {"has_removed_rows": True, "may_have_expired": True}
 _OTHER_NAMES = {"error": "raise_error", "epoch_us": "unix_micros", "list_extract": "element_at"}
 
 
@@ -133,12 +134,12 @@ def _statements(lake: Lake, feed_name: str, feed: Feed) -> list[str]:
     for number, group in enumerate(groups_of(feed_name, feed)):
         steps = group.bind(ledger=f"select * from {stem}_ledger")
         removals = ["removals"] * (steps.feed.rule.when_removed == "withdraw")
-        for small in ("delivery_facts", *removals, *ledger_steps(steps.feed)):
+        for small in ("delivery_facts", *removals, *ledger_steps(steps.feed), "expiry"):
             view = f"{stem}_{number}_{small}"
             made += _worked_out_once(view, steps.select(small), _types_of(group, small) if is_large else None)
             steps = steps.bind(**{small: f"select * from {view}"})
         try:
-            currents.append(_translated(steps.given(has_removed_rows=True).bind(**rows).select("current")))
+            currents.append(_translated(steps.given(**_AFTER_FORGETTING).bind(**rows).select("current")))
         except sqlglot.errors.SqlglotError as error:
             raise UsageError(f"deleted_when of feed {feed_name} cannot be put into Spark SQL: {error}") from None
     return [*made, f"create or replace temporary view {_translated(name(feed_name))} as\n{union_of(currents)}"]

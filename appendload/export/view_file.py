@@ -119,7 +119,8 @@ class ViewFile:
         steps = steps.materializing(
             "stored_entries", "ledger", "copies", "delivery_facts", "batch_totals", "coverage", *ledger_steps(feed)
         )
-        steps = steps.given(
+        steps = steps.materializing("expiry", "stored_loads", "thinnings").given(
+            may_have_expired=True,
             ledger_glob=f"{folder}/ledger/*.json",
             fields=json.dumps(_LEDGER_FIELDS),
             column_types=json.dumps({"columns": {column: {"type": "varchar"} for column in feed.columns}}),

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 
 from appendload.forget.removal import remove
 from appendload.ledger import DeliveryEntry, Ledger, OutcomeEntry
-from appendload.ledger.entries import RewriteEntry, objects_named_by
+from appendload.ledger.entries import RewriteEntry, Thinning, objects_named_by
 from appendload.ledger.rewrites import last_rewrites, rewrite_name, with_rewrites
 from appendload.load.rejects import REJECTS_SCHEMA
 
@@ -58,6 +58,7 @@ def replace(
     extension: str = ".parquet",
     stored_rows: int | None = None,
     spans: Path | None = None,
+    thinning: Thinning | None = None,
 ) -> RewriteEntry:
     """Record that `new` stands for `old`, or that nothing does. The old object is removed later. Raises `Overtaken`.
 
@@ -76,6 +77,7 @@ def replace(
         spans=lake.put(stem, ".parquet", spans) if spans else None,
         expired=cause == "expire" or bool(old.entry and old.entry.get("expired")),
     )
+    entry.update(cast(RewriteEntry, thinning or {}))
     written = ledger.append(rewrite_name(old.named, entry["number"]), entry)
     if (written["object"], written["spans"]) != (entry["object"], entry["spans"]):
         # What `expire` wrote may have rows that the other has just erased, and no sweep would come for them.

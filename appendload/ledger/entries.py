@@ -67,6 +67,7 @@ class LoadEntry(_Written, OutcomeFacts):
     stored_rows: NotRequired[int]
     spans: NotRequired[str | None]
     expired: NotRequired[bool]
+    load_id: NotRequired[str]
 
 
 class FailureEntry(_Written, OutcomeFacts):
@@ -126,7 +127,25 @@ class ContractEntry(_Written):
     settings: dict[str, Any]
 
 
-class RewriteEntry(_Written):
+class Thinning(TypedDict, total=False):
+    """Why `expire` could take rows from a load."""
+
+    horizon: str
+    load_id: str
+    was_serving: bool
+    kept_for: list[str]
+    outranked_by: list[str]
+    outranked_by_earlier: list[str]
+
+
+class ExpireEntry(_Written):
+    kind: Literal["expire"]
+    number: int
+    horizon: str | None
+    rules: list[str]
+
+
+class RewriteEntry(_Written, Thinning):
     kind: Literal["rewrite"]
     replaces: str
     number: int
@@ -180,6 +199,7 @@ Entry = (
     | ReconciledEntry
     | ContractEntry
     | RewriteEntry
+    | ExpireEntry
     | EraseEntry
     | SweptEntry
 )
@@ -197,6 +217,8 @@ FIELDS = {
     **dict.fromkeys(["warnings", "paths", "source_keys"], "varchar[]"),
     **dict.fromkeys(["replaced", "rolled_back", "expired"], "boolean"),
     **{"replaces": "varchar", "object": "varchar", "spans": "varchar", "stored_rows": "bigint"},  # noqa: PIE800
+    **{"horizon": "timestamptz", "load_id": "varchar", "was_serving": "boolean"},  # noqa: PIE800
+    **dict.fromkeys(["kept_for", "outranked_by", "outranked_by_earlier", "rules"], "varchar[]"),
 }
 
 

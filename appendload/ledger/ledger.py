@@ -111,12 +111,12 @@ class Ledger:
         return entries
 
     def entries(self, known_at: datetime | None = None) -> list[Entry]:
-        """All of them as they stand, or those written by `known_at`."""
+        """All of them as they stand, or those written by `known_at` and all that say what has expired."""
         found = [with_rewrites(entry, self._rewrites) for entry in self.named_entries().values()]
         if known_at is None:
             return found
         limit = times.iso(known_at)
-        return [entry for entry in found if entry["written_at"] <= limit]
+        return [entry for entry in found if entry["written_at"] <= limit or entry.get("horizon")]
 
     @overload
     def of_kind(self, kind: Literal["delivery"]) -> list[DeliveryEntry]: ...

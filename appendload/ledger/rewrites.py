@@ -10,6 +10,7 @@ from typing import cast
 from appendload import hashes
 from appendload.ledger.entries import Entry, RewriteEntry, name_of, objects_named_by
 
+_LOAD_ID = 29  # CONTRACT-HASH, as in the macro `load_id`.
 Rewrites = dict[str, RewriteEntry]
 """The last rewrite of each key."""
 
@@ -32,6 +33,7 @@ def with_rewrites(entry: Entry, rewrites: Rewrites) -> Entry:
         changes[part] = rewrite["object"] or ("" if part == "raw" else None)
         if part == "data":
             changes |= {"stored_rows": rewrite["stored_rows"], "spans": rewrite["spans"]}
+            changes["load_id"] = entry.get("load_id") or key.removesuffix(".parquet")[-_LOAD_ID:]
             if rewrite["expired"]:
                 changes["expired"] = True
     return cast(Entry, {**entry, **changes}) if changes else entry

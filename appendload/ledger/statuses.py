@@ -97,10 +97,12 @@ def read_states(
     typed = ", ".join(f'"{field}"::{kind} as "{field}"' for field, kind in FIELDS.items())
     ledger = keep(groups[0].label, "ledger", f"select {typed} from _entries")
     db.unregister("_entries")
-    states = []
+    states, has_expired = [], any(entry.get("horizon") for entry in entries)
     for group in groups:
         steps = group.bind(ledger=ledger).materializing("copies", "delivery_facts", "batch_totals")
-        for step in ledger_steps(steps.feed):
+        if has_expired:
+            steps = steps.given(may_have_expired=True).materializing("stored_loads", "thinnings")
+        for step in (*ledger_steps(steps.feed), *["expiry"] * has_expired):
             steps = steps.bind(**{step: keep(steps.label, step, steps.select(step))})
         states.append(_state(db, steps))
     return states

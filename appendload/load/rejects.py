@@ -36,9 +36,14 @@ class _Reject(NamedTuple):
 
 
 class Rejects:
-    def __init__(self, out: RowGroupWriter, delivery: str, file: str, limit: int | str) -> None:
+    def __init__(
+        self, out: RowGroupWriter, delivery: str, file: str, limit: int | str, keeps_all: bool = False
+    ) -> None:
         self._out, self._delivery, self._file, self._limit = out, delivery, file, limit
+        self._keeps_all = keeps_all
         self.count = 0
+        self.erased = 0
+        """How many of `count` are erased records, of which nothing is written."""
         self.member = ""
         self.sheet: str | None = None
         """Set where several sheets may be read, since a line number alone is then not enough."""
@@ -50,11 +55,20 @@ class Rejects:
             return table
         faults = sorted(faults, key=lambda fault: fault.place)
         bad = list(dict.fromkeys(fault.place for fault in faults))
-        if isinstance(self._limit, int) and self.count + len(bad) > self._limit + _KEPT_PAST_LIMIT:
+        if (
+            isinstance(self._limit, int)
+            and not self._keeps_all
+            and self.count + len(bad) > self._limit + _KEPT_PAST_LIMIT
+        ):
             last = bad[max(self._limit + _KEPT_PAST_LIMIT - self.count, 1) - 1]
             faults = [fault for fault in faults if fault.place <= last]
         self._record(table.take([fault.place for fault in faults]), faults)
         return table.filter(pc.invert(pc.is_in(pa.arange(0, len(table)), pa.array(bad))))
+
+    def add_erased(self, row: int, line: int) -> None:
+        self.count, self.erased = self.count + 1, self.erased + 1
+        if not self._first or row < self._first.row:
+            self._first = _Reject(row, line, "an erased record was rejected")
 
     def _record(self, rows: pa.Table, faults: list[Fault]) -> None:
         sheet = f" (in sheet {shown(self.sheet)})" if self.sheet else ""

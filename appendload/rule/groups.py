@@ -10,10 +10,9 @@ def groups_of(feed_name: str, feed: Feed) -> list[Steps]:
     """The first has the feed's own rule, and every supplier that no other has. Each view is the union of them all."""
     alike: dict[str, tuple[Feed, list[str]]] = {}
     for supplier, own in [(None, feed), *feed.suppliers.items()]:
-        # The SQL looks these two up by supplier.
-        shape = hashes.of_value(
-            settings_of(feed_name, _with_rule_of(own, feed, suppliers={})) | {"contract": "", "timing": ""}
-        )
+        # The SQL looks the first two up by supplier. The third differs only in aliases, if all else is the same.
+        left_out = dict.fromkeys(["contract", "timing", "needs_kept"], "")
+        shape = hashes.of_value(settings_of(feed_name, _with_rule_of(own, feed, suppliers={})) | left_out)
         alike.setdefault(shape, (own, []))[1].extend([supplier] if supplier else [])
     _, *others = alike.values()
     first = Steps.of(feed_name, feed).given(non_members=[supplier for _, members in others for supplier in members])

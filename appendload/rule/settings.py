@@ -3,8 +3,8 @@
 from datetime import timedelta
 from typing import Any
 
-from appendload import times
-from appendload.config import DEFAULT_SUPPLIER, Feed, Location
+from appendload import hashes, times
+from appendload.config import DEFAULT_SUPPLIER, Feed, Location, plain_name
 from appendload.config.column import TIME_KINDS
 from appendload.config.patterns import SUPPLIER, WILDCARD, escaped, glob_regex, name_regex
 
@@ -23,6 +23,8 @@ _PLAIN_FORM = {
     "as_of": None,
     "rows_unreadable": False,
     "has_removed_rows": False,
+    "may_have_expired": False,
+    "through_witnesses": None,
 }
 
 
@@ -78,6 +80,26 @@ def _snapshots_regex(feed: Feed) -> str | None:
     return "(?:[^/]*/)?" * feed.has_suppliers + name_regex(feed.rule.snapshots)
 
 
+def _needs_kept(feed: Feed) -> list[list[str]]:
+    """What a load must have been thinned for, to fit this rule. Each item has its name first, then any older names.
+
+    A key that has lost columns fits, as its winners are among the old ones. So does a scope that has.
+    """
+    rule, order_by = feed.rule, feed.contract.order_by
+    roles = [
+        *(("key", column) for column in feed.key),
+        *((f"order_by {place}", column) for place, column in enumerate(order_by, 1)),
+        *(("scope", column) for column in rule.scope),
+        *(("window", column) for column in filter(None, [rule.window])),
+    ]
+    taken = set(map(plain_name, feed.columns))
+    needs = [[f"{len(order_by)} in order_by" if feed.key else "no key"]]
+    for role, column in roles:
+        older = sorted(set(map(plain_name, feed.columns[column].aliases)) - taken)
+        needs.append([f"{role} {spelling}" for spelling in (plain_name(column), *older)])
+    return needs
+
+
 def settings_of(feed_name: str, feed: Feed) -> dict[str, Any]:
     contract, rule, span = feed.contract, feed.rule, feed.rule.window_span
     return {
@@ -90,6 +112,9 @@ def settings_of(feed_name: str, feed: Feed) -> dict[str, Any]:
         "from_table": feed.source.is_database,
         "columns": list(feed.columns),
         "row": [*feed.columns, *LINEAGE, *feed.supplier_column, "_position"],
+        "type_of": {column: one.sql_type for column, one in feed.columns.items()} | LINEAGE | {"_supplier": "varchar"},
+        "needs_kept": _needs_kept(feed),
+        "status_rule": hashes.of_value([rule.revision, rule.when_removed], 8),
         "keyed": bool(feed.key),
         "key": feed.row_key,
         "order_by": contract.order_by,

@@ -1,5 +1,5 @@
 -- One row per delivery, with what the ledger says about it alone.
-{% from "macros.sql" import batch_at, contract_of, file_id, is_snapshot, own_path with context %}
+{% from "macros.sql" import batch_at, contract_of, file_id, is_snapshot, load_id, own_path with context %}
 with outcomes as (
     select
         outcome.*,
@@ -56,6 +56,7 @@ facts as (
         loads.contract, loads.data, loads.rows, loads.is_up_to_date,
         -- `rows` is what the supplier sent. Some of them may have been erased, or have expired.
         coalesce(loads.stored_rows, loads.rows) as stored_rows, loads.spans, coalesce(loads.expired, false) as expired,
+        {{ load_id("loads.") }} as load_id,
         -- Before the feed had suppliers, the count took in the parts of them all.
         case when not copies.is_from_before_suppliers then loads.parts end as parts,
         loads.delivery is not null as has_load,

@@ -72,12 +72,13 @@ judged as (
 -- Whether a repeat, a retracted or a withdrawn delivery was ever read depends on timing, so its outcome is not shown.
 select
     delivery, supplier, file, path, file_id, source_key, modified_at, sha256, raw, status, batch, parts,
-    last_load, last_retraction, replaced, dropped and not retracted as was_dropped,
+    load_id, last_load, last_retraction, replaced, dropped and not retracted as was_dropped,
     arrival as received_at,
     row_number() over (order by arrival nulls first, ranks_from, file_id, version) as position,
     -- Its reprocess failed, and the supplier has sent the file again since. Reprocessing cannot help it.
     usable and reprocess_failed and has_later_load as corrected,
-    usable and (reprocess_failed or not is_up_to_date) and not corrected as stale,
+    -- Without its raw copy it cannot be loaded again, so the older load serves for good.
+    usable and (reprocess_failed or not is_up_to_date) and not corrected and raw is distinct from '' as stale,
     -- A superseded delivery with no outcome is still loaded, since F_versions shows it.
     status = 'pending' or (status = 'failed' and not known_to_be_empty)
         or (status = 'superseded' and not has_load and not has_failure) as needs_load,

@@ -1,7 +1,8 @@
--- F_history: one row per stretch of time in which a key was current with the same values.
-{% from "macros.sql" import is_alive with context %}
+-- F_history: one row per stretch of time in which a key was current with the same values. None starts before the horizon.
+{% from "macros.sql" import is_alive, refusal with context %}
 with current_intervals as (
-    select *, _received_at as _from, least(_replaced_at, _covered_at) as _to
+    {% set start = "greatest(_received_at, (select horizon from " ~ ref("expiry") ~ "))" if may_have_expired else "_received_at" %}
+    select *, {{ start }} as _from, least(_replaced_at, _covered_at) as _to
     from {{ ref("winner_intervals") }}
     where (_to is null or _to > _from) and {{ is_alive() }}
 ),
@@ -21,6 +22,7 @@ compared as (
     window timeline as (partition by {{ key | names }} order by _from)
 )
 
+{{ refusal(columns + ["_valid_from", "_valid_to"] + ["_supplier"] * suppliers, {"_valid_from": "timestamptz", "_valid_to": "timestamptz"}) -}}
 -- A stretch ends where the row before the next stretch ends.
 select
     {{ columns | names }},

@@ -1,5 +1,5 @@
--- F_restatements: what each delivery did to the current rows.
-{% from "macros.sql" import is_alive, same_supplier with context %}
+-- F_restatements: what each delivery since the horizon did to the current rows.
+{% from "macros.sql" import is_alive, refusal, same_supplier with context %}
 with intervals as (
     select
         *,
@@ -42,6 +42,9 @@ effects as (
     ) as last_part on last_part.received_at = compared._to and {{ same_supplier("last_part.supplier", "compared._supplier") }}
 )
 
+{% set figures = ["new", "changed", "unchanged", "deleted", "median_age_days", "max_age_days"] %}
+{% set types = dict(dict.fromkeys(figures, "bigint"), delivery="varchar", file="varchar", received_at="timestamptz") %}
+{{ refusal(["delivery", "file", "received_at"] + figures + ["_supplier"] * suppliers, types) -}}
 select
     statuses.delivery, file, received_at,
     count(*) filter (effect = 'new') as new,
@@ -53,4 +56,7 @@ select
 from {{ ref("statuses") }}
 left join effects on effects.delivery = statuses.delivery
 where status = 'loaded'
+{% if may_have_expired %}
+    and (received_at <= (select horizon from {{ ref("expiry") }})) is not true
+{% endif %}
 group by statuses.delivery, supplier, file, received_at, stored_rows

@@ -1,4 +1,5 @@
 -- The ledger, with the objects that `erase` and `expire` have put in place of those that its entries name.
+{% from "macros.sql" import load_id with context %}
 with rewrites as (
     select replaces, object, stored_rows, spans, expired
     from {{ ref("stored_entries") }}
@@ -7,12 +8,13 @@ with rewrites as (
 )
 
 select
-    {% for field in field_names if field not in ("data", "rejects", "stored_rows", "spans", "expired") %}
+    {% for field in field_names if field not in ("data", "rejects", "stored_rows", "spans", "expired", "load_id") %}
     entries.{{ field | name }},
     {% endfor %}
     coalesce(of_data.object, entries.data) as data,
     coalesce(of_data.stored_rows, entries.stored_rows) as stored_rows,
     coalesce(of_data.expired, entries.expired) as expired,
+    {{ load_id("entries.") }} as load_id,
     case when of_data.replaces is null then entries.spans else of_data.spans end as spans,
     case when of_rejects.replaces is null then entries.rejects else of_rejects.object end as rejects
 from stored_entries as entries

@@ -1,6 +1,7 @@
 """What every reader yields, so that all formats share one typing and validation path."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -21,6 +22,8 @@ class Cells:
     native: dict[str, pa.Array] = field(default_factory=dict)
     """Marks text that stands for a real number or date in the file, and so follows no local convention."""
     sheet: str | None = None
+    source: Any = None
+    """With `Headers.seen`, the whole records: a `Grid`, an Arrow table, or a list of JSON values."""
 
 
 def bytes_of(texts: pa.Array) -> pa.Buffer:

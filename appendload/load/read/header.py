@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from appendload.config import Contract, plain_name
 from appendload.load.faults import ASK_SUPPLIER, BadFile, Notes
 from appendload.load.read import limits
+from appendload.load.read.layout_seen import LayoutSeen
 from appendload.text import shown, some
 
 
@@ -15,6 +16,10 @@ class Headers:
     def __init__(self, contract: Contract, by_alias_only: bool = False) -> None:
         self.contract = contract
         self.wanted = {name: column for name, column in contract.columns.items() if not column.expr}
+        self.seen: LayoutSeen | None = None
+        """If set, readers fill it in, and give each batch its `Cells.source`."""
+        self.not_records: dict[str, list[int]] = {}
+        """By sheet, the totals and remarks of a table that has lost the rows by which they could be told."""
         self._exact: dict[str, list[str]] = defaultdict(list)
         self._loose: dict[str, list[str]] = defaultdict(list)
         for name, column in self.wanted.items():

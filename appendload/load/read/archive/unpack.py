@@ -19,13 +19,22 @@ from appendload.load.read.archive.archives import UNPACK_ERRORS, Packed, damaged
 from appendload.parallel import stop_if_asked
 from appendload.text import shown, some
 
-_CODECS: dict[str, tuple[bytes, Callable[[Path], Any]]] = {
+CODECS: dict[str, tuple[bytes, Callable[[Path], Any]]] = {
     "gzip": (rb"\x1f\x8b", gzip.open),
     "bz2": (rb"BZh[1-9](1AY&SY|\x17rE8P)", bz2.open),
     "zstd": (rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18", lambda path: pa.input_stream(path, compression="zstd")),
     "xz": (rb"\xfd7zXZ\x00", lzma.open),
 }
 Files = Iterator[tuple[str, Path]]
+
+
+def codec_of(start: bytes) -> str | None:
+    return next((kind for kind, (magic, _) in CODECS.items() if re.match(magic, start)), None)
+
+
+def is_packed(start: bytes) -> bool:
+    """Whether a file that starts so is compressed, a tar or a zip."""
+    return bool(codec_of(start)) or archives.looks_like_tar(start) or start.startswith((b"PK\x03\x04", b"PK\x05\x06"))
 
 
 class Unpacker:
@@ -67,20 +76,18 @@ class Unpacker:
         """`glob` is `read.member`, until a member on the way in has matched it."""
         with path.open("rb") as file:
             start = file.read(512)
-        is_tar = archives.looks_like_tar(start)
-        kind = next((kind for kind, (magic, _) in _CODECS.items() if re.match(magic, start)), None)
-        if not kind and not is_tar and not start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        if not is_packed(start):
             if not (glob and name):
                 yield name, path
         elif depth > limits.NESTED_ARCHIVES:
             raise BadFile(
                 f"it has archives nested more than {limits.NESTED_ARCHIVES} deep, which is the limit. {ASK_SUPPLIER}."
             )
-        elif kind:
+        elif kind := codec_of(start):
             self._notes.detected["compression"] = kind
-            inner = self._copy(archives.blocks_of(lambda: _CODECS[kind][1](path)), f"{kind} data", depth)
+            inner = self._copy(archives.blocks_of(lambda: CODECS[kind][1](path)), f"{kind} data", depth)
             yield from self._files(inner, name, depth + 1, glob)
-        elif is_tar:
+        elif archives.looks_like_tar(start):
             self._notes.detected["archive"] = "tar"
             self._bytes_left += path.stat().st_size if depth else 0  # Its members are counted instead.
             with archives.tar_members(path) as members:

@@ -58,7 +58,7 @@ def _as_cells(values: pa.Array) -> pa.Array:
     return trimmed(values)
 
 
-def _tables(path: Path, columns: list[str] | None) -> Iterator[pa.Table]:
+def orc_tables(path: Path, columns: list[str] | None) -> Iterator[pa.Table]:
     """The rows, a block at a time. `ORCFile` would decode a whole stripe, which can be gigabytes."""
     from pyarrow import dataset, fs
 
@@ -83,13 +83,13 @@ def read_orc(file: PlainFile, headers: Headers, notes: Notes) -> Iterator[Cells]
         places = headers.match([name for name, _ in sources], notes)
         needed = {sources[place][1] for place in places.values()}
         # Arrow takes a dot in a name for a step into a struct.
-        columns = None if any("." in name for name in needed) else sorted(needed)
+        columns = None if headers.seen or any("." in name for name in needed) else sorted(needed)
         read = size = 0
-        for table in map(_flat, _tables(file.path, columns)):
+        for table in map(_flat, orc_tables(file.path, columns)):
             size += table.nbytes
             file.check_unpacked(size)
             values = {name: _as_cells(as_array(table.column(sources[place][0]))) for name, place in places.items()}
-            yield Cells(values, pa.arange(read + 1, read + len(table) + 1))
+            yield Cells(values, pa.arange(read + 1, read + len(table) + 1), source=table if headers.seen else None)
             read += len(table)
         if read != orc.nrows:
             raise BadFile(f"the ORC is damaged: it has {read:,} rows, but says {orc.nrows:,}. {ASK_SUPPLIER}.")

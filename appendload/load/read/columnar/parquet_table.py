@@ -88,7 +88,7 @@ def read_parquet(path: Path, headers: Headers, count_unpacked: Callable[[int], N
         for batch in file.iter_batches(rows, use_threads=False):
             table = _flat(pa.Table.from_batches([batch]))
             values = {name: _as_cells(as_array(table.column(place))) for name, place in places.items()}
-            cells = Cells(values, pa.arange(read + 1, read + len(table) + 1))
+            cells = Cells(values, pa.arange(read + 1, read + len(table) + 1), source=table if headers.seen else None)
             for name, fine in nanoseconds.items():
                 if pa.types.is_timestamp(values[name].type):
                     values[name], faults = exact_times(values[name], fine.take(len(table)), name, headers.wanted[name])

@@ -21,6 +21,7 @@ from appendload.load.read.nested.json_stream import Number, ObjectWithRepeatedNa
 from appendload.load.read.nested.parents import Records, with_parents
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_WHOLE_RECORDS = 10_000  # How many are held at a time, with the fields that are not declared.
 _NATIVE = frozenset((Number, TimeText))
 
 
@@ -130,11 +131,14 @@ def record_cells(source: Records, headers: Headers, notes: Notes) -> Iterator[Ce
     rows: list[list[str | None]] = []
     lines: list[int] = []
     faults: list[Fault] = []
+    whole: list[Any] = []
     size, any_good_record = 0, False
     for line, record in source:
-        if len(rows) * len(names) >= limits.BATCH_CELLS or size > limits.BLOCK_BYTES:
-            yield _cells(names, rows, lines, faults)
-            rows, lines, faults, size = [], [], [], 0
+        if len(rows) * len(names) >= limits.BATCH_CELLS or size > limits.BLOCK_BYTES or len(whole) >= _WHOLE_RECORDS:
+            yield _cells(names, rows, lines, faults, whole)
+            rows, lines, faults, whole, size = [], [], [], [], 0
+        if headers.seen:
+            whole.append(record)
         try:
             found = matcher.row(line, record)
             rows.append([_text(found.get(name)) for name in names])
@@ -148,11 +152,13 @@ def record_cells(source: Records, headers: Headers, notes: Notes) -> Iterator[Ce
     if any_good_record:
         matcher.finish(notes)
     if rows:
-        yield _cells(names, rows, lines, faults)
+        yield _cells(names, rows, lines, faults, whole)
 
 
-def _cells(names: list[str], rows: list[list[str | None]], lines: list[int], faults: list[Fault]) -> Cells:
-    cells = Cells({}, pa.array(lines, pa.int64()), faults)
+def _cells(
+    names: list[str], rows: list[list[str | None]], lines: list[int], faults: list[Fault], whole: list[Any]
+) -> Cells:
+    cells = Cells({}, pa.array(lines, pa.int64()), faults, source=whole or None)
     for name, column in zip(names, zip(*rows, strict=True), strict=True):
         cells.values[name] = trimmed(pa.array(column, pa.string()))
         cells.native[name] = pa.array([type(value) in _NATIVE for value in column])

@@ -23,6 +23,13 @@ class Leave(NamedTuple):
     fields: dict[str, Any]
 
 
+class Child(dict[str, Any]):
+    """A record with the fields that it takes from its parents. It remembers the parents' other fields too."""
+
+    own: dict[str, Any]
+    parents: dict[str, Any]
+
+
 Step = Enter | Leave | tuple[int, Any]  # The last is a record with its line.
 Walk = Callable[[], Iterator[Step]]
 _MARKS = (Enter, Leave)
@@ -43,6 +50,7 @@ def with_parents(walk: Walk, paths: Callable[[Any], list[str]], headers: Headers
     """
     columns_for = lru_cache(10_000)(headers.columns_for if headers else lambda path: {path})
     lacking, offered = set(headers.wanted if headers else ()), set[str]()
+    keeps_all = bool(headers and headers.seen)
     with ExitStack() as stack:
         saved: list[IO[bytes]] = []
         depth = 0
@@ -53,14 +61,14 @@ def with_parents(walk: Walk, paths: Callable[[Any], list[str]], headers: Headers
                     saved.append(stack.enter_context(tempfile.TemporaryFile()))
             elif isinstance(step, Leave):
                 depth -= 1
-                fields = {path: value for path, value in step.fields.items() if columns_for(path)}
+                fields = {path: value for path, value in step.fields.items() if keeps_all or columns_for(path)}
                 offered.update(*map(columns_for, fields))
                 pickle.dump(fields, saved[depth])
             elif headers:
                 lacking.difference_update(*map(columns_for, paths(step[1])))
-                if not lacking:
+                if not lacking and not keeps_all:
                     break
-        if headers and not lacking & offered:
+        if headers and not lacking & offered and not keeps_all:
             yield from without_parents(walk)
             return
         if headers:
@@ -68,13 +76,21 @@ def with_parents(walk: Walk, paths: Callable[[Any], list[str]], headers: Headers
         for file in saved:
             file.seek(0)
         carried: list[dict[str, Any]] = [{}]
+        inherited: list[dict[str, Any]] = [{}]
         for step in walk():
             if isinstance(step, Enter):
                 fields = pickle.load(saved[len(carried) - 1])
+                inherited.append(inherited[-1] | fields if keeps_all else {})
+                fields = {path: value for path, value in fields.items() if columns_for(path)}
                 usable = {path: value for path, value in fields.items() if not headers or columns_for(path) <= lacking}
                 carried.append(carried[-1] | usable)
             elif isinstance(step, Leave):
                 carried.pop()
+                inherited.pop()
+            elif keeps_all and type(step[1]) is dict:
+                child = Child(carried[-1] | step[1])
+                child.own, child.parents = step[1], inherited[-1]
+                yield step[0], child
             else:
                 line, record = step
                 yield line, carried[-1] | record if type(record) is dict else record

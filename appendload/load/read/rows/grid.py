@@ -23,7 +23,9 @@ class Layout:
     greater if rows end in delimiters.
     """
 
-    def __init__(self, headers: Headers, header: Row | None, sample: Iterable[list[str]], notes: Notes) -> None:
+    def __init__(
+        self, headers: Headers, header: Row | None, sample: Iterable[list[str]], notes: Notes, sheet: str = ""
+    ) -> None:
         self.contract, self.notes = headers.contract, notes
         if header:
             line, cells = header
@@ -43,6 +45,10 @@ class Layout:
             self._widths.add(min_width)
         self.declared = DeclaredLines(self.contract, self.column_count, notes)
         self._titles: Sequence[Row] = ()
+        self._seen, self._sheet, self._not_records = headers.seen, sheet, headers.not_records.get(sheet)
+        if self._seen:
+            self._seen.names, self._seen.places = self.names or list(self.places), self.places
+            self._seen.header_lines[sheet] = header[0] if header else 0
 
     def note_titles(self, above: Sequence[Row]) -> None:
         """Records the lines above the header, and warns of any that looks like data."""
@@ -62,12 +68,20 @@ class Layout:
         bad_rows: dict[int, str] = {}
         if self.contract.read.footer == "":
             grids = (grid.without(grid.blank_places()) for grid in grids)
+        elif self._not_records is not None:
+            known = pa.array(self._not_records, pa.int64())
+            grids = (grid.without(grid.blank_places()) for grid in grids)
+            grids = (grid.without(pc.indices_nonzero(pc.is_in(grid.lines, known)).to_pylist()) for grid in grids)
         else:
             only_records = RecordFilter(self.contract, self.places, self.names, self.column_count, self.notes)
             grids, bad_rows = only_records.grids(grids), only_records.bad_rows
+            if self._seen:
+                self._seen.not_records[self._sheet] = only_records.dropped_lines
         for grid in grids:
             if len(grid.lines):
-                yield self._records(grid, bad_rows)
+                cells = self._records(grid, bad_rows)
+                cells.source = grid if self._seen else None
+                yield cells
 
     def _without_repeated_headers(self, grid: Grid) -> Grid:
         return grid.without(self._repeated_headers(grid)) if len(grid.lines) else grid

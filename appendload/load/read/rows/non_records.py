@@ -42,6 +42,7 @@ class RecordFilter:
         self._unproven_first: Line | None = None
         self._first: Line | None = None  # The first record.
         self._subtotals: dict[int, tuple[Line, Verdict]] = {}  # By index, those that recur and are not left out yet.
+        self.dropped_lines: list[int] = []
         self.bad_rows: dict[int, str] = {}
         """By line, the true reason to reject a row whose values would be refused anyway."""
 
@@ -89,6 +90,7 @@ class RecordFilter:
         part.dropped.add(line.index - part.start)
         self._subtotals.pop(line.index, None)
         self._left_out.add(line, kind)
+        self.dropped_lines.append(line.number)
 
     def _pass(self, line: Line, is_record: bool) -> None:
         """Moves on past a line that has been judged."""

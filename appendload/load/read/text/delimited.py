@@ -59,6 +59,8 @@ def read_delimited(path: Path, headers: Headers, notes: Notes) -> Iterator[Cells
     with path.open("rb") as file:
         lines = first_lines(file)
         dialect, header, above = find_header(lines, headers)
+        if headers.seen:
+            headers.seen.dialect = dialect
         layout = _layout(lines[above:], dialect, header, headers, notes)
         watch = BlockWatch(dialect, headers.contract.read, notes)
         if header:

@@ -83,7 +83,7 @@ def _kind_of_text(column: Column, sheet: Sheet) -> str:
 
 def _read_sheet(chosen: SheetToRead, headers: Headers, notes: Notes) -> Iterator[Cells]:
     sheet, header, top = chosen
-    layout = Layout(headers, header, (), notes)
+    layout = Layout(headers, header, (), notes, sheet.name)
     kinds = {place: _kind_of_text(headers.wanted[name], sheet) for name, place in layout.places.items()}
 
     def as_texts(values: list[Any]) -> list[str]:
