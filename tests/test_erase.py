@@ -211,7 +211,7 @@ def test_a_file_that_cannot_be_read_is_named_and_dropped_only_if_asked(site):
     assert "--drop-unreadable" in site.project.verify()["feeds"][0]["unfinished_erasure"]
     assert "erasure" in site.findings()
     assert site.project.erase("f", drop_unreadable=True)["finished"]
-    assert not list(site.lake.glob("f/raw/**/*.gz")) and "no raw copy" in site.error()
+    assert not list(site.lake.glob("f/raw/*/*")) and "no raw copy" in site.error()
     assert site.project.verify(deep=True, repair=True)["ok"] and "erasure" not in site.findings()
 
 

@@ -8,7 +8,7 @@ from faults import Crash, CrashAt, faulty_project
 from servers import wait_until
 from site_ import Site
 from stored_bytes import holding
-from test_erase import ANN, HERS, PEOPLE, erase, ids_in, people
+from test_erase import ANN, HERS, PEOPLE, ids_in, people
 
 pytestmark = pytest.mark.slow
 

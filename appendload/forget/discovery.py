@@ -90,7 +90,7 @@ class Discovery:
         self, requests: list[Request], before: int
     ) -> tuple[dict[Request, dict[str | None, str]], dict[tuple[str | None, str], set[str]], int]:
         """The suppliers who have each request, with a path of theirs; the new keys; and how many rows match."""
-        search, key = self._search, sorted(self._search.feed.key)
+        search = self._search
         deliveries = list(search.deliveries(defaultdict(lambda: before)))
         seen: dict[tuple[tuple[str, ...], str], set[str | None]] = defaultdict(set)
         paths: dict[str | None, str] = {}
@@ -101,11 +101,11 @@ class Discovery:
             for table in filter(len, tables):
                 paths[supplier] = min(paths.get(supplier, one.source_key), one.source_key)
                 new_keys[supplier] |= self._erasures.new_keys(table, supplier)
-                every_key.update((supplier, text) for text in _texts(table, tuple(key)))
+                every_key.update((supplier, text) for text in self._erasures.keys_of(table))
                 for columns in {request.columns for request in requests}:
                     for text in _texts(table, columns):
                         seen[columns, text].add(supplier)
-        self.key_count = len(every_key) if key else rows
+        self.key_count = len(every_key) if search.feed.key else rows
         owners = {
             request: {who: paths[who] for who in seen[request.columns, request.text] if request.supplier in (None, who)}
             for request in requests

@@ -86,7 +86,8 @@ class Conversion:
             self.rejects.add_erased(row, line)
         if self._erased_repeats:
             raise BadFile(
-                'an erased record had the key of an earlier one. Add the missing column to key, or set duplicate_keys = "last".',
+                "an erased record had the key of an earlier one. "
+                'Add the missing column to key, or set duplicate_keys = "last".',
                 self._erased_repeats[0][1],
             )
         self._check_size()

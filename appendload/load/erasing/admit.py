@@ -123,18 +123,24 @@ class Erasures:
             "come back. Declare it again (optional = true will do), or make it an alias of the column that replaced it."
         )
 
+    def keys_of(self, rows: pa.Table) -> set[str]:
+        """A rejected row has none if a part of its key could not be read."""
+        key = sorted(self.feed.key)
+        if not key or not set(key) <= set(rows.column_names):
+            return set()
+        for column in (column for column in key if not self.feed.contract.nullable(column)):
+            rows = rows.filter(rows[column].is_valid())
+        return set(joined_texts(rows, key).to_pylist()) if len(rows) else set()
+
     def new_keys(self, rows: pa.Table, supplier: str | None) -> set[str]:
         """The keys of those rows that have a request's values, unless they are erased already."""
         key, matcher = sorted(self.feed.key), self.matcher(supplier)
-        if not key or not len(rows) or not set(key) <= set(rows.column_names):
+        if not len(rows):
             return set()
         # A request that names only key columns finds every version by itself.
         requests = tuple(one for one in matcher.values if not one.is_key and not set(one.columns) <= set(key))
-        rows = rows.filter(Matcher(self.salt, requests).rows(rows))
-        for column in (column for column in key if not self.feed.contract.nullable(column)):
-            rows = rows.filter(rows[column].is_valid())
+        texts = self.keys_of(rows.filter(Matcher(self.salt, requests).rows(rows)))
         known = [one.hashes for one in matcher.values if one.is_key and sorted(one.columns) == key]
-        texts = set(joined_texts(rows, key).to_pylist()) if len(rows) else set()
         return {text for text in texts if not any(salted(self.salt, text) in hashes for hashes in known)}
 
     def key_values(self, keys: Iterable[str], supplier: str | None, source_key: str) -> ErasedValues:

@@ -16,7 +16,7 @@ from appendload.load.faults import Notes
 from appendload.load.read.encoding import as_utf8
 from appendload.load.read.file_format import PlainFile
 from appendload.load.read.nested import avro_blocks
-from appendload.load.read.nested.avro_table import avro_values
+from appendload.load.read.nested.avro_table import avro_records
 from appendload.load.read.nested.json_stream import Number
 from appendload.load.read.nested.parents import Child
 from appendload.load.read.rows.grid import Grid
@@ -36,7 +36,7 @@ def values_in_text(path: Path, encoding: str, matcher: Matcher) -> int:
 def values_in_avro(path: Path, matcher: Matcher) -> int:
     with path.open("rb") as file:
         count = int(bytes_have_value([text_of(avro_blocks.header(file)).encode()], matcher))
-    values = avro_values(PlainFile(path, Reading(), lambda size: None))
+    values = avro_records(PlainFile(path, Reading(), lambda size: None))
     return count + sum(occurrences(text_of(value), matcher) for _, value in values)
 
 

@@ -32,7 +32,7 @@ def _library_errors() -> Iterator[None]:
         raise BadFile(f"the Avro is cut off or damaged ({fault}). {ASK_SUPPLIER}.") from None
 
 
-def avro_values(file: PlainFile) -> Records:
+def avro_records(file: PlainFile) -> Records:
     with extra("avro"):
         import fastavro
 
@@ -73,13 +73,13 @@ def _schema_paths(path: Path) -> list[str]:
 def _records(file: PlainFile, headers: Headers | None, notes: Notes) -> Records:
     wanted = file.settings.records
     if not wanted:
-        return avro_values(file)
+        return avro_records(file)
     known = _schema_paths(file.path)
     if not any(f"{wanted}.".startswith(f"{path}.") for path in known):
-        return avro_values(file)  # As in a bare JSON array, the records need no path.
+        return avro_records(file)  # As in a bare JSON array, the records need no path.
 
     def walk() -> Iterator[Step]:
-        for number, value in avro_values(file):
+        for number, value in avro_records(file):
             yield from walk_value(number, value, wanted)
 
     return with_parents(walk, field_paths, headers, notes)
