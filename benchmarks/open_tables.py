@@ -1,5 +1,6 @@
 """Publishing to Iceberg and Delta, and the cursor."""
 
+import os
 import statistics
 
 import appendload as api
@@ -14,6 +15,14 @@ def _project(bench, inbox):
     project = bench.project("ours", inbox=inbox)
     (project / "appendload.toml").write_text((project / "appendload.toml").read_text() + _TARGETS)
     return project
+
+
+def _publish(project, target):
+    """Its seconds, and its whole cost as text."""
+    before = os.times()
+    cost, after = appendload(project, "publish", target), os.times()
+    cpu = after.children_user + after.children_system - before.children_user - before.children_system
+    return cost.seconds, f"{cost.seconds:.1f} s, {cpu:.1f} s of CPU, {cost.peak_mb:,.0f} MB"
 
 
 def publishing(bench):
@@ -33,16 +42,15 @@ def publishing_tenfold(bench):
     for number in range(files):
         workload.write_day(inbox, number)
     appendload(project := _project(bench, inbox), "run")
-    first = {one: appendload(project, "publish", one) for one in FORMATS}
+    first = {one: _publish(project, one) for one in FORMATS}
     opened = api.Project(project)
     everything = seconds(lambda: (project / "cursor").write_text(opened.changes("sales")["cursor"]))
     workload.write_day(inbox, files)
     appendload(project, "run")
     rows = []
     for one in FORMATS:
-        again = appendload(project, "publish", one)
-        share = f"{again.seconds / first[one].seconds:.2f}"
-        rows.append([one, *(f"{cost.seconds:.1f} s, {cost.peak_mb:,.0f} MB" for cost in (first[one], again)), share])
+        (first_seconds, first_cost), (next_seconds, next_cost) = first[one], _publish(project, one)
+        rows.append([one, first_cost, next_cost, f"{next_seconds / first_seconds:.2f}"])
     since = seconds(lambda: opened.changes("sales", (project / "cursor").read_text()))
     rows.append(["`Project.changes`", f"{everything:.1f} s", f"{since:.1f} s", f"{since / everything:.2f}"])
     table("Ten times the workload", ["Work", "The first time", "After one more file", "Share"], rows)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from appendload import times
 from appendload.export.targets.open_table.place import version_in
 from appendload.export.targets.open_table.table import Oldest, Table
-from appendload.store import StoredObject
+from appendload.store import Store, StoredObject
 from appendload.store.folder import SCRATCH
 from appendload.store.local_cache import ABANDONED_SECONDS
 
@@ -28,10 +28,14 @@ def clear(table: Table, age: timedelta) -> None:
         unused = [listed.key for listed in store.list() if _is_unused(listed, oldest)]
         for key in [*oldest.earlier_metadata, *unused]:
             store.delete(key)
-    if store.root:
-        for listed in store.list(f"{SCRATCH}/"):
-            if (times.now() - listed.modified).total_seconds() > ABANDONED_SECONDS:
-                store.delete(listed.key)
+    clear_scratch(store, older_than=timedelta(seconds=ABANDONED_SECONDS))
+
+
+def clear_scratch(store: Store, older_than: timedelta | None) -> None:
+    """Delete the half-copied files that killed publishers left in a folder. With None, delete them at any age."""
+    for listed in store.list(f"{SCRATCH}/") if store.root else ():
+        if older_than is None or times.now() - listed.modified > older_than:
+            store.delete(listed.key)
 
 
 def _is_unused(listed: StoredObject, oldest: Oldest) -> bool:

@@ -61,7 +61,7 @@ def write_files(
 
 def _batches(session: Session, query: str) -> Iterator[pa.RecordBatch]:
     with session.errors():
-        reader: Any = session.db.execute(query).to_arrow_reader(_BATCH_ROWS)
+        reader: Any = session.db.sql(query).to_arrow_reader(_BATCH_ROWS)
         yield from reader
 
 

@@ -24,12 +24,13 @@ def erasures_mark(request: Request) -> str:
 def clear_erased(table: Table) -> None:
     """It goes by what the store still has, so the next publish finishes what a killed one began."""
     state, store = State.read(table.place, table.state_key), table.place.store
-    if not state or not (clean_from := state.clean_from):
+    if not state or (clean := version_in(f"data/{state.clean_stem}")) is None:
         return
 
     def from_before() -> list[StoredObject]:
-        versions = ((listed, version_in(listed.key)) for listed in store.list(versions=True))
-        return [listed for listed, version in versions if version is not None and version < clean_from]
+        """The files of earlier versions, and of other tries at the first clean one."""
+        others = (listed for listed in store.list(versions=True) if state.clean_stem not in listed.key)
+        return [listed for listed in others if (version := version_in(listed.key)) is not None and version <= clean]
 
     if not from_before():
         return

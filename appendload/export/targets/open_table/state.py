@@ -26,8 +26,8 @@ class State(BaseModel):
     cursor: str | None
     partitions: dict[str, PartitionState]
     erasures: str = ""
-    clean_from: int = 0
-    """The first version that was written after those erasures."""
+    clean_stem: str = ""
+    """Starts the file names of the first commit after those erasures."""
 
     @staticmethod
     def read(place: Place, key: str | None) -> "State | None":

@@ -7,7 +7,7 @@ from typing import Any
 from appendload import times
 from appendload.errors import DataError, StoreError, UsageError
 from appendload.export.changes import FeedChanges
-from appendload.export.targets.open_table.clearing import clear
+from appendload.export.targets.open_table.clearing import clear, clear_scratch
 from appendload.export.targets.open_table.data_files import DataFile, write_files
 from appendload.export.targets.open_table.erasures import clear_erased, erasures_mark
 from appendload.export.targets.open_table.layout import Layout
@@ -103,9 +103,10 @@ def _bring_up_to_date(request: Request, table: Table) -> set[str] | None:
         if table.newest_version() != table.version:
             raise Overtaken
         log.warning("%s was changed by another writer, or has lost files. Writing it again.", place.url)
-    erasures, clean_from = erasures_mark(request), state.clean_from if state else 0
+    erasures, clean_stem = erasures_mark(request), state.clean_stem if state else ""
     if is_erased := erasures != (state.erasures if state else ""):
-        clean_from = table.version + 1
+        clean_stem = stem
+        clear_scratch(place.store, older_than=None)
 
     with request.open_session() as session:
         if request.feed and not request.config.memory_limit:
@@ -132,7 +133,7 @@ def _bring_up_to_date(request: Request, table: Table) -> set[str] | None:
     partitions = kept | _partitions_of(added, _listing(place, f"data/{stem}"))
     request.refuse_to_empty(table.rows, sum(one.rows for one in partitions.values()))
     state = State(
-        layout=layout.signature, cursor=cursor, partitions=partitions, erasures=erasures, clean_from=clean_from
+        layout=layout.signature, cursor=cursor, partitions=partitions, erasures=erasures, clean_stem=clean_stem
     )
     _commit(table, Commit(stem, layout, state, added))
     return only or {*before, *partitions}
