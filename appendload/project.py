@@ -23,6 +23,7 @@ from appendload.results import (
     Diff,
     Draft,
     Erasure,
+    Expiry,
     FileExplanation,
     Finding,
     KeyExplanation,
@@ -334,6 +335,22 @@ class Project:
         options = {"dry_run": dry_run, "allow_large": allow_large, "drop_unreadable": drop_unreadable}
         with memory_errors():
             return erase(self._config, self._lake, feed, given, reason, **options)
+
+    def expire(self, feeds: Feeds = None, *, at: When = None, dry_run: bool = False) -> list[Expiry]:
+        """Drop the raw copies and the history that are older than each feed's `keep` says, and old leftovers.
+
+        Args:
+            feeds: Which feeds.
+            at: The time at which ages are worked out. By default, now.
+            dry_run: Report what would go, and write nothing.
+
+        Returns:
+            One result for each. A feed's fault is in its `error`, and does not stop the others.
+        """
+        from appendload.forget.expire import expire
+
+        moment = times.instant(at) if at else times.now()
+        return expire(self._config, self._lake, list(self._config.chosen(feeds)), moment, dry_run)
 
     def compact(self, feeds: Feeds = None) -> list[Compaction]:
         """Bring these feeds' checkpoints and ledger packs up to date. It changes no answer.

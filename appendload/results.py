@@ -167,6 +167,24 @@ class Erasure(TypedDict):
     beyond_reach: list[str]
 
 
+class Expiry(TypedDict):
+    """What one feed lost. With an `error`, it has only `name` and `exit_code` beside it.
+
+    `horizon` is the ISO time from which its history is whole. In a dry run, `bytes_freed` is an estimate.
+    """
+
+    name: str
+    dry_run: NotRequired[bool]
+    horizon: NotRequired[str | None]
+    raw_copies: NotRequired[int]
+    rows: NotRequired[int]
+    reject_files: NotRequired[int]
+    leftovers: NotRequired[int]
+    bytes_freed: NotRequired[int]
+    error: str | None
+    exit_code: int
+
+
 class DamagedObject(TypedDict):
     object: str
     fault: str
@@ -315,7 +333,7 @@ class SupplierStatus(DeliveryCounts):
 
 
 class FeedStatus(DeliveryCounts):
-    """`mark` is a database feed's watermark."""
+    """`mark` is a database feed's watermark. `bytes` has the size of `raw`, `data`, `rejects`, `ledger` and `cache`."""
 
     feed: str
     mode: str
@@ -323,6 +341,7 @@ class FeedStatus(DeliveryCounts):
     held_back: str | None
     failures: list[Failure]
     suppliers: list[SupplierStatus]
+    bytes: NotRequired[dict[str, int]]
 
 
 class TableStatus(TypedDict):

@@ -32,8 +32,15 @@ def some(items: Iterable[str], limit: int = 5) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    plural = noun[:-1] + "ies" if noun.endswith("ry") else noun + "s"
+    plural = noun[:-1] + "ies" if noun.endswith(("ry", "py")) else noun + "s"
     return f"{number:,} {noun if number == 1 else plural}"
+
+
+def in_bytes(size: int) -> str:
+    for unit, name in ((10**12, "TB"), (10**9, "GB"), (10**6, "MB"), (10**3, "kB")):
+        if size >= unit:
+            return f"{size / unit:.1f} {name}"
+    return counted(size, "byte")
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:

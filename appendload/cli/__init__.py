@@ -13,6 +13,7 @@ from appendload.cli import (  # noqa: F401 (they add their commands to the app)
     diffing,
     downstream,
     erasing,
+    expiring,
     explaining,
     loading,
     mending,

@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import Any, TypeVar
 
-from appendload.results import Materialized, Published
+from appendload.results import Expiry, Materialized, Published
 from appendload.tabular import as_json, plain
 from appendload.text import printable, printable_lines
 
-Result = TypeVar("Result", Materialized, Published)
+Result = TypeVar("Result", Expiry, Materialized, Published)
 
 
 def say(message: str) -> None:

@@ -118,6 +118,11 @@ class Trial:
                 one for one in untried if one.status == "failed"
             ],
             "Not loaded again, as they are stale with or without the change": [one for one in untried if one.stale],
+            "Not loaded again, as their raw copies have expired": [
+                one
+                for one in untried
+                if one.data and not one.raw and one.contract != self._new.of(one.supplier).contract.hash
+            ],
             "Already stale today, so the counts include what earlier changes to the contract do to them": [
                 one for was, one in known if was.stale and one.delivery in self._tried
             ],

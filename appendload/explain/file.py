@@ -87,7 +87,7 @@ def status_reason(views: GroupViews, one: Delivery) -> str:
     return {
         "repeat": "it has the same bytes as the version before it, so it changes nothing",
         "withdrawn": 'the supplier rolled it back or wrote its batch again without it, and when_removed = "withdraw"',
-        "loaded": "its rows count",
+        "loaded": "its rows count" + ", except those that were outranked and have expired" * one.expired,
         "failed": one.error or "",
         "pending": f"it is copied but not loaded; run `appendload load {views.name}`",
     }[one.status]

@@ -5,12 +5,14 @@ from typing import Any
 
 import pyarrow as pa
 
+from appendload import times
 from appendload.config import Feed
 from appendload.errors import UsageError
 from appendload.explain.file import status_reason
 from appendload.load import Lineage, Pipeline
 from appendload.load.values.column import ColumnReader
 from appendload.query import GroupViews, Session
+from appendload.query.expired_needs import horizon_in
 from appendload.results import KeyExplanation, RowVersion
 from appendload.rule import literal, name, names
 from appendload.rule.engine import parquet_file
@@ -53,7 +55,10 @@ def explain_key(session: Session, feed_name: str, values: Mapping[str, object]) 
     explainers = [_KeyExplainer(session, group, values) for group in session.feed(feed_name).groups]
     versions = [version for explainer in explainers for version in explainer.versions()]
     versions.sort(key=lambda version: version["supplier"] or "")
-    return KeyExplanation(feed=feed_name, versions=versions, notes=[note for one in explainers for note in one.notes])
+    notes = [note for one in explainers for note in one.notes]
+    if horizon := horizon_in(session.feed(feed_name)):
+        notes.append(f"Versions that were already outranked at {times.brief(horizon)} UTC have expired.")
+    return KeyExplanation(feed=feed_name, versions=versions, notes=notes)
 
 
 class _KeyExplainer:

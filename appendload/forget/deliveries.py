@@ -8,12 +8,11 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from appendload.forget import entry_texts
-from appendload.forget.objects import FeedObject, Overtaken, replace
+from appendload.forget.objects import FeedObject, raise_if_overtaken, replace
 from appendload.forget.stored_rows import StoredData, StoredRejects
-from appendload.ledger import Entry, Ledger
+from appendload.ledger import Entry
 from appendload.ledger.entries import objects_needed
 from appendload.ledger.erasures import ERASED_COPY
-from appendload.ledger.rewrites import rewrite_name
 from appendload.load import Lineage, Pipeline
 from appendload.load.erasing.admit import Erasures
 from appendload.load.erasing.examine import Examined, Unreadable, examine, may_mention
@@ -79,22 +78,13 @@ class DeliverySearch:
             try:
                 self._paths[key] = self._ledger.lake.fetch(key, self._scratch)
             except Damaged as error:
-                self._raise_if_overtaken(stored)
+                raise_if_overtaken(self._ledger, stored)
                 self._paths[key] = None
                 if error.fault != "is missing" or stored.named in objects_needed(self._one.entries.values()):
                     self._note_unreadable(
                         stored, f"{error.url} {error.fault}. Try `appendload verify --deep --repair`."
                     )
         return self._paths[key]
-
-    def _raise_if_overtaken(self, stored: FeedObject) -> None:
-        try:
-            Ledger(self._ledger.lake, self._ledger.feed_name, listed=False).get(
-                rewrite_name(stored.named, stored.last_rewrite + 1)
-            )
-        except Damaged:
-            return
-        raise Overtaken(stored.key)
 
     def _with_files(self, part: str) -> Iterator[tuple[FeedObject, Path]]:
         for stored in self._one.objects:

@@ -11,6 +11,7 @@ from appendload.ledger import DeliveryEntry, Ledger, OutcomeEntry
 from appendload.ledger.entries import RewriteEntry, Thinning, objects_named_by
 from appendload.ledger.rewrites import last_rewrites, rewrite_name, with_rewrites
 from appendload.load.rejects import REJECTS_SCHEMA
+from appendload.store.lake import Damaged
 
 Part = Literal["raw", "data", "rejects"]
 
@@ -86,6 +87,15 @@ def replace(
             remove(lake, lake.store.list(key, versions=True))
         raise Overtaken(old.key)
     return written
+
+
+def raise_if_overtaken(ledger: Ledger, stored: FeedObject) -> None:
+    """For an object that cannot be found."""
+    try:
+        Ledger(ledger.lake, ledger.feed_name, listed=False).get(rewrite_name(stored.named, stored.last_rewrite + 1))
+    except Damaged:
+        return
+    raise Overtaken(stored.key)
 
 
 def _keep_rejects_folder(ledger: Ledger) -> None:

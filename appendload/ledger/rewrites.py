@@ -24,6 +24,11 @@ def last_rewrites(entries: Iterable[Entry]) -> Rewrites:
     return {entry["replaces"]: entry for entry in sorted(found, key=lambda entry: entry["number"])}
 
 
+def load_id_of(load: Entry) -> str:
+    """It stays the same when the load's data is replaced."""
+    return str(load.get("load_id") or str(load.get("data")).removesuffix(".parquet")[-_LOAD_ID:])
+
+
 def with_rewrites(entry: Entry, rewrites: Rewrites) -> Entry:
     """The entry with the objects that stand for its own today. A raw copy that has been dropped is ""."""
     changes: dict[str, object] = {}
@@ -33,7 +38,7 @@ def with_rewrites(entry: Entry, rewrites: Rewrites) -> Entry:
         changes[part] = rewrite["object"] or ("" if part == "raw" else None)
         if part == "data":
             changes |= {"stored_rows": rewrite["stored_rows"], "spans": rewrite["spans"]}
-            changes["load_id"] = entry.get("load_id") or key.removesuffix(".parquet")[-_LOAD_ID:]
+            changes["load_id"] = load_id_of(entry)
             if rewrite["expired"]:
                 changes["expired"] = True
     return cast(Entry, {**entry, **changes}) if changes else entry

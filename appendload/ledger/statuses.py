@@ -52,6 +52,7 @@ class Delivery:
     batch: str
     contract: str | None
     data: str | None
+    load_id: str | None
     spans: str | None
     expired: bool
     rejects: str | None

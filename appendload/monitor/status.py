@@ -12,6 +12,7 @@ from appendload.query.session import view_problems
 from appendload.query.table_inputs import TableInputs
 from appendload.results import DeliveryCounts, Failure, FeedStatus, Status, SupplierStatus, TableStatus
 from appendload.sources.database.watermarks import PastExtractions, WatermarkScale
+from appendload.store import Lake
 from appendload.text import chosen
 
 
@@ -21,8 +22,11 @@ def status(session: Session, suppliers: tuple[str, ...] = ()) -> Status:
     if suppliers:
         known = {one["supplier"] for name in session.feed_names for one in feed_status(session.feed(name))["suppliers"]}
         chosen(suppliers, sorted(known), "supplier")
+    feeds = [feed for feed in feeds if feed["suppliers"] or not suppliers]
+    for feed in feeds:
+        feed["bytes"] = _bytes_by_kind(session.lake, feed["feed"])
     return Status(
-        feeds=[feed for feed in feeds if feed["suppliers"] or not suppliers],
+        feeds=feeds,
         tables=_table_statuses(session),
         broken_views=view_problems(session.config),
     )
@@ -53,6 +57,14 @@ def feed_status(views: FeedViews, suppliers: tuple[str, ...] = ()) -> FeedStatus
             for name in sorted(by_supplier)
         ],
     )
+
+
+def _bytes_by_kind(lake: Lake, feed_name: str) -> dict[str, int]:
+    sizes = dict.fromkeys(["raw", "data", "rejects", "ledger", "cache"], 0)
+    for item in lake.store.list(f"{feed_name}/"):
+        if (kind := item.key.split("/")[1].removesuffix("-empty")) in sizes:
+            sizes[kind] += item.size
+    return sizes
 
 
 def _watermark(views: FeedViews) -> int | str | None:

@@ -8,12 +8,14 @@ from typing import Self
 
 import duckdb
 
+from appendload import times
 from appendload.config import Config
 from appendload.errors import AppendloadError, DataError, UsageError, raise_if_out_of_memory
 from appendload.ledger import Ledger
 from appendload.query.builds import builds_of, last_build
 from appendload.query.definitions import STEP_OF_SUFFIX, deliveries_of
 from appendload.query.errors import explained, unknown_table
+from appendload.query.expired_needs import expired_needs
 from appendload.query.feed_views import FeedViews
 from appendload.query.older_contracts import counted_types
 from appendload.query.own_views import OwnViews, read_select
@@ -164,6 +166,9 @@ class Session:
     def _make_feed_view(self, views: FeedViews, suffix: str) -> None:
         try:
             with self.errors():
+                if self._known_at and suffix != "_rejects" and expired_needs(views):
+                    moment = times.brief(self._known_at)
+                    raise DataError(f"Rows that {views.name} had at {moment} have expired. Ask for a later time.")
                 self.db.execute(views.definition(suffix))
         except DataError as damage:  # It comes to those who query this view, and to nobody else.
             self.db.execute(views.failing_definition(suffix, str(damage)))

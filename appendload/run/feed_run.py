@@ -22,14 +22,14 @@ from appendload.run.pipelines import Pipelines
 from appendload.sources import open_source, owner_of, source_owners
 from appendload.sources.base import Plan, Source, SourceContext, SourceFile
 from appendload.store import Lake
-from appendload.text import of_supplier
+from appendload.text import counted, of_supplier, some
 
 _LISTINGS_AT_ONCE = 8
 WhatToLoad = Literal["nothing", "outstanding", "stale", "all"]
 _IS_WANTED: dict[WhatToLoad, Callable[[Delivery], bool]] = {
     "outstanding": lambda one: one.needs_load,
     "stale": lambda one: one.stale or one.status == "failed",
-    "all": lambda one: one.status not in ("repeat", "retracted", "withdrawn"),
+    "all": lambda one: one.status not in ("repeat", "retracted", "withdrawn") and bool(one.raw or not one.data),
 }
 
 
@@ -73,6 +73,21 @@ class FeedPlan:
         self.loads = job.load != "nothing" and self.files.to_load is not None
         """Whether this run loads anything for the feed."""
         self.to_load = self.outstanding() if self.files.to_fetch or not self._all_have_loaded() else []
+        if job.load in ("stale", "all") and subjects(self.ledger.names, "rewrite"):
+            self._warn_of_dropped_copies()
+
+    def _warn_of_dropped_copies(self) -> None:
+        files = [
+            one.path
+            for one in deliveries(self.ledger, self.feed)
+            if one.data and not one.raw and self.may_load(one)
+            if self._job.load == "all" or one.contract != self.feed.of(one.supplier).contract.hash
+        ]
+        if files:
+            self._report.warnings.append(
+                f"{self.name}: {counted(len(files), 'file')} can no longer be read again, because the raw copy has "
+                f"expired: {some(files)}. The rows stay as they were loaded."
+            )
 
     def _owners(self) -> list[str | None]:
         asked = {owner_of(self.feed, supplier) for supplier in self._job.selection.suppliers}

@@ -1,13 +1,15 @@
 """Withdraws deliveries, or takes that back."""
 
 import logging
+from typing import Literal
 
 from appendload.config import Config
-from appendload.errors import UsageError
+from appendload.errors import DataError, UsageError
 from appendload.ledger import Delivery, Ledger, all_deliveries, deliveries, retractions, states_of
+from appendload.ledger.entries import RetractionEntry
 from appendload.report import Outcome, Report
 from appendload.store import Lake
-from appendload.text import printable, shown
+from appendload.text import printable, shown, some
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +28,7 @@ def retract(
     if not (reason or "").strip():
         raise UsageError("Give a reason: it is what `explain` will show to whoever asks later.")
     found = _one_unless(every_version, retractions.find(deliveries(ledger, feed), file_or_id), file_or_id)
+    _refuse_if_expired(config, ledger, found, "retract")
     for one in found:
         retractions.set_retracted(ledger, one, True, reason, replaced)
     return _report(config, ledger, found)
@@ -36,6 +39,7 @@ def restore(config: Config, lake: Lake, name: str, file_or_id: str, every_versio
     versions = retractions.find(deliveries(ledger, feed), file_or_id)
     retracted = [one for one in versions if one.status == "retracted"]
     found = _one_unless(every_version, retracted or versions[-1:], file_or_id)
+    _refuse_if_expired(config, ledger, found, "restore")
     for one in found:
         retractions.set_retracted(ledger, one, False, None)
     return _report(config, ledger, found)
@@ -48,6 +52,30 @@ def _one_unless(every_version: bool, found: list[Delivery], asked: str) -> list[
             f"Name one by its id, or use --all:{retractions.choices(found)}"
         )
     return found
+
+
+def _refuse_if_expired(
+    config: Config, ledger: Ledger, found: list[Delivery], kind: Literal["retract", "restore"]
+) -> None:
+    if not any(entry.get("horizon") for entry in ledger.entries()):
+        return
+    from appendload.query import FeedViews, Session
+    from appendload.query.expired_needs import Need, expired_needs
+
+    def needs_with(more: list[RetractionEntry]) -> list[Need]:
+        with Session(config, ledger.lake) as session, session.errors():
+            feed, entries = config.feed(ledger.feed_name), [*ledger.entries(), *more]
+            return expired_needs(FeedViews(session.db, session.scans, ledger, feed, entries))
+
+    marks = [
+        RetractionEntry(kind=kind, delivery=one.delivery, number=one.last_retraction + 1, reason=None) for one in found
+    ]
+    known = {need.cause for need in needs_with([])}
+    if files := dict.fromkeys(need.file for need in needs_with(marks) if need.cause not in known):
+        raise DataError(
+            f"To {kind} {shown(found[0].file, 200)} needs rows of {some(files)} that have expired, so nothing was "
+            "changed. Ask the supplier to send the right rows in a new file."
+        )
 
 
 def _report(config: Config, ledger: Ledger, changed: list[Delivery]) -> Report:

@@ -11,6 +11,7 @@ from appendload.ledger import Ledger
 from appendload.ledger.entry_set import without_gaps
 from appendload.ledger.statuses import read_states
 from appendload.query import FeedViews, Session
+from appendload.query.expired_needs import expired_needs
 from appendload.query.older_contracts import counted_types, projection, stored_columns
 from appendload.query.scans import SCHEMA, no_rows
 from appendload.query.table_inputs import is_repeatable
@@ -92,7 +93,9 @@ class FeedChanges:
         since = [entry for name, entry in self._now.ledger.named_entries().items() if name not in entries]
         if any(entry["kind"] == "erase" or entry.get("cause") == "erase" for entry in since):
             raise StartAgain(self._name, "records have been erased, which you must remove from your copies too")
-        known = [self._now.ledger.as_it_stands(entry) for entry in entries.values()]
+        # What had expired by then was missing from the rows of that time too.
+        known = [self._now.ledger.as_it_stands(entry) for entry in entries.values() if entry["kind"] != "rewrite"]
+        known += [entry for entry in since if entry.get("horizon")]
 
         # The contracts of that time choose the loads. Today's settings then say what may be assumed of those loads.
         groups, label = groups_of(self._name, feed), uuid.uuid4().hex
@@ -104,6 +107,8 @@ class FeedChanges:
         ]
         then = FeedViews(session.db, session.scans, self._now.ledger, feed, known, states)
         self._check_config(cursor, then)
+        if expired_needs(then):
+            raise StartAgain(self._name, "it is too old: rows of that time have expired")
         return then
 
     def _check_config(self, cursor: Cursor, then: FeedViews) -> None:

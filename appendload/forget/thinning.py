@@ -1,0 +1,147 @@
+"""Works out which rows of a feed's loads may expire, and writes a load's data again without them."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from appendload import times
+from appendload.ledger.entries import Thinning
+from appendload.load.parquet import RowGroupWriter
+from appendload.query import GroupViews
+from appendload.query.expired_needs import StoredLoad, at_horizon, contest, stored_loads
+from appendload.query.older_contracts import source_column, stored_columns
+from appendload.rule import literal, names
+
+_WITNESSES_IN_USE = """
+select distinct witness from {{ ref("witnesses") }} where load_id in (select load_id from {{ ref("relied_on") }})
+"""
+
+
+@dataclass(frozen=True)
+class ThinnedLoad:
+    load: StoredLoad
+    rows: int
+    """How many it loses."""
+    why: Thinning
+
+
+class GroupThinning:
+    """Making it only reads. `loads` are those that lose rows."""
+
+    def __init__(self, group: GroupViews, horizon: datetime) -> None:
+        self._group, self._horizon, self._db = group, horizon, group.rows.db
+        self._winners = group.rows.table("winners_at_horizon")
+        self._old = [one for one in stored_loads(group) if one.received_at and one.received_at <= horizon]
+        self._counting = {one.delivery: one for one in self._old if one.counts}
+        self.loads = [*self._outranked(), *self._not_counting()]
+
+    def _why(self, load: StoredLoad, winners: set[str] | None) -> Thinning:
+        """`winners` are the deliveries whose rows outrank those that go. None if they go for not counting."""
+        why = Thinning(horizon=times.iso(self._horizon), load_id=load.load_id, was_serving=load.serves)
+        if winners is not None:
+            witnesses = [self._counting[one] for one in sorted(winners) if self._counting[one] != load]
+            why["kept_for"] = [spellings[0] for spellings in self._group.steps.values["needs_kept"]]
+            why["outranked_by"] = [one.load_id for one in witnesses if one.position >= load.position]
+            why["outranked_by_earlier"] = [one.load_id for one in witnesses if one.position < load.position]
+        return why
+
+    def _outranked(self) -> Iterator[ThinnedLoad]:
+        if not self._counting:
+            return
+        steps = at_horizon(self._group, self._horizon)
+        columns = names(dict.fromkeys([*self._group.feed.row_key, "_delivery", "_row"]))
+        self._db.execute(
+            f"create or replace table {self._winners} as "
+            f"select {columns} from ({steps.select('winners')}) order by _delivery"
+        )
+        lost, winners = defaultdict[str, int](int), defaultdict[str, set[str]](set)
+        query = steps.bind(winners=f"select * from {self._winners}").select("outranked")
+        for delivery, winner, rows in self._db.execute(query).fetchall():
+            lost[delivery] += rows
+            winners[delivery].update(filter(None, [winner]))
+        for delivery, rows in sorted(lost.items()):
+            load = self._counting[delivery]
+            yield ThinnedLoad(load, rows, self._why(load, winners[delivery]))
+
+    def _not_counting(self) -> Iterator[ThinnedLoad]:
+        """Superseded and retracted loads, and those that a reprocess has replaced, lose all their rows."""
+        # A revision that was received since the horizon may yet be retracted.
+        replaced_in_time = {one.file_id for one in self._group.loaded if self._is_old(one.received_at)}
+        serving = {one.load_id for one in self._old if one.serves}
+        loads = [
+            one
+            for one in self._old
+            if one.stored_rows
+            and not one.counts
+            and (one.status != "superseded" or one.file_id in replaced_in_time)
+            and (one.serves or one.load_id not in serving)
+        ]
+        if not loads:
+            return
+        query = self._group.state.steps.query(_WITNESSES_IN_USE, through_witnesses="counts")
+        witnesses = {witness for (witness,) in self._db.execute(query).fetchall()}
+        successors = self._successors([one for one in loads if one.load_id in witnesses])
+        for load in loads:
+            if load.load_id not in witnesses or load.load_id in successors:
+                yield ThinnedLoad(load, load.stored_rows, self._why(load, successors.get(load.load_id)))
+
+    def _is_old(self, received_at: datetime | None) -> bool:
+        return received_at is not None and received_at <= self._horizon
+
+    def _successors(self, witnesses: list[StoredLoad]) -> dict[str, set[str]]:
+        """The deliveries that have taken each witness's place. One is left out if any of its rows is not outranked."""
+        if not witnesses or not self._group.feed.key:
+            return {}
+        query = f"""
+            select _load, list(distinct _delivery)
+            from ({contest(self._group, self._horizon, witnesses).select("winners")})
+            group by _load
+            having not bool_or(_is_former)"""
+        return {load_id: set(deliveries) for load_id, deliveries in self._db.execute(query).fetchall()}
+
+    def write(self, one: ThinnedLoad, data: Path, old_spans: Path | None, scratch: Path) -> tuple[Path, Path | None]:
+        """The load's new data and spans. Several threads may call it."""
+        staying = pa.array([], pa.int64())
+        if one.rows < one.load.stored_rows:
+            with self._db.cursor() as db:
+                query = f"select _row from {self._winners} where _delivery = {literal(one.load.delivery)}"
+                staying = db.sql(query).to_arrow_table()["_row"].combine_chunks()
+        schema = pq.read_schema(data)
+        with_statistics = [name for name in schema.names if name not in ("_row", "_line", "_file")]
+        with (
+            RowGroupWriter(scratch / "data", schema, True, with_statistics) as new_data,
+            RowGroupWriter(scratch / "spans", schema) as spans,
+            pq.ParquetFile(data) as file,
+        ):
+            if old_spans:
+                spans.write(pq.read_table(old_spans, partitioning=None).select(schema.names).cast(schema))
+            for batch in file.iter_batches(1 << 17, use_threads=False):
+                rows = pa.Table.from_batches([batch])
+                stays = pc.is_in(rows["_row"], staying)
+                new_data.write(rows.filter(stays))
+                if "kept_for" in one.why and self._group.feed.rule.has_spans:
+                    spans.write(self._spans_of(rows.filter(pc.invert(stays)), one.load.contract))
+        if (left := pq.read_metadata(new_data.path).num_rows) != one.load.stored_rows - one.rows:
+            raise AssertionError(f"{left} rows would be left of {one.load.data}, which is not what was planned")
+        return new_data.path, spans.path if spans.path.exists() else None
+
+    def _spans_of(self, rows: pa.Table, contract: str) -> pa.Table:
+        """For each scope value: a row with its least window value and its count, and one with its greatest."""
+        feed = self._group.feed
+        stored = stored_columns(self._group.ledger, feed, contract)
+        scope = [name for column in feed.rule.scope if (name := source_column(column, feed, stored))]
+        window = source_column(feed.rule.window, feed, stored) if feed.rule.window else None
+        ends = [(window, "min"), (window, "max")] if window and window not in scope else []
+        same = [*scope, "_received_at", "_file", "_delivery"]
+        groups = rows.group_by(same, use_threads=False).aggregate([([], "count_all"), *ends])
+        columns = {field.name: pa.nulls(len(groups), field.type) for field in rows.schema}
+        columns |= {name: groups[name] for name in same} | {"_line": pa.repeat(0, len(groups))}
+        least = columns | {"_row": groups["count_all"]} | {name: groups[f"{name}_min"] for name, _ in ends}
+        greatest = columns | {"_row": pa.repeat(0, len(groups))} | {name: groups[f"{name}_max"] for name, _ in ends}
+        return pa.concat_tables(pa.table(one, rows.schema) for one in ([least, greatest] if ends else [least]))

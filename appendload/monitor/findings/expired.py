@@ -1,0 +1,30 @@
+"""A supplier has corrected or removed a file, and rows that it had outranked have expired since."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from appendload.monitor.commands import explain_command
+from appendload.monitor.findings.kinds import Found, LedgerFinding, Look
+from appendload.query.expired_needs import Need, needs_of
+from appendload.text import some
+
+
+def _find(look: Look) -> Iterator[Found]:
+    by_cause: dict[tuple[str | None, str], list[Need]] = defaultdict(list)
+    for need in needs_of(look.views):
+        by_cause[need.supplier, need.witness.delivery if need.witness else need.delivery].append(need)
+    known = {one.delivery: one for one in look.views.deliveries}
+    for (supplier, delivery), needs in by_cause.items():
+        files, changed = some(dict.fromkeys(need.file for need in needs)), known[delivery]
+        if needs[0].witness:
+            what = f"{changed.file} no longer outranks all the rows of {files} that it did, and those have expired"
+        else:
+            what = f"{files} counts again, and its rows have expired"
+        message = f"{what}. So some keys may be missing. Ask the supplier to send them in a new file, then accept this."
+        related = [one for one in known.values() if one.file_id == changed.file_id or one.batch == changed.batch]
+        subject = " ".join([delivery, *(one.delivery for one in related if one.status == "loaded")])
+        command = explain_command(look.views.name, delivery)
+        yield Found(supplier, subject, message, command, tuple(one.delivery for one in related))
+
+
+FINDING = LedgerFinding("expired", _find, in_runs=True)
