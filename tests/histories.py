@@ -148,7 +148,7 @@ def random_rewrite(draw, rule, beside, offered, sent):
 class _History:
     def __init__(self, draw, model, act, folders):
         self.draw, self.model, self.act, self.folders = draw, model, act, folders
-        self.sent, self.is_punctual = [], draw.random() < 0.3
+        self.sent, self.is_punctual, self.number = [], draw.random() < 0.3, 0
 
     def configure(self, rule, source):
         own_rules = random_own_rules(self.draw, self.model, rule) if source == BY_SUPPLIER else {}
@@ -231,22 +231,27 @@ class _History:
         if draw.random() < 0.45:
             self.act("compact", None)
 
-    def advance(self, number):
-        self.send(number)
+    def advance(self):
+        self.number += 1
+        self.send(self.number)
         self.take_away()
         self.operate()
 
 
 def play(draw, model, act=lambda *step: None, files=9):
-    """Take the model through a history. `act` is told of each step, to do the same to a real lake."""
+    """Take the model through a history. `act` is told of each step, to do the same to a real lake.
+
+    Returns the history, which can be advanced further.
+    """
     history, gains_suppliers = _History(draw, model, act, "aaaaabbbc"), draw.random() < 0.35
     history.configure(model.rule, draw.choice([ONE_FOLDER] * 4 + [ALL_FOLDERS] * 2 + [BY_SUPPLIER] * 2))
-    for number in range(1, draw.randint(3, files) + 1):
-        history.advance(number)
+    for _ in range(draw.randint(3, files)):
+        history.advance()
         if draw.random() < 0.12:
             history.configure(changed_rule(draw, model.rule), model.source)
         if gains_suppliers and not model.has_suppliers and draw.random() < 0.3:
             history.configure(model.rule, BY_SUPPLIER)
+    return history
 
 
 def crowd(draw, rule, size):
@@ -257,7 +262,7 @@ def crowd(draw, rule, size):
         alone = Model(rule)
         alone.configure(rule, {}, BY_SUPPLIER)
         history = _History(draw, alone, lambda *step: None, [name])
-        for number in range(1, draw.randint(2, 8) + 1):
-            history.advance(number)
+        for _ in range(draw.randint(2, 8)):
+            history.advance()
         everyone.suppliers |= alone.suppliers
     return everyone

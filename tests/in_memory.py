@@ -99,6 +99,10 @@ class GroupInMemory:
     def rows_of(self, deliveries, fetch_now=False):
         return f"select * from _rows where _delivery in {text_list([one.delivery for one in deliveries if one.data])}"
 
+    def removed_rows_of(self, deliveries):
+        """Nothing is erased or expires here. `test_model_forgetting.py` does that to real lakes."""
+        return "select * from _rows where false"
+
     def hold_cached(self, key):
         return self.ledger.lake.store.url + key
 

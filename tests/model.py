@@ -119,6 +119,7 @@ class Delivery:
     outcome: str | None = None
     loaded_under: Rule | None = None
     parts: int = 1
+    has_raw_copy: bool = True
     retractions: list = field(default_factory=list)  # "retract", "replace" or "restore".
     sightings: list = field(default_factory=list)  # A `Gone`, or None for a return.
     restated_at: set = field(default_factory=set)  # The numbers of those sightings.
@@ -141,6 +142,7 @@ class Supplier:
 
     def __init__(self, rule):
         self.rule, self.deliveries, self.offered, self.listed = rule, [], {}, {}
+        self.erased = set()  # Ids. Their rows count for everything, and are left out of the answers.
 
     def time(self, file):
         return day_in(file.name) if self.rule.by_path else file.modified
@@ -197,6 +199,8 @@ class Supplier:
 
     def read(self, one):
         """Where loading a file again fails, its older load goes on serving."""
+        if not one.has_raw_copy:
+            return
         if not self.rule.refuses(one.file):
             one.outcome, one.loaded_under, one.parts = "load", self.rule, len(self.paths(self.batch(one)))
         one.outcome = one.outcome or "failure"
@@ -300,7 +304,7 @@ class Supplier:
         for key, rows in candidates.items():
             _, age, (row, *lineage) = max(rows, key=lambda candidate: candidate[0])
             covered = any(self.covers(batches[later], batches[:later], row) for later in range(age + 1, len(batches)))
-            if not covered and not (rule.tombstones and row.v == "D"):
+            if not covered and not (rule.tombstones and row.v == "D") and row.id not in self.erased:
                 found[key] = (row, *lineage)
         return found
 
@@ -339,7 +343,7 @@ class Model:
     """A feed. Its suppliers know nothing of each other. Without suppliers, all its files are under None."""
 
     def __init__(self, rule):
-        self.rule, self.own_rules, self.source = rule, {}, ALL_FOLDERS
+        self.rule, self.own_rules, self.source, self.keep = rule, {}, ALL_FOLDERS, {}
         self.suppliers = {None: Supplier(rule)}
 
     @property

@@ -47,6 +47,7 @@ def assert_loads_match(db, model):
             for one, status in supplier.statuses().items()
             if status in ("loaded", "superseded") and supplier.outcome(one) == "load"
             for row in one.file.rows
+            if row.id not in supplier.erased
         ]
 
     _assert_same(db, model, "file, day(modified_at), status", "deliveries", statuses)

@@ -43,6 +43,7 @@ def config_for(model):
     usual = _settings(model.rule)
     text = f'lake = "lake"\n[feeds.f]\nsource = "{model.source}"\n{_COLUMNS}'
     text += _lines({name: value for name, value in usual.items() if value is not None})
+    text += _lines({f"keep.{name}": age for name, age in model.keep.items()})
     for supplier, rule in model.own_rules.items():
         own = {name: value for name, value in _settings(rule).items() if value != usual[name]}
         text += f"[feeds.f.suppliers.{supplier}]\n"

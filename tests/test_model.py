@@ -3,16 +3,14 @@
 import os
 import random
 
-import duckdb
 import pytest
 from histories import crowd, play, random_rule, themed_rule
 from in_memory import groups_in_memory
 from model import Model
 from model_answers import assert_current_matches, assert_views_match
 from model_config import config_for
-from site_ import day
+from model_driver import Driver, view_file
 
-from appendload import times
 from appendload.checkpoint import CheckpointedFeed, shortcut
 from appendload.checkpoint.build import build
 from appendload.query.definitions import definition
@@ -65,43 +63,11 @@ def test_the_shortcut_and_checkpoints_agree_with_the_model(seed, tmp_path):
         act("end")
 
 
-class Driver:
-    """Does to a real project what is done to the model."""
-
-    def __init__(self, site, model):
-        self.site, self.model = site, model
-
-    def __call__(self, step, subject):
-        site = self.site
-        if step == "rule":
-            site.write("appendload.toml", config_for(self.model))
-        elif step == "put":
-            site.put(subject.name, subject.text, subject.modified)
-        elif step == "remove":
-            (site.root / "in" / subject).unlink()
-        elif step in ("run", "extract", "load", "reprocess"):
-            report = getattr(site.project, step)(workers=2, **subject, **{"all": True} if step == "reprocess" else {})
-            assert not report.errors and not report.bugs
-        elif step == "compact":
-            assert_current_matches(site.project.connect(), self.model)  # An older checkpoint, and what came since.
-            site.project.compact()
-        elif step == "restore":
-            site.project.restore("f", self._id_of(subject.file))
-        else:
-            site.project.retract("f", self._id_of(subject.file), reason="wrong", replaced=step == "replace")
-
-    def _id_of(self, file):
-        wanted = f"in/{file.name}", times.iso(day(file.modified)), len(file.text)
-        copies = self.site.entries("delivery")
-        return next(one["delivery"] for one in copies if (one["source_key"], one["modified_at"], one["size"]) == wanted)
-
-
 @pytest.mark.parametrize("seed", range(3 * SCALE))
 def test_a_real_lake_and_its_view_file_agree_with_the_model(seed, site):
     draw = random.Random(f"lake {seed}")
     model = Model(themed_rule(draw, seed // 2 + 6) if seed % 2 else random_rule(draw))
     play(draw, model, Driver(site, model), files=7)
     assert_views_match(site.project.connect(), model, draw)
-    with duckdb.connect(config={"autoinstall_known_extensions": False}) as db:
-        db.execute(f"set TimeZone = 'UTC'; {site.project.views()}")
+    with view_file(site) as db:
         assert_views_match(db, model, draw)
