@@ -341,7 +341,7 @@ class FeedStatus(DeliveryCounts):
     held_back: str | None
     failures: list[Failure]
     suppliers: list[SupplierStatus]
-    bytes: NotRequired[dict[str, int]]
+    bytes: dict[str, int]
 
 
 class TableStatus(TypedDict):

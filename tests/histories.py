@@ -145,7 +145,7 @@ def random_rewrite(draw, rule, beside, offered, sent):
     return [file.name for file in old if file.name not in new and draw.random() < 0.9], list(new.values())
 
 
-class _History:
+class History:
     def __init__(self, draw, model, act, folders):
         self.draw, self.model, self.act, self.folders = draw, model, act, folders
         self.sent, self.is_punctual, self.number = [], draw.random() < 0.3, 0
@@ -243,7 +243,7 @@ def play(draw, model, act=lambda *step: None, files=9):
 
     Returns the history, which can be advanced further.
     """
-    history, gains_suppliers = _History(draw, model, act, "aaaaabbbc"), draw.random() < 0.35
+    history, gains_suppliers = History(draw, model, act, "aaaaabbbc"), draw.random() < 0.35
     history.configure(model.rule, draw.choice([ONE_FOLDER] * 4 + [ALL_FOLDERS] * 2 + [BY_SUPPLIER] * 2))
     for _ in range(draw.randint(3, files)):
         history.advance()
@@ -261,7 +261,7 @@ def crowd(draw, rule, size):
     for name in (f"s{number}" for number in range(size)):
         alone = Model(rule)
         alone.configure(rule, {}, BY_SUPPLIER)
-        history = _History(draw, alone, lambda *step: None, [name])
+        history = History(draw, alone, lambda *step: None, [name])
         for _ in range(draw.randint(2, 8)):
             history.advance()
         everyone.suppliers |= alone.suppliers

@@ -199,11 +199,18 @@ class Supplier:
 
     def read(self, one):
         """Where loading a file again fails, its older load goes on serving."""
-        if not one.has_raw_copy:
-            return
-        if not self.rule.refuses(one.file):
+        if one.has_raw_copy and not self.rule.refuses(one.file):
             one.outcome, one.loaded_under, one.parts = "load", self.rule, len(self.paths(self.batch(one)))
         one.outcome = one.outcome or "failure"
+
+    def drop_raw_copies(self, horizon):
+        """Returns how many go. One that is still to load stays."""
+        statuses = self.statuses()
+        old = [one for one in self.deliveries if one.has_raw_copy and self.time(one.file) <= horizon]
+        dropped = [one for one in old if one.outcome or statuses[one] in ("retracted", "repeat", "withdrawn")]
+        for one in dropped:
+            one.has_raw_copy = False
+        return len(dropped)
 
     def load(self, only=None, again=False):
         for one, status in self.statuses().items():
@@ -345,6 +352,7 @@ class Model:
     def __init__(self, rule):
         self.rule, self.own_rules, self.source, self.keep = rule, {}, ALL_FOLDERS, {}
         self.suppliers = {None: Supplier(rule)}
+        self.in_doubt = set()  # The suppliers whose rows are not compared, as the product says that some may be missing.
 
     @property
     def has_suppliers(self):

@@ -35,11 +35,11 @@ class Driver:
             assert_current_matches(site.project.connect(), self.model)  # An older checkpoint, and what came since.
             site.project.compact()
         elif step == "restore":
-            site.project.restore("f", self._id_of(subject.file))
+            site.project.restore("f", self.id_of(subject.file))
         else:
-            site.project.retract("f", self._id_of(subject.file), reason="wrong", replaced=step == "replace")
+            site.project.retract("f", self.id_of(subject.file), reason="wrong", replaced=step == "replace")
 
-    def _id_of(self, file):
+    def id_of(self, file):
         wanted = f"in/{file.name}", times.iso(day(file.modified)), len(file.text)
         copies = self.site.entries("delivery")
         return next(one["delivery"] for one in copies if (one["source_key"], one["modified_at"], one["size"]) == wanted)

@@ -13,6 +13,7 @@ from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from unittest.mock import patch
 
 from botocore.exceptions import IncompleteReadError, ReadTimeoutError
@@ -179,14 +180,17 @@ class Simulation:
         blocks = iter([False])
         return self.around(operation, arguments, copy if operation == "download" else call)
 
+    def check_copy(self, key, file):
+        assert (self.site.lake / key).read_text() == file.text
+
     def model_of(self, entries):
         """What the views must be for these entries. Each copy must be a file that the supplier really sent."""
         model = Model(self.config.rule)
         model.configure(self.config.rule, self.config.own_rules, self.config.source)
         for copied in (entry for entry in entries if entry["kind"] == "delivery"):
             file = self.sent[copied["file"], _day_of(copied["modified_at"])]
-            assert (self.site.lake / copied["raw"]).read_text() == file.text
-            one = Delivery(file, 0, Recorded(file.name, copied.get("supplier")))
+            self.check_copy(copied["raw"], file)
+            one = Delivery(file, 0, Recorded(file.name, copied.get("supplier")), has_raw_copy=bool(copied["raw"]))
             about = [entry for entry in entries if entry.get("delivery") == copied["delivery"]]
             one.outcome = max({entry["kind"] for entry in about} & {"failure", "load"}, default=None)
             for entry in sorted(about, key=lambda entry: entry.get("number", 0)):
@@ -213,7 +217,8 @@ class Simulation:
             assert recorded == [(one.gone, one.restated) for one in supplier.deliveries]
             for one, status in supplier.statuses().items():
                 expected = "failure" if supplier.rule.refuses(one.file) else "load"
-                assert one.outcome == expected or (not one.outcome and status in ("repeat", "withdrawn")), one
+                is_unread = not one.outcome and status in ("repeat", "withdrawn")
+                assert one.outcome == expected or is_unread or (one.outcome == "failure" and not one.has_raw_copy), one
 
     def loader(self):
         report = faulty_project(self.site, self.around).run(workers=1)
@@ -238,12 +243,15 @@ class Simulation:
 
         return live
 
+    def actors(self):
+        actors = {f"loader {n}": self.actor(self.loader, 1 + (n == 0), 30 * bool(n)) for n in range(3)}
+        actors |= {"compactor": self.actor(self.compactor, 2, 35), "reader": self.actor(self.reader, 2, 45)}
+        return actors | {"supplier": self.actor(self.supplier, 4, 25)}
+
     def run(self):
         for _ in range(3):
             self.send()
-        actors = {f"loader {n}": self.actor(self.loader, 1 + (n == 0), 30 * bool(n)) for n in range(3)}
-        actors |= {"compactor": self.actor(self.compactor, 2, 35), "reader": self.actor(self.reader, 2, 45)}
-        actors["supplier"] = self.actor(self.supplier, 4, 25)
+        actors = self.actors()
         inbox = faulty(FolderStore(self.site.root / "in"), self.around_supplier)
         with (
             patch("appendload.sources.folder.open_store", lambda *_: inbox),
@@ -252,7 +260,10 @@ class Simulation:
             patch("appendload.ledger.batches.each", lambda work, items, _: map(work, items)),
         ):
             self.turns.run(actors)
+        self.check_end()
+        return self
 
+    def check_end(self):
         if self.config.source == ALL_FOLDERS and self.draw.random() < 0.3:
             self.config.configure(self.config.rule, {}, BY_SUPPLIER)
             self.site.write("appendload.toml", config_for(self.config))
@@ -263,22 +274,25 @@ class Simulation:
         with project._session() as session, session.ready_for("from f, f_versions, deliveries") as db:
             assert_loads_match(db, model)
         assert project.verify()["ok"]
-        return self
 
 
-def simulate(seed):
+def simulate(seed, kind=Simulation):
     """Returns the faults that fired, and the trace."""
     with tempfile.TemporaryDirectory() as folder:
         try:
-            done = Simulation(seed, folder).run()
+            done = kind(seed, folder).run()
         except Exception as error:
             raise AssertionError(f"seed {seed} failed") from error
     return done.fired, done.trace
 
 
-if __name__ == "__main__":
+def main(kind):
     seeds, fired, steps = range(*map(int, sys.argv[1:])), Counter(), 0
     with ProcessPoolExecutor() as pool:
-        for faults, trace in pool.map(simulate, seeds):
+        for faults, trace in pool.map(partial(simulate, kind=kind), seeds):
             fired, steps = fired + faults, steps + len(trace)
     print(f"{len(seeds):,} seeds passed, with {steps:,} store operations. Faults: {dict(fired.most_common())}")
+
+
+if __name__ == "__main__":
+    main(Simulation)

@@ -10,12 +10,15 @@ import zipfile
 import fastavro
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pyarrow import orc
 
 
 def unpacked(data):
     yield data
     if data[:4] == b"PAR1":
         yield str(pq.read_table(io.BytesIO(data)).to_pylist()).encode()
+    elif data[:3] == b"ORC":
+        yield str(orc.read_table(io.BytesIO(data)).to_pylist()).encode()
     elif data[:4] == b"PK\x03\x04":
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             for name in archive.namelist():
@@ -35,7 +38,8 @@ def unpacked(data):
 
 
 def has_any(data, texts):
-    spellings = [text.lower().encode(encoding) for text in texts for encoding in ("utf-8", "utf-16-le")]
+    escaped = {text.lower().replace("@", at) for text in texts for at in ("@", "\\u0040", "&#64;")}
+    spellings = [text.encode(encoding).lower() for text in escaped for encoding in ("utf-8", "utf-16-le", "cp037")]
     return any(spelling in inner.lower() for inner in unpacked(data) for spelling in spellings)
 
 

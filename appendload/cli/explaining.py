@@ -47,7 +47,7 @@ def _show_deliveries(explanation: FileExplanation) -> None:
             "received": times.brief(one["received_at"]),
             "modified": times.brief(one["modified_at"]),
             "covers": one["covers"],
-            "raw copy": one["raw"],
+            "raw copy": one["raw"] or "none: it has expired, or was dropped by an erasure",
             "parquet": one["data"],
             "detected": as_json(one["detected"]) if one["detected"] else None,
         }

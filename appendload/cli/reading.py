@@ -15,7 +15,7 @@ from appendload.cli.output import say, show, show_table
 from appendload.cli.results import print_result, prompt, warn_if_guarded
 from appendload.results import DeliveryCounts, Status
 from appendload.tabular import as_json
-from appendload.text import counted, of_supplier, printable
+from appendload.text import counted, in_bytes, of_supplier, printable
 
 _GLANCE: Final = (
     "loaded",
@@ -51,6 +51,9 @@ def show_status(status: Status) -> None:
         rows.append(row(feed["feed"], feed["mode"], feed, feed["mark"]))
         rows += [row(f"  {one['supplier']}", one["mode"], one) for one in feed["suppliers"]]
     show_table(["feed", "mode", *counts, "newest (UTC)", *marks], rows)
+    if sizes := [[feed["feed"], *map(in_bytes, feed["bytes"].values())] for feed in feeds]:
+        show("")
+        show_table(["stored", *feeds[0]["bytes"]], sizes)
     for feed in feeds:
         name = feed["feed"]
         for failure in feed["failures"]:

@@ -127,6 +127,12 @@ class DeliverySearch:
             found.append(raw.examined.records)
         return found
 
+    def with_value_in_scope(self) -> list[pa.Table]:
+        """Its rows whose scope has a distinctive value, whoever's they are."""
+        if not self._matcher.phrases or not self._feed.rule.scope:
+            return []
+        return [rows for _, data in self._data() for rows in data.with_value_in_scope()]
+
     def erase(self, dry_run: bool, drop_unreadable: bool) -> Erased:
         """Messages go first and the raw copy last, so that after a crash it still shows what else has to go."""
         if not self._matcher.values:
@@ -157,8 +163,10 @@ class DeliverySearch:
         for rows in matches:
             self._erasures.add_keys_of(rows, self._supplier, self._one.source_key)
 
-        for stored, data in self._data() if any(map(len, matches)) else ():
-            if count := len(data.matches(self._alike(stored, found.records))):
+        for stored, data in self._data():
+            count = len(data.matches(self._alike(stored, found.records))) if any(map(len, matches)) else 0
+            spans = self._fetch(stored, stored.spans) if stored.spans and self._matcher.phrases else None
+            if count or (spans and data.has_persons_scope(spans)):
                 found.data.append((stored, data))
                 result.rows = max(result.rows, count)
         for stored, path in self._with_files("rejects"):

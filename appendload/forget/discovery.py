@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from appendload.errors import UsageError
 from appendload.forget.requests import Request
@@ -21,6 +22,8 @@ class Discovery:
         self._search, self._erasures, self._reason = search, search.erasures, reason
         self._phrases = {phrase for request in requests for phrase in request.phrases}
         self._values: list[ErasedValues] = []
+        self._shared_phrases: set[str] = set()
+        self._in_scopes: list[tuple[str | None, pa.Table]] = []
         self._numbers: dict[Request, int] = {}
         self.unmatched: list[int] = []
         self.key_count = 0
@@ -56,6 +59,19 @@ class Discovery:
         self._values += [erasures.key_values(texts, *owner) for owner, texts in keys.items()]
         erasures.keep_first(before)
         erasures.add(self._values, reason, self._phrases)
+        self._shared_phrases = self._in_others_scopes(before)
+        erasures.keep_first(before)
+        erasures.add(self._values, reason, self._phrases, self._shared_phrases)
+
+    def _in_others_scopes(self, before: int) -> set[str]:
+        """Such as a manager's address, where the scope is the manager. Without it, covered rows would come back."""
+        found: set[str] = set()
+        for supplier, rows in self._in_scopes:
+            staying = rows.filter(pc.invert(self._erasures.matcher(supplier).rows(rows)))
+            for column in self._search.feed.of(supplier).rule.scope:
+                for text in _texts(staying, (column,)):
+                    found.update(self._erasures.matcher(supplier, before).phrases_in(text))
+        return found
 
     def _is_recorded(self, request: Request) -> bool:
         """Asking again, such as after a crash, only finishes the erasure."""
@@ -95,8 +111,9 @@ class Discovery:
         seen: dict[tuple[tuple[str, ...], str], set[str | None]] = defaultdict(set)
         paths: dict[str | None, str] = {}
         new_keys, every_key, rows = defaultdict[str | None, set[str]](set), set[tuple[str | None, str]](), 0
-        for one, tables in search.each(deliveries, lambda delivery: delivery.matches()):
+        for one, (tables, in_scope) in search.each(deliveries, lambda one: (one.matches(), one.with_value_in_scope())):
             supplier = one.lineage.supplier
+            self._in_scopes += [(supplier, table) for table in in_scope]
             rows += max(map(len, tables), default=0)
             for table in filter(len, tables):
                 paths[supplier] = min(paths.get(supplier, one.source_key), one.source_key)
@@ -144,7 +161,7 @@ class Discovery:
         values = [one | {"hashes": erasures.hashed(texts[hashed] for hashed in one["hashes"])} for one in self._values]
         erasures.hashed(texts.values())
         if values:
-            erasures.add(values, self._reason, self._phrases)
+            erasures.add(values, self._reason, self._phrases, self._shared_phrases)
         return erasures.texts
 
 

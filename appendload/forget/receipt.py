@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from appendload.config import Config
 from appendload.forget.sweep import Search, Swept
+from appendload.load.erasing.search import name_has_value
 from appendload.results import ErasedFile, Erasure, Mention, UnreadableFile
 from appendload.text import counted, some
 
@@ -64,10 +65,8 @@ def _beyond_reach(config: Config, search: Search, done: Swept) -> Iterator[str]:
     if done.versions_unknown:
         yield "Old versions, if the bucket keeps any. Get s3:ListBucketVersions, then run again with --resume."
     matcher = search.erasures.matcher(None)
-    if named := sum(
-        matcher.is_in(one["source_key"].rpartition(".")[0]) or matcher.is_in(one["source_key"])
-        for one in search.ledger.of_kind("delivery")
-    ):
+    paths = (one["source_key"].split("/") for one in search.ledger.of_kind("delivery") if matcher.phrases)
+    if named := sum(any(name_has_value(part, matcher) for part in path) for path in paths):
         yield f"The names of {counted(named, 'file')}, which have an erased value in them."
     kept = {column for supplier in (None, *feed.suppliers) for column in search.erasures.kept_columns(supplier)}
     if kept:

@@ -104,9 +104,26 @@ class StoredData:
 
     def _without_persons_scope(self, spans: pa.Table) -> pa.Table:
         """A scope whose value is itself erased has no rows left to cover."""
-        for stored in filter(None, map(self._sources.get, self._feed.rule.scope)):
-            spans = spans.filter(pc.invert(self._matcher.mentions(as_array(spans[stored]).cast(pa.string()))))
+        today = {stored: name for name, stored in self._sources.items()}
+        for stored in (name for name in spans.column_names if name in today or not name.startswith("_")):
+            if spans[stored].null_count < len(spans):
+                matcher = self._matcher.for_kept(today.get(stored, stored))
+                spans = spans.filter(pc.invert(matcher.mentions(as_array(spans[stored]).cast(pa.string()))))
         return spans
+
+    def has_persons_scope(self, spans: Path) -> bool:
+        """The rows that `expire` took leave their scope in the spans, where the data no longer shows it."""
+        return any(len(self._without_persons_scope(rows)) < len(rows) for rows in _batches(spans))
+
+    def with_value_in_scope(self) -> Iterator[pa.Table]:
+        """The rows whose scope has a distinctive value, with their scopes, keys and the columns of the requests."""
+        scope = [column for column in self._feed.rule.scope if column in self._sources]
+        wanted = {self._sources.get(column) for column in (*scope, *self._matcher.columns, *self._feed.key)}
+        for rows in _batches(self._path, [*filter(None, wanted), "_row", "_line"]) if scope else ():
+            for column in scope:
+                hits = self._matcher.mentions(as_array(rows[self._sources[column]]).cast(pa.string()))
+                if hits.true_count:
+                    yield self._as_today(rows.filter(hits))
 
 
 class StoredRejects:

@@ -174,6 +174,8 @@ class EraseEntry(_Written):
     values: list[ErasedValues]
     phrases: list[str]
     phrase_lengths: list[int]
+    shared_phrases: NotRequired[list[str]]
+    """Those of `phrases` that stand in the scope of someone else's row, and so stay in spans."""
 
 
 class SweptEntry(_Written):

@@ -33,6 +33,7 @@ def status(session: Session, suppliers: tuple[str, ...] = ()) -> Status:
 
 
 def feed_status(views: FeedViews, suppliers: tuple[str, ...] = ()) -> FeedStatus:
+    """From the ledger alone, so `bytes` is empty."""
     feed, asked = views.feed, Selection(suppliers=suppliers)
     known = [one for one in views.deliveries if asked.has_supplier(one.supplier)]
     by_supplier: dict[str, list[Delivery]] = {name: [] for name in feed.suppliers if asked.has_supplier(name)}
@@ -56,6 +57,7 @@ def feed_status(views: FeedViews, suppliers: tuple[str, ...] = ()) -> FeedStatus
             SupplierStatus(supplier=name, mode=feed.of(name).rule.mode, **_counts(by_supplier[name]))
             for name in sorted(by_supplier)
         ],
+        bytes={},
     )
 
 

@@ -48,7 +48,13 @@ class Erasures:
         self.texts |= found
         return sorted(found)
 
-    def add(self, values: list[ErasedValues], reason: str | None = None, phrases: Iterable[str] = ()) -> None:
+    def add(
+        self,
+        values: list[ErasedValues],
+        reason: str | None = None,
+        phrases: Iterable[str] = (),
+        shared_phrases: Iterable[str] = (),
+    ) -> None:
         """Record one more erasure. The hashes must have come from `hashed`."""
         with self._lock:
             lengths = sorted({phrase.count(" ") + 1 for phrase in phrases})
@@ -62,6 +68,8 @@ class Erasures:
                     phrases=self.hashed(phrases),
                     phrase_lengths=lengths,
                 )
+                if shared := self.hashed(shared_phrases):
+                    entry["shared_phrases"] = shared
                 name = name_of(WHOLE_FEED, "erase", entry["number"])
                 written = self.ledger.append(name, entry) if self._record else entry
                 self.entries.append(written)
@@ -97,6 +105,7 @@ class Erasures:
         for one in meant:
             hashes[tuple(map(self._name_today, one["columns"])), one["is_key"]].update(one["hashes"])
         phrases = {phrase for entry in entries for phrase in entry["phrases"]} if meant else set()
+        rule = self.feed.of(supplier).rule
         return Matcher(
             self.salt,
             tuple(
@@ -107,6 +116,8 @@ class Erasures:
             frozenset(length for entry in entries for length in entry["phrase_lengths"]),
             all(one["is_distinctive"] or one["is_key"] for one in meant),
             self._texts_of(phrases),
+            frozenset(phrase for entry in self.entries for phrase in entry.get("shared_phrases", ())),
+            None if rule.window in rule.scope else rule.window,
         )
 
     def _texts_of(self, hashes: set[str]) -> frozenset[str] | None:

@@ -55,15 +55,16 @@ def _of_columnar(path: Path, kind: str, gone: set[int], scan: Scan) -> Change | 
 
 def change_of_read(file: Unpacked, member: ScannedMember, scan: Scan) -> Change | None:
     """Raises `Unreadable` if the member could not be read to its end, and may hold the person."""
-    path, kind, matcher, encoding = file.path, member.format, scan.matcher, member.notes.detected.get("encoding")
+    path, kind, matcher = file.path, member.format, scan.matcher
     if member.error:
         return _of_broken(path, member, scan)
     absent = set(member.notes.detected.get("absent_columns", ()))
     is_blind = any(name in absent or scan.contract.columns[name].expr for name in matcher.columns)
     if member.lacks_columns and is_blind and member.count and not matcher.all_distinctive:
         raise Unreadable("it lacks a column by which the records are told.", bool(member.found))
+    detected = member.notes.detected
     if kind in _LINES:
-        return _with_lines(path, encoding, text_lines.edits_of_table(path, member, scan.contract, matcher))
+        return _with_lines(path, detected["encoding"], text_lines.edits_of_table(path, member, scan.contract, matcher))
     if kind in ("xlsx", "xls"):
         return _of_workbook(path, kind, member, scan)
     if kind in ("parquet", "orc"):
@@ -77,7 +78,7 @@ def change_of_read(file: Unpacked, member: ScannedMember, scan: Scan) -> Change 
     elif kind == "avro":
         has_more = documents.values_in_avro(path, matcher) > member.values_in_records
     else:
-        has_more = documents.values_in_text(path, encoding, matcher) > member.values_in_records
+        has_more = documents.values_in_text(path, detected["encoding"], matcher) > member.values_in_records
     return as_records(file, member, scan) if has_more else None
 
 

@@ -66,7 +66,9 @@ def examine(pipeline: Pipeline, raw: Path, lineage: Lineage, matcher: Matcher, s
             raise
         raise Unreadable("a part of it is damaged.", bool(tables) or contents.salvage_has_value()) from None
     tables += [table for change in changes.values() for table in change.unsplit]
-    kept = {value.text for member in manifest.members for one in member.erased for value in one.values.values()}
-    is_touched = bool(tables or changes) or contents.has_value or any(has_value(text or "", matcher) for text in kept)
+    gaps = (one for member in manifest.members for one in member.erased)
+    kept = {(name, value.text or "") for one in gaps for name, value in one.values.items()}
+    is_in_gaps = any(has_value(text, matcher.for_kept(name)) for name, text in kept)
+    is_touched = bool(tables or changes) or contents.has_value or is_in_gaps
     records = scanned.records_of(tables)
     return Examined(records, scanned.mentions, is_touched, scanned, manifest, root, contents.files, changes)

@@ -2,8 +2,8 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -95,6 +95,14 @@ class Matcher:
     """Whether every request has such a value, so that text which has none of them is not the person's."""
     phrase_texts: frozenset[str] | None = field(default=None, repr=False)
     """All the phrases in the clear, if this process knows them."""
+    shared_phrases: frozenset[str] = frozenset()
+    """Those that stand in the scope of someone else's row."""
+    window: str | None = None
+    """The window's column, unless it is in the scope too."""
+
+    def for_kept(self, column: str) -> "Matcher":
+        """For what an erased row leaves of a column. A value has to stay there if it may cover someone else's row."""
+        return replace(self, phrases=frozenset() if column == self.window else self.phrases - self.shared_phrases)
 
     @property
     def columns(self) -> set[str]:
@@ -116,12 +124,13 @@ class Matcher:
 
     def is_in(self, text: str) -> bool:
         """Whether a distinctive value stands in the text as whole words, in any case."""
+        return any(self.phrases_in(text))
+
+    def phrases_in(self, text: str) -> Iterator[str]:
         words = words_of(text)
-        return any(
-            salted(self.salt, " ".join(words[start : start + length])) in self.phrases
-            for length in self.phrase_lengths
-            for start in range(len(words) - length + 1)
-        )
+        for length in self.phrase_lengths:
+            runs = (" ".join(words[start : start + length]) for start in range(len(words) - length + 1))
+            yield from (run for run in runs if salted(self.salt, run) in self.phrases)
 
     def mentions(self, texts: pa.Array) -> pa.Array:
         """`is_in` for each of many texts. A null has none."""

@@ -14,7 +14,7 @@ from appendload.load.erasing.search import has_value
 
 def without_values(record: ErasedRecord, matcher: Matcher) -> ErasedRecord:
     """A scope whose value is itself erased has no rows left to cover."""
-    values = {name: one for name, one in record.values.items() if not has_value(one.text or "", matcher)}
+    values = {name: one for name, one in record.values.items() if not has_value(one.text or "", matcher.for_kept(name))}
     return (
         record if len(values) == len(record.values) else record.model_copy(update={"values": values, "covers": False})
     )

@@ -100,7 +100,7 @@ class Scan(Conversion):
         lineage = replace(lineage, received_at=lineage.received_at or datetime.fromtimestamp(0, UTC))
         super().__init__(pipeline, lineage, rejects)
         self.matcher, self.folder = matcher, folder
-        self.leniency = Leniency(earlier.leniency + 1) if earlier else Leniency.NONE
+        self.leniency: Leniency = Leniency(earlier.leniency + 1) if earlier else Leniency.NONE
         self.fails = bool(earlier)
         self.is_unpacked = True
         self.members: dict[Identity, ScannedMember] = {}
@@ -133,7 +133,7 @@ class Scan(Conversion):
     def _open(self, member: Member, erased: ErasedRecords | None, notes: Notes) -> tuple[FileReader, Headers]:
         contract = self.contract
         if self.leniency:
-            read = {"format": None, "require_final_newline": False}
+            read: dict[str, object] = {"format": None, "require_final_newline": False}
             read = read | {"footer": ""} if self.leniency is Leniency.ROWS and not contract.read.footer else read
             contract = with_optional(contract, set(contract.columns)) if contract.read.header else contract
             contract = contract.changed(extra_columns="ignore", read=contract.read.model_copy(update=read))

@@ -5,7 +5,8 @@ from collections import Counter
 from appendload import times
 from appendload.config.column import TIME_KINDS
 from appendload.ledger import Delivery
-from appendload.monitor.findings.kinds import RECENT, Look, RowFinding
+from appendload.monitor.findings.kinds import RECENT, Look, RowFinding, received
+from appendload.query.expired_needs import horizon_in
 from appendload.rule import literal, name, names
 from appendload.rule.engine import text_list
 
@@ -181,7 +182,9 @@ def _batches_to_judge(look: Look) -> dict[str, Delivery]:
             delivery for (delivery,) in views.rows.db.execute(views.steps.query(_REACHING_BACK)).fetchall()
         }
         found += [one for one in views.loaded if one.delivery in reaching_back and one.delivery in just_copied]
-    return {one.batch: one for one in found if look.wants(one)}
+    # What an older batch met has expired.
+    horizon = horizon_in(views)
+    return {one.batch: one for one in found if look.wants(one) and not (horizon and received(one) <= horizon)}
 
 
 def _query(look: Look) -> str | None:

@@ -56,7 +56,7 @@ def _query(look: Look) -> str | None:
     views, window = look.views, look.views.feed.rule.window
     if not window or views.feed.columns[window].kind not in NUMBER_KINDS + TIME_KINDS:
         return None
-    files = [one for one in look.recent() if one.rows and look.wants(one)]
+    files = [one for one in look.recent() if one.rows and not one.expired and look.wants(one)]
     return views.state.steps.bind(loaded_rows=views.rows.rows_of(files)).query(_SQL) if files else None
 
 

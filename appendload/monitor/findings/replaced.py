@@ -24,6 +24,8 @@ def _select(look: Look, old: Delivery, new: Delivery) -> str | None:
     replaced = f"{new.file} has {after:,} rows, and replaced {what}, which had {before:,}."
     if before - after >= _FEWEST_ROWS and after * 2 < before:
         condition, message = "true", f"{replaced} If it is cut short, retract it; min_rows refuses such files."
+    elif old.expired or new.expired:
+        return None
     elif old.path != new.path and views.feed.key and min(before, after) >= _FEWEST_ROWS:
         keys = (f"select {names(views.feed.key)} from ({views.rows.rows_of([one])})" for one in (old, new))
         condition = f"not exists ({' intersect '.join(keys)})"
