@@ -23,7 +23,7 @@ USUAL = [loading.load, querying.queries, loading.small_files]
 LONG = [loading.tenfold, loading.big_file, history.long_history, databases.database]
 LONG += [downstream.aggregates, downstream.serving, scaling.workers, scaling.racing]
 LONG += [suppliers.suppliers, suppliers.findings]
-LONG += [open_tables.publishing, open_tables.publishing_tenfold, erasing.erasing]
+LONG += [open_tables.publishing, open_tables.publishing_tenfold, erasing.erasing, erasing.expiring]
 SECTIONS = {section.__name__: section for section in USUAL + LONG}
 
 parser = argparse.ArgumentParser(description=__doc__)

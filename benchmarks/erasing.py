@@ -1,6 +1,7 @@
-"""Erasing from the reference workload."""
+"""Erasing from the reference workload, and letting its past expire."""
 
 import shutil
+from datetime import timedelta
 
 import appendload as api
 from benchmarks import workload
@@ -29,3 +30,20 @@ def erasing(bench):
     rows = [[name, f"{cost.seconds:.1f}", f"{cost.peak_mb:,.0f}"] for name, cost in costs.items()]
     table("Erasing", ["Work", "Seconds", "Peak MB"], rows)
     bench.empty("copy")
+
+
+def _megabytes(folder):
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
+
+
+def expiring(bench):
+    project, keep = bench.project("ours"), '[feeds.sales.keep]\nraw = "30d"\nhistory = "30d"\n'
+    (project / "appendload.toml").write_text((project / "appendload.toml").read_text() + keep)
+    appendload(project, "run")
+    digest = "select count(*), sum(hash(store_id, sku, sale_date, units, revenue)) from sales"
+    before, rows = _megabytes(project / "lake"), api.connect(project).sql(digest).fetchall()
+    cost = appendload(project, "expire", "--at", workload.FIRST_DAY + timedelta(bench.files - 1))
+    after = _megabytes(project / "lake")
+    assert api.connect(project).sql(digest).fetchall() == rows
+    row = [f"{before:,.0f}", f"{after:,.0f}", f"{1 - after / before:.0%}", f"{cost.seconds:.1f}"]
+    table("Keeping 30 days", ["MB before", "MB after", "Freed", "Seconds"], [row])

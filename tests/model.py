@@ -352,7 +352,9 @@ class Model:
     def __init__(self, rule):
         self.rule, self.own_rules, self.source, self.keep = rule, {}, ALL_FOLDERS, {}
         self.suppliers = {None: Supplier(rule)}
-        self.in_doubt = set()  # The suppliers whose rows are not compared, as the product says that some may be missing.
+        self.in_doubt = (
+            set()
+        )  # The suppliers whose rows are not compared, as the product says that some may be missing.
 
     @property
     def has_suppliers(self):

@@ -1,6 +1,6 @@
 """Random histories in a real lake, with erasures and expiries. The model keeps every row, and only hides erased ids.
 
-`python tests/model_forgetting.py erase,expire 30 0 100` plays seeds 0 to 99 with 30 suppliers, and prints what happened.
+`python tests/model_forgetting.py erase,expire 30 0 100` plays seeds 0 to 99 with 30 suppliers.
 """
 
 import random
@@ -55,7 +55,9 @@ class ForgettingDriver(Driver):
 
     def count_alarm(self, name, suppliers):
         """It is false if the lake still has every row that the model shows, from the horizon on."""
-        tables = (pq.read_table(path, [*Row._fields, "_file", "_row"]) for path in self.site.lake.glob("f/data/**/*.parquet"))
+        tables = (
+            pq.read_table(path, [*Row._fields, "_file", "_row"]) for path in self.site.lake.glob("f/data/**/*.parquet")
+        )
         stored = {tuple(row.values()) for table in tables for row in table.to_pylist()}
         shown = {
             (*row, file, number)

@@ -54,7 +54,7 @@ class Warehouse:
         assert result["rows"] == len(table)
         return result
 
-    def keys(self, prefix=""):
+    def stored(self, prefix=""):
         if self.bucket:
             return {key.removeprefix("out/") for key in self.bucket.listing(f"out/{prefix}")}
         found = (str(path.relative_to(self.folder)) for path in self.folder.rglob("*") if path.is_file())

@@ -221,7 +221,10 @@ def test_repair_does_not_fetch_her_again(site):
     site.run()
     erase(site)
     next(site.lake.glob("f/data/*/*")).unlink()
-    assert site.project.verify(deep=True, repair=True)["ok"] and ids_in(site) == [2]
+    [feed] = site.project.verify(deep=True, repair=True)["feeds"]
+    assert [one["repaired"] for one in feed["damage"]] == [True] and ids_in(site) == [2]
+    site.run()  # It checks what the repair wrote.
+    assert site.project.verify(deep=True)["ok"]
     next(site.lake.glob("f/raw/*/*")).unlink()
     assert not site.project.verify(repair=True)["ok"] and holding(site.lake, ANN) == []
 

@@ -141,7 +141,7 @@ CASES = {
             ).encode("cp037")
         },
     ),
-    "fixed width": ("read = { widths = [3, 18, 2, 8] }", {"a.txt": lambda rows: as_fixed_width(rows, [3, 18, 2, 8])}),
+    "fixed width": ("read = { widths = [4, 18, 2, 8] }", {"a.txt": lambda rows: as_fixed_width(rows, [4, 18, 2, 8])}),
     "every sheet": (
         'read = { sheet = "*" }',
         {

@@ -196,7 +196,7 @@ def test_the_command_prints_bytes_and_refuses_the_future(site):
     raw = site.project.status()["feeds"][0]["bytes"]["raw"]
     assert "dropped 2 raw copies, 1 outranked row, and freed" in site.call("expire", "--at", AT)[0]
     assert raw > site.project.status()["feeds"][0]["bytes"]["raw"] == len("id,v\n3,third\n")
-    assert "13 B" in site.call("status")[0]
+    assert "13 bytes" in site.call("status")[0]
     assert "it has expired" in site.call("explain", "f", "--file", "02.csv")[0]
 
 

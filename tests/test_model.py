@@ -8,7 +8,6 @@ from histories import crowd, play, random_rule, themed_rule
 from in_memory import groups_in_memory
 from model import Model
 from model_answers import assert_current_matches, assert_views_match
-from model_config import config_for
 from model_driver import Driver, view_file
 
 from appendload.checkpoint import CheckpointedFeed, shortcut

@@ -38,13 +38,13 @@ def test_only_changed_partitions_are_written(out, view):
     out.site.write("views/w.sql", "select id, day, v from f")
     out.configure(view=view)
     assert out.check()["partitions"] == 2
-    before = out.keys("data/")
+    before = out.stored("data/")
     out.load(2, "1,2026-01-03,moved", "2,2026-01-02,b")
     assert out.check()["partitions"] == 2  # The day that the row left, and the one that it went to.
-    assert len(out.keys("data/") - before) == 1
-    before = out.keys()
+    assert len(out.stored("data/") - before) == 1
+    before = out.stored()
     out.load(3, "2,2026-01-02,b")
-    assert not out.publish()["committed"] and out.keys() == before
+    assert not out.publish()["committed"] and out.stored() == before
 
 
 def test_types_are_exact(out):
@@ -85,7 +85,7 @@ def test_types_are_exact(out):
 def test_what_cannot_be_held_is_refused_by_name(out, sql):
     from_view(out, f"select id, {sql} as odd_one from f")
     [result] = out.site.project.publish()
-    assert result["exit_code"] in (1, 2) and "odd_one" in result["error"] and not out.keys()
+    assert result["exit_code"] in (1, 2) and "odd_one" in result["error"] and not out.stored()
 
 
 @slow
@@ -159,7 +159,7 @@ def test_files_are_sorted_split_and_described(out, monkeypatch):
     monkeypatch.setattr(data_files, "GROUP_ROWS", 1)
     from_view(out, "select (n * 7919) % 60000 as id from range(60000) as numbers(n)", 'key = "id"')
     out.publish()
-    files = [pq.ParquetFile(out.folder / key) for key in sorted(out.keys("data/"))]
+    files = [pq.ParquetFile(out.folder / key) for key in sorted(out.stored("data/"))]
     assert len(files) == 2 and [n for file in files for n in file.read()["id"].to_pylist()] == list(range(60000))
     assert "DELTA_BINARY_PACKED" not in files[0].metadata.row_group(0).column(0).encodings
     if out.kind == "iceberg":
@@ -188,8 +188,8 @@ def test_clearing_leaves_no_old_value_anywhere(out):
     out.publish()
     out.load(3, "1,2026-01-01,a")
     out.check()
-    assert len(out.keys("data/")) == 2
-    for path in (out.folder / key for key in out.keys()):
+    assert len(out.stored("data/")) == 2
+    for path in (out.folder / key for key in out.stored()):
         with path.open("rb") as file:
             read = {
                 ".avro": lambda file: list(fastavro.reader(file)),
@@ -204,10 +204,10 @@ def test_old_versions_stay_for_the_stated_time(out, monkeypatch):
     for on in range(2, 14):
         out.load(on, f"1,2026-01-01,{on}")
         out.publish()
-    assert out.check() and len(out.keys("data/")) == 12
+    assert out.check() and len(out.stored("data/")) == 12
     later = times.now() + timedelta(8)
     monkeypatch.setattr(times, "now", lambda: later)
-    assert not out.check()["committed"] and len(out.keys("data/")) == len(out.keys("_appendload/")) == 1
+    assert not out.check()["committed"] and len(out.stored("data/")) == len(out.stored("_appendload/")) == 1
     assert not out.publish()["committed"]
 
 
@@ -216,10 +216,10 @@ def test_old_versions_stay_for_the_stated_time(out, monkeypatch):
 def test_lost_or_changed_file_is_written_again(out, lost, caplog):
     out.publish()
     if lost == "changed":
-        path = out.folder / min(out.keys("data/"))
+        path = out.folder / min(out.stored("data/"))
         path.write_bytes(b"x" * path.stat().st_size)
     else:
-        (out.folder / min(out.keys(lost))).unlink()
+        (out.folder / min(out.stored(lost))).unlink()
     assert out.check()["committed"] and "Writing it again" in caplog.text
 
 
@@ -234,7 +234,7 @@ def test_another_writers_commit_is_undone(out):
         metadata["schemas"][0]["fields"][2]["name"] = "other"
         (out.folder / "metadata/v2.metadata.json").write_text(json.dumps(metadata))
     assert out.check()["committed"]
-    assert len([key for key in out.keys() if key.endswith(".parquet") and "_delta_log" not in key]) == 1
+    assert len([key for key in out.stored() if key.endswith(".parquet") and "_delta_log" not in key]) == 1
 
 
 @slow

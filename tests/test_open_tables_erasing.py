@@ -70,9 +70,9 @@ def test_later_publishes_are_incremental_and_keep_snapshots_again(out):
     erase(out)
     out.publish()
     for on in (2, 3):
-        before = out.keys("data/")
+        before = out.stored("data/")
         out.load(on, f"1,2026-01-01,{ANN}", f"3,2026-01-02,{on}")
-        assert out.check()["partitions"] == 1 and out.keys("data/") > before
+        assert out.check()["partitions"] == 1 and out.stored("data/") > before
     assert with_her(out) == []
 
 

@@ -120,9 +120,9 @@ def test_racer_that_finds_nothing_to_do_is_not_undone_and_spares_files_in_flight
 
     def retract(key, call):
         if is_commit(key):
-            on_write.hook, in_flight = None, out.keys()
+            on_write.hook, in_flight = None, out.stored()
             out.site.project.retract("f", "2.csv", reason="wrong")
-            assert not out.publish()["committed"] and out.keys() == in_flight
+            assert not out.publish()["committed"] and out.stored() == in_flight
         return call()
 
     on_write.hook = retract
@@ -146,7 +146,7 @@ def test_kill_before_any_write_leaves_a_whole_table(out, on_write):
             survived = out.publish()
         on_write.hook, left = None, out.rows()
         out.check()
-        assert left in (before, out.rows()) and len(out.keys("data/")) == 2
+        assert left in (before, out.rows()) and len(out.stored("data/")) == 2
         if survived:
             break
     assert point > 5

@@ -5,9 +5,15 @@ from typing import Any, cast
 from appendload.ledger import Entry, Ledger
 from appendload.ledger.entries import encode
 from appendload.load.erasing.matcher import Matcher
+from appendload.load.erasing.search import name_has_value
 
 _GONE = "(erased)"
 _WARNINGS = ["its warnings were erased, as they may have quoted erased records."]
+
+
+def _has_value(text: str, matcher: Matcher) -> bool:
+    """It may be the name of a member, in which the value is no word of its own."""
+    return matcher.is_in(text) or any(name_has_value(part, matcher) for part in text.split("/") if matcher.phrases)
 
 
 def _without_phrases(value: Any, matcher: Matcher) -> Any:
@@ -15,7 +21,7 @@ def _without_phrases(value: Any, matcher: Matcher) -> Any:
         return {_without_phrases(key, matcher): _without_phrases(inner, matcher) for key, inner in value.items()}
     if isinstance(value, list):
         return [_without_phrases(inner, matcher) for inner in value]
-    return _GONE if isinstance(value, str) and matcher.is_in(value) else value
+    return _GONE if isinstance(value, str) and _has_value(value, matcher) else value
 
 
 def cleaned(entry: Entry, matcher: Matcher, file: str = "", had_records: bool = False) -> Entry:

@@ -103,7 +103,9 @@ class _Plan:
         try:
             with session.errors():
                 for group in self._views.groups:
-                    session.db.execute(f"select max(columns(*)) from ({group.current_steps.select('current')})").fetchall()
+                    session.db.execute(
+                        f"select max(columns(*)) from ({group.current_steps.select('current')})"
+                    ).fetchall()
         except UsageError as error:
             raise UsageError(f"{error} Nothing expired.") from None
 

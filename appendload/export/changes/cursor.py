@@ -73,7 +73,9 @@ def rule_digest(views: FeedViews) -> str:
         for supplier, deliveries in group.by_supplier.items():
             own = views.feed.of(supplier)
             settings = [own.rule.settings, own.contract.order_by, own.contract.max_window, own.contract.min_rows == 0]
-            outcomes = [(one.delivery, one.status, one.data and one.load_id, one.batch, one.file_id) for one in deliveries]
+            outcomes = [
+                (one.delivery, one.status, one.data and one.load_id, one.batch, one.file_id) for one in deliveries
+            ]
             parts[f"of {supplier}"] = [settings, outcomes]
     return hashes.of_value(parts)
 

@@ -7,7 +7,7 @@ from appendload.errors import UsageError
 from appendload.export.changes.cursor import Cursor, StartAgain, column_digests, rule_digest
 from appendload.export.changes.touched import Touched, touched
 from appendload.lazy import lazy
-from appendload.ledger import Ledger
+from appendload.ledger import Entry, Ledger
 from appendload.ledger.entry_set import without_gaps
 from appendload.ledger.statuses import read_states
 from appendload.query import FeedViews, Session
@@ -94,7 +94,8 @@ class FeedChanges:
         if any(entry["kind"] == "erase" or entry.get("cause") == "erase" for entry in since):
             raise StartAgain(self._name, "records have been erased, which you must remove from your copies too")
         # What had expired by then was missing from the rows of that time too.
-        known = [self._now.ledger.as_it_stands(entry) for entry in entries.values() if entry["kind"] != "rewrite"]
+        stands = self._now.ledger.as_it_stands
+        known: list[Entry] = [stands(entry) for entry in entries.values() if entry["kind"] != "rewrite"]
         known += [entry for entry in since if entry.get("horizon")]
 
         # The contracts of that time choose the loads. Today's settings then say what may be assumed of those loads.

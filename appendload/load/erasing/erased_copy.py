@@ -61,6 +61,8 @@ class ErasedMember(_Part):
     """Detected settings. Each applies unless the contract has its own."""
     not_records: dict[str, list[int]] = {}
     footer_setting: str | None = None
+    trailer: dict[str, list[tuple[int, str]]] = {}
+    """The figures that each pattern of `control` found, with their lines. Stored records have no trailer."""
 
 
 class Manifest(_Part):

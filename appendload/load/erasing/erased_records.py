@@ -10,7 +10,7 @@ import pyarrow as pa
 from appendload.config import Contract
 from appendload.load.erasing.erased_copy import ErasedMember, ErasedRecord, KeptValue
 from appendload.load.erasing.records_format import RECORDS
-from appendload.load.faults import BadFile, Fault, Notes
+from appendload.load.faults import BadFile, Fault, Notes, Stated
 from appendload.load.read import Cells, Headers, Member
 from appendload.load.read.file_format import PlainFile
 from appendload.load.read.formats import FileReader
@@ -58,6 +58,8 @@ class ErasedRecords:
         if read.footer == self.member.footer_setting:
             headers.not_records = self.member.not_records
         if self.member.stored_as == "records":
+            notes.trailer.looked_for = bool(self.member.trailer)
+            notes.trailer.figures = {name: [Stated(*one) for one in each] for name, each in self.member.trailer.items()}
             return FileReader(RECORDS, PlainFile(member.path, read, member.unpacker.count_unpacked)), headers
         return replace(member, settings=read).open(notes), headers
 

@@ -81,6 +81,8 @@ def remains_of(
     if change.stored_as == "records" or member.format == "jsonl":
         present = scan.pipeline.headers.wanted.keys() - set(detected.get("absent_columns", ()))
         remains.columns = sorted({*remains.columns, *(present if member.count else ())})
+    if change.stored_as == "records":
+        remains.trailer = {setting: [*stated] for setting, stated in member.notes.trailer.figures.items()}
     if change.stored_as != "lines":
         remains.read, remains.not_records = Reading(), {}
         return remains
