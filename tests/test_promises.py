@@ -8,6 +8,7 @@ import shutil
 import typing
 
 import duckdb
+import pytest
 import typer.main
 from site_ import REPOSITORY, SETTINGS, Site
 
@@ -84,3 +85,15 @@ def test_a_lake_with_every_mode_gives_the_same_answers_and_keeps_its_checkpoints
         db.execute(script.replace("PROJECT/", f"{site.root}/"))
         query = "select id, day, v from windows order by all"
         assert db.execute(query).fetchall() == site.rows(query) and len(site.rows(query)) == 4
+
+
+def test_a_lake_in_format_2_opens_whole_and_keeps_its_erasure_and_its_horizon(tmp_path):
+    site = Site(shutil.copytree(REPOSITORY / "tests/lakes/v2", tmp_path / "v2"))
+    expected = json.loads((site.root / "answers.json").read_text())
+    assert answers(site, expected) == expected
+    assert site.project.verify(deep=True, rebuild=True)["ok"]
+    with pytest.raises(appendload.AppendloadError, match="expired"):
+        site.rows("from f_as_of('2026-01-01')")
+    site.put("a/20260109.csv", "id,email,n\n20,p8@example.org,20\n21,new@example.org,21\n")
+    site.run()
+    assert site.rows("select id from f where id >= 20") == [(21,)]
