@@ -72,5 +72,10 @@ CONDA = $(shell command -v micromamba || command -v mamba || echo conda)
 trino-test: .venv/ready-dev .tools/trino/bin/trino-server
 	$(BIN)/pytest tests/outside/trino_check.py
 
+# DuckDB 1.5 has its extensions as packages, so that a test can read a lake through httpfs with no download.
+.tools/duckdb-httpfs: .venv/ready
+	$(BIN)/python -m pip install --quiet --upgrade --no-deps --target $@ \
+		duckdb==1.5.5 duckdb-extension-httpfs==1.5.5 duckdb-extension-aws==1.5.5
+
 .tools/duckdb1: .venv/ready
 	$(BIN)/python -m pip install --quiet --upgrade --no-deps --target $@ duckdb==1.1.3

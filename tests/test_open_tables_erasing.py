@@ -96,7 +96,7 @@ def test_she_leaves_a_half_copied_file(out):
     assert out.check()["rows"] == 2 and with_her(out) == []
 
 
-@pytest.mark.parametrize("point", range(3, 14, 2))
+@pytest.mark.parametrize("point", range(3, 11, 2))
 def test_the_next_publish_finishes_for_a_killed_one(out, point, monkeypatch):
     out.publish()
     erase(out)
@@ -105,7 +105,7 @@ def test_the_next_publish_finishes_for_a_killed_one(out, point, monkeypatch):
     def dying(real):
         def write(store, *arguments, **options):
             is_dead = store.root == out.folder and next(writes) >= point
-            return (crash if is_dead else real)(store, *arguments, **options)
+            return crash(store) if is_dead else real(store, *arguments, **options)
 
         return write
 

@@ -16,7 +16,7 @@ OTHER = '[feeds.other]\nsource = "in/*"\ncolumns = { id = "int" }'
 
 @pytest.fixture(autouse=True)
 def pauses(monkeypatch):
-    monkeypatch.setattr(retrying.Retrying.__init__, "__defaults__", ((taken := []).append,))
+    monkeypatch.setattr(retrying, "_pause", (taken := []).append)
     return taken
 
 

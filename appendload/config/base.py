@@ -50,6 +50,13 @@ def _sql_name(text: str) -> str:
     return text
 
 
+def _from_environment(text: str) -> str:
+    if not re.fullmatch(r"\$\{\w+(:-)?\}", text):
+        raise ValueError('must come from the environment, as in "${NAME}"')
+    return text
+
+
+Secret = Annotated[str, AfterValidator(_from_environment)]
 Texts = Annotated[tuple[str, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
 Count = Annotated[int, Field(ge=0, strict=True)]
 Percent = Annotated[str, Field(pattern=r"^(100|[0-9]{1,2}(\.[0-9]+)?)%$")]

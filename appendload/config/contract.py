@@ -12,6 +12,7 @@ from appendload import hashes, times
 from appendload.config.base import Count, Duration, Percent, Settings, Texts
 from appendload.config.column import Column
 from appendload.config.control import Control
+from appendload.config.decrypt import Decrypt
 from appendload.config.patterns import name_regex, time_in_path, time_regex
 from appendload.config.reading import Reading
 from appendload.text import shown
@@ -38,6 +39,8 @@ class Contract(Settings):
     own_schema: str | None = Field(None, alias="schema", pattern=r"^[\w.]+:\w+$")
     read: Reading = Reading()
     control: Control | None = None
+    decrypt: Decrypt | None = Field(None, exclude=True)
+    """A new key must make no load stale, so the hash has only whether a signature is demanded."""
 
     # `max_window` borrows these two from the rule: the column to measure, and the files that may be wider.
     # Without it they are None. Format 1 leaves `snapshots` out of the hash.
@@ -115,6 +118,8 @@ class Contract(Settings):
             settings["key"] = sorted(self.key)
         if not self.read.header:
             settings["positions"] = list(self.columns)
+        if self.decrypt and self.decrypt.signed_by:
+            settings["signed"] = True
         return settings | {"reader": READER_VERSION}
 
     @cached_property
@@ -128,10 +133,13 @@ class Contract(Settings):
         return hashes.of_value(self.model_dump(exclude={"received_at": True, "read": True, "columns": spelling}))
 
     @classmethod
-    def from_stored(cls, settings: dict[str, Any]) -> "Contract":
+    def from_stored(cls, settings: dict[str, Any], decrypt: Decrypt | None = None) -> "Contract":
         """A contract that gives the rows that a stored one gave. It refuses no file for its size or its width."""
-        kept = {name: value for name, value in settings.items() if name not in ("reader", "window", "positions")}
-        return cls.model_validate(kept | {"min_rows": 0, "max_window": None})
+        unfit = ("reader", "window", "positions", "signed")
+        kept = {name: value for name, value in settings.items() if name not in unfit}
+        if decrypt and not settings.get("signed"):
+            decrypt = decrypt.model_copy(update={"signed_by": ()})
+        return cls.model_validate(kept | {"min_rows": 0, "max_window": None, "decrypt": decrypt})
 
     def changed(self, **settings: Any) -> "Contract":
         """A copy with these settings in place of its own."""

@@ -5,6 +5,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from appendload import hashes, times
+from appendload.config import web_url
 from appendload.config.base import Texts, refuse_unknown
 from appendload.config.column import NUMBER_KINDS, TIME_KINDS, Column
 from appendload.config.contract import Contract
@@ -12,7 +13,7 @@ from appendload.config.expect import Expect
 from appendload.config.keep import Keep
 from appendload.config.rule import Rule
 from appendload.config.source import FULL, DatabaseTable, SourceSettings, is_database
-from appendload.config.suppliers import names_suppliers, with_overrides
+from appendload.config.suppliers import names_suppliers, url_of, with_overrides
 from appendload.config.variables import expand
 from appendload.text import shown, suggestion
 
@@ -20,6 +21,8 @@ PARTS = ("source", "contract", "rule")
 _ONLY_FOR_FILES = {
     "received_at",
     "ready_marker",
+    "settle",
+    "decrypt",
     "snapshots",
     "window",
     "order_by",
@@ -68,6 +71,8 @@ class Feed(BaseModel):
             given.setdefault("source", None)
         if is_database(given.get("source")):
             given = _with_database_defaults(given)
+        if web_url.has_year(url := url_of(given.get("source"))) and "first_date" in given["source"]:
+            given.setdefault("received_at", web_url.time_pattern(url))
 
         def settings_of(part: type[SourceSettings | Contract | Rule]) -> dict[str, Any]:
             return {name: given[name] for name in part.setting_names() if name in given}

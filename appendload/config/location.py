@@ -3,23 +3,61 @@
 import os
 import re
 from collections.abc import Mapping
-from typing import Any, Self
+from datetime import date
+from typing import Any, Literal, Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, ValidationError, ValidationInfo, model_validator
 
-from appendload.config.base import Settings
-from appendload.config.patterns import SUPPLIER, WILDCARD, supplier_regex, with_files
+from appendload.config import web_url
+from appendload.config.base import Duration, Settings
+from appendload.config.patterns import SUPPLIER, WILDCARD, escaped, supplier_regex, with_files
 from appendload.config.variables import VARIABLE, expand
 from appendload.errors import UsageError
 
+_S3 = {"endpoint_url", "profile", "region", "role_arn", "external_id", "anonymous", "requester_pays"}
+_S3_WRITING = {"server_side_encryption", "kms_key_id", "raw_storage_class"}
+_WEB = {"headers", "first_date", "ask_again", "connections"}
+_SETTINGS_BY_SCHEME = {
+    "s3://": _S3 | _S3_WRITING,
+    "sftp://": {"key_file", "known_hosts", "password", "passphrase", "connections"},
+    "ftp://": {"password", "connections"},
+    "ftps://": {"password", "ca_file", "connections"},
+    "http://": _WEB,
+    "https://": _WEB | {"ca_file"},
+    "az://": {"account", "endpoint_url", "anonymous"},
+    "gs://": {"endpoint_url", "anonymous"},
+}
+_WITH_USER = ("sftp://", "ftp://", "ftps://")
+_ACCESS_POINT = r"arn:[a-z-]+:s3:[a-z0-9-]*:[0-9]{12}:accesspoint[/:][A-Za-z0-9.-]+"
+_BUCKET = re.compile(rf"{_ACCESS_POINT}|[^/]*")
+# A raw copy is read again at once when it has to be loaded or checked, so it cannot go straight to an archive.
+StorageClass = Literal["STANDARD", "STANDARD_IA", "ONEZONE_IA", "INTELLIGENT_TIERING", "GLACIER_IR", "REDUCED_REDUNDANCY"]
+
 
 class Location(Settings):
-    url: str = Field(min_length=1)
+    """`_SETTINGS_BY_SCHEME` says which settings each kind of URL takes."""
+
+    url: str = Field(min_length=1, repr=False)
     endpoint_url: str | None = None
     profile: str | None = None
     region: str | None = None
     role_arn: str | None = None
     requester_pays: bool = False
+    external_id: str | None = Field(None, repr=False)
+    anonymous: bool = False
+    server_side_encryption: Literal["AES256", "aws:kms", "aws:kms:dsse"] | None = None
+    kms_key_id: str | None = None
+    raw_storage_class: StorageClass | None = None
+    account: str | None = None
+    key_file: str | None = None
+    known_hosts: str | None = None
+    password: str | None = Field(None, repr=False)
+    passphrase: str | None = Field(None, repr=False)
+    ca_file: str | None = None
+    connections: int = Field(3, ge=1, le=64)
+    headers: dict[str, str] = Field(default_factory=dict, repr=False)
+    first_date: date | None = None
+    ask_again: Duration = "7d"
 
     @model_validator(mode="before")
     @classmethod
@@ -27,21 +65,41 @@ class Location(Settings):
         return {"url": given} if isinstance(given, str) else given
 
     @model_validator(mode="after")
-    def _check(self) -> Self:
-        if any(re.match(r"\w+://[^/]*@", url) for url in (self.url, self.endpoint_url or "")):
-            raise ValueError("must not hold credentials. They come from the usual AWS chain")
+    def _check_secrets(self, info: ValidationInfo) -> Self:
+        user = r"[^/]*:[^/]*" if self.scheme in _WITH_USER else r"[^/?]*"
+        url = VARIABLE.sub("x", self.url)
+        if re.match(rf"\w+://{user}@", url) or re.match(r"\w+://[^/]*@", self.endpoint_url or ""):
+            if self.scheme in _WITH_USER:
+                raise ValueError('must not hold credentials. Set password = "${NAME}" beside url')
+            advice = "Give them in headers" if self.is_web else "They come from the usual AWS chain"
+            raise ValueError(f"must not hold credentials. {advice}")
+        for name, value in () if info.context else (("password", self.password), ("passphrase", self.passphrase)):
+            if value is not None and not re.fullmatch(r"\$\{\w+(:-)?\}", value):
+                raise ValueError(f'{name} must come from the environment, as in "${{NAME}}"')
+        return self
+
+    @model_validator(mode="after")
+    def _check(self, info: ValidationInfo) -> Self:
         if len(SUPPLIER.findall(self.url)) > 1:
             raise ValueError("may have {supplier} only once")
-        if any(
-            "${" in str(value) for value in self.model_dump().values()
-        ):  # The rest is checked once they are filled in.
-            return self
-        if self.is_s3 and not re.fullmatch(r"s3://[A-Za-z0-9._-]+(/.*)?", self.url):
+        if not info.context and (self.is_web or self.first_date) and web_url.has_year(self.url) != bool(self.first_date):
+            raise ValueError("time codes such as %Y%m%d in the url, and first_date = 2026-01-31, need each other")
+        if not info.context and any("${" in (url or "") for url in (self.url, self.endpoint_url)):
+            return self  # The rest is checked once they are filled in.
+        if self.is_s3 and not re.fullmatch(rf"s3://({_ACCESS_POINT}|[A-Za-z0-9._-]+)(/.*)?", self.url):
             raise ValueError("must be s3://bucket/path or a local path")
         if self.endpoint_url and not re.match(r"https?://[^/]", self.endpoint_url):
             raise ValueError("endpoint_url must start with http:// or https://")
-        if not self.is_s3 and (extra := self.model_fields_set - {"url"}):
-            raise ValueError(f"{min(extra)} applies only to an s3:// url")
+        if extra := self.model_fields_set - {"url"} - _SETTINGS_BY_SCHEME.get(self.scheme, set()):
+            fitting = [scheme for scheme, names in _SETTINGS_BY_SCHEME.items() if min(extra) in names]
+            raise ValueError(f"{min(extra)} applies only to a url that starts with {' or '.join(fitting)}")
+        for wrong, message in (
+            (self.external_id and not self.role_arn, "external_id needs role_arn"),
+            (self.anonymous and (self.role_arn or self.profile), "anonymous takes no profile or role_arn"),
+            (self.kms_key_id and self.server_side_encryption == "AES256", 'kms_key_id needs "aws:kms", not "AES256"'),
+        ):
+            if wrong:
+                raise ValueError(message)
         return self
 
     def expanded(self, environment: Mapping[str, str] = os.environ) -> "Location":
@@ -50,10 +108,12 @@ class Location(Settings):
         filled = {
             name: expand(value, environment) if isinstance(value, str) else value for name, value in given.items()
         }
+        if self.headers:
+            filled["headers"] = {name: expand(value, environment) for name, value in self.headers.items()}
         if SUPPLIER.search(filled["url"]) and not SUPPLIER.search(self.url):
             raise UsageError("{supplier} must stand in the config's source itself, not in the value of a variable.")
         try:
-            return Location.model_validate(filled)
+            return Location.model_validate(filled, context="expanded")
         except ValidationError as error:
             raise UsageError(f"A source: {error.errors()[0]['msg'].removeprefix('Value error, ')}.") from None
 
@@ -85,10 +145,18 @@ class Location(Settings):
         return self.scheme == "s3://"
 
     @property
+    def is_web(self) -> bool:
+        return self.scheme in ("http://", "https://")
+
+    @property
     def bucket(self) -> str:
-        return self.url.split("/")[2]
+        """Or the host, with its user and port."""
+        found = _BUCKET.match(self.url.removeprefix(self.scheme))
+        return found[0] if found else ""
 
     @property
     def path(self) -> str:
-        """The part below the bucket or host, or the local path."""
-        return "/".join(self.url.split("/")[3:]) if self.scheme else self.url
+        """The part below the bucket or host, or the local path. For the web, a glob of its files' names."""
+        if self.is_web or self.first_date:
+            return web_url.TIME_CODE.sub("*", escaped(web_url.file_template(self.url)))
+        return self.url[len(self.scheme + self.bucket) + 1 :] if self.scheme else self.url

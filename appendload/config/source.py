@@ -42,6 +42,7 @@ class SourceSettings(Settings):
     location: _FilesOrTable | None = Field(alias="source")
     """None in a feed whose suppliers all have sources of their own."""
     ready_marker: str | None = Field(None, pattern="^[^/]+$")
+    settle: Duration | None = None
     watermark: str | None = None
     lookback: Count | Duration | None = None
     reconcile_every: Duration | None = None

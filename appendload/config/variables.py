@@ -53,7 +53,7 @@ def variables_in(value: Any) -> set[str]:
 
 
 def expand_settings(value: Any, place: tuple[str, ...] = ()) -> Any:
-    """The config with its variables filled in, except in sources and targets, which wait until they are used."""
+    """The config with its variables filled in, except in sources, keys and targets, which wait until used."""
     if _is_expanded_when_used(place):
         variables_in(value)
         return value
@@ -66,7 +66,7 @@ def expand_settings(value: Any, place: tuple[str, ...] = ()) -> Any:
 
 def _is_expanded_when_used(place: tuple[str, ...]) -> bool:
     match place:
-        case ("feeds", _, "source") | ("feeds", _, "suppliers", _, "source"):
+        case ("feeds", _, "source" | "decrypt") | ("feeds", _, "suppliers", _, "source" | "decrypt"):
             return True
         case ("publish", _, "database" | "iceberg" | "delta" | "catalog"):
             return True

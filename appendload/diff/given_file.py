@@ -13,7 +13,7 @@ from appendload.ledger import DeliveryEntry, Ledger
 from appendload.ledger.batches import SourcePath
 from appendload.ledger.entries import SourceFacts
 from appendload.ledger.suppliers import copies_by_supplier
-from appendload.run.validate import local_copy, supplier_of_file
+from appendload.run.validate import local_copy, supplier_of_file, without_secrets
 from appendload.sources import open_source, source_owners
 from appendload.sources.base import Fetched, SourceContext
 from appendload.sources.files import FileSource, as_text
@@ -29,9 +29,9 @@ class RecordedFile:
     named_by: NamedBy
 
 
-def record_file(config: Config, ledger: Ledger, file: str, supplier: str | None, scratch: Path) -> RecordedFile:
+def record_file(config: Config, ledger: Ledger, given: str, supplier: str | None, scratch: Path) -> RecordedFile:
     """The delivery is modified now, so it is the newest version of its path."""
-    feed = config.feed(ledger.feed_name)
+    feed, file = config.feed(ledger.feed_name), without_secrets(given)
     if feed.source.is_database:
         raise UsageError(f"Feed {ledger.feed_name} reads a database, so it takes no file.")
     in_source = _place_in_sources(config, feed, file)
@@ -45,7 +45,7 @@ def record_file(config: Config, ledger: Ledger, file: str, supplier: str | None,
 
     own, copy, now = feed.of(supplier), scratch / "given", times.now()
     with disk_errors(file):  # Storing a file links to it, which must not happen to the supplier's own.
-        shutil.copyfile(local_copy(config, own, file, scratch), copy)
+        shutil.copyfile(local_copy(config, own, given, scratch), copy)
     delivery = hashes.of_value([path.source_key, times.iso(now)], 20)
     facts = SourceFacts(delivery=delivery, file=path.file, source_key=path.source_key, sequence=0)
     if supplier:
@@ -85,7 +85,9 @@ def _place_in_sources(config: Config, feed: Feed, file: str) -> SourcePath | Non
         if not (file.startswith(f"{location.scheme}{location.bucket}/") if location.scheme else is_local):
             continue
         source = open_source(feed, SourceContext(config.folder, owner=owner))
-        assert isinstance(source, FileSource)
+        source.close()
+        if not isinstance(source, FileSource):
+            continue
         for url, root in _spellings(file, source.store.url) if is_local else [(file, source.store.url)]:
             if url.startswith(root) and (found := source.path_of(url.removeprefix(root))):
                 return found

@@ -18,6 +18,7 @@ from appendload.load.erasing.admit import Erasures
 from appendload.load.erasing.examine import Examined, Unreadable, examine, may_mention
 from appendload.load.erasing.rewrite import without_records
 from appendload.query.older_contracts import source_column, stored_columns
+from appendload.store import Archived
 from appendload.store.lake import Damaged
 
 
@@ -77,6 +78,9 @@ class DeliverySearch:
         if key not in self._paths:
             try:
                 self._paths[key] = self._ledger.lake.fetch(key, self._scratch)
+            except Archived as error:
+                self._paths[key] = None
+                self._note_unreadable(stored, f"it is archived. To restore it: {error.command}")
             except Damaged as error:
                 raise_if_overtaken(self._ledger, stored)
                 self._paths[key] = None

@@ -13,7 +13,7 @@ class _Written(TypedDict):
 
 
 class SourceFacts(TypedDict):
-    """What a source knows about a delivery. Files have `etag` and `version`, and extractions the fields below those."""
+    """What a source knows about a delivery. Files have the fields from `etag`, and extractions those from `stream`."""
 
     delivery: str
     file: str
@@ -22,6 +22,8 @@ class SourceFacts(TypedDict):
     supplier: NotRequired[str]
     etag: NotRequired[str]
     version: NotRequired[str | None]
+    last_modified: NotRequired[str]
+    asked_at: NotRequired[str]
     stream: NotRequired[str | None]
     reach: NotRequired[str]
     low: NotRequired[int | None]
@@ -121,6 +123,24 @@ class ReconciledEntry(_Written):
     began_at: str
 
 
+class AnswersEntry(_Written):
+    kind: Literal["answers"]
+    asked_at: str
+    validators: dict[str, list[str]]
+    final: dict[str, list[str]]
+
+
+class ArchivedEntry(_Written):
+    kind: Literal["archived"]
+    delivery: str
+    file: str
+    source_key: str
+    modified_at: str
+    is_latest: bool
+    command: str
+    of_supplier: str | None
+
+
 class ContractEntry(_Written):
     kind: Literal["contract"]
     contract: str
@@ -199,6 +219,8 @@ Entry = (
     | AcceptanceEntry
     | BatchEntry
     | ReconciledEntry
+    | AnswersEntry
+    | ArchivedEntry
     | ContractEntry
     | RewriteEntry
     | ExpireEntry

@@ -12,6 +12,8 @@ from appendload.lazy import lazy
 from appendload.ledger.entries import (
     NAME,
     AcceptanceEntry,
+    AnswersEntry,
+    ArchivedEntry,
     BatchEntry,
     ContractEntry,
     DeliveryEntry,
@@ -126,6 +128,10 @@ class Ledger:
     def of_kind(self, kind: Literal["batch"]) -> list[BatchEntry]: ...
     @overload
     def of_kind(self, kind: Literal["reconciled"]) -> list[ReconciledEntry]: ...
+    @overload
+    def of_kind(self, kind: Literal["answers"]) -> list[AnswersEntry]: ...
+    @overload
+    def of_kind(self, kind: Literal["archived"]) -> list[ArchivedEntry]: ...
     @overload
     def of_kind(self, kind: Literal["accept"]) -> list[AcceptanceEntry]: ...
     @overload

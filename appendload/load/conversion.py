@@ -152,7 +152,7 @@ class Conversion:
         self.accepted, self.erased_rows = self.accepted + good, self.erased_rows + good
         table = pa.table(columns | self._lineage(pa.repeat(1, len(records)), pa.repeat(0, len(records))))
         self._measure_window(table.filter([one.was != "rejected" for one in records]))
-        if any(one.values and one.covers for one in records):
+        if any(one.covers for one in records):
             self.spans.append(table.filter([one.covers for one in records]).select(self.pipeline.schema.names))
 
     def _lineage(self, rows: pa.Array, lines: pa.Array) -> dict[str, pa.Array]:

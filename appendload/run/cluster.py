@@ -65,7 +65,7 @@ def _workers_loader(pickled: bytes) -> tuple[DeliveryLoader, object]:
 
     @cache
     def source_of(owner: str | None) -> Source:
-        return open_source(feed, SourceContext(config.folder, owner=owner, environment=settings.variables))
+        return open_source(feed, SourceContext(config.folder, owner=owner, environment={**os.environ, **settings.variables}))
 
     pipelines = Pipelines(feed, Path(modules.name)) if settings.loads else None
     ledger = Ledger(lake, settings.feed_name, listed=False)
@@ -91,9 +91,10 @@ def _about_forgetting(ledger: Ledger) -> dict[str, Entry]:
 
 
 def _source_variables(feed: Feed) -> dict[str, str]:
-    """They hold no secrets: a database's URL is used only by the run itself."""
+    """They hold no secrets: sources that have passwords or tokens are read only by the run itself."""
     locations = (own.source.location for own in feed.with_suppliers)
-    used = variables_in([location.model_dump() for location in locations if isinstance(location, Location)])
+    in_stores = (one for one in locations if isinstance(one, Location) and one.scheme in ("", "s3://", "az://", "gs://"))
+    used = variables_in([one.model_dump(exclude={"password", "passphrase", "headers"}) for one in in_stores])
     return {name: os.environ[name] for name in used if name in os.environ}
 
 
@@ -107,14 +108,14 @@ def _schema_modules(config: Config, feed: Feed) -> dict[str, bytes]:
 class RemoteLoader:
     """Does what a `DeliveryLoader` does, on a worker. If the worker dies, Dask gives the work to another."""
 
-    def __init__(self, client: Any, local: DeliveryLoader) -> None:
+    def __init__(self, client: Any, local: DeliveryLoader, copies: bool) -> None:
         self._client, self._ledger = client, local.ledger
         settings = _LoaderSettings(
             run=uuid.uuid4().hex,
             release=version("appendload"),
             config=local.config,
             feed_name=local.ledger.feed_name,
-            variables=_source_variables(local.feed),
+            variables=_source_variables(local.feed) if copies else {},
             loads=local.pipelines is not None,
             batch_sizes=local.batch_sizes,
             forgetting=_about_forgetting(local.ledger),
@@ -145,8 +146,9 @@ class Cluster:
         self._client = client
         self.threads = int(sum(client.nthreads().values()))
 
-    def loader(self, local: DeliveryLoader) -> RemoteLoader:
-        return RemoteLoader(self._client, local)
+    def loader(self, local: DeliveryLoader, copies: bool) -> RemoteLoader:
+        """`copies` says whether the workers will fetch from the sources, or only load."""
+        return RemoteLoader(self._client, local, copies)
 
 
 @contextmanager

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
+from appendload import hashes
 from appendload.config import Config
 from appendload.config.variables import UnsetVariable
 from appendload.errors import StoreError
@@ -56,9 +57,10 @@ class Task:
 class FeedPlan:
     """Lists a feed's sources and its ledger, and works out what is left to do. It writes nothing."""
 
-    def __init__(self, config: Config, lake: Lake, name: str, job: Job, report: Report) -> None:
+    def __init__(self, config: Config, lake: Lake, name: str, job: Job, report: Report, held: ExitStack) -> None:
+        """The sources stay open as long as `held` does."""
         self.config, self.name, self.feed, self._job, self._report = config, name, config.feeds[name], job, report
-        self._lake_root = lake.store.root
+        self._lake_root, self._held = lake.store.root, held
         self.sources: dict[str | None, Source] = {}
         """By the supplier whose own source it is. The feed's is under None."""
         plans = []
@@ -68,7 +70,8 @@ class FeedPlan:
             for source, listed in sorted(filter(None, listings()), key=lambda pair: pair[0].context.owner or ""):
                 with self._outage_noted(source.context.owner):
                     plans.append(source.plan(listed, self.ledger, job.selection, job.full))
-                    self.sources[source.context.owner] = source
+                    self.sources[owner := source.context.owner] = source
+                    report.errors += [f"{name}: {of_supplier(owner)}{error}" for error in plans[-1].errors]
         self.files = plans[0] if len(plans) == 1 else _merged(plans, job.selection)
         self.loads = job.load != "nothing" and self.files.to_load is not None
         """Whether this run loads anything for the feed."""
@@ -99,6 +102,7 @@ class FeedPlan:
 
         with self._outage_noted(owner):
             source = open_source(self.feed, SourceContext(self.config.folder, self._lake_root, warn, owner))
+            self._held.callback(source.close)
             return source, source.list_files()
         return None
 
@@ -163,6 +167,7 @@ def _merged(plans: list[Plan], asked: Selection) -> Plan:
         to_load=asked,
         removals=[entry for plan in plans for entry in plan.removals],
         suppliers={supplier for plan in plans for supplier in plan.suppliers},
+        answers=[entry for plan in plans for entry in plan.answers],
     )
 
 
@@ -188,6 +193,8 @@ class FeedRun:
                 8,
             )
         )
+        for answers in files.answers:
+            ledger.append(name_of(hashes.of_value(answers, 20), "answers"), answers)
         if files.unseen or plan.to_load:
             starting, listed = (
                 [SourcePath(one.supplier, one.source_key, one.file) for one in some]
@@ -195,8 +202,9 @@ class FeedRun:
             )
             batch_sizes = record_batches(ledger, plan.feed, starting, listed)
         here = DeliveryLoader(plan.config, ledger, plan.sources.__getitem__, pipelines, batch_sizes)
-        self._loader = cluster.loader(here) if cluster else here
-        self._copier = self._loader if all(source.fetches_on_workers for source in plan.sources.values()) else here
+        copies_on_workers = all(source.fetches_on_workers for source in plan.sources.values())
+        self._loader = cluster.loader(here, copies_on_workers) if cluster else here
+        self._copier = self._loader if copies_on_workers else here
 
     def first_round(self) -> list[Task]:
         plan = self.plan
@@ -221,7 +229,8 @@ class FeedRun:
     def _copy(self, wanted: SourceFile, is_only_version: bool) -> Outcome | None:
         """One that raises stays among those tried, so that the second round does not meet the same outage."""
         self._tried.add(wanted.delivery)
-        outcome = self._copier.copy(wanted, is_only_version)
+        is_for_cluster = self._copier is not self._loader and not self.plan.feed.source.is_database
+        outcome = self._copier.copy(wanted, is_only_version and not is_for_cluster)
         if outcome:
             self._tried.add(outcome.delivery)
         else:

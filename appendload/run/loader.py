@@ -17,8 +17,9 @@ from appendload.ledger.statuses import deliveries_if_loaded
 from appendload.report import Outcome
 from appendload.run.pipelines import Pipelines
 from appendload.sources import owner_of
-from appendload.sources.base import Fetched, Source, SourceFile, TrialLoad
-from appendload.sources.raw_copy import record_copy
+from appendload.sources.base import Fetched, NotCopied, Source, SourceFile, TrialLoad
+from appendload.sources.raw_copy import record_archived, record_copy
+from appendload.store import Archived
 from appendload.store.lake import RAW, Damaged
 from appendload.text import printable
 
@@ -48,7 +49,11 @@ class DeliveryLoader:
         if load_now and (done := self._done_by_another_loader(wanted.delivery, supplier, started)):
             return done
         with self.ledger.lake.scratch() as scratch:
-            fetched = source.fetch(wanted, scratch / RAW)
+            try:
+                fetched = source.fetch(wanted, scratch / RAW)
+            except Archived as error:
+                record_archived(self.ledger, wanted, error.command)
+                raise NotCopied(f"it is archived, so it was left out. To restore it: {error.command}") from None
             if source.adds_nothing(fetched, self.ledger, lambda: self._try_loading(fetched, scratch)):
                 return None
             admitted = self._admit(fetched, supplier, scratch)

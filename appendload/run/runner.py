@@ -5,7 +5,7 @@ import random
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import replace
 
 from appendload.config import Config
@@ -59,15 +59,18 @@ class Runner:
         self._outcomes: dict[tuple[str, str], Outcome] = {}
         self._outages = Counter[tuple[str, str | None]]()
         self._total = 0
+        self._sources = ExitStack()
 
     def dry_run(self, feeds: Iterable[str]) -> Report:
-        for plan in self._plans(list(feeds)):
+        with self._sources:
+            plans = self._plans(list(feeds))
+        for plan in plans:
             plan.make_pipelines()  # For the mistakes in the config that it finds.
             self._report.outcomes += [*map(plan.planned, plan.files.to_fetch), *map(plan.planned, plan.to_load)]
         return self._report
 
     def run(self, feeds: Iterable[str]) -> Report:
-        with open_cluster(self._job.dask) if self._job.dask else nullcontext() as cluster:
+        with self._sources, open_cluster(self._job.dask) if self._job.dask else nullcontext() as cluster:
             self._run(list(feeds), cluster)
         report = self._report
         report.outcomes = sorted(
@@ -79,7 +82,7 @@ class Runner:
     def _plans(self, names: list[str]) -> list[FeedPlan]:
         def plan(name: str) -> FeedPlan | None:
             with self._alone(name):
-                return FeedPlan(self._config, self._lake, name, self._job, self._report)
+                return FeedPlan(self._config, self._lake, name, self._job, self._report, self._sources)
             return None
 
         if asked := self._job.selection.suppliers:

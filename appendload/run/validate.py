@@ -2,12 +2,13 @@
 
 import os
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import pyarrow.parquet as pq
 
 from appendload import times
-from appendload.config import DEFAULT_SUPPLIER, Config, Feed, Location
+from appendload.config import DEFAULT_SUPPLIER, Config, Feed, Location, web_url
 from appendload.config.suppliers import names_suppliers
 from appendload.errors import UsageError
 from appendload.ledger.statuses import deliveries_if_loaded
@@ -16,26 +17,37 @@ from appendload.load import Lineage, Pipeline
 from appendload.results import RejectedRow, Validation
 from appendload.sources import open_source
 from appendload.sources.base import SourceContext
-from appendload.sources.files import FileSource
 from appendload.store.folder import disk_errors
 from appendload.text import printable
 
 _SHOWN = 20
 
 
+def without_secrets(file: str) -> str:
+    """A local path or a URL, as it may be shown and stored. A web URL's query may be a signature."""
+    return web_url.without_query(file) if file.startswith(("http://", "https://")) else file
+
+
+def _with_access_of(own: object, url: str) -> Location:
+    """A login or a header goes only to the host that it is for."""
+    plain = Location.model_construct(url=url.replace("${", "$${"))
+    if not isinstance(own, Location) or own.expanded().scheme != plain.scheme:
+        return plain
+    if plain.scheme in ("s3://", "az://", "gs://") or own.expanded().bucket == plain.bucket:
+        return own.model_copy(update={"url": plain.url, "first_date": None})
+    return plain
+
+
 def local_copy(config: Config, feed: Feed, file: str, scratch: Path) -> Path:
-    """A local file as it is. A URL is fetched, with the feed's access settings if its source is of the same kind."""
+    """A local file as it is. A URL is fetched, with the feed's access settings if its source is at the same place."""
     if "://" not in file:
         if not Path(file).is_file():
             raise UsageError(f"There is no file {file}.")
         return Path(file)
-    own, wanted = feed.source.location, Location.model_construct(url=file.replace("${", "$${"))
-    if isinstance(own, Location) and own.expanded().scheme == wanted.scheme:
-        wanted = own.model_copy(update={"url": wanted.url})
-    there = feed.model_copy(update={"source": feed.source.model_copy(update={"location": wanted})})
-    source = open_source(there, SourceContext(config.folder))
-    assert isinstance(source, FileSource)
-    source.open_folder("").download(source.location.path, scratch / "raw")
+    location = _with_access_of(feed.source.location, file)
+    there = feed.model_copy(update={"source": feed.source.model_copy(update={"location": location})})
+    with closing(open_source(there, SourceContext(config.folder))) as source:
+        source.download_url(scratch / "raw")
     return scratch / "raw"
 
 
@@ -48,7 +60,9 @@ def supplier_of_file(config: Config, feed_name: str, file: str, named: str | Non
         return None
     if named:
         return feed.name_today(named)
-    keys = [Location.model_construct(url=file).path]
+    location = Location.model_construct(url=file)
+    parts = file.split("/")[3:]  # A web source's keys are the ends of its paths.
+    keys = ["/".join(parts[at:]) for at in range(len(parts))] if location.is_web else [location.path]
     if "://" not in file:
         keys = [os.path.relpath(file, config.folder), str(Path(file).absolute())]
     found = {*suppliers_of(feed, [(None, key) for key in keys])} - {feed.name_today(DEFAULT_SUPPLIER)}
@@ -59,14 +73,15 @@ def supplier_of_file(config: Config, feed_name: str, file: str, named: str | Non
     return found.pop() if found else feed.name_today(DEFAULT_SUPPLIER)
 
 
-def validate_file(config: Config, feed_name: str, file: str, supplier: str | None) -> Validation:
+def validate_file(config: Config, feed_name: str, given: str, supplier: str | None) -> Validation:
+    file = without_secrets(given)
     supplier = supplier_of_file(config, feed_name, file, supplier)
     feed = config.feed(feed_name).of(supplier)
     contract, name = feed.contract, Path(file).name
     received_at = contract.time_of(file, file, times.now()) or times.now()
     rejects: list[RejectedRow] = []
     with disk_errors(file), tempfile.TemporaryDirectory(prefix="appendload-") as folder:
-        raw = local_copy(config, feed, file, Path(folder))
+        raw = local_copy(config, feed, given, Path(folder))
         result = Pipeline(contract, config.folder).convert(raw, Lineage("", name, received_at, supplier), Path(folder))
         if result.rejects:
             with pq.ParquetFile(result.rejects) as found:

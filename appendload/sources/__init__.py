@@ -15,6 +15,13 @@ if TYPE_CHECKING:
 SOURCES = {
     "": "folder.FolderSource",
     "s3://": "s3.S3Source",
+    "sftp://": "server.sftp.SftpSource",
+    "ftps://": "server.ftp.FtpSource",
+    "ftp://": "server.ftp.FtpSource",
+    "https://": "web.source.WebSource",
+    "http://": "web.source.WebSource",
+    "az://": "azure.AzureSource",
+    "gs://": "gcs.GcsSource",
     "database": "database.source.DatabaseSource",
 }
 
@@ -40,6 +47,7 @@ def owner_of(feed: Feed, supplier: str | None) -> str | None:
 
 
 def open_source(feed: Feed, context: SourceContext) -> Source:
+    """The caller closes it."""
     location = feed.of(context.owner).source.location
     assert location
     scheme = scheme_of(location.expanded(context.environment) if isinstance(location, Location) else location)

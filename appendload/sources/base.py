@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
 from appendload.config import Feed
+from appendload.errors import UsageError
 from appendload.ledger import Ledger, Selection
-from appendload.ledger.entries import PresenceEntry, SourceFacts
+from appendload.ledger.entries import AnswersEntry, PresenceEntry, SourceFacts
 
 
 class NotCopied(Exception):
@@ -27,6 +28,9 @@ class SourceContext:
     owner: str | None = None
     """The supplier whose own source this is. None for the feed's."""
     environment: Mapping[str, str] = field(default_factory=lambda: os.environ)
+
+    def local_path(self, setting: str | None) -> Path | None:
+        return self.folder / Path(setting).expanduser() if setting else None
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,10 @@ class Plan:
     """To record before anything is fetched."""
     suppliers: set[str] = field(default_factory=set)
     """Those of whom the source has a file."""
+    answers: list[AnswersEntry] = field(default_factory=list)
+    """To record, so that later runs need not ask a web server again."""
+    errors: list[str] = field(default_factory=list)
+    """Outages that hid only some of the files."""
 
 
 @dataclass(frozen=True)
@@ -104,6 +112,10 @@ class Source(ABC):
     def list_files(self) -> list[SourceFile]:
         """All that is there now, oldest first within a path. Raises `StoreError` rather than return a part."""
 
+    def list_without_ledger(self, sample: bool = False) -> list[SourceFile]:
+        """For `init` and repairs, which make no plan. With `sample`, the newest files are enough."""
+        return self.list_files()
+
     @abstractmethod
     def plan(self, listed: list[SourceFile], ledger: Ledger, asked: Selection, full: bool) -> Plan:
         """Choose what to fetch. `full` is the run's `--full`."""
@@ -115,3 +127,10 @@ class Source(ABC):
     def adds_nothing(self, fetched: Fetched, ledger: Ledger, try_loading: Callable[[], TrialLoad]) -> bool:
         """For a source that can tell only from the bytes that they need not become a delivery."""
         return False
+
+    def download_url(self, target: Path) -> None:
+        """Take the source's URL for that of one file, and write that file to `target`."""
+        raise UsageError("A database has no file to read.")
+
+    def close(self) -> None:  # noqa: B027 (most sources hold nothing)
+        """Let go of connections and scratch files."""

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 from appendload.config import DEFAULT_SUPPLIER, Feed, Location
 from appendload.config.patterns import SUPPLIER, WILDCARD, escaped, supplier_regex, with_files
@@ -18,6 +18,7 @@ from appendload.ledger.entries import PresenceEntry, SourceFacts, subjects
 from appendload.ledger.suppliers import copies_by_supplier
 from appendload.sources.base import Fetched, NotCopied, Plan, Source, SourceContext, SourceFile
 from appendload.sources.removals import Presence
+from appendload.sources.settle import Unsettled
 from appendload.sources.versions import delivery_id, unseen_versions, with_ids_in_ledger
 from appendload.store import Changed, Denied, Missing, StoredObject
 from appendload.store.base import Listing
@@ -53,6 +54,8 @@ def as_text(key: str) -> str:
 class FileSource(Source):
     """A subclass only has to open a folder."""
 
+    default_settle: ClassVar[str | None] = None
+
     def __init__(self, feed: Feed, context: SourceContext) -> None:
         super().__init__(feed, context)
         location = feed.of(context.owner).source.location
@@ -66,6 +69,8 @@ class FileSource(Source):
         self._base = base if self.location.scheme else base.removeprefix("./")
         self._markers = {marker for own in feed.with_suppliers if (marker := own.source.ready_marker)}
         self._waiting: set[str] = set()
+        """The folders that wait for their marker."""
+        self._unsettled = Unsettled(feed, self.default_settle)
 
     @abstractmethod
     def open_folder(self, folder: str) -> FileStore:
@@ -88,11 +93,14 @@ class FileSource(Source):
         return path[:cut], path[cut:]
 
     def list_files(self) -> list[SourceFile]:
-        files, self._waiting = self._look(self.context.warn)
-        return files
+        return self._look(self.context.warn)
 
-    def _look(self, warn: Callable[[str], None]) -> tuple[list[SourceFile], set[str]]:
-        """The files that are ready, and the folders that wait for their marker."""
+    def download_url(self, target: Path) -> None:
+        folder, slash, name = self.location.path.rpartition("/")
+        self.open_folder(folder + slash).download(name, target)
+
+    def _look(self, warn: Callable[[str], None]) -> list[SourceFile]:
+        """The files that are ready."""
         depth = None if "**" in self._glob else self._glob.count("/") + 1
         prefix = WILDCARD.split(self._glob)[0]
         if self._markers:
@@ -112,12 +120,25 @@ class FileSource(Source):
         for marker in sorted(set(waiting.values())):
             folders = {self._folder_of(key) or "./" for key, wanted in waiting.items() if wanted == marker}
             warn(f"waiting for {marker} in {some(sorted(folders))}.")
-        return self._identified([item for item in files if item.key not in waiting]), set(map(self._folder_of, waiting))
+        self._waiting.update(map(self._folder_of, waiting))
+        return self._identified(self._settled([item for item in files if item.key not in waiting], warn))
+
+    def _settled(self, files: list[StoredObject], warn: Callable[[str], None]) -> list[StoredObject]:
+        if not self._unsettled.is_possible:
+            return files
+        for item in files:
+            self._unsettled.consider(self._path(item.key), item.modified)
+        if warning := self._unsettled.warning():
+            warn(warning)
+        return [item for item in files if not self._unsettled.holds(self._path(item.key))]
 
     def path_of(self, key: str) -> SourcePath | None:
         """What a run would call the file at this key of the store, or None if it would not take it."""
         if not (self._match(key) and self._is_data(key) and self._is_ours(key)):
             return None
+        return self._path(key)
+
+    def _path(self, key: str) -> SourcePath:
         return SourcePath(self._supplier_of(key), self._base + as_text(key), as_text(key))
 
     def _folder_of(self, key: str) -> str:
@@ -194,8 +215,7 @@ class FileSource(Source):
             unseen += unseen_versions(files, copied.get(supplier, []), self.context.warn)
         # The ledger may have a file that came after the listing, so only a second one shows that a file has gone.
         if removals := self._removals(by_supplier, copied, ledger):
-            again, waiting = self._look(lambda warning: None)
-            self._waiting |= waiting
+            again = self._look(lambda warning: None)
             confirmed = self._removals(self._by_supplier(again, copied, asked), copied, ledger)
             removals = [entry for entry in removals if entry in confirmed]
         timed = sorted(((self._received_at(one), one) for one in unseen), key=lambda pair: pair[0])
@@ -229,7 +249,7 @@ class FileSource(Source):
     def _was_looked_for(self, source_key: str) -> bool:
         key = source_key.removeprefix(self._base)
         in_source = source_key.startswith(self._base) and self._match(key) and self._is_data(key)
-        return bool(in_source) and self._folder_of(key) not in self._waiting
+        return bool(in_source) and not (self._folder_of(key) in self._waiting or self._unsettled.holds(self._path(key)))
 
     def _received_at(self, one: SourceFile) -> datetime:
         return self.feed.of(one.supplier).contract.time_of(one.source_key, one.file, one.modified) or one.modified

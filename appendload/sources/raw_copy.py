@@ -8,9 +8,9 @@ from typing import Protocol
 from appendload import times
 from appendload.config import Contract
 from appendload.ledger import DeliveryEntry, Ledger
-from appendload.ledger.entries import name_of
+from appendload.ledger.entries import ArchivedEntry, name_of
 from appendload.ledger.erasures import ERASED_COPY
-from appendload.sources.base import Fetched
+from appendload.sources.base import Fetched, SourceFile
 
 
 class Checked(Protocol):
@@ -58,3 +58,18 @@ def record_copy(ledger: Ledger, contract: Contract, fetched: Fetched, checked: C
     if checked and checked.erasures:
         entry["erasures"] = checked.erasures
     return ledger.append(name_of(facts["delivery"], "delivery"), entry)
+
+
+def record_archived(ledger: Ledger, wanted: SourceFile, command: str) -> None:
+    """It stands until the file is copied, which each run tries."""
+    entry = ArchivedEntry(
+        kind="archived",
+        delivery=wanted.delivery,
+        file=wanted.file,
+        source_key=wanted.source_key,
+        modified_at=times.iso(wanted.modified),
+        is_latest=wanted.is_latest,
+        command=command,
+        of_supplier=wanted.supplier,
+    )
+    ledger.append(name_of(wanted.delivery, "archived"), entry)

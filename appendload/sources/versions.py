@@ -10,7 +10,7 @@ from appendload.sources.base import SourceFile
 from appendload.store import StoredObject
 from appendload.text import shown
 
-_SEQUENCE_STEP = 1000  # Leaves room for an older version that comes to light later.
+SEQUENCE_STEP = 1000  # Leaves room for an older version that comes to light later.
 
 
 def delivery_id(source_key: str, item: StoredObject, owner: str | None, with_version: bool = False) -> str:
@@ -71,7 +71,7 @@ def unseen_versions(
                 "since both have the same path below their source."
             )
         floor = max((entry["sequence"] for entry in gone if entry["modified_at"] == modified), default=0)
-        sequence = floor + (one.sequence + 1) * _SEQUENCE_STEP
+        sequence = floor + (one.sequence + 1) * SEQUENCE_STEP
         if (file, modified) in next_sequence:
             sequence = min(sequence, next_sequence[file, modified] - 1)
         next_sequence[file, modified] = sequence

@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from appendload.config import Location
-from appendload.store.base import Changed, Denied, Missing, Store, StoredObject, Transient
+from appendload.store.base import Archived, Changed, Denied, Missing, Store, StoredObject, Transient
 from appendload.store.folder import FolderStore
 from appendload.store.lake import Lake
 from appendload.store.retrying import Retrying
 
-__all__ = ["Changed", "Denied", "Lake", "Missing", "Store", "StoredObject", "Transient", "open_lake", "open_store"]
+__all__ = ["Archived", "Changed", "Denied", "Lake", "Missing", "Store", "StoredObject", "Transient", "open_lake", "open_store"]
 
 
 def open_store(location: Location, path: str, folder: Path) -> Store:
@@ -16,7 +16,8 @@ def open_store(location: Location, path: str, folder: Path) -> Store:
     if location.is_s3:
         from appendload.store.s3 import S3Store
 
-        return Retrying(S3Store(location, path))
+        store = S3Store(location, path)
+        return Retrying(store, attempts=store.attempts)
     return Retrying(FolderStore(folder / Path(path).expanduser()))
 
 

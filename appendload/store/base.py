@@ -14,6 +14,14 @@ class Transient(StoreError):
     """A fault that may pass by itself. A write that raised it may or may not have happened."""
 
 
+class Throttled(Transient):
+    """The server asks for fewer requests. `seconds` is how long it says to wait, if it does."""
+
+    def __init__(self, message: str, seconds: float = 0) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+
+
 class Unreachable(StoreError):
     """A transient fault that outlasted every retry."""
 
@@ -24,6 +32,14 @@ class Denied(StoreError):
 
 class Missing(StoreError):
     """There is no such object."""
+
+
+class Archived(StoreError):
+    """The object cannot be read until someone restores it."""
+
+    def __init__(self, message: str, command: str = "") -> None:
+        super().__init__(message)
+        self.command = command
 
 
 class Changed(StoreError):

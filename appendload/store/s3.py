@@ -1,6 +1,7 @@
 """A prefix in an S3 bucket as a store."""
 
 import hashlib
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,12 +13,14 @@ from typing import Any
 from appendload.config import Location
 from appendload.errors import StoreError
 from appendload.parallel import each, stop_if_asked
-from appendload.store.base import BLOCK, Changed, Denied, Listing, StoredObject, Transient
+from appendload.store.base import BLOCK, Archived, Changed, Denied, Listing, StoredObject, Transient
 from appendload.store.folder import disk_errors
-from appendload.store.s3_client import make_client, s3_errors
+from appendload.store.retrying import retried
+from appendload.store.s3_client import make_client, make_session, most_attempts, s3_errors
 
 PART = 16 << 20
 _MOST_PARTS = 10_000
+_TO_WRITE = "s3:PutObject (and set server_side_encryption or kms_key_id, if the bucket's policy demands them)"
 Items = list[Any]
 
 
@@ -46,27 +49,40 @@ class S3Store:
         if location.requester_pays:
             self._bucket["RequestPayer"] = "requester"
         with s3_errors(self.url, "access"):
-            self._client = make_client(location)
+            session = make_session(location)
+            self._client, self.attempts = make_client(location, session), most_attempts(session)
+        self._location, self._is_directory_bucket = location, location.bucket.endswith("--x-s3")
 
     def _at(self, key: str) -> dict[str, Any]:
         return {**self._bucket, "Key": self._prefix + key}
+
+    def _to_write(self, key: str) -> dict[str, Any]:
+        location, is_raw_copy = self._location, key.split("/")[1:2] == ["raw"]
+        settings = {
+            "ServerSideEncryption": location.server_side_encryption or (location.kms_key_id and "aws:kms"),
+            "SSEKMSKeyId": location.kms_key_id,
+            "StorageClass": is_raw_copy and location.raw_storage_class,
+        }
+        return self._at(key) | {name: value for name, value in settings.items() if value}
 
     def _pages(
         self, operation: Any, field: str, prefix: str, flat: bool, deletes: Items | None = None
     ) -> Iterator[Any]:
         """Delete markers are added to `deletes`."""
-        options = {**self._bucket, "Prefix": self._prefix + prefix} | ({"Delimiter": "/"} if flat else {})
+        wanted = self._prefix + prefix
+        asked = wanted[: wanted.rfind("/") + 1] if self._is_directory_bucket else wanted  # It takes only folders.
+        options = {**self._bucket, "Prefix": asked} | ({"Delimiter": "/"} if flat else {})
         with s3_errors(self.url + prefix, "s3:ListBucket on the bucket (and set requester_pays if it asks for that)"):
             for page in self._client.get_paginator(operation).paginate(**options):
                 stop_if_asked()
                 if deletes is not None:
                     deletes += page.get("DeleteMarkers", ())
-                yield from page.get(field, ())
+                yield from (item for item in page.get(field, ()) if item["Key"].startswith(wanted))
 
     def names(self, folder: str) -> list[str]:
         start = len(self._prefix + folder)
         found = (item["Key"][start:] for item in self._pages("list_objects_v2", "Contents", folder, True))
-        return [name for name in found if name]
+        return sorted(filter(None, found))  # A directory bucket lists in any order.
 
     def peek(self) -> list[str]:
         items = islice(self._pages("list_objects_v2", "Contents", "", False), 100)
@@ -75,7 +91,7 @@ class S3Store:
     def list(self, prefix: str = "", *, versions: bool = False, depth: int | None = None) -> Listing:
         flat = depth == prefix.count("/") + 1
         items, deletes = None, Items()
-        if versions:
+        if versions and not self._is_directory_bucket:
             with suppress(Denied):  # S3 lists each key's versions newest first.
                 items = [*self._pages("list_object_versions", "Versions", prefix, flat, deletes)][::-1]
         if items is None:
@@ -111,6 +127,15 @@ class S3Store:
         return self._client.get_object(**request)
 
     def download(self, what: str | StoredObject, target: Path) -> str:
+        try:
+            return self._download(what, target)
+        except Archived as error:
+            key, version = (what, None) if isinstance(what, str) else (what.key, what.version)
+            words = ["aws", "s3api", "restore-object", "--bucket", self._location.bucket, f"--key={self._prefix}{key}"]
+            words += [f"--version-id={version}"] if version and version != "null" else []
+            raise Archived(str(error), shlex.join([*words, "--restore-request", "Days=7"])) from None
+
+    def _download(self, what: str | StoredObject, target: Path) -> str:
         key = what if isinstance(what, str) else what.key
         digest, size = hashlib.sha256(), 0
         # botocore's network errors can be OSErrors too, so `s3_errors` must see them first.
@@ -121,23 +146,23 @@ class S3Store:
                     stop_if_asked()
                     digest.update(block)
                     size += copy.write(block)
-        if size != reply["ContentLength"]:
+        if size != reply.get("ContentLength", size):  # Google gives none for an object that is gzip-encoded.
             raise Transient(f"{self.url}{key} was cut short at {size:,} bytes.")
         if isinstance(what, StoredObject) and (reply["ETag"].strip('"'), size) != (what.etag, what.size):
             raise Changed(f"{self.url}{key} changed while it was copied.")
         return digest.hexdigest()
 
     def create(self, key: str, content: bytes) -> bool:
-        with suppress(Changed), s3_errors(self.url + key, "s3:PutObject"):
-            self._client.put_object(**self._at(key), Body=content, IfNoneMatch="*")
+        with suppress(Changed), s3_errors(self.url + key, _TO_WRITE):
+            self._client.put_object(**self._to_write(key), Body=content, IfNoneMatch="*")
             return True
         return False
 
     def upload(self, key: str, source: Path, *, replace: bool = False) -> None:
         condition: dict[str, Any] = {} if replace else {"IfNoneMatch": "*"}
-        with disk_errors(source), suppress(Changed), s3_errors(self.url + key, "s3:PutObject"):
+        with disk_errors(source), suppress(Changed), s3_errors(self.url + key, _TO_WRITE):
             if source.stat().st_size <= PART:
-                self._client.put_object(**self._at(key), Body=source.read_bytes(), **condition)
+                self._client.put_object(**self._to_write(key), Body=source.read_bytes(), **condition)
             else:
                 self._upload_parts(key, source, condition)
 
@@ -145,14 +170,20 @@ class S3Store:
         """boto3's managed upload cannot be made conditional."""
         size = source.stat().st_size
         part_size = max(PART, -(-size // _MOST_PARTS))
-        started = self._client.create_multipart_upload(**self._at(key), ChecksumAlgorithm="CRC32")
+        wants_checksums = vars(self._client.meta.config)["request_checksum_calculation"] != "when_required"
+        checksum: dict[str, Any] = {"ChecksumAlgorithm": "CRC32"} if wants_checksums else {}
+        started = self._client.create_multipart_upload(**self._to_write(key), **checksum)
         upload = {**self._at(key), "UploadId": started["UploadId"]}
+
+        def send_once(number: int, body: bytes) -> Any:
+            with s3_errors(self.url + key, _TO_WRITE):
+                return self._client.upload_part(**upload, PartNumber=number, Body=body, **checksum)
 
         def send(index: int) -> Any:
             with source.open("rb") as file:
                 file.seek(index * part_size)
                 body = file.read(part_size)
-            sent = self._client.upload_part(**upload, PartNumber=index + 1, Body=body, ChecksumAlgorithm="CRC32")
+            sent = retried(lambda: send_once(index + 1, body), self.attempts)
             return {"PartNumber": index + 1} | {k: v for k, v in sent.items() if k in ("ETag", "ChecksumCRC32")}
 
         try:

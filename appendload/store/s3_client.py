@@ -1,5 +1,6 @@
 """Makes a boto3 client for a location, and explains its errors."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -7,6 +8,7 @@ from xml.etree import ElementTree
 
 import boto3
 import botocore.session
+from botocore import UNSIGNED
 from botocore import exceptions as boto
 from botocore.config import Config
 from botocore.credentials import AssumeRoleCredentialFetcher, DeferredRefreshableCredentials
@@ -14,16 +16,18 @@ from urllib3.exceptions import HTTPError
 
 from appendload.config import Location
 from appendload.errors import StoreError, UsageError
-from appendload.store.base import Changed, Denied, Missing, Transient
+from appendload.store.base import Archived, Changed, Denied, Missing, Throttled, Transient
+from appendload.text import shown
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
 
 _RENEW = "Renew them (for example with `aws sso login`), then run again."
-_TRANSIENT = {"ConditionalRequestConflict", "OperationAborted", "RequestTimeout", "SlowDown", "Throttling", "BadDigest"}
+_TRANSIENT = {"ConditionalRequestConflict", "OperationAborted", "RequestTimeout", "BadDigest", "NoSuchUpload"}
+_THROTTLED = {"SlowDown", "Throttling", "ThrottlingException", "KMS.ThrottlingException", "RequestLimitExceeded"}
+_KEY_OR_TOKEN = re.compile(r"\b(?:AKIA|ASIA)\w{12,}|[A-Za-z0-9+/=]{64,}|(?<=[?&])[^\s=]+=\S+")
 _ADVICE = {
     "NoSuchBucket": "the bucket does not exist. Create it, or correct its name, region or endpoint in the config.",
-    "InvalidObjectState": "it is archived. Restore it (`aws s3api restore-object`), then run again.",
     "RequestTimeTooSkewed": "this machine's clock is too far from the store's. Set it, then run again.",
     **dict.fromkeys(
         ("ExpiredToken", "ExpiredTokenException", "TokenRefreshRequired"), f"the credentials have expired. {_RENEW}"
@@ -65,21 +69,44 @@ def make_session(location: Location) -> botocore.session.Session:
         def sts(service: str, **options: Any) -> Any:
             return base.create_client(service, region_name=location.region, endpoint_url=_sts_at(location), **options)
 
-        fetcher = AssumeRoleCredentialFetcher(sts, own, location.role_arn, {"RoleSessionName": "appendload"})
+        asked = {"RoleSessionName": "appendload"} | ({"ExternalId": location.external_id} if location.external_id else {})
+        fetcher = AssumeRoleCredentialFetcher(sts, own, location.role_arn, asked)
         session = botocore.session.Session(profile=location.profile)
         session._credentials = DeferredRefreshableCredentials(fetcher.fetch_credentials, "assume-role")  # type: ignore[attr-defined]
     return session
 
 
-def make_client(location: Location) -> "S3Client":
-    session = make_session(location)
+def most_attempts(session: botocore.session.Session) -> int | None:
+    """From AWS_MAX_ATTEMPTS, or the profile's `max_attempts`."""
+    try:
+        attempts = session.get_config_variable("max_attempts")
+    except ValueError:
+        raise UsageError("AWS_MAX_ATTEMPTS must be a whole number.") from None
+    return None if attempts is None else max(int(attempts), 1)
+
+
+def _ask_for_stored_bytes(params: dict[str, Any], **event: Any) -> None:
+    """Google unpacks an object that is gzip-encoded, unless the request accepts gzip."""
+    params["headers"]["Accept-Encoding"] = "gzip"
+
+
+def make_client(location: Location, session: botocore.session.Session) -> "S3Client":
+    is_google = "storage.googleapis.com" in (location.endpoint_url or "")
     # `Retrying` does the retries, since botocore's cover neither a 409 nor a body that is cut short.
     config = Config(retries={"total_max_attempts": 1}, max_pool_connections=64, connect_timeout=10, read_timeout=60)
+    if location.anonymous:
+        config = config.merge(Config(signature_version=UNSIGNED))
+    if is_google:  # It refuses boto3's checksums.
+        config = config.merge(
+            Config(request_checksum_calculation="when_required", response_checksum_validation="when_required")
+        )
     client = boto3.Session(botocore_session=session).client(
         "s3", region_name=location.region, endpoint_url=location.endpoint_url, config=config
     )
     for operation in ("ListObjectsV2", "ListObjectVersions"):
         client.meta.events.register_first(f"before-parse.s3.{operation}", _parse_listing)
+    if is_google:
+        client.meta.events.register("before-call.s3.GetObject", _ask_for_stored_bytes)
     return client
 
 
@@ -88,9 +115,16 @@ def _sts_at(location: Location) -> str | None:
     return None if ".amazonaws.com" in (location.endpoint_url or "") else location.endpoint_url
 
 
+def _reason(error: boto.ClientError) -> str:
+    """The error's code, and the server's own words without anything that looks like a key or a token."""
+    found = error.response.get("Error", {})
+    code, words = found.get("Code", ""), _KEY_OR_TOKEN.sub("***", found.get("Message") or "").rstrip(".")
+    return f"{code}: {shown(words, 600)}" if words and words.replace(" ", "") != code else code
+
+
 @contextmanager
 def s3_errors(url: str, permission: str) -> Iterator[None]:
-    """Server messages are left out where they could quote a key or token."""
+    """The server's message is left out for faults of credentials, where it quotes them."""
     try:
         yield
     except boto.ClientError as error:
@@ -98,17 +132,24 @@ def s3_errors(url: str, permission: str) -> Iterator[None]:
         status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
         if code in _ADVICE:
             raise StoreError(f"{url}: {_ADVICE[code]}") from None
+        if code == "InvalidObjectState":
+            raise Archived(f"{url}: it is archived. Restore it (`aws s3api restore-object`), then run again.") from None
+        if code in _THROTTLED or status in (429, 503):
+            raise Throttled(f"{url}: the store answered {status} {code}.") from None
         if error.operation_name == "AssumeRole" and status < 500:
-            raise StoreError(f"{url}: role_arn could not be assumed ({code}). Grant sts:AssumeRole on it.") from None
-        if status == 404:
+            advice = "Grant sts:AssumeRole on it, and set external_id if its owner asks for one."
+            raise StoreError(f"{url}: role_arn could not be assumed ({_reason(error)}). {advice}") from None
+        if code.startswith("KMS."):
+            raise StoreError(f"{url}: KMS refused ({_reason(error)}). Check the key and its policy.") from None
+        if status == 404 and code not in _TRANSIENT:
             raise Missing(f"{url} does not exist.") from None
         if status == 412:
             raise Changed(f"{url} changed while it was copied.") from None
         if status in (403, 405, 501):
-            raise Denied(f"{url}: access was refused ({code}). Grant {permission}, then run again.") from None
-        if code in _TRANSIENT or status >= 500 or status in (408, 409, 429):
+            raise Denied(f"{url}: access was refused ({_reason(error)}). Grant {permission}, then run again.") from None
+        if code in _TRANSIENT or status >= 500 or status in (408, 409):
             raise Transient(f"{url}: the store answered {status} {code}.") from None
-        raise StoreError(f"{url}: the store answered {status} {code}. Check the region and endpoint.") from None
+        raise StoreError(f"{url}: the store answered {status} {_reason(error)}. Check the region and endpoint.") from None
     except (boto.ProfileNotFound, boto.ParamValidationError, boto.InvalidRegionError) as error:
         raise UsageError(f"{url}: {error}. Correct the config.") from None
     except (boto.NoCredentialsError, boto.PartialCredentialsError):

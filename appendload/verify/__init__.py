@@ -1,5 +1,7 @@
 """Checks a lake against its ledger, repairs it, and proves that it can be rebuilt."""
 
+from contextlib import closing
+
 from appendload.config import Config
 from appendload.errors import DataError
 from appendload.ledger import Ledger
@@ -23,8 +25,8 @@ def _verify_feed(config: Config, lake: Lake, name: str, deep: bool, repair: bool
     tried: dict[str, tuple[Damage, str | None]] = {}
     # Mending one thing can bring another to light: an entry names objects, and a checkpoint is judged by them.
     while repair and (untried := [one for one in found.damage if one.key not in tried]):
-        mender = Repair(config, found)
-        tried |= {one.key: (one, mender.mend(one)) for one in untried}
+        with closing(Repair(config, found)) as mender:
+            tried |= {one.key: (one, mender.mend(one)) for one in untried}
         found = Inspection(config, lake, name, deep, sound)
 
     remaining: dict[str, tuple[Damage, str | None]] = {one.key: (one, None) for one in found.damage}
@@ -44,6 +46,7 @@ def _verify_feed(config: Config, lake: Lake, name: str, deep: bool, repair: bool
         objects=found.checked,
         damage=damage,
         leftovers=found.leftovers,
+        archived=sorted(found.archived),
         rebuild=rebuilt,
         unfinished_erasure=unfinished,
         ok=not remaining and not differs and not unfinished,

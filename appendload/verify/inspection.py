@@ -17,7 +17,7 @@ from appendload.ledger.pack import read_pack
 from appendload.ledger.rewrites import last_rewrites, objects_in_use, replaced_objects, with_rewrites
 from appendload.parallel import each
 from appendload.query import Session
-from appendload.store import Lake
+from appendload.store import Archived, Lake
 from appendload.store.lake import MARKER, Damaged
 
 Part = Literal["marker", "entry", "raw", "data", "spans", "rejects", "cache"]
@@ -46,6 +46,8 @@ class Inspection:
     def __init__(self, config: Config, lake: Lake, name: str, deep: bool, sound: set[str]) -> None:
         self.lake, self.ledger, self._deep, self._sound = lake, Ledger(lake, name), deep, sound
         self.entries: dict[str, Entry] = {}
+        self.archived: list[str] = []
+        """The objects that are there, but could not be read."""
         self.damage = self._check_entries()
         self._has_erasures = any(entry["kind"] == "erase" for entry in self.entries.values())
         # Objects are written before their entries, so a listing made now has all that these name.
@@ -143,6 +145,9 @@ class Inspection:
                         return f"has {rows:,} rows, and its ledger entry says {expected:,}"
             except Damaged as error:
                 return "" if one.part == "cache" and error.fault == "is missing" else error.fault
+            except Archived:
+                self.archived.append(self.lake.store.url + one.key)
+                return ""
             except pa.ArrowException:
                 return "is not Parquet"
         self._sound.add(one.key)

@@ -12,7 +12,7 @@ from appendload.query import Session
 from appendload.results import Fingerprint, ReadDifferently, Rebuild, RebuiltView
 from appendload.rule import name, scratch_cursor
 from appendload.rule.engine import fingerprint, parquet_file
-from appendload.store import Lake
+from appendload.store import Archived, Lake
 from appendload.store.folder import FolderStore
 from appendload.verify.replay import OtherRows, replayer
 
@@ -20,7 +20,7 @@ from appendload.verify.replay import OtherRows, replayer
 def rebuild(config: Config, ledger: Ledger) -> Rebuild:
     """Each delivery is read under the contract that serves it.
 
-    Failures, retractions and what has expired are taken as recorded.
+    Failures, retractions and what has expired or is archived are taken as recorded.
     """
     feed_name, replay = ledger.feed_name, replayer(config, ledger)
     stored = ledger.named_entries().items()
@@ -37,6 +37,8 @@ def rebuild(config: Config, ledger: Ledger) -> Rebuild:
             data = replay(load, scratch)["data"]
             is_same = load.get("reader") == READER or _same_rows(data, ledger.lake.fetch(load["data"], scratch))
             difference = "" if is_same else "it gives as many rows, with other values."
+        except Archived:
+            return ledger.lake.fetch(load["data"], scratch)
         except OtherRows as other:
             data, difference = ledger.lake.fetch(load["data"], scratch), other.difference
             if load.get("reader") == READER:

@@ -20,7 +20,7 @@ from appendload.sources import open_source, owner_of, source_owners
 from appendload.sources.base import Fetched, NotCopied, Source, SourceContext, SourceFile
 from appendload.sources.raw_copy import record_copy
 from appendload.sources.versions import unseen_versions
-from appendload.store import Denied, Missing
+from appendload.store import Archived, Denied, Missing
 from appendload.store.lake import HASH_LENGTH, MARKER, Damaged, hash_in, marker
 from appendload.verify.inspection import Damage, Inspection
 from appendload.verify.replay import replayer
@@ -40,6 +40,10 @@ class Repair:
         self._remade: list[Entry] = []
         self._listings: dict[str | None, tuple[Source, list[SourceFile]]] = {}
 
+    def close(self) -> None:
+        for source, _ in self._listings.values():
+            source.close()
+
     def mend(self, damage: Damage) -> str | None:
         """Returns what to do if it cannot."""
         ways: dict[str, Callable[[Damage, Path], None]] = {"entry": self._entry, "raw": self._raw, "cache": self._cache}
@@ -51,6 +55,8 @@ class Repair:
                     ways.get(damage.part, self._parquet)(damage, scratch)
         except Damaged as other:
             return f"It is made from {other.url}, which {other.fault}."
+        except Archived as error:
+            return f"It is made from a file that is archived. To restore that: {error.command}"
         except (DataError, NotCopied) as error:
             return str(error)
         return None
@@ -62,7 +68,7 @@ class Repair:
             return []
         if owner not in self._listings:
             source = open_source(self.feed, SourceContext(self.config.folder, self.store.root, owner=owner))
-            self._listings[owner] = source, source.list_files()
+            self._listings[owner] = source, source.list_without_ledger()
         return self._listings[owner][1]
 
     def _fetch(self, listed: SourceFile, scratch: Path) -> Fetched:
@@ -121,12 +127,12 @@ class Repair:
                 and other["sha256"] == copied["sha256"]
                 and other["raw"] != damage.key
             ):
-                with suppress(Missing):
+                with suppress(Missing, Archived):
                     if self.store.download(other["raw"], scratch / "raw") == copied["sha256"]:
                         return self._put_back(copied, scratch)
         for listed in self._listed_by(owner_of(self.feed, self._supplier_of(copied))):
             if listed.file.rpartition("/")[2] == copied["file"].rpartition("/")[2] and listed.size == copied["size"]:
-                with suppress(NotCopied, Denied):
+                with suppress(NotCopied, Denied, Archived):
                     if self._fetch(listed, scratch).sha256 == copied["sha256"]:
                         return self._put_back(copied, scratch)
         raise DataError(f"The supplier no longer has these bytes of {copied['file']}. {_BACKUP}")

@@ -8,6 +8,7 @@ from appendload.config import Config, Contract
 from appendload.config.contract import READER_VERSION
 from appendload.errors import DataError
 from appendload.ledger import Ledger, OutcomeEntry
+from appendload.ledger.suppliers import suppliers_of
 from appendload.load import Pipeline
 from appendload.load.delivery import lineage_of
 from appendload.text import counted
@@ -27,11 +28,12 @@ def replayer(config: Config, ledger: Ledger) -> Callable[[OutcomeEntry, Path], d
     reprocess = f"Run `appendload reprocess {ledger.feed_name} --all`."
 
     @cache
-    def pipeline(contract: str) -> Pipeline:
+    def pipeline(contract: str, supplier: str | None) -> Pipeline:
         settings = ledger.contract(contract)["settings"]
         if settings["reader"] != READER_VERSION:
             raise DataError(f"Contract {contract} is that of another release's reader. {reprocess}")
-        return Pipeline(Contract.from_stored(settings), config.folder)
+        decrypt = config.feed(ledger.feed_name).of(supplier).contract.decrypt
+        return Pipeline(Contract.from_stored(settings, decrypt), config.folder)
 
     def replay(outcome: OutcomeEntry, scratch: Path) -> dict[str, Path]:
         copied = ledger.delivery(outcome["delivery"])
@@ -39,7 +41,8 @@ def replayer(config: Config, ledger: Ledger) -> Callable[[OutcomeEntry, Path], d
             raise DataError(
                 f"{copied['file']} has expired in part, so it cannot be made again. Restore it from a backup."
             )
-        reader, raw = pipeline(outcome["contract"]), ledger.lake.fetch(copied["raw"], scratch)
+        [supplier] = suppliers_of(config.feed(ledger.feed_name), [(copied.get("supplier"), copied["source_key"])])
+        reader, raw = pipeline(outcome["contract"], supplier), ledger.lake.fetch(copied["raw"], scratch)
         result = reader.convert(raw, lineage_of(reader.contract, copied, outcome.get("supplier")), scratch)
         then = (outcome["rows"] if outcome["kind"] == "load" else result.rows, outcome["rejected_rows"])
         if outcome["kind"] == "load" and result.error:

@@ -1,6 +1,7 @@
 """The built-in findings, in the order in which they are shown. `kinds.py` says what each must define."""
 
 from appendload.monitor.findings import (
+    archived,
     columns,
     deletes,
     erasure,
@@ -33,6 +34,7 @@ FINDINGS: list[LedgerFinding | RowFinding] = [
     missing.FINDING,
     failed.FINDING,
     pending.FINDING,
+    archived.FINDING,
     erasure.FINDING,
     expired.FINDING,
     stale.FINDING,

@@ -111,7 +111,8 @@ def _taken(request: Request) -> Iterator[tuple[str, str]]:
             if isinstance(source, Location):
                 with suppress(UsageError):
                     source = source.expanded()
-                    yield f"the source of {name}", _address(source, _searched_folder(source.path), config)
+                    if source.is_s3 or not source.scheme:
+                        yield f"the source of {name}", _address(source, _searched_folder(source.path), config)
 
 
 def _searched_folder(pattern: str) -> str:

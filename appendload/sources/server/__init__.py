@@ -1,0 +1,1 @@
+"""File servers that are reached through a login: SFTP and FTP."""

@@ -1,0 +1,75 @@
+"""What SFTP and FTP sources have in common."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from appendload.errors import UsageError
+from appendload.lazy import lazy
+from appendload.sources.files import FileSource, FileStore
+from appendload.sources.server.folder import ServerFolder
+from appendload.sources.server.pool import Connection, Pool
+
+TIMEOUT = 60
+
+
+@dataclass(frozen=True)
+class Login:
+    scheme: str
+    host: str
+    port: int | None
+    user: str | None
+    password: str | None = field(repr=False)
+    passphrase: str | None = field(repr=False)
+    key_file: Path | None
+    known_hosts: Path | None
+    ca_file: Path | None
+
+    def url(self, path: str = "") -> str:
+        """For messages."""
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        below = path if path.startswith("/") else f"/~/{path}" if path else ""
+        return f"{self.scheme}{host}{f':{self.port}' if self.port else ''}{below}"
+
+
+class ServerSource(FileSource):
+    """A subclass only has to connect."""
+
+    fetches_on_workers = False  # Together they would open more connections than the setting allows.
+    default_settle = "2m"
+
+    @staticmethod
+    @abstractmethod
+    def connect(login: Login) -> Connection: ...
+
+    @lazy
+    def _login(self) -> Login:
+        location = self.location
+        try:
+            address = urlsplit(location.scheme + location.bucket)
+            host, port = address.hostname, address.port
+        except ValueError:
+            host = port = None
+        if not host:
+            raise UsageError(f"A source must be {location.scheme}user@host/path or {location.scheme}user@host:port/path.")
+        user = unquote(address.username) if address.username else None
+        files = map(self.context.local_path, (location.key_file, location.known_hosts, location.ca_file))
+        return Login(location.scheme, host, port, user, location.password or None, location.passphrase or None, *files)
+
+    @lazy
+    def _pool(self) -> Pool:
+        login, connect = self._login, self.connect
+        return Pool.shared(login, lambda: connect(login), self.location.connections)
+
+    def open_folder(self, folder: str) -> FileStore:
+        """A path starts at the server's root, or with `~/` at the user's home."""
+        root = folder.removeprefix("~/") if folder.startswith("~/") else f"/{folder}"
+        return ServerFolder(self._pool, f"{self.location.scheme}{self.location.bucket}/{folder}", root)
+
+    def folder_to_compare(self) -> str:
+        return self._base[: self._base.rstrip("/").rfind("/") + 1]
+
+    def close(self) -> None:
+        if pool := vars(self).pop("_pool", None):
+            pool.release()
