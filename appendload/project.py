@@ -95,6 +95,7 @@ class Project:
         endpoint_url: str | None = None,
         profile: str | None = None,
         read: dict[str, Any] | None = None,
+        access: dict[str, Any] | None = None,
     ) -> Draft:
         """Sample a source's files, add a feed for them to the config, and try it on the sample.
 
@@ -105,6 +106,7 @@ class Project:
             endpoint_url: For an S3 server other than AWS's.
             profile: The AWS profile that may read the source.
             read: Settings of the feed's `read` table. They are used for sampling, and written into the draft.
+            access: Settings of the source, such as `key_file`, and `decrypt`. They too are used and written.
 
         Returns:
             What was written, with the guesses to check in `unsure`, and what the sample would load. The draft is
@@ -115,8 +117,8 @@ class Project:
         """
         from appendload.draft import draft_config
 
-        access = {"endpoint_url": endpoint_url, "profile": profile}
-        given = {name: value for name, value in access.items() if value}
+        named = {"endpoint_url": endpoint_url, "profile": profile}
+        given = {name: value for name, value in named.items() if value} | (access or {})
         return draft_config(source, feed, Path(config), given, read)
 
     def validate(self, feed: str, file: str | PathLike[str], *, supplier: str | None = None) -> Validation:

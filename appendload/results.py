@@ -222,6 +222,7 @@ class FeedVerification(TypedDict):
     objects: int
     damage: list[DamagedObject]
     leftovers: list[str]
+    archived: list[str]
     rebuild: Rebuild | None
     unfinished_erasure: str | None
     ok: bool

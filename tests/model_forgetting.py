@@ -56,7 +56,8 @@ class ForgettingDriver(Driver):
     def count_alarm(self, name, suppliers):
         """It is false if the lake still has every row that the model shows, from the horizon on."""
         tables = (
-            pq.read_table(path, columns=[*Row._fields, "_file", "_row"]) for path in self.site.lake.glob("f/data/**/*.parquet")
+            pq.read_table(path, columns=[*Row._fields, "_file", "_row"])
+            for path in self.site.lake.glob("f/data/**/*.parquet")
         )
         stored = {tuple(row.values()) for table in tables for row in table.to_pylist()}
         shown = {

@@ -13,6 +13,7 @@ from botocore.exceptions import ClientError
 from appendload import Project
 from appendload.config import Column, Config, DatabaseTable, Feed, Location, Publication, Reading
 from appendload.config.control import Control
+from appendload.config.decrypt import Decrypt
 from appendload.config.expect import Expect
 from appendload.config.keep import Keep
 from appendload.config.outputs import Aggregate, Api
@@ -22,7 +23,7 @@ PAST = ("f_as_of('2026-01-02')", "f_changes('2026-01-01', '2026-01-31')")
 # Each table of the config, by its name in `surface.txt`.
 SETTINGS = {
     kind.__name__: kind
-    for kind in (Config, Location, Feed, Column, Reading, Expect, Keep, Control, Publication, Aggregate, Api)
+    for kind in (Config, Location, Feed, Column, Reading, Expect, Keep, Control, Decrypt, Publication, Aggregate, Api)
 }
 SETTINGS["Table"] = DatabaseTable
 BY_NAME = 'key = ["id"]\nreceived_at = "%Y%m%d"\n'

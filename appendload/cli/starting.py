@@ -40,12 +40,16 @@ def demo(
 @app.command()
 def init(
     context: typer.Context,
-    source: Annotated[str, typer.Argument(metavar="SOURCE", help="A folder, a quoted glob, or an s3:// URL.")],
+    source: Annotated[str, typer.Argument(metavar="SOURCE", help="A folder, a quoted glob, or a URL.")],
     feed: Annotated[str | None, typer.Option(metavar="NAME", help="The feed's name. [default: from SOURCE]")] = None,
     endpoint_url: Annotated[str | None, typer.Option(metavar="URL", help="For an S3 server other than AWS's.")] = None,
     profile: Annotated[str | None, typer.Option(metavar="NAME", help="The AWS profile for the source.")] = None,
     read: Annotated[
         list[str] | None, typer.Option(metavar="NAME=VALUE", help="A read setting, such as sheet=Sales. Repeatable.")
+    ] = None,
+    access: Annotated[
+        list[str] | None,
+        typer.Option("--with", metavar="NAME=VALUE", help="A setting of the source, or decrypt.key_file. Repeatable."),
     ] = None,
     config: ConfigPath = None,
     json: AsJson = False,
@@ -55,10 +59,19 @@ def init(
     It writes a new config, or adds the feed to the end of one that exists, and says what it is unsure of. Then it tries
     the draft on the sampled files, and exits 1 if no row would load.
     """
+    from appendload.draft.access import from_with_options
     from appendload.draft.given import from_options
 
     path, given = config or context.obj or "appendload.toml", from_options(read or ())
-    draft = Project.init(source, feed=feed, config=path, endpoint_url=endpoint_url, profile=profile, read=given)
+    draft = Project.init(
+        source,
+        feed=feed,
+        config=path,
+        endpoint_url=endpoint_url,
+        profile=profile,
+        read=given,
+        access=from_with_options(access or ()),
+    )
     if json:
         print(as_json(draft, indent=2))
     else:
@@ -89,7 +102,7 @@ def _show_draft(draft: Draft) -> None:
 def validate(
     context: typer.Context,
     feed: Feed,
-    file: Annotated[str, typer.Argument(metavar="FILE", help="A local file, or an s3:// URL.")],
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A local file, or a URL.")],
     supplier: FilesSupplier = None,
     config: ConfigPath = None,
     json: AsJson = False,

@@ -25,6 +25,8 @@ def _show(feed: FeedVerification, repair: bool) -> None:
         show(f"  An erasure is not finished: {feed['unfinished_erasure']}")
     if leftovers := feed["leftovers"]:
         show(f"  {counted(len(leftovers), 'harmless leftover')}, which no reader uses: {some(leftovers, 3)}")
+    if archived := feed["archived"]:
+        show(f"  {counted(len(archived), 'archived object')}, of which only the size was checked: {some(archived, 3)}")
     if rebuild := feed["rebuild"]:
         if rebuild["error"]:
             show(printable(f"  It could not be rebuilt: {rebuild['error']}"))

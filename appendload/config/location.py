@@ -31,7 +31,9 @@ _WITH_USER = ("sftp://", "ftp://", "ftps://")
 _ACCESS_POINT = r"arn:[a-z-]+:s3:[a-z0-9-]*:[0-9]{12}:accesspoint[/:][A-Za-z0-9.-]+"
 _BUCKET = re.compile(rf"{_ACCESS_POINT}|[^/]*")
 # A raw copy is read again at once when it has to be loaded or checked, so it cannot go straight to an archive.
-StorageClass = Literal["STANDARD", "STANDARD_IA", "ONEZONE_IA", "INTELLIGENT_TIERING", "GLACIER_IR", "REDUCED_REDUNDANCY"]
+StorageClass = Literal[
+    "STANDARD", "STANDARD_IA", "ONEZONE_IA", "INTELLIGENT_TIERING", "GLACIER_IR", "REDUCED_REDUNDANCY"
+]
 
 
 class Location(Settings):
@@ -82,7 +84,11 @@ class Location(Settings):
     def _check(self, info: ValidationInfo) -> Self:
         if len(SUPPLIER.findall(self.url)) > 1:
             raise ValueError("may have {supplier} only once")
-        if not info.context and (self.is_web or self.first_date) and web_url.has_year(self.url) != bool(self.first_date):
+        if (
+            not info.context
+            and (self.is_web or self.first_date)
+            and web_url.has_year(self.url) != bool(self.first_date)
+        ):
             raise ValueError("time codes such as %Y%m%d in the url, and first_date = 2026-01-31, need each other")
         if not info.context and any("${" in (url or "") for url in (self.url, self.endpoint_url)):
             return self  # The rest is checked once they are filled in.

@@ -3,6 +3,7 @@
 import json
 import re
 import textwrap
+from datetime import date
 from typing import Any
 
 from appendload.draft.given import with_option
@@ -24,7 +25,17 @@ def toml_key(name: str) -> str:
     return name if re.fullmatch("[A-Za-z0-9_-]+", name) else _quoted(name)
 
 
+class AsWritten(str):
+    """A text whose `${X}` is meant as a variable."""
+
+
 def _toml(value: Any) -> str:
+    if isinstance(value, AsWritten):
+        return _quoted(value)
+    if isinstance(value, list):
+        return f"[{', '.join(map(_toml, value))}]"
+    if isinstance(value, date):
+        return value.isoformat()
     if isinstance(value, dict):
         return "{ " + ", ".join(f"{toml_key(name)} = {_toml(inner)}" for name, inner in value.items()) + " }"
     if isinstance(value, str) and "\\" in value and "'" not in value and value.isprintable():

@@ -13,8 +13,10 @@ from appendload.draft.columns import SampledColumn
 from appendload.draft.rule import time_pattern
 from appendload.draft.sample import Sample
 from appendload.draft.sampling import NoRows, take_sample
-from appendload.load.faults import BadFile
+from appendload.load.faults import BadFile, Notes
+from appendload.load.pgp.decryption import Decryption
 from appendload.sources.base import NotCopied, Source, SourceFile
+from appendload.store import Archived
 
 _FILES, _BYTES = 40, 500 << 20
 # Suppliers share these. Each one that is sampled gets a few files, as fewer could not show its mode.
@@ -56,8 +58,12 @@ def _chosen(listed: list[SourceFile], most_files: int, most_bytes: int) -> list[
     return listed[:oldest] + older[:: math.ceil(len(older) / (count - newest - oldest))] + listed[-newest:]
 
 
-def fetch_files(source: Source, listed: list[SourceFile], scratch: Path) -> list[SampledFiles]:
-    """One result for each supplier, by name, with no samples yet. Those past the limits have nothing `fetched`."""
+def fetch_files(source: Source, listed: list[SourceFile], scratch: Path, folder: Path) -> list[SampledFiles]:
+    """One result for each supplier, by name, with no samples yet. Those past the limits have nothing `fetched`.
+
+    The keys that decrypt the files are looked for in `folder`.
+    """
+    decryption = Decryption(source.feed.contract, folder)
     by_supplier: dict[str | None, list[SourceFile]] = defaultdict(list)
     for one in sorted(listed, key=lambda one: one.supplier or ""):
         by_supplier[one.supplier].append(one)
@@ -74,8 +80,10 @@ def fetch_files(source: Source, listed: list[SourceFile], scratch: Path) -> list
         for one in _chosen(own, most_files, _BYTES // sharing):
             fetched_bytes += one.size
             try:
-                sampled.fetched.append((one.file, source.fetch(one, scratch / one.delivery).path))
-            except NotCopied as error:
+                (place := scratch / one.delivery).mkdir(exist_ok=True)
+                raw = source.fetch(one, place / "raw").path
+                sampled.fetched.append((one.file, decryption.to_load(raw, place, Notes())))
+            except (NotCopied, Archived, BadFile) as error:
                 sampled.unread[one.file] = str(error)
     return found
 

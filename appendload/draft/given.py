@@ -71,6 +71,8 @@ def from_options(options: Iterable[str]) -> dict[str, Any]:
 
 def with_option(message: str) -> str:
     """If the message asks for a `read` setting, adds how to give that to `init`."""
+    if "set decrypt =" in message and "--with" not in message:
+        return f"{message} To give init that, add --with decrypt.key_file=key.asc."
     known = Reading.setting_names()
     names = [name for name in dict.fromkeys(re.findall(r"\bread\.([a-z_]+)", message)) if name in known]
     if not names or "--read" in message:

@@ -31,7 +31,7 @@ def try_draft(feed: Feed, everyone: list[SampledFiles], scratch: Path) -> Trial:
         if not tried:
             continue
         contract = feed.of(one.supplier).contract
-        pipeline = Pipeline(contract, scratch)
+        pipeline = Pipeline(contract.changed(decrypt=None), scratch)  # The samples are decrypted already.
         for file, path in tried:
             result = pipeline.convert(path, Lineage("", file, contract.time_of(file, file, now), one.supplier), scratch)
             trial.files_tried += 1

@@ -5,6 +5,7 @@ import re
 import tempfile
 import tomllib
 from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -12,9 +13,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from appendload.config import Config, Feed, Location, read_config
+from appendload.config import Config, Feed, read_config
 from appendload.config.patterns import SUPPLIER, WILDCARD, escaped
 from appendload.config.variables import expand_settings
+from appendload.config.web_url import without_query
+from appendload.draft.access import Access, is_web
 from appendload.draft.archives import archive_tables
 from appendload.draft.config_text import ConfigText, without_variables
 from appendload.draft.fetch import SampledFiles, fetch_files, sample_files
@@ -30,6 +33,7 @@ from appendload.results import Draft
 from appendload.sources import open_source
 from appendload.sources.base import Source, SourceContext, SourceFile
 from appendload.store.folder import disk_errors
+from appendload.store.scratch import scratch_folder
 from appendload.text import counted, printable, shown, some
 
 _TABLES = 50
@@ -42,21 +46,17 @@ def _from_config(source: str, config: Path) -> str:
     return os.path.relpath(source, config.absolute().parent)
 
 
-def _listed(url: str, access: dict[str, str], config: Path) -> tuple[Source, list[SourceFile]]:
-    given = {name: without_variables(value) for name, value in {"url": url, **access}.items()}
-    try:
-        location = Location.model_validate(given)
-    except ValidationError as error:
-        raise UsageError(f"The source: {error.errors()[0]['msg'].removeprefix('Value error, ')}.") from None
+def _listed(request: "_Request", held: ExitStack) -> tuple[Source, list[SourceFile]]:
     warnings: list[str] = []
-    unknown_feed = Feed.model_validate({"source": location, "columns": {"unknown": "string"}})
-    source = open_source(unknown_feed, SourceContext(config.absolute().parent, warn=warnings.append))
-    if not (listed := source.list_files()):
+    context = SourceContext(request.config.absolute().parent, warn=warnings.append)
+    source = held.enter_context(closing(open_source(request.access.feed_to_sample(request.url), context)))
+    if not (listed := source.list_without_ledger(sample=True)):
         raise UsageError(f"The {warnings[0]}")
     return source, listed
 
 
 def _feed_name(source: str, feed: str | None, config: Path) -> str:
+    source = without_query(source) if is_web(source) else source
     folder = snake_case(Path(WILDCARD.split(source)[0]).stem.rstrip("0123456789")).encode("ascii", "ignore").decode()
     name = feed or (folder[:40] if folder[:1].isalpha() and folder not in ("in", "deliveries") else "data")
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,62}", name):
@@ -149,7 +149,7 @@ class _Request:
     """As the config would have it."""
     name: str
     config: Path
-    access: dict[str, str]
+    access: Access
     read: dict[str, Any]
     doubts: tuple[str, ...] = ()
     """About `url`."""
@@ -175,7 +175,7 @@ def _feed_text(request: _Request, name: str, everyone: list[SampledFiles], repor
     draft.lines += [f"# Drafted from {count} of {files}.", f"[feeds.{name}]"]
     for doubt in [*request.doubts, *(_supplier_doubts(everyone, reports) if reports else ())]:
         draft.doubt("source", doubt)
-    draft.set("source", {"url": request.url, **request.access} if request.access else request.url)
+    request.access.write(draft, request.url)
     if reports:
         write_supplier_feed(draft, name, reports[0], everyone)
     else:
@@ -183,15 +183,19 @@ def _feed_text(request: _Request, name: str, everyone: list[SampledFiles], repor
     return draft
 
 
-def _draft(request: _Request, scratch: Path) -> Draft:
-    opened, everything = _listed(request.url, request.access, request.config)
+def _draft(request: _Request, scratch: Path, held: ExitStack) -> Draft:
+    opened, everything = _listed(request, held)
     if narrowed := _without_readme(request, [one.file for one in everything]):
-        return _draft(narrowed, scratch)
+        return _draft(narrowed, scratch, held)
     listed = everything
-    layout = None if SUPPLIER.search(request.url) else find_layout(request.url, [one.file for one in listed])
+    layout = (
+        None
+        if SUPPLIER.search(request.url) or is_web(request.url)
+        else find_layout(request.url, [one.file for one in listed])
+    )
     if layout:
         listed = [replace(one, supplier=layout.suppliers[one.file]) for one in listed if one.file in layout.suppliers]
-    fetched = fetch_files(opened, listed, scratch)
+    fetched = fetch_files(opened, listed, scratch, request.config.absolute().parent)
     as_written = request
     if layout:
         doubts = (*request.doubts, *_layout_doubts(request.url, layout, everything, fetched))
@@ -209,7 +213,7 @@ def _draft(request: _Request, scratch: Path) -> Draft:
         if layout and not tables and len(reports) > 1 and len(reports[0].suppliers) == 1:
             url = escaped(reports[0].suppliers[0].supplier or "").join(SUPPLIER.split(layout.source))
             doubts = (*request.doubts, _other_reports_doubt(reports, layout))
-            return _draft(replace(request, url=url, doubts=doubts), Path(tempfile.mkdtemp(dir=scratch)))
+            return _draft(replace(request, url=url, doubts=doubts), Path(tempfile.mkdtemp(dir=scratch)), held)
         _check_is_new(name, request.config)
         draft = _feed_text(as_written, name, everyone, reports)
         trials[name] = try_draft(_parsed(draft, name), everyone, scratch)
@@ -244,14 +248,14 @@ def _append(config: Path, draft: ConfigText) -> None:
 
 
 def draft_config(
-    source: str, feed: str | None, config: Path, access: dict[str, str], read: Mapping[str, Any] | None = None
+    source: str, feed: str | None, config: Path, access: Mapping[str, Any], read: Mapping[str, Any] | None = None
 ) -> Draft:
     """Adds a feed for the source's files to the config, or one for each table if they are archives of several.
 
-    `access` has the settings that S3 needs to reach the files, and `read` those that the user gave for reading them.
+    `access` has the settings needed to reach and decrypt the files, and `read` those that the user gave for reading them.
     """
     request = _Request(
-        _from_config(source, config), _feed_name(source, feed, config), config, access, checked(read or {})
+        _from_config(source, config), _feed_name(source, feed, config), config, Access.of(access), checked(read or {})
     )
-    with tempfile.TemporaryDirectory(prefix="appendload-") as folder:
-        return _draft(request, Path(folder))
+    with scratch_folder(Path(tempfile.gettempdir())) as folder, ExitStack() as held:
+        return _draft(request, folder, held)

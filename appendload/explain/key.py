@@ -17,6 +17,7 @@ from appendload.results import KeyExplanation, RowVersion
 from appendload.rule import literal, name, names
 from appendload.rule.engine import parquet_file
 from appendload.rule.settings import LINEAGE
+from appendload.store import Archived
 from appendload.text import counted, shown, suggestion
 
 Row = dict[str, Any]
@@ -198,8 +199,12 @@ class _KeyExplainer:
             lenient = self.feed.of(one.supplier).contract.changed(**lifted, extra_columns="ignore")
             with self.session.lake.scratch(beside_lake=False) as scratch:
                 lineage = Lineage(one.delivery, one.file, one.received_at or one.modified_at, one.supplier)
-                raw = self.session.lake.fetch(one.raw, scratch)
-                result = Pipeline(lenient, self.session.config.folder).convert(raw, lineage, scratch)
+                try:
+                    raw = self.session.lake.fetch(one.raw, scratch)
+                    result = Pipeline(lenient, self.session.config.folder).convert(raw, lineage, scratch)
+                except (Archived, UsageError) as error:  # Someone who only reads the lake need not have its keys.
+                    self.notes.append(f"{one.file} failed and was not searched. {error}")
+                    continue
                 if not result.data:
                     self.notes.append(f"{one.file} failed and cannot be read, so it may or may not have this key.")
                     continue

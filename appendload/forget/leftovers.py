@@ -7,7 +7,7 @@ from appendload import times
 from appendload.forget.removal import Removal, remove
 from appendload.ledger import Ledger
 from appendload.ledger.rewrites import objects_in_use, replaced_objects
-from appendload.store import Missing, StoredObject
+from appendload.store import Archived, Missing, StoredObject
 
 GRACE = timedelta(days=1)
 _FROM_OBJECT_TO_ENTRY = 2  # Seconds that a running loader is given to write its entry.
@@ -38,7 +38,7 @@ def remove_leftovers(ledger: Ledger, leftovers: list[StoredObject]) -> Removal:
             try:
                 lake.store.download(key, scratch / str(number))
                 copies[key] = scratch / str(number)
-            except Missing:
+            except (Missing, Archived):
                 continue
         removal = remove(lake, leftovers)
         if copies:

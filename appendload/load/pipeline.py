@@ -12,6 +12,7 @@ from appendload.load.conversion import Conversion
 from appendload.load.expressions import check_sql
 from appendload.load.faults import BadFile, Notes
 from appendload.load.parquet import RowGroupWriter, data_schema
+from appendload.load.pgp.decryption import Decryption
 from appendload.load.read import Headers
 from appendload.load.rejects import REJECTS_SCHEMA, Rejects
 from appendload.rule.parsing import columns_in
@@ -60,7 +61,7 @@ class Pipeline:
 
     def __init__(self, contract: Contract, folder: Path, checks: Checks | None = None) -> None:
         self.contract, self.headers, self.schema = contract, Headers(contract), data_schema(contract)
-        self.checks = checks or Checks(contract, folder)
+        self.checks, self.decryption = checks or Checks(contract, folder), Decryption(contract, folder)
         sqls = (*contract.checks.values(), *(column.expr for column in contract.columns.values() if column.expr))
         self.unstored = [name for name in _UNSTORED if any(name in columns_in(sql) for sql in sqls)]
         """Those of `_UNSTORED` that the contract's SQL uses."""
@@ -84,7 +85,7 @@ class Pipeline:
                 self, lineage, Rejects(bad_rows, lineage.delivery, lineage.file, self.contract.max_bad_rows)
             )
             try:
-                conversion.convert(raw, scratch, result.notes)
+                conversion.convert(self.decryption.to_load(raw, scratch, result.notes), scratch, result.notes)
                 result.data, result.rows = scratch / "data.parquet", conversion.accepted
                 result.erased_rows = conversion.erased_rows
                 if conversion.spans:

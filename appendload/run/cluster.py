@@ -65,7 +65,9 @@ def _workers_loader(pickled: bytes) -> tuple[DeliveryLoader, object]:
 
     @cache
     def source_of(owner: str | None) -> Source:
-        return open_source(feed, SourceContext(config.folder, owner=owner, environment={**os.environ, **settings.variables}))
+        return open_source(
+            feed, SourceContext(config.folder, owner=owner, environment={**os.environ, **settings.variables})
+        )
 
     pipelines = Pipelines(feed, Path(modules.name)) if settings.loads else None
     ledger = Ledger(lake, settings.feed_name, listed=False)
@@ -93,7 +95,9 @@ def _about_forgetting(ledger: Ledger) -> dict[str, Entry]:
 def _source_variables(feed: Feed) -> dict[str, str]:
     """They hold no secrets: sources that have passwords or tokens are read only by the run itself."""
     locations = (own.source.location for own in feed.with_suppliers)
-    in_stores = (one for one in locations if isinstance(one, Location) and one.scheme in ("", "s3://", "az://", "gs://"))
+    in_stores = (
+        one for one in locations if isinstance(one, Location) and one.scheme in ("", "s3://", "az://", "gs://")
+    )
     used = variables_in([one.model_dump(exclude={"password", "passphrase", "headers"}) for one in in_stores])
     return {name: os.environ[name] for name in used if name in os.environ}
 

@@ -17,7 +17,7 @@ class Pipelines:
 
     def __init__(self, feed: Feed, folder: Path) -> None:
         self._feed, self._folder, self._lock = feed, folder, threading.Lock()
-        self._made: dict[tuple[str, str | None], Pipeline] = {}
+        self._made: dict[tuple[object, ...], Pipeline] = {}
         self._checks: dict[str, Checks] = {}
 
     def of(self, supplier: str | None) -> "Pipeline":
@@ -26,7 +26,7 @@ class Pipelines:
 
         contract = self._feed.of(supplier).contract
         with self._lock:
-            if (identity := (contract.hash, contract.snapshots)) not in self._made:
+            if (identity := (contract.hash, contract.snapshots, contract.decrypt)) not in self._made:
                 pipeline = Pipeline(contract, self._folder, self._checks.get(contract.hash_of_checks))
                 self._checks[contract.hash_of_checks] = pipeline.checks
                 if "_supplier" in pipeline.unstored and not self._feed.has_suppliers:
@@ -40,6 +40,8 @@ class Pipelines:
 
         from appendload.load.expressions import check_sql
 
+        for supplier in suppliers:
+            self.of(supplier).decryption.keyring()
         schemas = {self._feed.of(supplier).rule.deleted_when: self.of(supplier).schema for supplier in suppliers}
         for condition, schema in schemas.items():
             if condition:

@@ -91,7 +91,9 @@ class _Container:
             for blob in self._client.list_blobs(self._prefix + prefix or None, include=["metadata"]):
                 stop_if_asked()
                 if (blob.metadata or {}).get("hdi_isfolder") != "true":  # How Data Lake Storage lists a folder.
-                    yield StoredObject(blob.name[len(self._prefix) :], blob.size, blob.last_modified, blob.etag.strip('"'))
+                    yield StoredObject(
+                        blob.name[len(self._prefix) :], blob.size, blob.last_modified, blob.etag.strip('"')
+                    )
 
     def peek(self) -> list[str]:
         return [blob.key for blob in islice(self._blobs(""), 100)]

@@ -64,7 +64,9 @@ class _Bucket:
                     stop_if_asked()
                     key, ended = blob.name[len(self._prefix) :], blob.time_deleted
                     checksum = blob.md5_hash or blob.crc32c or ""
-                    yield StoredObject(key, blob.size, blob.time_created, checksum, str(blob.generation), not ended, ended)
+                    yield StoredObject(
+                        key, blob.size, blob.time_created, checksum, str(blob.generation), not ended, ended
+                    )
         except Missing:
             raise StoreError(f"{self.url}: the bucket does not exist. Correct its name in the config.") from None
 

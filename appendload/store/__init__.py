@@ -8,7 +8,18 @@ from appendload.store.folder import FolderStore
 from appendload.store.lake import Lake
 from appendload.store.retrying import Retrying
 
-__all__ = ["Archived", "Changed", "Denied", "Lake", "Missing", "Store", "StoredObject", "Transient", "open_lake", "open_store"]
+__all__ = [
+    "Archived",
+    "Changed",
+    "Denied",
+    "Lake",
+    "Missing",
+    "Store",
+    "StoredObject",
+    "Transient",
+    "open_lake",
+    "open_store",
+]
 
 
 def open_store(location: Location, path: str, folder: Path) -> Store:

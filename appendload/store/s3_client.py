@@ -69,7 +69,9 @@ def make_session(location: Location) -> botocore.session.Session:
         def sts(service: str, **options: Any) -> Any:
             return base.create_client(service, region_name=location.region, endpoint_url=_sts_at(location), **options)
 
-        asked = {"RoleSessionName": "appendload"} | ({"ExternalId": location.external_id} if location.external_id else {})
+        asked = {"RoleSessionName": "appendload"} | (
+            {"ExternalId": location.external_id} if location.external_id else {}
+        )
         fetcher = AssumeRoleCredentialFetcher(sts, own, location.role_arn, asked)
         session = botocore.session.Session(profile=location.profile)
         session._credentials = DeferredRefreshableCredentials(fetcher.fetch_credentials, "assume-role")  # type: ignore[attr-defined]
@@ -149,7 +151,9 @@ def s3_errors(url: str, permission: str) -> Iterator[None]:
             raise Denied(f"{url}: access was refused ({_reason(error)}). Grant {permission}, then run again.") from None
         if code in _TRANSIENT or status >= 500 or status in (408, 409):
             raise Transient(f"{url}: the store answered {status} {code}.") from None
-        raise StoreError(f"{url}: the store answered {status} {_reason(error)}. Check the region and endpoint.") from None
+        raise StoreError(
+            f"{url}: the store answered {status} {_reason(error)}. Check the region and endpoint."
+        ) from None
     except (boto.ProfileNotFound, boto.ParamValidationError, boto.InvalidRegionError) as error:
         raise UsageError(f"{url}: {error}. Correct the config.") from None
     except (boto.NoCredentialsError, boto.PartialCredentialsError):

@@ -21,6 +21,7 @@ from appendload.load.read import limits
 from appendload.load.read.archive import archives
 from appendload.load.read.archive.archives import UNPACK_ERRORS, Packed
 from appendload.load.read.archive.unpack import CODECS, Unpacker, codec_of, is_packed
+from appendload.load.read.pgp_start import is_pgp
 from appendload.parallel import stop_if_asked
 
 warnings.filterwarnings("ignore", "Duplicate name", module="zipfile")  # An archive keeps both members.
@@ -75,6 +76,7 @@ class Contents:
             except (BadFile, *UNPACK_ERRORS) as error:
                 _raise_if_ours(error)
                 self.is_damaged = True
+        self.is_damaged |= is_pgp(start)
         self.files.append(Unpacked(name, path, self._identity(label, False), self._identity(new_label, True)))
         return self.files[-1]
 

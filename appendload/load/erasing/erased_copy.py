@@ -100,11 +100,15 @@ def _malformed() -> BadFile:
     )
 
 
-def open_copy(raw: Path, read: Reading, scratch: Path) -> ErasedCopy | None:
-    """None for any other file. Raises `BadFile` if it only looks like an erased copy."""
+def is_erased_copy(raw: Path) -> bool:
     with raw.open("rb") as file:
         start = file.read(30 + len(MANIFEST))
-    if not start.startswith(b"PK\x03\x04") or start[30:] != MANIFEST.encode() or start[26] != len(MANIFEST):
+    return start.startswith(b"PK\x03\x04") and start[30:] == MANIFEST.encode() and start[26] == len(MANIFEST)
+
+
+def open_copy(raw: Path, read: Reading, scratch: Path) -> ErasedCopy | None:
+    """None for any other file. Raises `BadFile` if it only looks like an erased copy."""
+    if not is_erased_copy(raw):
         return None
     target = scratch / "erased-file"
     try:

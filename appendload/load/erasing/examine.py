@@ -14,6 +14,7 @@ from appendload.load.erasing.scan import Scan, scan
 from appendload.load.erasing.search import has_value, may_mention
 from appendload.load.erasing.unreadable import Unreadable
 from appendload.load.faults import BadFile
+from appendload.load.pgp.decryption import Opened
 from appendload.load.pipeline import Lineage, Pipeline
 from appendload.load.read.archive.archives import UNPACK_ERRORS
 
@@ -36,15 +37,20 @@ class Examined:
     root: Unpacked = field(repr=False)
     files: list[Unpacked] = field(repr=False)
     changes: dict[Identity, Change] = field(repr=False)
+    opened: Opened = field(repr=False)
 
 
 def examine(pipeline: Pipeline, raw: Path, lineage: Lineage, matcher: Matcher, scratch: Path) -> Examined:
     """Reads the whole file, even if it fails. Raises `Unreadable` if it cannot be parsed and may hold the person."""
     folder = Path(tempfile.mkdtemp(dir=scratch))
-    scanned = scan(pipeline, raw, lineage, matcher, folder)
+    try:
+        opened = pipeline.decryption.open(raw, folder)
+    except BadFile as error:
+        raise Unreadable(str(error)) from None
+    scanned = scan(pipeline, opened.path, lineage, matcher, folder)
     manifest = scanned.copy.manifest if scanned.copy else Manifest(version=1)
     contents = Contents(matcher, pipeline.contract.read, folder)
-    root = contents.unpack(scanned.copy.file if scanned.copy else raw)
+    root = contents.unpack(scanned.copy.file if scanned.copy else opened.path)
     tables = [found.rows for member in scanned.members.values() for found in member.found]
     has_unchecked = not scanned.is_unpacked and not matcher.all_distinctive and any(contents.files)
     if contents.is_damaged or has_unchecked or scanned.members.keys() - {one.identity for one in contents.files}:
@@ -71,4 +77,4 @@ def examine(pipeline: Pipeline, raw: Path, lineage: Lineage, matcher: Matcher, s
     is_in_gaps = any(has_value(text, matcher.for_kept(name)) for name, text in kept)
     is_touched = bool(tables or changes) or contents.has_value or is_in_gaps
     records = scanned.records_of(tables)
-    return Examined(records, scanned.mentions, is_touched, scanned, manifest, root, contents.files, changes)
+    return Examined(records, scanned.mentions, is_touched, scanned, manifest, root, contents.files, changes, opened)

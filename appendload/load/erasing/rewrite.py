@@ -51,7 +51,11 @@ def without_records(
         except (Unreadable, BadFile, UnicodeError, pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError):
             continue
         if after.scan.fails == examined.scan.fails and keeps_the_others(examined, after):
-            return copy
+            if sealed := pipeline.decryption.sealed_like(examined.opened, copy):
+                return sealed
+            raise Unreadable(
+                "no key in decrypt.key_file can encrypt and sign it again. Add one that has not expired.", True
+            )
     raise Unreadable("it cannot be written again without them so that its other records stay as they are.", True)
 
 

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from appendload.load.erasing.matcher import Matcher, salted, words_of
 from appendload.load.read.archive.unpack import is_packed
+from appendload.load.read.pgp_start import is_pgp
 
 _WORD = re.compile(r"\w(?:[\w@.+-]*\w)?")
 _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|_x([0-9a-fA-F]{4})_|%(40)|\\[ntrbf]|\\(.)")
@@ -114,6 +115,8 @@ def may_mention(raw: Path, matcher: Matcher, scratch: Path) -> bool:
     tail = b""
     for block in file_blocks(raw):
         if not tail and (is_packed(block[:512]) or re.match(rb"(\xef\xbb\xbf)?\s*<|PAR1|ORC|Obj\x01", block)):
+            return True
+        if not tail and is_pgp(block):
             return True
         if not tail and not block.isascii() and b"\n" not in block and b"\r" not in block:  # Such as EBCDIC.
             return True

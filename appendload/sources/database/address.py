@@ -8,22 +8,25 @@ from appendload.config.variables import expand
 from appendload.errors import StoreError, UsageError
 from appendload.text import printable
 
+_OTHER_NAMES = {"postgres": "postgresql", "mariadb": "mysql"}
+_PRODUCTS = {"postgresql": "PostgreSQL", "mysql": "MySQL"}
+
 
 class Address:
     def __init__(self, setting: str, folder: Path, forms: list[str]) -> None:
         """`forms` show how each kind of URL that is allowed here is written. One with `:///` is a file."""
         scheme, _, rest = expand(setting).partition("://")
-        self.kind = "postgresql" if scheme == "postgres" else scheme.partition("+")[0]
+        self.kind = _OTHER_NAMES.get(kind := scheme.partition("+")[0], kind)
         form = next((form for form in forms if form.startswith(f"{self.kind}://")), None)
         if not form or (":///" in form and not re.match("/.", rest)):
             raise UsageError(f"database must be {' or '.join(forms)}.")
         self.url = f"{self.kind}://{rest}"
-        self.path = folder / rest[1:]
+        self.folder, self.path = folder, folder / rest[1:]
         passwords = [rest.rpartition("@")[0].partition(":")[2], *re.findall("password=([^&]*)", rest)]
         # A password with an unescaped @ or / is cut up by the driver, which then quotes a piece as the host or port.
         whole = {*passwords, *map(unquote, passwords)}
         self._secrets = {*whole, *(piece for one in whole for piece in re.split("[@/:?#&=,]", one))} - {""}
-        self.name = str(self.path) if ":///" in form else self.kind.replace("postgresql", "PostgreSQL")
+        self.name = str(self.path) if ":///" in form else _PRODUCTS.get(self.kind, self.kind)
 
     def mistake(self, error: BaseException) -> UsageError:
         return UsageError(f"{self.safe_message(error)} Correct the config, or the table.")

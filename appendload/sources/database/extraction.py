@@ -24,6 +24,8 @@ from appendload.text import some
 
 # PostgreSQL's other types are read as their text, which is exact.
 _NATIVE = {"bool", "int2", "int4", "int8", "float4", "float8", "text", "varchar", "date", "timestamp", "timestamptz"}
+_TIMES = ("date", "timestamp", "timestamptz")
+_FORMS = ["postgresql://user@host/name", "mysql://user@host/name", "sqlite:///path"]
 Read = tuple[datetime, pa.Schema, Iterable[pa.RecordBatch]]
 
 
@@ -36,10 +38,10 @@ class Extracted:
 
 def extract_table(feed: Feed, folder: Path, read_range: ReadRange, target: Path) -> Extracted:
     assert isinstance(feed.source.location, DatabaseTable)
-    address = Address(feed.source.location.database, folder, ["postgresql://user@host/name", "sqlite:///path"])
+    address = Address(feed.source.location.database, folder, _FORMS)
     query = without_final_semicolon(expand(feed.source.location.query or ""))
     relation = f"(\n{query}\n) as source" if query else expand(feed.source.location.table or "")
-    read, rows = _sqlite if address.kind == "sqlite" else _postgres, 0
+    read, rows = {"postgresql": _postgres, "mysql": _mysql, "sqlite": _sqlite}[address.kind], 0
     with read(address, relation, feed, read_range) as (began, schema, batches):
         texts = [field.name for field in schema if field.type == pa.string()]
         with pq.ParquetWriter(target, schema, compression="zstd", use_dictionary=texts, write_statistics=False) as out:
@@ -82,8 +84,7 @@ def _postgres(address: Address, relation: str, feed: Feed, read_range: ReadRange
         if len(types) < len(fields):
             raise UsageError("The source has two columns of one name. Name each column in its query.")
         casts = {"money": "::numeric::text", **dict.fromkeys(_NATIVE, "")}
-        columns = ", ".join(f"{name(c)}{casts.get(kind, '::text')} as {name(c)}" for c, kind in types.items())
-        query = f"select {columns} from {relation}"
+        rows = f"from {relation}"
         if read_range.is_bounded:
             scale, column = WatermarkScale(feed), _watermark(feed, list(types))
             value = name(column)
@@ -91,12 +92,38 @@ def _postgres(address: Address, relation: str, feed: Feed, read_range: ReadRange
                 db.execute(f"set local timezone = {literal(feed.contract.timezone)}")
                 value = f"nullif(trim({value}), '')::{'bigint' if scale.kind == 'int' else scale.kind}"
             ends = (end or 0 for end in (read_range.low, read_range.high))
-            query += _where(
+            rows += _where(
                 read_range, value, *(str(n) if scale.kind == "int" else f"'{scale.moment(n)}'" for n in ends)
             )
-        reader = db.stream(query)
+        endless = _with_infinity(db, [column for column, kind in types.items() if kind in _TIMES], rows)
+        chosen = {
+            column: "::text" if column in endless else casts.get(kind, "::text") for column, kind in types.items()
+        }
+        reader = db.stream(f"select {', '.join(f'{name(c)}{cast} as {name(c)}' for c, cast in chosen.items())} {rows}")
         with closing(ahead(reader)) as batches:
             yield began.astimezone(UTC), reader.schema, batches
+
+
+def _with_infinity(db: Postgres, columns: list[str], rows: str) -> set[str]:
+    """Arrow has no infinity, and the driver would give some other time. As text, it is refused by the load."""
+    if not columns:
+        return set()
+    [found] = db.rows(f"select {', '.join(f'bool_or(not isfinite({name(one)}))' for one in columns)} {rows}")
+    return {column for column, is_endless in zip(columns, found, strict=True) if is_endless}
+
+
+@contextmanager
+def _mysql(address: Address, relation: str, feed: Feed, read_range: ReadRange) -> Iterator[Read]:
+    from appendload.sources.database import mysql
+
+    with mysql.MySql.connect(address) as db:
+        types = db.types(f"(select * from {relation}) as source")
+        query = f"select * from {relation}"
+        if read_range.is_bounded:
+            scale, column = WatermarkScale(feed), _watermark(feed, list(types))
+            query += _where(read_range, *mysql.bounds(scale, column, types[column], read_range))
+        schema = pa.schema([(column, pa.string()) for column in types])
+        yield db.began, schema, db.batches(query, types, schema)
 
 
 @contextmanager

@@ -92,7 +92,9 @@ class _FtpConnection:
         except (*ftplib.all_errors, ValueError) as error:
             words = str(error).replace(_sent(password), "***") if password else str(error)
             if isinstance(error, ftplib.error_perm):
-                raise Denied(f"{url}: the server answered {shown(words, 200)}. Check the path and its rights.") from None
+                raise Denied(
+                    f"{url}: the server answered {shown(words, 200)}. Check the path and its rights."
+                ) from None
             if isinstance(error, ValueError):
                 raise StoreError(f"{url}: the server's answer is not understood: {shown(words, 200)}.") from None
             raise Transient(f"{url}: {printable(words[:200].rstrip('.')) or 'the connection was closed'}.") from None

@@ -52,7 +52,9 @@ class ServerSource(FileSource):
         except ValueError:
             host = port = None
         if not host:
-            raise UsageError(f"A source must be {location.scheme}user@host/path or {location.scheme}user@host:port/path.")
+            raise UsageError(
+                f"A source must be {location.scheme}user@host/path or {location.scheme}user@host:port/path."
+            )
         user = unquote(address.username) if address.username else None
         files = map(self.context.local_path, (location.key_file, location.known_hosts, location.ca_file))
         return Login(location.scheme, host, port, user, location.password or None, location.passphrase or None, *files)

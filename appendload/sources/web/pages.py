@@ -36,7 +36,9 @@ def _suppliers(feed: Feed, owner: str | None, location: Location) -> list[str | 
     if not SUPPLIER.search(location.url):
         return [feed.name_today(DEFAULT_SUPPLIER)]
     if not feed.suppliers:
-        raise UsageError("A web server cannot be asked which suppliers it has. Give each a table [feeds.NAME.suppliers.X].")
+        raise UsageError(
+            "A web server cannot be asked which suppliers it has. Give each a table [feeds.NAME.suppliers.X]."
+        )
     return [name for name, own in feed.suppliers.items() if not own.has_own_source]
 
 
@@ -55,7 +57,9 @@ def pages(feed: Feed, owner: str | None, environment: Mapping[str, str]) -> Iter
         for day in _days(location.first_date, times.now().astimezone(zone).date()):
             name = web_url.on_day(file, day)  # With no code for the day, several days have one file.
             final_at = datetime.combine(day + timedelta(1), time(), zone) + times.duration(location.ask_again)
-            by_file[name] = Page(supplier, name, address_of(expand(web_url.on_day(url, day), environment), name), final_at)
+            by_file[name] = Page(
+                supplier, name, address_of(expand(web_url.on_day(url, day), environment), name), final_at
+            )
         yield from by_file.values()
 
 

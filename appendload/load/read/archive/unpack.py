@@ -16,6 +16,7 @@ from appendload.load.faults import ASK_SUPPLIER, BadFile, Notes
 from appendload.load.read import limits
 from appendload.load.read.archive import archives, member_choice
 from appendload.load.read.archive.archives import UNPACK_ERRORS, Packed, damaged
+from appendload.load.read.pgp_start import is_pgp
 from appendload.parallel import stop_if_asked
 from appendload.text import shown, some
 
@@ -78,6 +79,7 @@ class Unpacker:
             start = file.read(512)
         if not is_packed(start):
             if not (glob and name):
+                _refuse_pgp(start, name, depth)
                 yield name, path
         elif depth > limits.NESTED_ARCHIVES:
             raise BadFile(
@@ -158,6 +160,16 @@ class Unpacker:
                 self.count_unpacked(len(block))
                 out.write(block)
         return target
+
+
+def _refuse_pgp(start: bytes, name: str, depth: int) -> None:
+    if is_pgp(start) and depth:
+        raise BadFile(
+            f"{f'its member {shown(name)}' if name else 'what it holds'} is a PGP message, and decrypt opens only a "
+            "whole file. Ask the supplier to pack first, and encrypt last."
+        )
+    if is_pgp(start):
+        raise BadFile('it is encrypted or signed with PGP. To open it, set decrypt = { key_file = "key.asc" }.')
 
 
 def _checked(blocks: Iterator[bytes], what: str) -> Iterator[bytes]:
