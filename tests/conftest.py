@@ -6,14 +6,16 @@ import uuid
 import psycopg
 import pytest
 from hypothesis import HealthCheck, settings
-from servers import Bucket, free_port, go_offline, minio, postgres, program
+from servers import Bucket, free_port, go_offline, mariadb, minio, postgres, program
 from site_ import Site
+
+from appendload.store import retrying
 
 go_offline()
 
 # These go to `make slow-test`: by their file, or by a fixture or parameter that stands for a server.
 _SLOW_FILES = ("test_aggregates.py", "test_api.py", "test_crashes.py", "test_simulation.py")
-_SERVERS = {"minio", "minio_url", "moto", "moto_url", "postgres", "postgresql", "postgres_url"}
+_SERVERS = {"minio", "minio_url", "moto", "moto_url", "postgres", "postgresql", "postgres_url", "mariadb_port"}
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
@@ -65,6 +67,20 @@ def postgres_url():
     needs("initdb")
     with postgres() as url:
         yield url
+
+
+@pytest.fixture(scope="session")
+def mariadb_port():
+    needs("mariadb-install-db")
+    with mariadb() as port:
+        yield port
+
+
+@pytest.fixture
+def pauses(monkeypatch):
+    """The pauses between retries, which are not waited for."""
+    monkeypatch.setattr(retrying, "_pause", (taken := []).append)
+    return taken
 
 
 @pytest.fixture

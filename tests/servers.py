@@ -23,11 +23,14 @@ OFFLINE = {
     "AWS_CONFIG_FILE": os.devnull,
     "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
     "NO_PROXY": "127.0.0.1",
+    "AZURE_TOKEN_CREDENTIALS": "EnvironmentCredential",  # Its other ways include the metadata address.
+    "GOOGLE_APPLICATION_CREDENTIALS": "/nonexistent/google.json",  # So do Google's, unless this is set.
+    "NO_GCE_CHECK": "true",
 }
 
 
 def go_offline():
-    for name in [name for name in os.environ if name.startswith(("AWS_", "PG"))]:
+    for name in [name for name in os.environ if name.startswith(("AWS_", "PG", "AZURE_", "GOOGLE_", "SSH_AUTH_"))]:
         del os.environ[name]
     os.environ.update(OFFLINE)
 
@@ -35,7 +38,7 @@ def go_offline():
 def program(name):
     """Its path, or None. `.ci/install` puts programs in `.tools`, and Debian keeps PostgreSQL's off the PATH."""
     folders = [REPOSITORY / ".tools/minio/bin", os.environ["PATH"], *Path("/usr/lib/postgresql").glob("*/bin")]
-    folders.append("/usr/sbin")
+    folders += ["/usr/sbin", REPOSITORY / ".tools/azurite/node_modules/.bin"]
     return shutil.which(name, path=os.pathsep.join(map(str, folders)))
 
 
@@ -114,8 +117,31 @@ def pgbouncer(url, pool_size):
         if user:
             shutil.chown(folder, **user)
         with running([program("pgbouncer"), "pool.ini"], cwd=folder, **user):
-            wait_until(lambda: socket.create_connection(("127.0.0.1", port)).close() is None)
+            wait_until(lambda: is_listening(port))
             yield url.replace(f":{server.port}/", f":{port}/")
+
+
+@contextmanager
+def mariadb():
+    """Yields its port. The user `test` has the password `hunter2`, and every right."""
+    port, common = free_port(), ["--no-defaults", "--user=root", "--innodb-log-file-size=16M"]
+    with tempfile.TemporaryDirectory() as folder:
+        common.append(f"--datadir={folder}/data")
+        subprocess.run([program("mariadb-install-db"), *common, "--skip-test-db"], check=True, capture_output=True)
+        Path(folder, "users.sql").write_text("grant all on *.* to test@'127.0.0.1' identified by 'hunter2';\n")
+        network = ["--bind-address=127.0.0.1", f"--port={port}", f"--socket={folder}/socket", "--skip-name-resolve"]
+        with running([program("mariadbd"), *common, *network, f"--init-file={folder}/users.sql"]):
+            wait_until(lambda: is_greeting(port))
+            yield port
+
+
+def is_greeting(port):
+    with socket.create_connection(("127.0.0.1", port)) as connection:
+        return connection.recv(1)
+
+
+def is_listening(port):
+    return socket.create_connection(("127.0.0.1", port)).close() is None
 
 
 class Bucket:

@@ -8,16 +8,12 @@ from botocore.response import StreamingBody
 from servers import free_port
 from site_ import s3_error
 
-from appendload.store import retrying
 from appendload.store.s3 import S3Store
 
 OTHER = '[feeds.other]\nsource = "in/*"\ncolumns = { id = "int" }'
 
 
-@pytest.fixture(autouse=True)
-def pauses(monkeypatch):
-    monkeypatch.setattr(retrying, "_pause", (taken := []).append)
-    return taken
+pytestmark = pytest.mark.usefixtures("pauses")
 
 
 def failing(error, operation, part=""):
@@ -32,8 +28,8 @@ def test_an_outage_backs_off_and_leaves_the_delivery_pending(site, bucket, reque
     site.feed(lake=bucket().at(""))
     site.put("a.csv", "id,v\n1,a\n")
     requests.hook = failing(s3_error(503, "SlowDown"), "PutObject", "/data/")
-    assert "Gave up after 5 tries" in site.run(code=3).errors[0]
-    assert len(pauses) == 4 and pauses[3] > 2 * pauses[0]
+    assert "Gave up after 10 tries" in site.run(code=3).errors[0]
+    assert len(pauses) == 9 and pauses[3] > 2 * pauses[0] and sum(pauses) > 30
     assert site.statuses() == [("a.csv", "pending")]
     requests.hook = None
     site.run()

@@ -45,7 +45,7 @@ class Location(Settings):
     region: str | None = None
     role_arn: str | None = None
     requester_pays: bool = False
-    external_id: str | None = Field(None, repr=False)
+    external_id: str | None = Field(default=None, repr=False)
     anonymous: bool = False
     server_side_encryption: Literal["AES256", "aws:kms", "aws:kms:dsse"] | None = None
     kms_key_id: str | None = None
@@ -53,10 +53,10 @@ class Location(Settings):
     account: str | None = None
     key_file: str | None = None
     known_hosts: str | None = None
-    password: str | None = Field(None, repr=False)
-    passphrase: str | None = Field(None, repr=False)
+    password: str | None = Field(default=None, repr=False)
+    passphrase: str | None = Field(default=None, repr=False)
     ca_file: str | None = None
-    connections: int = Field(3, ge=1, le=64)
+    connections: int = Field(default=3, ge=1, le=64)
     headers: dict[str, str] = Field(default_factory=dict, repr=False)
     first_date: date | None = None
     ask_again: Duration = "7d"

@@ -252,7 +252,7 @@ def draft_config(
 ) -> Draft:
     """Adds a feed for the source's files to the config, or one for each table if they are archives of several.
 
-    `access` has the settings needed to reach and decrypt the files, and `read` those that the user gave for reading them.
+    `access` has the user's settings for reaching and decrypting the files, and `read` those for reading them.
     """
     request = _Request(
         _from_config(source, config), _feed_name(source, feed, config), config, Access.of(access), checked(read or {})

@@ -11,7 +11,7 @@ from appendload.lazy import lazy
 from appendload.parallel import stop_if_asked
 from appendload.sources.download import Download
 from appendload.sources.files import FileSource, FileStore
-from appendload.store.base import Denied, Listing, Missing, StoredObject, Throttled, Transient
+from appendload.store.base import Changed, Denied, Listing, Missing, StoredObject, Throttled, Transient
 from appendload.store.retrying import retried
 from appendload.text import printable, shown
 
@@ -85,6 +85,8 @@ class _Bucket:
             blob = self._bucket.blob(self._prefix + key, generation=generation)
             blob.download_to_file(copy, raw_download=True, retry=None)
         if isinstance(what, StoredObject):
+            if (blob.md5_hash or blob.crc32c) and what.etag not in (blob.md5_hash, blob.crc32c):
+                raise Changed(f"{self.url}{key} changed while it was copied.")
             copy.check_size(what.size, self.url + key)
         return copy.sha256
 

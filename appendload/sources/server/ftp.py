@@ -89,7 +89,7 @@ class _FtpConnection:
             yield
         except ssl.SSLCertVerificationError as error:
             raise not_trusted(url, error) from None
-        except (*ftplib.all_errors, ValueError) as error:
+        except (ftplib.Error, OSError, EOFError, ValueError) as error:
             words = str(error).replace(_sent(password), "***") if password else str(error)
             if isinstance(error, ftplib.error_perm):
                 raise Denied(

@@ -120,7 +120,7 @@ def _item(name: str, attributes: asyncssh.SFTPAttrs, identity: str = "") -> Fold
 class _SftpConnection:
     def __init__(self, login: Login) -> None:
         self._url, known = login.url, _read_known_hosts(login)
-        options = _credentials(login) | ({"username": login.user} if login.user else {})
+        options: dict[str, Any] = _credentials(login) | ({"username": login.user} if login.user else {})
         options |= {"known_hosts": known, "config": None, "gss_host": None, "x509_trusted_certs": None}
         options |= {"connect_timeout": TIMEOUT / 2, "keepalive_interval": TIMEOUT / 4}
         with _errors(login.url()):
