@@ -10,12 +10,13 @@ import pyarrow.parquet as pq
 import pytest
 from fsspec.implementations.arrow import ArrowFSWrapper
 from pyarrow.fs import S3FileSystem
+from servers import Bucket
 from site_ import BY_NAME, REPOSITORY
 
 from appendload import UsageError
 
 SNAPSHOT = BY_NAME + 'mode = "snapshot"\nmax_bad_rows = 1\n'
-OLD_DUCKDB = REPOSITORY / ".tools/duckdb1"
+OLD_DUCKDB, WITH_HTTPFS = REPOSITORY / ".tools/duckdb1", REPOSITORY / ".tools/duckdb-httpfs"
 
 
 def plain(path, query):
@@ -121,10 +122,41 @@ def test_view_file_of_an_s3_lake_is_live_and_holds_no_credentials(site, bucket):
     site.put("b.csv", "id,v\n1,b\n", on=2)
     site.run()
     with duckdb.connect(path, read_only=True, config={"autoinstall_known_extensions": False}) as db:
-        # Arrow's S3 client stands in for the httpfs extension, which cannot be downloaded in a test.
+        # This DuckDB has no packaged httpfs, so Arrow's S3 client stands in for it.
         s3 = type("S3", (ArrowFSWrapper,), {"protocol": "s3"})
         db.register_filesystem(s3(S3FileSystem(endpoint_override=ours.endpoint, region="us-east-1")))
         assert db.execute("select id, v from f").fetchall() == [(1, "b")]
+
+
+@pytest.mark.skipif(
+    not WITH_HTTPFS.exists() and "APPENDLOAD_CI" not in os.environ, reason=f"needs `make .tools/{WITH_HTTPFS.name}`"
+)
+@pytest.mark.parametrize("name", ["a.duckdb", "a.sql"])
+def test_view_file_through_httpfs_with_the_example_that_it_gives(site, minio_url, name):
+    site.feed(lake=Bucket(minio_url).at("prod"))
+    site.put("a.csv", "id,v\n1,a\n2,a\n")
+    site.run()
+    example = " ".join(
+        line[5:] for line in site.project.views(site.root / name).splitlines()[:6] if line[:5] == "--   "
+    )
+    for extension in WITH_HTTPFS.glob("*/extensions/*/*.duckdb_extension"):
+        example = example.replace(f"install {extension.stem};", f"install '{extension}';")
+    assert example.count("install '") == 2
+    site.put("b.csv", "id,v\n1,b\n", on=2)
+    site.run()
+    opening = "attach 'a.duckdb' (read_only); use a" if name == "a.duckdb" else (site.root / name).read_text()
+    site.write(
+        "all.sql", f"set autoinstall_known_extensions = false; set extension_directory = 'own'; {example} {opening}"
+    )
+    queries = ["select v from f order by id", "select count(*) from f_history", "select count(*) from deliveries"]
+    script = (
+        f"import duckdb; duckdb.execute(open('all.sql').read()); print([duckdb.sql(q).fetchall() for q in {queries}])"
+    )
+    environment = os.environ | {"PYTHONPATH": str(WITH_HTTPFS)}
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=site.root, env=environment, capture_output=True, text=True
+    )
+    assert done.stdout == "[[('b',), ('a',)], [(3,)], [(2,)]]\n", done.stderr
 
 
 def test_results_are_saved_exactly_and_only_when_whole(site):

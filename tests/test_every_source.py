@@ -225,8 +225,8 @@ def test_azures_other_credentials_and_its_archive(site, place, monkeypatch):
     assert finding["check_name"] == "archived" and "set-tier" in finding["command"] and site.rows() == [(1, "x")]
 
     monkeypatch.delenv("AZURE_STORAGE_CONNECTION_STRING")
-    site.feed(source=source(place))
-    assert "credentials" in site.run(code=3).errors[0]
+    site.feed(source=source(place).replace("http:", "https:"))
+    assert "no credentials" in site.run(code=3).errors[0]
 
 
 @pytest.mark.parametrize("place", ["google"], indirect=True)

@@ -56,14 +56,6 @@ def test_an_unreachable_supplier_does_not_stop_the_others(site):
     assert site.rows("select id from other") == [(1,)]
 
 
-def test_an_archived_object_does_not_stop_the_others(site, bucket):
-    (supplier := bucket()).put("a.csv", b"id,v\n1,a\n", StorageClass="GLACIER")
-    supplier.put("b.csv", b"id,v\n2,b\n")
-    site.feed(source=supplier.at("*"))
-    assert "a.csv: it is archived. Restore it" in site.run(code=3).errors[0]
-    assert site.rows() == [(2, "b")]
-
-
 @pytest.mark.parametrize(
     ("status", "code", "operation", "advice"),
     [

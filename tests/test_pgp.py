@@ -209,7 +209,7 @@ def test_erase(site, keys, feed, more):
     site.put("a.gpg", keys.seal(f"id,v\n1,{ANN}\n2,bob\n", "--armor", by="them"))
     site.put("forged.gpg", keys.seal(f"id,v\n1,{ANN}\n3,eve\n", by="stranger"), on=2)
     site.run(code=int(bool(more)))
-    site.call("erase", "f", f"v={ANN}", "--reason", "asked", "--yes")
+    site.call("erase", "f", f"v={ANN}", "--reason", "asked")
     site.put("b.gpg", keys.seal(f"id,v\n1,{ANN}\n4,dan\n", by="them"), on=3)
     site.run(code=int(bool(more)))
     site.project.reprocess(all=True)
@@ -227,7 +227,7 @@ def test_erase_names_a_file_that_it_cannot_decrypt(site, keys, feed):
     site.put("a.gpg", keys.seal(f"id,v\n1,{ANN}\n", "--armor", to="them"))
     site.put("b.gpg", keys.seal(f"id,v\n1,{ANN}\n"))
     site.run(code=1)
-    assert "a.gpg" in "".join(site.call("erase", "f", f"v={ANN}", "--reason", "asked", "--yes", code=1))
+    assert "a.gpg" in "".join(site.call("erase", "f", f"v={ANN}", "--reason", "asked", code=1))
 
 
 def test_init_and_validate(site, keys, feed):

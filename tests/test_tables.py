@@ -208,3 +208,17 @@ def test_passwords_are_never_shown_or_stored_and_analysts_need_none(site, shop, 
     shop.execute("drop table orders")
     with pytest.raises(UsageError, match="does not exist"):
         site.run()
+
+
+@pytest.mark.parametrize("kind", ["date", "timestamp", "timestamptz"])
+def test_infinity_rejects_its_row_and_the_others_stay_exact(site, pg, kind):
+    pg.execute(f"create table t (id int, at {kind})")
+    pg.execute("insert into t values (1, '2026-03-04 05:06:07.000008+00'), (2, null)")
+    source = '{ database = "${SHOP_URL}", table = "t" }'
+    site.feed('key = ["id"]\nmax_bad_rows = 2\ntimezone = "Asia/Tokyo"', f'id = "int"\nat = "{kind}"', source)
+    site.run()
+    before = site.rows('select id, "at" from f order by id')
+    pg.execute("insert into t values (3, 'infinity'), (4, '-infinity'), (5, null)")
+    site.run()
+    assert site.rows('select id, "at" from f order by id') == [*before, (5, None)]
+    assert site.rows("select value from f_rejects order by 1") == [("-infinity",), ("infinity",)]

@@ -253,7 +253,7 @@ def test_erased_records_stay_out_and_cause_no_new_delivery(site, web):
     site.feed(source=web.at("a.csv"))
     serve(web, "id,v\n1,ann@example.org\n2,b\n")
     site.run()
-    site.call("erase", "f", "v=ann@example.org", "--reason", "asked", "--yes")
+    site.call("erase", "f", "v=ann@example.org", "--reason", "asked")
     assert site.run().outcomes == []
     serve(web, "id,v\n1,ann@example.org\n2,c\n", Date=format_datetime(datetime.now(UTC), usegmt=True))
     site.run()

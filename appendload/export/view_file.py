@@ -26,6 +26,7 @@ _HEADING = """\
 """
 _S3_HELP = """\
 -- They hold no credentials. Give DuckDB your own first, for example:
+--   install httpfs; install aws; load httpfs; load aws;
 --   create secret (type s3, provider credential_chain{endpoint});
 """
 _LEDGER_FIELDS = {field: [kind[:-2]] if kind[-1] == "]" else kind for field, kind in FIELDS.items()} | {

@@ -1,6 +1,8 @@
 """Applies a contract's `decrypt` setting to a raw file."""
 
+import shutil
 import threading
+from codecs import BOM_UTF8
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,6 +24,14 @@ class Opened:
     """By a key of `signed_by`, or by us in its place."""
     refusal: str = ""
     """Why its rows must not be loaded, although it can be read."""
+
+
+def _without_bom(raw: Path, scratch: Path) -> Path:
+    """Windows programs put one before the armor, and gpg then finds no message."""
+    with raw.open("rb") as source, (scratch / "armored").open("wb") as out:
+        source.seek(len(BOM_UTF8))
+        shutil.copyfileobj(source, out)
+    return scratch / "armored"
 
 
 class Decryption:
@@ -49,6 +59,7 @@ class Decryption:
         plain, limit = scratch / "decrypted", Unpacker(raw.stat().st_size, self._read, scratch, Notes())
         plain.touch(mode=0o600)
         try:
+            raw = _without_bom(raw, scratch) if start.startswith(BOM_UTF8) else raw
             message = keyring.open(raw, plain, limit.check_unpacked)
         except BadFile:
             plain.unlink()

@@ -36,14 +36,18 @@ class ServerFolder:
     def _walk(self, folder: str, prefix: str, depth: int | None, parents: frozenset[str]) -> Iterator[StoredObject]:
         if folder.count("/") > _DEEPEST:
             raise StoreError(f"{self.url} has folders that link to each other. Use * in place of ** in source.")
-        for item in retried(lambda: self._items(folder)):
+        items = retried(lambda: self._items(folder))
+        own = {item.identity for item in items if item.name == "."} - {""}
+        if own & parents:  # A link to a folder above.
+            return
+        for item in items:
             key = folder + item.name
             if item.name in ("", ".", "..") or "/" in item.name or not key.startswith(prefix):
                 continue
             if not item.is_folder:
                 yield self._listed(key, item)
-            elif item.name[0] != "." and item.identity not in parents and (not depth or key.count("/") + 1 < depth):
-                yield from self._walk(key + "/", prefix, depth, parents | {item.identity} - {""})
+            elif item.name[0] != "." and (not depth or key.count("/") + 1 < depth):
+                yield from self._walk(key + "/", prefix, depth, parents | own)
 
     def _listed(self, key: str, item: FolderItem) -> StoredObject:
         if not item.modified:

@@ -128,11 +128,13 @@ class _FtpConnection:
         found = []
         for sent_name, facts in list(self._ftp.mlsd()):
             name, kind = _received(sent_name), facts.get("type", "").lower()
-            if kind == "dir":
-                found.append(FolderItem(name, True, identity=facts.get("unique", "")))
+            if kind == "cdir":
+                found.append(FolderItem(".", True, identity=facts.get("unique", "")))
+            elif kind == "dir":
+                found.append(FolderItem(name, True))
             elif kind == "file" and "size" in facts and "modify" in facts:
                 found.append(FolderItem(name, False, int(facts["size"]), _time(facts["modify"])))
-            elif kind not in ("cdir", "pdir"):  # Such as a link.
+            elif kind != "pdir":  # Such as a link.
                 found.append(self._asked_about(folder + name))
         return found
 
@@ -141,7 +143,7 @@ class _FtpConnection:
         name, whole = path.rpartition("/")[2], self._whole(path)
         with suppress(ftplib.error_perm):
             self._ftp.cwd(whole)
-            return FolderItem(name, True, identity=self._ftp.pwd())
+            return FolderItem(name, True)
         self._ftp.voidcmd("TYPE I")
         return FolderItem(name, False, self._ftp.size(whole) or 0, _time(self._ftp.voidcmd(f"MDTM {whole}")[4:]))
 

@@ -18,14 +18,14 @@ class FolderItem:
     size: int = 0
     modified: datetime | None = None
     identity: str = ""
-    """Of a folder: the same by whichever link it is reached. Empty if the server does not say."""
+    """Of `.`: the same by whichever link it is reached. Empty if the server does not say."""
 
 
 class Connection(Protocol):
     """Its methods raise the errors of `store/base.py`. One thread uses it at a time."""
 
     def items(self, folder: str) -> list[FolderItem]:
-        """The files and folders in it, with links followed."""
+        """The files and folders in it, with links followed. It may have the folder itself, as `.`."""
 
     def describe(self, path: str) -> FolderItem:
         """A file, as `items` would show it now."""

@@ -112,9 +112,9 @@ def _credentials(login: Login) -> dict[str, Any]:
     return given | {"client_keys": [key], "agent_path": None}
 
 
-def _item(name: str, attributes: asyncssh.SFTPAttrs, identity: str = "") -> FolderItem:
+def _item(name: str, attributes: asyncssh.SFTPAttrs) -> FolderItem:
     modified = None if attributes.mtime is None else datetime.fromtimestamp(attributes.mtime, UTC)
-    return FolderItem(name, stat.S_ISDIR(attributes.permissions or 0), attributes.size or 0, modified, identity)
+    return FolderItem(name, stat.S_ISDIR(attributes.permissions or 0), attributes.size or 0, modified)
 
 
 class _SftpConnection:
@@ -139,7 +139,8 @@ class _SftpConnection:
             return _wait_for(lambda: self._items(folder))
 
     async def _items(self, folder: str) -> list[FolderItem]:
-        found = []
+        real = await self._sftp.realpath(folder or ".")
+        found = [FolderItem(".", True, identity=real)]
         for one in await self._sftp.readdir(folder or "."):
             name, attributes = os.fsdecode(one.filename), one.attrs
             if name in (".", ".."):
@@ -148,9 +149,7 @@ class _SftpConnection:
                 if stat.S_ISLNK(attributes.permissions or 0) or None in (attributes.mtime, attributes.size):
                     attributes = await self._sftp.stat(folder + name)
                 kind = stat.S_IFMT(attributes.permissions or 0)
-                if kind == stat.S_IFDIR:
-                    found.append(_item(name, attributes, await self._sftp.realpath(folder + name)))
-                elif kind in (stat.S_IFREG, 0):
+                if kind in (stat.S_IFDIR, stat.S_IFREG, 0):
                     found.append(_item(name, attributes))
         return found
 
