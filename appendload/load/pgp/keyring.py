@@ -112,7 +112,7 @@ class Keyring:
         """Encrypts to the first of our keys that has not expired. False if none will do."""
         for key in self._ours:
             signing = ["--sign", f"--local-user={key}"] if sign else []
-            arguments = ["--encrypt", f"--recipient={key}", "--compress-level=0", "--set-filename=", *signing]
+            arguments = ["--encrypt", f"--recipient={key}", "--compress-level=0", "--set-filename", "", *signing]
             if not self._run(arguments, plain, target, lambda size: None).exit_code:
                 return True
         return False

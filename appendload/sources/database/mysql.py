@@ -21,6 +21,7 @@ _FORM = "mysql://user:password@host:port/name, with ?ssl=true or ?ssl_ca=FILE fo
 # No such database, column, table or function; a column named twice; wrong syntax; a write.
 _OUR_MISTAKES = {1049, 1052, 1054, 1060, 1064, 1146, 1305, 1792}
 _TEXT_TYPES = (FIELD_TYPE.VARCHAR, FIELD_TYPE.VAR_STRING, FIELD_TYPE.STRING, FIELD_TYPE.BLOB)
+_NO_DECODERS = dict(pymysql.converters.encoders)
 
 
 def bounds(scale: WatermarkScale, column: str, kind: int, read_range: ReadRange) -> tuple[str, str, str]:
@@ -77,7 +78,7 @@ class MySql:
     def connect(address: Address) -> Iterator["MySql"]:
         settings, connection = _connection_settings(address), None
         try:
-            connection = pymysql.connect(**settings, charset="utf8mb4", conv={}, connect_timeout=20)
+            connection = pymysql.connect(**settings, charset="utf8mb4", conv=_NO_DECODERS, connect_timeout=20)
             yield MySql(connection.cursor(pymysql.cursors.SSCursor))
         except pymysql.MySQLError as error:
             said = Exception(error.args[-1] if error.args else type(error).__name__)
