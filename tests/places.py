@@ -74,7 +74,8 @@ def sftp(folder):
     (folder / "known_hosts").write_text(f"[127.0.0.1]:{place.port} {host.export_public_key().decode()}")
     (folder / "sshd.conf").write_text(
         f"ListenAddress 127.0.0.1:{place.port}\nHostKey {folder}/host\nAuthorizedKeysFile {folder}/allowed\n"
-        f"StrictModes no\nPidFile none\nSubsystem sftp internal-sftp -d {place.root}\nForceCommand internal-sftp -d {place.root}\n"
+        f"StrictModes no\nPidFile none\nSubsystem sftp internal-sftp -d {place.root}\n"
+        f"ForceCommand internal-sftp -d {place.root}\n"
         f"UsePAM {'yes' if os.geteuid() == 0 else 'no'}\nPasswordAuthentication no\nKbdInteractiveAuthentication no\n"
     )
     if os.geteuid() == 0:

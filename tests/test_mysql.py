@@ -53,6 +53,7 @@ def test_values_are_exact(site, shop):
         "m": ("varbinary(4)", "x'00ff'", "string", "00ff"),
         "n": ("time", "'-100:00:01'", "string", "-100:00:01"),
         "o": ("json", "'[1]'", "string", "[1]"),
+        "q": ("float", "0.1", "decimal(3,1)", Decimal("0.1")),
         "p": ("int(5) zerofill", "42", "int", 42),
     }
     shop(f"create table orders ({', '.join(f'{name} {case[0]} null' for name, case in cases.items())})")

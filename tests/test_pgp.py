@@ -241,7 +241,8 @@ def test_the_keys_go_even_after_a_kill(site, keys, feed):
     """The stand-in for gpg says where the keyring is, and then waits."""
     feed()
     site.put("a.gpg", keys.seal(ids(1)))
-    script = f'#!/bin/sh\ncase "$*" in *--decrypt*) echo "$1" > home; exec cat "{site.root}/pipe";; esac\nexec {shutil.which("gpg")} "$@"\n'
+    script = f'#!/bin/sh\ncase "$*" in *--decrypt*) echo "$1" > home; exec cat "{site.root}/pipe";; esac\n'
+    script += f'exec {shutil.which("gpg")} "$@"\n'
     site.write("bin/gpg", script).chmod(0o755)
     os.mkfifo(site.root / "pipe")
     process = site.start("run", env=os.environ | {"PATH": f"{site.root}/bin:{os.environ['PATH']}"})

@@ -34,9 +34,8 @@ def _with_access_of(own: object, url: str) -> Location:
     if not isinstance(own, Location) or own.expanded().scheme != plain.scheme:
         return plain
     if plain.scheme in ("s3://", "az://", "gs://") or own.expanded().bucket == plain.bucket:
-        return Location.model_construct(
-            **own.model_dump(exclude_unset=True, exclude={"first_date"}) | {"url": plain.url}
-        )
+        settings = own.model_dump(exclude_unset=True, exclude={"first_date"}) | {"url": plain.url}
+        return Location.model_construct(None, **settings)
     return plain
 
 

@@ -21,12 +21,16 @@ _FORM = "mysql://user:password@host:port/name, with ?ssl=true or ?ssl_ca=FILE fo
 # No such database, column, table or function; a column named twice; wrong syntax; a write.
 _OUR_MISTAKES = {1049, 1052, 1054, 1060, 1064, 1146, 1305, 1792}
 _TEXT_TYPES = (FIELD_TYPE.VARCHAR, FIELD_TYPE.VAR_STRING, FIELD_TYPE.STRING, FIELD_TYPE.BLOB)
-_NO_DECODERS = dict(pymysql.converters.encoders)
+_NO_DECODERS: Any = pymysql.converters.encoders
+
+
+def _quoted(column: str) -> str:
+    return f"`{column.replace('`', '``')}`"
 
 
 def bounds(scale: WatermarkScale, column: str, kind: int, read_range: ReadRange) -> tuple[str, str, str]:
     """The SQL for a watermark's value, and for the two ends of the range."""
-    value, low, high = f"`{column.replace('`', '``')}`", read_range.low or 0, read_range.high or 0
+    value, low, high = _quoted(column), read_range.low or 0, read_range.high or 0
     if scale.kind == "int":
         return f"cast({value} as signed)" if kind in _TEXT_TYPES else value, str(low), str(high)
     if kind in _TEXT_TYPES:
@@ -55,6 +59,8 @@ def _connection_settings(address: Address) -> dict[str, Any]:
 def _as_text(values: tuple[Any, ...], kind: int) -> pa.Array:
     if kind == FIELD_TYPE.TIMESTAMP:  # An instant, where DATETIME is a time on the wall.
         return pa.array([value and f"{value}+00:00" for value in values], pa.string())
+    if kind == FIELD_TYPE.FLOAT:  # The shortest text that gives the same four bytes.
+        return pa.array(values, pa.string()).cast(pa.float64()).cast(pa.float32()).cast(pa.string())
     if kind == FIELD_TYPE.BIT:
         return pa.array([value and str(int.from_bytes(value)) for value in values], pa.string())
     if isinstance(next((value for value in values if value is not None), None), bytes):
@@ -97,6 +103,9 @@ class MySql:
         return found
 
     def batches(self, query: str, types: dict[str, int], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+        if FIELD_TYPE.FLOAT in types.values():  # The server would round it to six digits, but not a DOUBLE.
+            columns = (_quoted(column) + " + 0e0" * (kind == FIELD_TYPE.FLOAT) for column, kind in types.items())
+            query = f"select {', '.join(columns)} from ({query}) as wanted"
         self._cursor.execute(query)
         while rows := self._cursor.fetchmany(20_000):
             yield pa.record_batch(list(map(_as_text, zip(*rows, strict=True), types.values())), schema)
