@@ -1,10 +1,13 @@
 """Errors. The class says what the caller should do; the message names the object, the fault and the next step."""
 
+import errno
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 BUG_EXIT_CODE = 4
 _SIGNS_OF_NO_MEMORY = ("Out of Memory Error", "could not allocate", "failed to allocate", "failed to pin block")
+_LIBRARY_WITHOUT_MEMORY = re.compile(r"bad_alloc|not enough memory|[mre]alloc of size \d+ failed|^out of memory: line")
 
 
 class AppendloadError(Exception):
@@ -55,13 +58,25 @@ def raise_if_out_of_memory(error: BaseException) -> None:
         ) from None
 
 
+def raise_if_machine_is_short(error: BaseException | None) -> None:
+    """If a library's error, or one that led to it, says that memory or disk ran out."""
+    while error and not isinstance(error, AppendloadError):
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise StoreError(f"{error.strerror}. Nothing is lost. Free some disk space, then run again.") from None
+        is_from_a_codec = isinstance(error, OSError | SyntaxError) and _LIBRARY_WITHOUT_MEMORY.search(str(error))
+        if is_from_a_codec or isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM:
+            raise_if_out_of_memory(MemoryError())
+        error = error.__context__
+
+
 @contextmanager
 def memory_errors() -> Iterator[None]:
-    """Turn running out of memory into a `StoreError` that names the setting."""
+    """Turn running out of memory or disk into a `StoreError` that says what to do."""
     try:
         yield
     except Exception as error:
         raise_if_out_of_memory(error)
+        raise_if_machine_is_short(error)
         raise
 
 

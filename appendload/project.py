@@ -354,8 +354,12 @@ class Project:
         moment = times.instant(at) if at else times.now()
         return expire(self._config, self._lake, list(self._config.chosen(feeds)), moment, dry_run)
 
-    def compact(self, feeds: Feeds = None) -> list[Compaction]:
+    def compact(self, feeds: Feeds = None, *, history: bool = True) -> list[Compaction]:
         """Bring these feeds' checkpoints and ledger packs up to date. It changes no answer.
+
+        Args:
+            feeds: Which feeds.
+            history: Also store the past, for `F_as_of` and `F_history`. That reads every load.
 
         Returns:
             What was done for each feed.
@@ -363,7 +367,7 @@ class Project:
         from appendload.ledger import Ledger
         from appendload.run.compact import compact
 
-        return [compact(self._config, Ledger(self._lake, name)) for name in self._config.chosen(feeds)]
+        return [compact(self._config, Ledger(self._lake, name), history) for name in self._config.chosen(feeds)]
 
     def verify(
         self, feeds: Feeds = None, *, deep: bool = False, repair: bool = False, rebuild: bool = False
@@ -558,7 +562,7 @@ class Project:
         Returns:
             A connection, which is yours to close. A broken view of your own is left out, with a Python warning.
         """
-        session = self._session(known_at, feeds)
+        session = self._session(known_at, feeds, is_lasting=True)
         try:
             session.bind_all()
             for problem in () if feeds else session.view_problems:
@@ -616,11 +620,13 @@ class Project:
 
         return export_views(self._config, self._lake, _findings_view, dialect, Path(out) if out else None)
 
-    def _session(self, known_at: When = None, feeds: Feeds = None) -> Session:
+    def _session(self, known_at: When = None, feeds: Feeds = None, is_lasting: bool = False) -> Session:
         from appendload.query import Session
 
         moment = times.instant(known_at) if known_at else None
-        return Session(self._config, self._lake, known_at=moment, feeds=feeds, findings=_findings_view)
+        return Session(
+            self._config, self._lake, known_at=moment, feeds=feeds, findings=_findings_view, is_lasting=is_lasting
+        )
 
     def _work(
         self, job: Job, feeds: Feeds, workers: int | None, dry_run: bool, fail_fast: bool, progress: Progress

@@ -119,6 +119,8 @@ class Compaction(TypedDict):
     built: bool
     loads: int
     rows: int
+    history: bool
+    """Whether its stored past has every load."""
     entries: int
     removed: int
 

@@ -11,10 +11,14 @@ from benchmarks import (
     erasing,
     history,
     loading,
+    many_feeds,
+    memory,
     open_tables,
+    past,
     querying,
     scaling,
     suppliers,
+    untidy,
 )
 from benchmarks.measuring import Bench
 from tests.servers import go_offline
@@ -24,6 +28,8 @@ LONG = [loading.tenfold, loading.big_file, history.long_history, databases.datab
 LONG += [downstream.aggregates, downstream.serving, scaling.workers, scaling.racing]
 LONG += [suppliers.suppliers, suppliers.findings]
 LONG += [open_tables.publishing, open_tables.publishing_tenfold, erasing.erasing, erasing.expiring]
+LONG += [untidy.untidy, past.past, past.one_key, past.timestamp_window, memory.memory]
+LONG += [many_feeds.many_feeds, many_feeds.cold_cache]
 SECTIONS = {section.__name__: section for section in USUAL + LONG}
 
 parser = argparse.ArgumentParser(description=__doc__)

@@ -18,7 +18,7 @@ def _build(bench, url, files):
         todo = [path for path in workload.write_small(bench.empty("small"), files).iterdir() if path.name not in sent]
         list(pool.map(lambda path: supplier.put(path.name, path.read_bytes()), todo))
         list(pool.map(lambda shard: appendload(project, "run", "--shard", shard), ["0/2", "1/2"]))
-    appendload(project, "compact")
+    appendload(project, "compact", "--no-history")
     assert api.connect(project).sql("select count(*) from sales").fetchall() == [((files + 1) * 50,)]
     return project
 

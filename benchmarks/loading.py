@@ -61,8 +61,8 @@ def load(bench):
 
 
 def small_files(bench):
-    inbox = workload.write_small(bench.empty("small"), bench.files * 200 // 9)
-    _compare(bench, "Small files", inbox, ["bare", "ours", "duckdb_merge"], ["bare"])
+    inbox = workload.write_small(bench.empty("small"), bench.files * 100 // 9)
+    _compare(bench, "Small files", inbox, ["bare", "ours", "duckdb_merge"], ["bare", "ours", "duckdb_merge"])
 
 
 def tenfold(bench):
@@ -71,7 +71,7 @@ def tenfold(bench):
         for number in range(files):
             workload.write_day(bench.folder / "many", number)
         project = bench.project("ours", inbox=bench.folder / "many")
-        costs = [appendload(project, "run", "--no-compact"), appendload(project, "compact")]
+        costs = [appendload(project, "run", "--no-compact"), appendload(project, "compact", "--no-history")]
         assert api.connect(project).sql("select count(*) from sales").fetchall() == [((files + 13) * 10_000,)]
         rows.append([files, *(f"{cost.seconds / files / 0.14:.2f} s, {cost.peak_mb:,.0f} MB" for cost in costs)])
     table("Ten times the workload (time per million rows, and peak memory)", ["Files", "run", "compact"], rows)

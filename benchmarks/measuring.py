@@ -26,20 +26,21 @@ runpy.run_module(sys.argv[0], run_name="__main__")
 class Cost(NamedTuple):
     seconds: float
     peak_mb: float
+    cpu_seconds: float
 
 
 def process(*arguments):
     """The cost of `python -m ARGUMENTS`, from start to exit."""
     os.sync()
     with tempfile.TemporaryFile() as output:
-        started = time.perf_counter()
+        started, cpu_before = time.perf_counter(), sum(os.times()[2:4])
         command = [sys.executable, "-c", _REPORTING_PEAK, *map(str, arguments)]
         code = subprocess.call(command, cwd=REPOSITORY, stdout=subprocess.DEVNULL, stderr=output)
         seconds = time.perf_counter() - started
         output.seek(0)
         said = output.read().decode()
     assert code == 0, said[-3000:]
-    return Cost(seconds, int(said.split()[-1]) / 1000)
+    return Cost(seconds, int(said.split()[-1]) / 1000, sum(os.times()[2:4]) - cpu_before)
 
 
 def appendload(project, *arguments):
@@ -91,6 +92,12 @@ class Bench(ExitStack):
 
     def project(self, name, mode="upsert", inbox=None, **where):
         return workload.configure(self.empty(name), **{"source": f'"{inbox or self.inbox}/*.csv"'} | where, mode=mode)
+
+    def configured(self, name, config):
+        """An empty project with this config."""
+        self.empty(name).mkdir(parents=True)
+        (self.folder / name / "appendload.toml").write_text(config)
+        return self.folder / name
 
     @cached_property
     def minio(self):

@@ -54,6 +54,15 @@ def write_day(folder, number, pairs=10_000, days=14):
     return path
 
 
+def write(path, query, options=""):
+    """Unless the file is there from an earlier run."""
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with duckdb.connect(config={"autoinstall_known_extensions": False}) as db:
+            db.execute(f"set enable_progress_bar = false; copy ({query}) to '{path}' {options}")
+    return path
+
+
 def write_small(folder, files):
     """Files of 100 rows, a day apart, in which half the keys were also in the file before."""
     folder.mkdir(parents=True)

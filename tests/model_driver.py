@@ -32,7 +32,9 @@ class Driver:
             report = getattr(site.project, step)(workers=2, **subject, **{"all": True} if step == "reprocess" else {})
             assert not report.errors and not report.bugs
         elif step == "compact":
-            assert_current_matches(site.project.connect(), self.model)  # An older checkpoint, and what came since.
+            db = site.project.connect()
+            assert_current_matches(db, self.model)  # An older checkpoint, and what came since.
+            assert_current_matches(db, self.model, as_of=3)
             site.project.compact()
         elif step == "restore":
             site.project.restore("f", self.id_of(subject.file))

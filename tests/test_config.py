@@ -29,7 +29,7 @@ from appendload import Project, UsageError
         ({"rule": "", "columns": 'id = "int"\nID = "int"'}, "declared twice"),
         ({"more": '[feeds.f_versions]\nsource = "x"\ncolumns = { a = "int" }'}, "two views"),
         ({"more": '[feeds."../x"]\nsource = "x"\ncolumns = { a = "int" }'}, "starts with a letter"),
-        ({"source": '"gs://bucket/x"'}, "s3://"),
+        ({"source": '"hdfs://bucket/x"'}, "s3://"),
         ({"lake": '"${NOT_SET_ANYWHERE}/x"'}, "NOT_SET_ANYWHERE"),
         ({"source": '"${A:?hunter2}/x"'}, "${NAME:-default}"),
         ({"source": '"${A:-${B}}/x"'}, "${NAME:-default}"),

@@ -48,7 +48,8 @@ def test_every_command_and_option_is_in_the_reference(name):
 
 @pytest.mark.parametrize("table", SETTINGS)
 def test_every_setting_is_in_the_reference(table):
-    reference = (REPOSITORY / "docs/config.md").read_text()
+    pages = ("sources", "s3") if table == "Location" else ("config",)
+    reference = "".join((REPOSITORY / f"docs/{page}.md").read_text() for page in pages)
     for name in SETTINGS[table].setting_names():
         assert re.search(rf"`\[?{name}[`.\]]", reference), name
 

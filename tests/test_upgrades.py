@@ -9,7 +9,7 @@ import duckdb
 import pytest
 from site_ import REPOSITORY
 
-from appendload.load.pipeline import _Conversion
+from appendload.load.conversion import Conversion
 
 COLUMNS = 'id = "int"\nv = "string"\n'
 
@@ -61,9 +61,9 @@ def loaded_by_an_earlier_reader(site, monkeypatch, misread, text):
     """The lake has the rows of `misread`, though the supplier sent `text`."""
     site.feed()
     site.put("a.csv", text)
-    real, instead = _Conversion.convert, site.write("misread.csv", misread)
+    real, instead = Conversion.convert, site.write("misread.csv", misread)
     with monkeypatch.context() as earlier:
-        earlier.setattr(_Conversion, "convert", lambda self, raw, *rest: real(self, instead, *rest))
+        earlier.setattr(Conversion, "convert", lambda self, raw, *rest: real(self, instead, *rest))
         site.run()
     [path] = site.lake.glob("f/ledger/*.load.1.json")
     entry = json.loads(path.read_text())

@@ -155,3 +155,11 @@ where fault is not null
 union all
 {% endif %}
 {%- endmacro %}
+
+{# For a view file: the rows of `live_checkpoint`, if it meets the condition. #}
+{% macro live_checkpoint_rows(condition) -%}
+select {{ row[:-1] | names("stored") }}, loaded_deliveries.position as _position
+from read_parquet({{ winners_glob | literal }}, filename = '_object', hive_partitioning = false) as stored
+join {{ ref("loaded_deliveries") }} on loaded_deliveries.delivery = stored._delivery
+where _object in (select object from {{ ref("live_checkpoint") }} where {{ condition }})
+{%- endmacro %}

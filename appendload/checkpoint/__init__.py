@@ -4,6 +4,7 @@ Every decision here is asked of the SQL in `views/checkpoints/`.
 """
 
 from appendload.checkpoint.find import CheckpointedFeed
+from appendload.checkpoint.past import Past
 from appendload.checkpoint.shortcut import shortcut
 
-__all__ = ["CheckpointedFeed", "shortcut"]
+__all__ = ["CheckpointedFeed", "Past", "shortcut"]

@@ -1,11 +1,10 @@
 """Builds a feed's next checkpoint from its last one and the loads outside that."""
 
-from pathlib import Path
-
 from appendload.checkpoint.find import CheckpointedFeed
-from appendload.checkpoint.manifest import Checkpoint, Manifest, sort_order, store_manifest
+from appendload.checkpoint.manifest import Checkpoint, Manifest, settings_hash, sort_order, store_manifest
 from appendload.checkpoint.shortcut import shortcut
-from appendload.rule import literal, names
+from appendload.checkpoint.writing import write_rows
+from appendload.rule import names
 from appendload.rule.engine import parquet_file
 
 _MANY_FILES = 32
@@ -34,18 +33,14 @@ def build(feed: CheckpointedFeed) -> Checkpoint:
     order = f"order by {names(sort_order(feed.feed))}" if feed.feed.key else ""
     loads = [one.data for one in feed.candidates if one.data]
     with cache.lake.scratch() as scratch:
-        _write(feed, f"from ({steps.select('next_checkpoint')}) {order}", scratch / "winners")
+        write_rows(feed.rows, f"from ({steps.select('next_checkpoint')}) {order}", scratch / "winners")
         counts = f"select count(*), count(*) filter (_covered) from {parquet_file(scratch / 'winners')}"
         [(rows, covered_rows)] = feed.db.execute(counts).fetchall()
         spans, also_spanned = None, []
         if feed.feed.rule.has_spans:
-            _write(feed, feed.steps.select("spans"), scratch / "spans")
+            write_rows(feed.rows, feed.steps.select("spans"), scratch / "spans")
             spans = cache.put("spans", ".parquet", scratch / "spans")
             also_spanned = sorted({one.data for one in feed.rows.loaded if one.data}.difference(loads))
-        winners = cache.put("winners", ".parquet", scratch / "winners")
+        winners = cache.put(f"winners-{settings_hash(feed.rows.state.steps)}", ".parquet", scratch / "winners")
         manifest = Manifest(loads, covers, winners, rows, covered_rows, spans, also_spanned)
         return store_manifest(cache, feed.rows.state.steps, manifest, scratch)
-
-
-def _write(feed: CheckpointedFeed, query: str, target: Path) -> None:
-    feed.db.execute(f"copy ({query}) to {literal(str(target))} (format parquet, compression zstd)")

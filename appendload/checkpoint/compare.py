@@ -1,6 +1,7 @@
 """Checks a checkpoint against the plain rule."""
 
 from appendload.checkpoint.find import CheckpointedFeed
+from appendload.checkpoint.past import Past
 from appendload.checkpoint.shortcut import shortcut
 from appendload.rule.engine import fingerprint
 
@@ -16,4 +17,12 @@ def checkpoint_agrees(feed: CheckpointedFeed) -> bool:
     if feed.feed.rule.has_spans:
         counting = f"select delivery from ({plain.select('loaded_deliveries')})"
         pairs.append((f"from ({feed.spans}) where _delivery in ({counting})", plain.select("spans")))
+    return all(fingerprint(feed.db, quick) == fingerprint(feed.db, slow) for quick, slow in pairs)
+
+
+def past_agrees(feed: CheckpointedFeed, past: Past) -> bool:
+    plain = feed.rows.state.steps.bind(loaded_rows=feed.rows.rows_of(feed.rows.loaded))
+    pairs = [(past.history_steps().select("history"), plain.select("history"))]
+    now = {"as_of": "'infinity'::timestamptz"}
+    pairs.append((past.as_of_steps().given(**now).select("current"), plain.select("current")))
     return all(fingerprint(feed.db, quick) == fingerprint(feed.db, slow) for quick, slow in pairs)

@@ -25,8 +25,8 @@ class FeedRows(Protocol):
     def removed_rows_of(self, deliveries: Iterable[Delivery]) -> str:
         """The relation `removed_rows`, for just these deliveries."""
 
-    def hold_cached(self, key: str) -> str | None:
-        """Open an object of the feed's cache. Returns a path from which it can be read even once it is removed."""
+    def hold_cached(self, key: str, only_in_part: bool = False) -> str | None:
+        """The path from which an object of the feed's cache can be read. See `Scans.hold_cached`."""
 
     def checkpoint_rows(self, key: str) -> str:
         """A SELECT of the winners in an object that is held."""

@@ -27,13 +27,16 @@ class SinceCheckpoint:
     in_order: bool
 
 
-def _with_manifest(steps: Steps, checkpoint: Checkpoint | None) -> Steps:
-    loads, covers = (checkpoint.manifest.loads, checkpoint.manifest.covers) if checkpoint else ([], {})
+def with_manifest(steps: Steps, loads: list[str], covers: dict[str, str]) -> Steps:
     batches, hashes = text_list(list(covers)), text_list(list(covers.values()))
     return steps.bind(
         checkpoint_loads=f"select unnest({text_list(loads)}) as data, unnest(range({len(loads)})) as place",
         checkpoint_covers=f"select unnest({batches}) as batch, unnest({hashes}) as loads_hash",
     )
+
+
+def _with_checkpoint(steps: Steps, found: Checkpoint | None) -> Steps:
+    return with_manifest(steps, found.manifest.loads, found.manifest.covers) if found else with_manifest(steps, [], {})
 
 
 class CheckpointedFeed:
@@ -64,11 +67,11 @@ class CheckpointedFeed:
     @lazy
     def checkpoint(self) -> Checkpoint | None:
         """The best one, with its objects held open."""
-        if not self.rows.loaded:
+        if not self.rows.loaded or not self.rows.ledger.cache.newest_first("checkpoint-"):
             return None
         for found in stored_checkpoints(self.rows.ledger.cache, self.rows.state.steps, len(self.candidates)):
             [(holds,)] = self.db.execute(
-                _with_manifest(self._candidate_steps, found).select("checkpoint_holds")
+                _with_checkpoint(self._candidate_steps, found).select("checkpoint_holds")
             ).fetchall()
             if holds and all(self.rows.hold_cached(key) for key in found.objects):
                 log.debug("%s: using %s", self.rows.ledger.feed_name, found.key)
@@ -79,7 +82,7 @@ class CheckpointedFeed:
     def since(self) -> SinceCheckpoint:
         if not self.rows.loaded:
             return SinceCheckpoint([], [], [], in_order=True)
-        query = _with_manifest(self._candidate_steps, self.checkpoint).select("since_checkpoint")
+        query = _with_checkpoint(self._candidate_steps, self.checkpoint).select("since_checkpoint")
         [(loads, new_covers, all_covers, in_order)] = self.db.execute(query).fetchall()
         return SinceCheckpoint(self._at(loads or []), new_covers or [], all_covers or [], in_order)
 
@@ -90,7 +93,7 @@ class CheckpointedFeed:
             return False
         # Coverage can spare only a second load from ranking, and only if it is at hand.
         use_coverage = len(new_loads) > 1 and not covered_rows_wanted and "coverage" in self.steps.bound
-        steps = _with_manifest(self.steps if use_coverage else self.rows.state.steps, self.checkpoint)
+        steps = _with_checkpoint(self.steps if use_coverage else self.rows.state.steps, self.checkpoint)
         query = steps.given(use_coverage=use_coverage).materializing("new_loads").select("keys_may_clash")
         return bool(self.db.execute(query).fetchall()[0][0])
 

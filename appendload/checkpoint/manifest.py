@@ -41,13 +41,13 @@ class Checkpoint:
         return [key for key in (self.manifest.winners, self.manifest.spans) if key]
 
 
-def _name_start(steps: Steps) -> str:
+def settings_hash(steps: Steps) -> str:
     """A checkpoint that was built under other settings has another name, and is never looked at."""
     feed = steps.feed
     settings = [_VERSION, feed.contract.hash, feed.rule.checkpoint_settings]
     if feed.has_suppliers:
         settings.append({name: steps.values[name] for name in about_suppliers(feed)})
-    return f"checkpoint-{hashes.of_value(settings, 12)}"
+    return hashes.of_value(settings, 12)
 
 
 def _load_count(key: str) -> int:
@@ -60,14 +60,20 @@ def sort_order(feed: Feed) -> list[str]:
     return sorted(feed.key, key=lambda column: (column != window, feed.columns[column].kind not in TIME_KINDS))
 
 
-def stored_checkpoints(cache: LakeCache, steps: Steps, most_loads: int) -> Iterator[Checkpoint]:
+def manifest_keys(cache: LakeCache, name_start: str, most_loads: int) -> list[str]:
     """The few with the most loads, greatest first. Whether one still holds is for the SQL to say."""
-    keys = [key for key in cache.newest_first(_name_start(steps)) if _load_count(key) <= most_loads]
-    for key in sorted(keys, key=_load_count, reverse=True)[:_MOST_TRIED]:
+    keys = [key for key in cache.newest_first(name_start) if _load_count(key) <= most_loads]
+    return sorted(keys, key=_load_count, reverse=True)[:_MOST_TRIED]
+
+
+def stored_checkpoints(cache: LakeCache, steps: Steps, most_loads: int) -> Iterator[Checkpoint]:
+    for key in manifest_keys(cache, f"checkpoint-{settings_hash(steps)}", most_loads):
         if content := cache.read(key):
             yield Checkpoint(key, Manifest(**json.loads(content)))
 
 
 def store_manifest(cache: LakeCache, steps: Steps, manifest: Manifest, scratch: Path) -> Checkpoint:
     (scratch / "manifest").write_text(json.dumps(asdict(manifest), sort_keys=True))
-    return Checkpoint(cache.put(f"{_name_start(steps)}-{len(manifest.loads)}", ".json", scratch / "manifest"), manifest)
+    return Checkpoint(
+        cache.put(f"checkpoint-{settings_hash(steps)}-{len(manifest.loads)}", ".json", scratch / "manifest"), manifest
+    )

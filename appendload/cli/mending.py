@@ -6,7 +6,7 @@ import typer
 
 from appendload.cli.app import AsJson, ConfigPath, Feed, Feeds, Suppliers, app, project
 from appendload.cli.loading import Compact, Dask, DryRun, FailFast, LogFormat, Only, Shard, Since, Until, Workers, call
-from appendload.cli.output import show
+from appendload.cli.output import show, warnings_said
 from appendload.cli.progress import Logs, show_report
 from appendload.tabular import as_json
 from appendload.text import counted
@@ -77,14 +77,22 @@ def restore(
 
 
 @app.command()
-def compact(context: typer.Context, feeds: Feeds = None, config: ConfigPath = None, json: AsJson = False) -> None:
-    """Make queries fast by caching each key's winner.
+def compact(
+    context: typer.Context,
+    feeds: Feeds = None,
+    history: Annotated[bool, typer.Option(help="Also store the past, which reads every load.")] = True,
+    config: ConfigPath = None,
+    json: AsJson = False,
+) -> None:
+    """Make queries fast by caching each key's winner, and its past.
 
-    It changes no answer, and is safe beside loads and queries. A run does it by itself when it pays.
+    It changes no answer, and is safe beside loads and queries. A run caches the winners by itself when it pays.
     """
-    done = project(context, config).compact(feeds)
+    with warnings_said():
+        done = project(context, config).compact(feeds, history=history)
     if json:
         print(as_json(done, indent=2))
     for one in () if json else done:
         size = f"{counted(one['rows'], 'row')} from {counted(one['loads'], 'load')}"
-        show(f"{one['feed']}: " + (f"wrote a checkpoint of {size}." if one["built"] else "needs no new checkpoint."))
+        said = f"wrote a checkpoint of {size}." if one["built"] else "needs no new checkpoint."
+        show(f"{one['feed']}: {said}" + " Its past is stored." * one["history"])

@@ -2,7 +2,9 @@
 
 import sys
 import unicodedata
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from decimal import Decimal
 from typing import Any, TypeVar
 
@@ -49,3 +51,13 @@ def show_each(results: list[Result], json: bool, line: Callable[[Result], str], 
         elif not json:
             show(f"{one['name']}: {line(one)}")
     sys.exit(max((one["exit_code"] for one in results), default=0))
+
+
+@contextmanager
+def warnings_said() -> Iterator[None]:
+    """Prints the Python warnings of the API as ours."""
+    with warnings.catch_warnings(record=True) as problems:
+        warnings.simplefilter("always", UserWarning)
+        yield
+    for problem in problems:
+        say(f"Warning: {problem.message}")

@@ -1,7 +1,6 @@
 """Commands that only read the lake."""
 
 import sys
-import warnings
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
@@ -11,7 +10,7 @@ import typer
 
 from appendload import times
 from appendload.cli.app import AsJson, ConfigPath, Feeds, Suppliers, app, project
-from appendload.cli.output import say, show, show_table
+from appendload.cli.output import say, show, show_table, warnings_said
 from appendload.cli.results import print_result, prompt, warn_if_guarded
 from appendload.results import DeliveryCounts, Status
 from appendload.tabular import as_json
@@ -156,9 +155,6 @@ def views(
 
     They are for BI tools, dbt and analysts without Python, and hold no credentials. Without --out, the SQL is printed.
     """
-    with warnings.catch_warnings(record=True) as problems:
-        warnings.simplefilter("always", UserWarning)
+    with warnings_said():
         script = project(context, config).views(out, dialect=dialect)
-    for problem in problems:
-        say(f"Warning: {problem.message}")
     print(f"Wrote {out}. Write it again when the config changes." if out else script)

@@ -26,7 +26,7 @@ _CHANGES: tuple[Change, ...] = ("inserted", "updated", "deleted")
 
 
 def compare(before: SavedRows, after: SavedRows, memory_limit: str | None) -> RowChanges:
-    with open_duckdb(memory_limit=memory_limit) if memory_limit else open_duckdb() as db:
+    with open_duckdb(memory_limit=memory_limit) as db:
         db.execute("set preserve_insertion_order = false")
         return _Comparison(db, before, after).changes()
 

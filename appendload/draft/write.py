@@ -30,10 +30,10 @@ from appendload.draft.supplier_feed import supplier_names, write_supplier_feed
 from appendload.draft.trial import Trial, try_draft
 from appendload.errors import DataError, UsageError
 from appendload.results import Draft
+from appendload.scratch import scratch_folder
 from appendload.sources import open_source
 from appendload.sources.base import Source, SourceContext, SourceFile
 from appendload.store.folder import disk_errors
-from appendload.store.scratch import scratch_folder
 from appendload.text import counted, printable, shown, some
 
 _TABLES = 50

@@ -6,18 +6,19 @@ from typing import NamedTuple
 
 import duckdb
 
+from appendload.checkpoint.manifest import settings_hash
 from appendload.config import Config, Feed
 from appendload.errors import UsageError
 from appendload.ledger import FIELDS, Ledger, LedgerState, states_of
 from appendload.ledger.entries import outcomes_among, subjects
 from appendload.ledger.statuses import ledger_steps
 from appendload.query.definitions import STEP_OF_SUFFIX, definition, deliveries_of, keeping_hints
-from appendload.query.older_contracts import projection, row_types, stored_columns
+from appendload.query.older_contracts import counted_types, projection, row_types, stored_columns
 from appendload.query.scans import REJECTS, Types, no_rows
 from appendload.query.session import Session
 from appendload.rule import Step, Steps, groups_of, literal, name, names, open_duckdb, sql_error, union_of
 from appendload.rule.engine import exact_path
-from appendload.store import Lake
+from appendload.store import Denied, Lake
 from appendload.tabular import replacing
 
 _HEADING = """\
@@ -46,6 +47,12 @@ class _Objects(NamedTuple):
     """One data object for each contract that has any."""
 
 
+class _Group(NamedTuple):
+    steps: Steps
+    current: Steps
+    """The same for `F` alone, by way of a checkpoint when there is one."""
+
+
 class ViewFile:
     def __init__(self, config: Config, lake: Lake) -> None:
         self.config, self.lake = config, lake
@@ -55,8 +62,12 @@ class ViewFile:
         self._own = self._own_views()
 
     def _statements(self, *, stored: bool) -> list[str]:
-        made = [definition(groups, suffix, stored=stored) for groups in self._feeds for suffix in STEP_OF_SUFFIX]
-        parts = deliveries_of((steps for groups in self._feeds for steps in groups), self.config)
+        made = [
+            definition([one.steps if suffix else one.current for one in groups], suffix, stored=stored)
+            for groups in self._feeds
+            for suffix in STEP_OF_SUFFIX
+        ]
+        parts = deliveries_of((one.steps for groups in self._feeds for one in groups), self.config)
         return [*made, f"create or replace view deliveries as\n{keeping_hints(parts) if stored else parts}", *self._own]
 
     def _own_views(self) -> list[str]:
@@ -101,12 +112,12 @@ class ViewFile:
             except duckdb.Error as error:
                 raise UsageError(f"The views could not be written: {sql_error(error)}") from None
 
-    def _groups(self, feed_name: str, feed: Feed) -> list[Steps]:
+    def _groups(self, feed_name: str, feed: Feed) -> list[_Group]:
         ledger = Ledger(self.lake, feed_name)
         pairs = zip(groups_of(feed_name, feed), states_of(ledger, feed), strict=True)
         return [self._over_globs(steps, state, ledger) for steps, state in pairs]
 
-    def _over_globs(self, steps: Steps, state: LedgerState, ledger: Ledger) -> Steps:
+    def _over_globs(self, steps: Steps, state: LedgerState, ledger: Ledger) -> _Group:
         feed_name, feed = steps.feed_name, steps.feed
         folder = exact_path(self.lake.store.url) + feed_name
         wanted = {one.delivery: feed.of(one.supplier).contract.hash for one in state.deliveries}
@@ -140,19 +151,46 @@ class ViewFile:
         some_rejects = next((entry["rejects"] for entry in outcomes_among(ledger.entries()) if entry["rejects"]), None)
         self._samples[glob] = some_rejects or self._placeholder(f"{feed_name}/rejects/none", REJECTS)
         rejects = steps.given(
-            object="rejects", count="rejected_rows", condition="rejects is not null", passed_over=None
+            object="rejects", count="rejected_rows", condition="rejects is not null", passed_over=None, among=None
         )
-        return steps.bind(
+        steps = steps.bind(
             stored_entries=steps.render("live_ledger"),
             ledger=steps.given(field_names=list(FIELDS)).render("rewritten_ledger"),
             loaded_rows=self._rows(steps.given(object="data", count="stored_rows"), objects),
             rejected_rows=rejects.given(globs=[glob], projection=names(REJECTS)).render("live_rows"),
         )
+        return _Group(steps, self._with_checkpoint(steps, objects))
 
-    def _rows(self, steps: Steps, objects: _Objects) -> Step:
+    def _with_checkpoint(self, steps: Steps, objects: _Objects) -> Steps:
+        settings, caches = settings_hash(steps), f"{objects.folder}/cache*/**"
+        glob, types = f"{caches}/winners-{settings}-*.parquet", counted_types(steps.feed) | {"_covered": "boolean"}
+        try:
+            self._samples[glob] = self._placeholder(f"{steps.feed_name}/cache-empty/winners-{settings}", types)
+        except Denied:
+            self.problems.append(f"{steps.feed_name} will be slower than it could be, as the lake is read-only to you.")
+            return steps
+        steps = steps.given(manifest_glob=f"{caches}/checkpoint-{settings}-*.json", winners_glob=glob)
+        new = self._rows(steps.given(object="data", count="stored_rows"), objects, among="new_loads")
+        every_row = steps.bound["loaded_rows"]
+        plain_spans = steps.render("spans")
+        spans = Step(
+            f"with loaded_rows as not materialized (\n{every_row.sql}\n)\n{plain_spans.sql}",
+            (*every_row.reads, *(step for step in plain_spans.reads if step != "loaded_rows")),
+        )
+        steps = steps.bind(
+            checkpoint_loads=Step("select unnest(loads) as data from live_checkpoint", ("live_checkpoint",)),
+            spans=spans,
+            loaded_rows=new,
+            new_rows=steps.render("counted_rows"),
+            new_winners=steps.render("winners"),
+        )
+        steps = steps.using(winners="live_winners", counted_rows="live_rows_to_rank")
+        return steps.materializing("statuses", "candidates", "live_checkpoint", "new_loads")
+
+    def _rows(self, steps: Steps, objects: _Objects, among: str | None = None) -> Step:
         """The rows of the objects in one column of `statuses`, whichever contract they were written under."""
         feed_name, feed, folder = steps.feed_name, steps.feed, objects.folder
-        parts, rows = [], steps.given(passed_over=None)
+        parts, rows = [], steps.given(passed_over=None, among=among)
         for contract in objects.contracts:
             served = f"data like {literal(f'%-{contract}-%')}"
             stored = stored_columns(objects.ledger, feed, contract)
@@ -175,7 +213,7 @@ class ViewFile:
         known = literal(f"-({'|'.join(objects.every_contract)})-[0-9a-f]+[.]parquet$")
         newer = rows.given(globs=globs, projection=names(row_types(feed.columns)), passed_over=known)
         parts.append(newer.given(condition=f"not regexp_matches(data, {known})").render("live_rows").sql)
-        return Step(union_of(parts), reads=("statuses",))
+        return Step(union_of(parts), reads=("statuses", *filter(None, [among])))
 
     def _placeholder(self, stem: str, types: Types) -> str:
         """A Parquet file with no rows, because in DuckDB 1.x a glob that matches nothing is an error."""

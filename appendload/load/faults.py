@@ -1,18 +1,24 @@
 """What can be wrong with a file, or worth knowing about it."""
 
+import sys
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from appendload.errors import DataError
+from appendload.errors import DataError, raise_if_machine_is_short
 from appendload.text import printable
 
 ASK_SUPPLIER = "Ask the supplier for a corrected file"
 
 
 class BadFile(DataError):
-    """The whole delivery fails. The message says why and what to do; the caller adds the file's name."""
+    """The whole delivery fails. The message says why and what to do; the caller adds the file's name.
+
+    Readers make one from whatever a library raises. If that was a lack of memory or disk, the file is not to blame, so
+    making one raises `StoreError`.
+    """
 
     def __init__(self, message: str, line: int | None = None) -> None:
+        raise_if_machine_is_short(sys.exception())
         super().__init__(message)
         self.line = line
 

@@ -29,7 +29,7 @@ def explained(
         return scans.faults[0]
     message = sql_error(error)
     for key, path in scans.held.items():
-        message = re.sub(rf"{path}\b", f"{scans.lake.store.url}{key}".replace("\\", "/"), message)
+        message = re.sub(rf"{re.escape(path)}\b", f"{scans.lake.store.url}{key}".replace("\\", "/"), message)
     if "appendload verify" in message:
         return DataError(message)
     if _LAKE_OBJECT.search(message) and not isinstance(error, duckdb.ProgrammingError):

@@ -5,7 +5,7 @@ from typing import Any
 
 import duckdb
 
-from appendload.checkpoint import CheckpointedFeed, shortcut
+from appendload.checkpoint import CheckpointedFeed, Past, shortcut
 from appendload.config import Feed
 from appendload.lazy import lazy
 from appendload.ledger import Delivery, Entry, Ledger, LedgerState, all_deliveries
@@ -22,6 +22,7 @@ class GroupViews:
 
     def __init__(self, rows: LoadedFeed) -> None:
         self.rows, self.checkpointed = rows, CheckpointedFeed(rows)
+        self.past = Past(self.checkpointed)
         self.name, self.feed, self.ledger, self.entries = rows.ledger.feed_name, rows.feed, rows.ledger, rows.entries
         self.state, self.deliveries, self.loaded = rows.state, rows.state.deliveries, rows.loaded
 
@@ -54,7 +55,11 @@ class GroupViews:
             return self.state.steps.bind(rejected_rows=self.rows.rejected_rows())
         if suffix == "_versions":
             return self.state.steps.bind(loaded_rows=self.rows.rows_of(self.deliveries))
-        return self.steps if suffix else self.current_steps
+        if suffix == "_history":
+            return self.past.history_steps()
+        if suffix == "_restatements":
+            return self.past.interval_steps()
+        return self.past.as_of_steps() if suffix else self.current_steps
 
 
 class FeedViews:

@@ -54,8 +54,8 @@ class LoadedFeed:
         keys = [one.rejects for one in self.state.deliveries if one.rejects]
         return f"select * from {self._scans.of(keys, REJECTS)}" if keys else no_rows(REJECTS)
 
-    def hold_cached(self, key: str) -> str | None:
-        return self._scans.hold_cached(self.ledger.cache, key)
+    def hold_cached(self, key: str, only_in_part: bool = False) -> str | None:
+        return self._scans.hold_cached(self.ledger.cache, key, only_in_part)
 
     def checkpoint_rows(self, key: str) -> str:
         return f"select * from {self._scans.of([key], counted_types(self.feed) | {'_covered': 'boolean'})}"

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from functools import partial
 from itertools import pairwise
 from typing import Any, BinaryIO
 
@@ -12,6 +13,8 @@ import fsspec
 
 from appendload.errors import AppendloadError
 from appendload.store import Lake
+from appendload.store.blocks import PartlyFetched
+from appendload.store.lake import Damaged
 
 _AHEAD = 16
 
@@ -19,9 +22,15 @@ _AHEAD = 16
 class _Handle:
     """DuckDB's threads seek and then read on one handle with no lock, so each has a position of its own."""
 
-    def __init__(self, file: BinaryIO) -> None:
-        self._file, self.size = file, os.fstat(file.fileno()).st_size
+    def __init__(
+        self, size: int, read_at: Callable[[int, int], bytes], close: Callable[[], None] | None = None
+    ) -> None:
+        self.size, self._read_at, self._close = size, read_at, close
         self._positions: dict[int, int] = {}
+
+    @classmethod
+    def of(cls, file: BinaryIO) -> "_Handle":
+        return cls(os.fstat(file.fileno()).st_size, lambda at, size: os.pread(file.fileno(), size, at), file.close)
 
     def seek(self, position: int) -> None:
         self._positions[threading.get_ident()] = position
@@ -30,12 +39,13 @@ class _Handle:
         return self._positions.get(threading.get_ident(), 0)
 
     def read(self, size: int) -> bytes:
-        content = os.pread(self._file.fileno(), size, self.tell())
+        content = self._read_at(self.tell(), size)
         self.seek(self.tell() + len(content))
         return content
 
     def close(self) -> None:
-        self._file.close()
+        if self._close:
+            self._close()
 
     __del__ = close  # DuckDB lets go of a file without closing it.
 
@@ -47,6 +57,8 @@ class RemoteFiles(fsspec.AbstractFileSystem):  # type: ignore[misc]
     def __init__(self, lake: Lake, on_error: Callable[[AppendloadError], None]) -> None:
         super().__init__()
         self._lake, self._on_error = lake, on_error
+        self._in_parts: dict[str, PartlyFetched] = {}
+        self._whole: dict[str, _Handle] = {}
         self._next: dict[str, str] = {}
         self._key_locks: dict[str, threading.Lock] = {}  # One for each object asked for, so that it is fetched once.
         self._pool, self._lock = ThreadPoolExecutor(8), threading.Lock()
@@ -54,10 +66,30 @@ class RemoteFiles(fsspec.AbstractFileSystem):  # type: ignore[misc]
     def stop(self) -> None:
         """End the threads that fetch ahead."""
         self._pool.shutdown(cancel_futures=True)
+        self._whole.clear()
 
     def expect(self, keys: list[str]) -> None:
         """These are scanned in this order, so reading one is the moment to fetch the next few."""
         self._next.update(pairwise(keys))
+
+    def read_in_parts(self, key: str, partly: PartlyFetched) -> str:
+        """Returns its path."""
+        self._in_parts[key], self._key_locks[key] = partly, threading.Lock()
+        return f"lake://{key}"
+
+    def _read_part(self, key: str, start: int, length: int) -> bytes:
+        partly = self._in_parts[key]
+        try:
+            if not partly.is_much_read:
+                return partly.read(start, length)
+            with self._key_locks[key]:
+                if key not in self._whole:
+                    self._whole[key] = _Handle.of(self._lake.open(key))
+        except AppendloadError as error:
+            self._on_error(partly.lost() if isinstance(error, Damaged) else error)
+            raise
+        self._whole[key].seek(start)
+        return self._whole[key].read(length)
 
     def _fetched(self, key: str) -> BinaryIO:
         with self._key_locks[key]:
@@ -76,9 +108,11 @@ class RemoteFiles(fsspec.AbstractFileSystem):  # type: ignore[misc]
 
     def open(self, path: str, mode: str = "rb", *args: Any, **options: Any) -> _Handle:
         key = self._strip_protocol(path)
+        if key in self._in_parts:
+            return _Handle(self._in_parts[key].size, partial(self._read_part, key))
         self._fetch_ahead(key)
         try:
-            return _Handle(self._fetched(key))
+            return _Handle.of(self._fetched(key))
         except AppendloadError as error:
             self._on_error(error)
             raise

@@ -55,8 +55,8 @@ class _OpenFiles:
 
 
 class Scans:
-    def __init__(self, db: duckdb.DuckDBPyConnection, lake: Lake) -> None:
-        self.lake = lake
+    def __init__(self, db: duckdb.DuckDBPyConnection, lake: Lake, is_lasting: bool = False) -> None:
+        self.lake, self._is_lasting = lake, is_lasting
         self.faults: list[AppendloadError] = []
         """Errors of the store, which DuckDB passes on only as text."""
         self.held: dict[str, str] = {}
@@ -82,11 +82,23 @@ class Scans:
         self._files.files.append(file)
         self.held[key] = f"/dev/fd/{file.fileno()}"
 
-    def hold_cached(self, cache: LakeCache, key: str | None) -> str | None:
-        """The path from which a cache's object is now read, or None if it cannot be had."""
-        if key and key not in self.held and (file := cache.open(key)):
+    def hold_cached(self, cache: LakeCache, key: str | None, only_in_part: bool = False) -> str | None:
+        """The path from which a cache's object is now read, or None if it cannot be had.
+
+        A large object on S3 is read in parts, as they are needed. A lasting session cannot rely on that, since the
+        object may be swept. It fetches the whole, or with `only_in_part` does without.
+        """
+        if not key or key in self.held:
+            return self.held.get(key or "")
+        if self._remote and cache.is_costly_to_fetch(key):
+            if not self._is_lasting and (partly := cache.in_parts(key)):
+                self.held[key] = self._remote.read_in_parts(key, partly)
+                return self.held[key]
+            if only_in_part:
+                return None
+        if file := cache.open(key):
             self.hold(key, file)
-        return self.held.get(key or "")
+        return self.held.get(key)
 
     def of(self, keys: Iterable[str], types: Types, fetch_now: bool = False) -> str:
         """A table function over objects with these types. Unless `fetch_now`, each is fetched when it is read."""

@@ -45,7 +45,7 @@ class Session:
         feeds: Make only these feeds' views, and keep `deliveries` and `findings` to them. None means all.
         ledgers: Ledgers that have been listed already.
         rebuilding: A table whose name should mean its plain view, not its last build.
-        memory_limit: Applies if the config sets none.
+        is_lasting: It may be queried for hours, so it reads no cache that could be swept from under it.
     """
 
     def __init__(
@@ -58,7 +58,7 @@ class Session:
         ledgers: Iterable[Ledger] = (),
         findings: FindingsView = _no_findings,
         rebuilding: str = "",
-        memory_limit: str | None = None,
+        is_lasting: bool = False,
     ) -> None:
         self.config, self.lake, self.own = config, lake, OwnViews(config)
         if lake.store.root is None or config.tables:
@@ -75,10 +75,9 @@ class Session:
         self._made_own: dict[str, str] = {}
         self._faults: dict[str, AppendloadError] = {view: UsageError(why) for view, why in self.own.problems.items()}
 
-        limit = config.memory_limit or memory_limit
-        self.db = open_duckdb(memory_limit=limit) if limit else open_duckdb()
+        self.db = open_duckdb(memory_limit=config.memory_limit)
         self.db.execute("set global parquet_metadata_cache = true")
-        self.scans = Scans(self.db, lake)
+        self.scans = Scans(self.db, lake, is_lasting)
 
     @classmethod
     def without_data(cls, config: Config) -> "Session":

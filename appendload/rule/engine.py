@@ -1,7 +1,6 @@
 """DuckDB as appendload uses it, and quoting for its SQL."""
 
 import re
-import tempfile
 import threading
 import uuid
 from collections.abc import Iterable, Iterator
@@ -10,6 +9,8 @@ from pathlib import Path
 
 import duckdb
 
+from appendload.memory import budget, threads_within
+from appendload.scratch import process_folder
 from appendload.text import printable_lines
 
 _LONG_LIST = 16
@@ -34,10 +35,21 @@ def sql_error(error: Exception) -> str:
     return printable_lines(" ".join(str(error).split("\n\nLINE")[0].split()))
 
 
-def open_duckdb(path: Path | str = ":memory:", **settings: str | int) -> duckdb.DuckDBPyConnection:
-    """A database in UTC that downloads nothing, and spills to the system's temporary folder."""
-    spill = Path(tempfile.gettempdir()) / f"appendload-spill-{uuid.uuid4().hex}"
-    db = duckdb.connect(path, config={"autoinstall_known_extensions": False, "temp_directory": str(spill), **settings})
+def open_duckdb(
+    path: Path | str = ":memory:", memory_limit: str | None = None, **settings: str | int
+) -> duckdb.DuckDBPyConnection:
+    """A database in UTC that downloads nothing, keeps to the memory budget, and spills to the temporary folder."""
+    try:
+        spill = str(process_folder() / f"spill-{uuid.uuid4().hex}")
+    except OSError:  # Most queries need none.
+        spill = ""
+    usual: dict[str, str | int] = {
+        "autoinstall_known_extensions": False,
+        "temp_directory": spill,
+        "memory_limit": f"{budget(memory_limit)}B",
+        "threads": threads_within(memory_limit),
+    }
+    db = duckdb.connect(path, config={**usual, **settings})
     db.execute(
         "set global TimeZone = 'UTC'; set enable_progress_bar = false; set global python_enable_replacements = false"
     )

@@ -75,6 +75,7 @@ class Steps:
     """What the templates' variables stand for."""
     bound: dict[str, Step] = field(default_factory=dict)
     materialized: frozenset[str] = frozenset()
+    files: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, feed_name: str, feed: Feed, label: str | None = None) -> "Steps":
@@ -91,6 +92,10 @@ class Steps:
         steps = {step: sql if isinstance(sql, Step) else Step(sql) for step, sql in relations.items()}
         return replace(self, bound=self.bound | steps)
 
+    def using(self, **files: str) -> "Steps":
+        """Have other files stand for these steps. Unlike what `bind` is given, they see values that are given later."""
+        return replace(self, files=self.files | files)
+
     def unbind(self, *steps: str) -> "Steps":
         return replace(self, bound={step: sql for step, sql in self.bound.items() if step not in steps})
 
@@ -103,7 +108,7 @@ class Steps:
 
     def render(self, step: str) -> Step:
         """One file, with this feed's settings filled in."""
-        return self._render(_template_of(step))
+        return self._render(_template_of(self.files.get(step, step)))
 
     def select(self, step: str) -> str:
         """The step as one self-contained query."""

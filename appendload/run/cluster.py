@@ -23,6 +23,7 @@ from appendload.ledger.entries import WHOLE_FEED
 from appendload.report import Outcome
 from appendload.run.loader import DeliveryLoader
 from appendload.run.pipelines import Pipelines
+from appendload.scratch import process_folder
 from appendload.sources import open_source
 from appendload.sources.base import Source, SourceContext, SourceFile
 from appendload.store import open_lake
@@ -58,7 +59,7 @@ def _workers_loader(pickled: bytes) -> tuple[DeliveryLoader, object]:
         raise StoreError(f"A worker has appendload {version('appendload')}. Install {settings.release} on all of them.")
     if not (lake := open_lake(config.lake, config.folder)).exists():
         raise StoreError(f"A worker finds no lake at {lake.store.url}. Use S3, or a folder that all of them mount.")
-    modules = tempfile.TemporaryDirectory(prefix="appendload-")
+    modules = tempfile.TemporaryDirectory(dir=process_folder())
     for name, content in settings.modules.items():
         Path(modules.name, name).parent.mkdir(parents=True, exist_ok=True)
         Path(modules.name, name).write_bytes(content)

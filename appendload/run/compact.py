@@ -1,31 +1,27 @@
-"""Brings a feed's caches up to date: its checkpoint, and the pack of its ledger."""
+"""Brings a feed's caches up to date: its checkpoint, its stored past, and the pack of its ledger."""
 
 import logging
+import warnings
 
 from appendload.checkpoint.build import build, is_behind, is_worth_building
+from appendload.checkpoint.past import StoredPast
 from appendload.config import Config
+from appendload.errors import StoreError
 from appendload.ledger import Ledger
 from appendload.ledger.ledger import WORTH_A_PACK
 from appendload.ledger.pack import UNPACKED, packs, write_pack
-from appendload.query import Session
+from appendload.query import GroupViews, Session
 from appendload.results import Compaction
 
 log = logging.getLogger(__name__)
 
-_MEMORY_IN_A_RUN = "500MB"
 
-
-def run_session(config: Config, ledger: Ledger) -> Session:
-    """For the work at the end of a run, which must not take much memory from other runs."""
-    return Session(config, ledger.lake, ledgers=[ledger], memory_limit=_MEMORY_IN_A_RUN)
-
-
-def compact(config: Config, ledger: Ledger) -> Compaction:
+def compact(config: Config, ledger: Ledger, with_history: bool = False) -> Compaction:
     with Session(config, ledger.lake, ledgers=[ledger]) as session:
-        return compact_in(session, ledger, only_if_it_pays=False)
+        return compact_in(session, ledger, only_if_it_pays=False, with_history=with_history)
 
 
-def compact_in(session: Session, ledger: Ledger, only_if_it_pays: bool) -> Compaction:
+def compact_in(session: Session, ledger: Ledger, only_if_it_pays: bool, with_history: bool = False) -> Compaction:
     entries, cache = ledger.named_entries(), ledger.cache
     if len(entries) > WORTH_A_PACK and len(entries) - ledger.packed >= (UNPACKED if only_if_it_pays else 1):
         write_pack(cache, entries)
@@ -38,13 +34,31 @@ def compact_in(session: Session, ledger: Ledger, only_if_it_pays: bool) -> Compa
                 log.info("%s: wrote %s", ledger.feed_name, checkpoints[-1].key)
             elif feed.checkpoint:
                 checkpoints.append(feed.checkpoint)
+    pasts = [_past_of(session, group, with_history) for group in session.feed(ledger.feed_name).groups]
     ledger.lake.sweep_scratch()
     in_use = [*packs(cache)[:1], *(key for one in checkpoints for key in (one.key, *one.objects))]
+    in_use += [key for past in pasts if past for key in past.keys]
     return Compaction(
         feed=ledger.feed_name,
         built=built,
         loads=sum(len(one.manifest.loads) for one in checkpoints),
         rows=sum(one.manifest.rows for one in checkpoints),
+        history=all(past and past.is_whole for past in pasts),
         entries=len(entries),
         removed=cache.sweep(in_use),
     )
+
+
+def _past_of(session: Session, group: GroupViews, build_it: bool) -> StoredPast | None:
+    """It takes far more room than a checkpoint. If there is too little, the checkpoint is still worth having."""
+    with session.errors():
+        if not build_it or not group.past.is_behind:
+            return group.past.stored
+    try:
+        with session.errors():
+            return group.past.build()
+    except StoreError as error:
+        warnings.warn(
+            f"{group.name}: its history was not stored, so the past stays slow to query: {error}", stacklevel=2
+        )
+        return group.past.stored

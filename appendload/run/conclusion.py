@@ -4,10 +4,11 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 from appendload.errors import AppendloadError, memory_errors
-from appendload.ledger import Delivery, LedgerState, all_deliveries, states_of
+from appendload.ledger import Delivery, Ledger, LedgerState, all_deliveries, states_of
 from appendload.ledger.entries import subjects
 from appendload.ledger.pack import UNPACKED, packed_count
 from appendload.report import Report
@@ -32,9 +33,10 @@ class Conclusion(ExitStack):
         self._opened: Session | None = None
 
     def _session(self) -> "Session":
-        from appendload.run.compact import run_session
+        from appendload.query import Session
 
-        self._opened = self._opened or self.enter_context(run_session(self._plan.config, self._plan.ledger))
+        config, ledger = self._plan.config, self._plan.ledger
+        self._opened = self._opened or self.enter_context(Session(config, ledger.lake, ledgers=[ledger]))
         return self._opened
 
     @contextmanager
@@ -95,7 +97,16 @@ class Conclusion(ExitStack):
         if not self._job.compact or self._report.errors or self._report.bugs or (shard and shard[0]):
             return
         with self._only_warning("it was not compacted, so queries may be slower"):
-            if not plan.is_idle or len(plan.ledger.names) - packed_count(plan.ledger.cache) >= UNPACKED:
+            if not plan.is_idle or _caches_may_be_behind(plan.ledger):
                 from appendload.run.compact import compact_in
 
                 compact_in(self._session(), plan.ledger, only_if_it_pays=True)
+
+
+def _caches_may_be_behind(ledger: Ledger) -> bool:
+    """Though there is nothing to load: many entries are unpacked, or a retraction may have spoiled the checkpoint."""
+    if len(ledger.names) - packed_count(ledger.cache) >= UNPACKED:
+        return True
+    built = [item.modified for item in ledger.cache.listing if "/checkpoint-" in item.key]
+    marks = (ledger.get(name) for name in ledger.names if ".mark." in name)
+    return bool(built) and any(datetime.fromisoformat(mark["written_at"]) > max(built) for mark in marks)

@@ -12,11 +12,13 @@ from appendload.config import Config
 from appendload.errors import DataError, StoreError, UsageError, describe_bug, memory_errors
 from appendload.ledger import Delivery, Ledger
 from appendload.ledger.erasures import erasures_in
+from appendload.memory import threads_within
 from appendload.parallel import cores, each
 from appendload.report import Outcome, Report
 from appendload.run.cluster import Cluster, open_cluster
 from appendload.run.conclusion import Conclusion, FindingsOf
 from appendload.run.feed_run import FeedPlan, FeedRun, Job, Task
+from appendload.scratch import clear_after_dead_processes
 from appendload.sources.base import NotCopied
 from appendload.store import Lake
 from appendload.store.base import Unreachable
@@ -32,8 +34,8 @@ _GIVE_UP_AFTER = 5  # Deliveries of one supplier in a row that met an outage.
 
 
 def default_workers(config: Config) -> int:
-    """Enough to keep the cores busy while some threads wait for a disk or the network."""
-    return min(cores() + (4 if config.lake.is_s3 else 1), 16)
+    """Enough to keep the cores busy while some threads wait for a disk or the network, if memory allows."""
+    return threads_within(config.memory_limit, min(cores() + (4 if config.lake.is_s3 else 1), 16))
 
 
 class Runner:
@@ -72,6 +74,7 @@ class Runner:
     def run(self, feeds: Iterable[str]) -> Report:
         with self._sources, open_cluster(self._job.dask) if self._job.dask else nullcontext() as cluster:
             self._run(list(feeds), cluster)
+        clear_after_dead_processes()
         report = self._report
         report.outcomes = sorted(
             self._outcomes.values(), key=lambda outcome: (outcome.feed, outcome.supplier or "", outcome.file)

@@ -15,6 +15,7 @@ from appendload.ledger.statuses import deliveries_if_loaded
 from appendload.ledger.suppliers import suppliers_of
 from appendload.load import Lineage, Pipeline
 from appendload.results import RejectedRow, Validation
+from appendload.scratch import process_folder
 from appendload.sources import open_source
 from appendload.sources.base import SourceContext
 from appendload.store.folder import disk_errors
@@ -81,7 +82,7 @@ def validate_file(config: Config, feed_name: str, given: str, supplier: str | No
     contract, name = feed.contract, Path(file).name
     received_at = contract.time_of(file, file, times.now()) or times.now()
     rejects: list[RejectedRow] = []
-    with disk_errors(file), tempfile.TemporaryDirectory(prefix="appendload-") as folder:
+    with disk_errors(file), tempfile.TemporaryDirectory(dir=process_folder()) as folder:
         raw = local_copy(config, feed, given, Path(folder))
         result = Pipeline(contract, config.folder).convert(raw, Lineage("", name, received_at, supplier), Path(folder))
         if result.rejects:

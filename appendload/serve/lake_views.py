@@ -30,7 +30,10 @@ class BoundViews:
     """
 
     def __init__(self, config: Config, lake: Lake, ledgers: list[Ledger], version: object) -> None:
-        self.session, self.version = Session(config, lake, ledgers=ledgers, findings=findings_view), version
+        self.session, self.version = (
+            Session(config, lake, ledgers=ledgers, findings=findings_view, is_lasting=True),
+            version,
+        )
         self._holders, self._lock = 1, threading.Lock()
         try:
             self._feed_views = [self.session.feed(ledger.feed_name) for ledger in ledgers]

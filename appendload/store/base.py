@@ -79,6 +79,9 @@ class Store(Protocol):
 
     def read(self, key: str) -> bytes: ...
 
+    def read_part(self, key: str, start: int, length: int) -> bytes:
+        """Shorter, if the object ends sooner."""
+
     def download(self, what: str | StoredObject, target: Path) -> str:
         """Copy an object, or exactly the listed version, to a local file. Returns its SHA-256."""
 

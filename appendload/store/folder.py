@@ -87,6 +87,9 @@ class FolderStore:
         with disk_errors(self._root / key):
             return (self._root / key).read_bytes()
 
+    def read_part(self, key: str, start: int, length: int) -> bytes:
+        return self.read(key)[start : start + length]
+
     def download(self, what: str | StoredObject, target: Path) -> str:
         key = what if isinstance(what, str) else what.key
         digest = hashlib.sha256()

@@ -14,16 +14,17 @@ from typing import BinaryIO
 
 from appendload import hashes
 from appendload.errors import DataError, StoreError, UsageError
+from appendload.scratch import clear_after_dead_processes, remove_abandoned, scratch_folder
 from appendload.store.base import Missing, Store
 from appendload.store.folder import SCRATCH, disk_errors
 from appendload.store.local_cache import ABANDONED_SECONDS, LocalCache
-from appendload.store.scratch import PREFIX, remove_abandoned, scratch_folder
 
 FORMAT = 2
 """The newest that this release reads. A lake has format 1 until it uses something that needs a later one."""
 MARKER = "appendload.json"
 HASH_LENGTH = 16
 RAW = "raw"  # The name of a supplier's file in a scratch folder.
+_DISTRUSTED = " distrusted"
 
 
 class Damaged(DataError):
@@ -159,6 +160,16 @@ class Lake:
         with self._named_if_missing(key), disk_errors(self.store.root / key):
             return (self.store.root / key).open("rb")
 
+    def is_cached(self, key: str) -> bool:
+        return (self._local_cache.folder / self._cached_name(key)).exists()
+
+    def distrust(self, key: str) -> None:
+        """From now on, this machine reads no part of the object unless the whole is right."""
+        self._local_cache.open(self._cached_name(key + _DISTRUSTED), lambda target: target.touch()).close()
+
+    def is_distrusted(self, key: str) -> bool:
+        return self.is_cached(key + _DISTRUSTED)
+
     def check_cached(self, key: str) -> None:
         """Drop the local cache's copy if it is damaged."""
         with suppress(OSError):
@@ -175,7 +186,7 @@ class Lake:
     def remove_abandoned_scratch(self) -> None:
         """The same without waiting a day, and in this machine's temporary folder too."""
         remove_abandoned((self.store.root / SCRATCH).glob("*") if self.store.root else ())
-        remove_abandoned(Path(tempfile.gettempdir()).glob(f"{PREFIX}*"))
+        clear_after_dead_processes()
 
     def _cached_name(self, key: str) -> str:
         return hashes.of_value([self.store.url, key], 32) + ".object"

@@ -9,6 +9,7 @@ from typing import BinaryIO
 
 from appendload import hashes, times
 from appendload.lazy import lazy
+from appendload.store import blocks
 from appendload.store.base import StoredObject
 from appendload.store.lake import HASH_LENGTH, Damaged, Lake, hash_in
 
@@ -49,6 +50,18 @@ class LakeCache:
         file.seek(0)
         return file
 
+    def _size(self, key: str) -> int:
+        return next((item.size for item in self.listing if item.key == key), 0)
+
+    def is_costly_to_fetch(self, key: str) -> bool:
+        return self._size(key) >= blocks.LEAST_SIZE and not self.lake.is_cached(key)
+
+    def in_parts(self, key: str) -> blocks.PartlyFetched | None:
+        """None if its blocks have no hashes, or this machine has found one of them wrong."""
+        stored = [] if self.lake.is_distrusted(key) else self.newest_first(f"blocks-{hash_in(key)}-")
+        found = next(filter(None, map(self.read, stored)), None)
+        return blocks.PartlyFetched(self.lake, key, self._size(key), found) if found else None
+
     def read(self, key: str) -> bytes | None:
         if file := self.open(key):
             with file:
@@ -60,6 +73,9 @@ class LakeCache:
         key = f"{self.folder}{stem}-{hashes.of_file(source)[:HASH_LENGTH]}{extension}"
         self.lake.prepare()
         self.lake.store.upload(key, source, replace=True)
+        if extension == ".parquet" and not self.lake.store.root and source.stat().st_size >= blocks.LEAST_SIZE:
+            (listed := source.with_name(f"{source.name}.blocks")).write_bytes(blocks.hashes_of(source))
+            self.put(f"blocks-{hash_in(key)}", ".bin", listed)
         self.__dict__.pop("listing", None)
         return key
 
@@ -69,7 +85,10 @@ class LakeCache:
         for item in sorted(self.listing, key=lambda item: item.modified):
             if item.modified <= times.now() - GRACE:
                 past_grace[kind_of(item.key)].append(item.key)
+        of_blocks = past_grace.pop("blocks", [])
         replaced = {key for keys in past_grace.values() for key in keys[:-1]}.difference(in_use)
+        staying = {hash_in(item.key) for item in self.listing if item.key not in replaced}
+        replaced.update(key for key in of_blocks if key.rsplit("-", 2)[1] not in staying)
         for key in sorted(replaced):
             self.lake.store.delete(key)
         return len(replaced)

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from appendload.errors import UsageError
+from appendload.scratch import remove_abandoned
 from appendload.store.folder import disk_errors
-from appendload.store.scratch import remove_abandoned
 
 ABANDONED_SECONDS = 24 * 3600
 

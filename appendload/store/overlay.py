@@ -39,6 +39,9 @@ class OverlayStore:
     def read(self, key: str) -> bytes:
         return self._holder(key).read(key)
 
+    def read_part(self, key: str, start: int, length: int) -> bytes:
+        return self._holder(key).read_part(key, start, length)
+
     def download(self, what: str | StoredObject, target: Path) -> str:
         return self._holder(what if isinstance(what, str) else what.key).download(what, target)
 

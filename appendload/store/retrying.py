@@ -67,6 +67,9 @@ class Retrying:
     def read(self, key: str) -> bytes:
         return self._retry(lambda: self._store.read(key))
 
+    def read_part(self, key: str, start: int, length: int) -> bytes:
+        return self._retry(lambda: self._store.read_part(key, start, length))
+
     def download(self, what: str | StoredObject, target: Path) -> str:
         return self._retry(lambda: self._store.download(what, target))
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +16,11 @@ from appendload.parallel import each, stop_if_asked
 from appendload.store.base import BLOCK, Archived, Changed, Denied, Listing, StoredObject, Transient
 from appendload.store.folder import disk_errors
 from appendload.store.retrying import retried
-from appendload.store.s3_client import make_client, make_session, most_attempts, s3_errors
+from appendload.store.s3_client import s3_errors, shared_client
 
 PART = 16 << 20
 _MOST_PARTS = 10_000
+_PAGE, _DIGITS = 1000, "0123456789abcdef"
 _TO_WRITE = "s3:PutObject (and set server_side_encryption or kms_key_id, if the bucket's policy demands them)"
 Items = list[Any]
 
@@ -49,8 +50,8 @@ class S3Store:
         if location.requester_pays:
             self._bucket["RequestPayer"] = "requester"
         with s3_errors(self.url, "access"):
-            session = make_session(location)
-            self._client, self.attempts = make_client(location, session), most_attempts(session)
+            self._shared = shared_client(location)
+        self._client, self.attempts = self._shared.client, self._shared.attempts
         self._location, self._is_directory_bucket = location, location.bucket.endswith("--x-s3")
 
     def _at(self, key: str) -> dict[str, Any]:
@@ -80,9 +81,18 @@ class S3Store:
                 yield from (item for item in page.get(field, ()) if item["Key"].startswith(wanted))
 
     def names(self, folder: str) -> list[str]:
-        start = len(self._prefix + folder)
-        found = (item["Key"][start:] for item in self._pages("list_objects_v2", "Contents", folder, True))
-        return sorted(filter(None, found))  # A directory bucket lists in any order.
+        def starting_with(start: str) -> Iterator[str]:
+            items = self._pages("list_objects_v2", "Contents", folder + start, True)
+            return (item["Key"][len(self._prefix + folder) :] for item in items)
+
+        listing = starting_with("")
+        found = [*islice(listing, _PAGE)]
+        # Each page must wait for the one before. So a long ledger is listed by its names' first digits, at once.
+        is_long_ledger = folder.endswith("/ledger/") and len(found) == _PAGE and found[-1][0] in _DIGITS[:3]
+        if is_long_ledger and not self._is_directory_bucket:
+            parts = each(lambda digit: [*starting_with(digit)], _DIGITS[_DIGITS.index(found[-1][0]) :], 8)
+            listing = chain.from_iterable(parts)
+        return sorted(filter(None, {*found, *listing}))  # A directory bucket lists in any order.
 
     def peek(self) -> list[str]:
         items = islice(self._pages("list_objects_v2", "Contents", "", False), 100)
@@ -114,6 +124,10 @@ class S3Store:
     def read(self, key: str) -> bytes:
         with s3_errors(self.url + key, "s3:GetObject (and s3:ListBucket, or a missing object looks refused)"):
             return self._client.get_object(**self._at(key))["Body"].read()
+
+    def read_part(self, key: str, start: int, length: int) -> bytes:
+        with s3_errors(self.url + key, "s3:GetObject"):
+            return self._client.get_object(**self._at(key), Range=f"bytes={start}-{start + length - 1}")["Body"].read()
 
     def _get_listed(self, listed: StoredObject) -> Any:
         request = {**self._at(listed.key), "IfMatch": f'"{listed.etag}"'}

@@ -1,9 +1,13 @@
 """Makes a boto3 client for a location, and explains its errors."""
 
+import os
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary
 from xml.etree import ElementTree
 
 import boto3
@@ -110,6 +114,27 @@ def make_client(location: Location, session: botocore.session.Session) -> "S3Cli
     if is_google:
         client.meta.events.register("before-call.s3.GetObject", _ask_for_stored_bytes)
     return client
+
+
+@dataclass
+class SharedClient:
+    client: "S3Client"
+    attempts: int | None
+
+
+_clients = WeakValueDictionary[object, SharedClient]()
+_making = threading.Lock()
+
+
+def shared_client(location: Location) -> SharedClient:
+    """Making a client takes a tenth of a second. Locations with one identity share it, while any of them holds it."""
+    identity = (location.endpoint_url, location.region, location.profile, location.role_arn, location.external_id)
+    variables = tuple(sorted(pair for pair in os.environ.items() if pair[0].startswith("AWS_")))
+    with _making:
+        if not (found := _clients.get(key := (*identity, location.anonymous, variables, os.getpid()))):
+            session = make_session(location)
+            found = _clients[key] = SharedClient(make_client(location, session), most_attempts(session))
+        return found
 
 
 def _sts_at(location: Location) -> str | None:

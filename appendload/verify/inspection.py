@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from appendload.checkpoint.compare import checkpoint_agrees
+from appendload.checkpoint.compare import checkpoint_agrees, past_agrees
 from appendload.config import Config, Feed
 from appendload.ledger import Entry, Ledger
 from appendload.ledger.entries import WHOLE_FEED, name_of, newest_outcomes, numbers_of, objects_named_by, outcomes_among
@@ -66,7 +66,9 @@ class Inspection:
             self._check_checkpoint(config)
 
         named = objects_in_use(list(self.entries.values()))
-        ours = tuple(f"{name}/{start}" for start in ("ledger/", "cache/", "data-empty/", "rejects/none-"))
+        ours = tuple(
+            f"{name}/{start}" for start in ("ledger/", "cache/", "cache-empty/", "data-empty/", "rejects/none-")
+        )
         self.leftovers = [lake.store.url + key for key in self._sizes if key not in named and not key.startswith(ours)]
 
     def unfinished_erasure(self, feed: Feed) -> str | None:
@@ -155,6 +157,9 @@ class Inspection:
 
     def _check_checkpoint(self, config: Config) -> None:
         with Session(config, self.lake, ledgers=[self.ledger]) as session, session.errors():
-            for feed in (group.checkpointed for group in session.feed(self.ledger.feed_name).groups):
+            for group in session.feed(self.ledger.feed_name).groups:
+                feed, fault = group.checkpointed, "does not agree with the plain rule"
                 if feed.checkpoint and not checkpoint_agrees(feed):
-                    self.damage.append(Damage(feed.checkpoint.key, "does not agree with the plain rule", "cache"))
+                    self.damage.append(Damage(feed.checkpoint.key, fault, "cache"))
+                if group.past.stored and not past_agrees(feed, group.past):
+                    self.damage.append(Damage(group.past.stored.key, fault, "cache"))

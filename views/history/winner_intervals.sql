@@ -45,16 +45,13 @@ covers as (
     {% endif %}
 )
 
--- Walk rows and covers together from newest to oldest. The last cover passed is the first one after the row.
-select
-    *,
-    min(_covers_at) over (
-        {{ "partition by " ~ covered_by | names if covered_by }}
-        order by _position desc, _covers_at nulls first
-        rows unbounded preceding
-    ) as _covered_at
-from (select * from past_winners union all by name select * from covers)
-qualify _covers_at is null
+-- The first cover after each row. Unlike a window over rows and covers, a join lets a filter on the key through.
+select past_winners.*, covers._covers_at as _covered_at
+from past_winners
+asof left join covers on covers._position > past_winners._position
+    {% for column in covered_by %}
+    and covers.{{ column | name }} is not distinct from past_winners.{{ column | name }}
+    {% endfor %}
 {% else %}
 
 select *, null::timestamptz as _covered_at from past_winners

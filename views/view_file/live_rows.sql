@@ -10,6 +10,9 @@
 {%- endset %}
 with named as (
     select {{ object }} as object from {{ ref("statuses") }} where {{ condition }} and {{ count }} > 0
+    {% if among %}
+        and data in (select data from {{ ref(among) }})
+    {% endif %}
 ),
 
 -- This scan lists the glob before the one below does, so what it finds, that one finds too.

@@ -9,9 +9,10 @@ from typing import Any
 from appendload.load.faults import BadFile, Notes
 from appendload.load.read import Cells, Headers, limits
 from appendload.load.read.file_format import Format, PlainFile
+from appendload.load.read.nested.json_fields import field_paths
 from appendload.load.read.nested.json_records import NotJson
 from appendload.load.read.nested.json_stream import Number, ObjectWithRepeatedName, TimeText
-from appendload.load.read.nested.json_table import field_paths, record_cells
+from appendload.load.read.nested.json_table import record_cells
 from appendload.load.read.nested.parents import Enter, Leave, Step, with_parents
 
 # JSON has no such values, so each is an object with one of these names.

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 from xml.sax.saxutils import escape, quoteattr
 
-from appendload.load.read.workbook.workbooks import Sheet, UnusableCell, ZeroPaddedInt
+from appendload.load.read.workbook.cell_values import UnusableCell, ZeroPaddedInt
+from appendload.load.read.workbook.workbooks import Sheet
 
 _MAIN = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'
 _RELATIONS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"

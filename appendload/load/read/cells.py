@@ -47,6 +47,18 @@ def trimmed(texts: pa.Array, none_empty: bool = False) -> pa.Array:
     return pc.if_else(pc.equal(short, ""), NULL_TEXT, short)
 
 
+def sliced(texts: pa.Array, start: int, stop: int | None) -> pa.Array:
+    """Each text from one byte up to another, as Python would slice it."""
+    if not start and stop is None:
+        return texts
+    return pc.binary_slice(texts.view(pa.binary()), start, 2**31 - 1 if stop is None else stop).view(pa.string())
+
+
+def exactly(text: str) -> str:
+    """A pattern for Arrow that matches just this text."""
+    return "".join(rf"\x{{{ord(letter):x}}}" for letter in text)
+
+
 def as_array(column: pa.ChunkedArray) -> pa.Array:
     """The column as one array, without a copy if it has one chunk."""
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()

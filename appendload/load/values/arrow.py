@@ -43,8 +43,8 @@ def arrow_type(column: Column) -> pa.DataType:
 
 
 def non_digit_bytes(texts: pa.Array) -> bytes:
-    """Every byte of the texts but for digits and minus signs."""
-    return bytes(bytes_of(texts)).translate(None, b"0123456789-")
+    """Every byte of the texts but for digits and minus signs. A null can hide bytes, which must not count."""
+    return bytes(bytes_of(texts.drop_null())).translate(None, b"0123456789-")
 
 
 def in_range(values: pa.Array, column: Column) -> bool:

@@ -1,7 +1,9 @@
-"""Converts one column: in one vectorised cast where that is safe, else value by value."""
+"""Converts one column: in one cast where that is safe, else in groups that are written alike, else value by value."""
 
 import re
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -24,6 +26,9 @@ from appendload.load.values.dates import date_meanings
 from appendload.load.values.epochs import cast_counts
 from appendload.load.values.meanings import UNAMBIGUOUS, BadValue, Meanings
 from appendload.load.values.numbers import CURRENCY, number_meanings
+from appendload.load.values.remainder import Remainder
+from appendload.load.values.spelled_numbers import NumberSpelling
+from appendload.load.values.spelled_times import ClockSpelling
 
 NULLS = frozenset(["na", "n/a", "n.a.", "#n/a", "<na>", "null", "(null)", "none", "nil", "nan", "nat", "\\n", "-"])
 BOOLEANS = {
@@ -31,6 +36,8 @@ BOOLEANS = {
     **dict.fromkeys(["false", "f", "no", "n", "0", "0.0", "off", "falsch", "nein", "faux", "non"], False),
 }
 _AMBIGUOUS_NUMBER = "^-?[1-9][0-9]{0,2}[.,][0-9]{3}$"  # As in 1,500: a decimal mark, or a thousands separator?
+FEW_TEXTS = 50  # Fewer are quicker one by one.
+_MOST_SPELLINGS = 8
 
 ValuesAndFaults = tuple[pa.Array, list[Fault]]
 
@@ -74,6 +81,10 @@ class ColumnReader:
             return texts, []
         if isinstance(native, bool):
             return self._convert(texts, lines, native)
+        if not pc.and_not(texts.is_valid(), native).true_count:
+            return self._convert(texts, lines, True)
+        if not native.true_count:
+            return self._convert(texts, lines, False)
         from_native, faults = self._convert(pc.if_else(native, texts, NULL_TEXT), lines, True)
         from_text, more = self._convert(pc.if_else(native, NULL_TEXT, texts), lines, False)
         return pc.coalesce(from_native, from_text), faults + more
@@ -85,7 +96,21 @@ class ColumnReader:
         if values.type == pa.string():
             texts = self._without_nulls(values if native is False else pc.if_else(native, NULL_TEXT, values))
             if self._vectorised(texts, lines, settle=False) is None:
-                self._read_distinct(texts, lines, False)
+                self._observe_in_groups(Remainder(texts, lines))
+
+    def _observe_in_groups(self, left: Remainder) -> None:
+        """One timestamp of each day shows all that the others would."""
+
+        def one_a_day(spelling: ClockSpelling, texts: pa.Array, lines: pa.Array) -> pa.Array:
+            firsts = spelling.days(texts)[1]
+            self._read_distinct(texts.take(firsts), lines.take(firsts), False)
+            return texts
+
+        for spelling in self._spellings(left, False):
+            if isinstance(spelling, ClockSpelling):
+                left.convert(spelling.pattern(self.column), partial(one_a_day, spelling))
+        if not self.convention.choice:
+            self._read_distinct(left.texts, left.lines, False)
 
     def _as_text(self, values: pa.Array) -> pa.Array:
         try:
@@ -109,21 +134,54 @@ class ColumnReader:
             return values, []
         if (values := cast_all(texts)) is not None:
             return values, []
-        # A few odd values need not send the plain ones down the slow path.
-        plain = pc.match_substring_regex(texts, PLAIN_PATTERNS[self.column.kind]).fill_null(False)
+        return self._in_groups(texts, lines, native, cast_all)
+
+    def _in_groups(
+        self, texts: pa.Array, lines: pa.Array, native: bool, cast_all: Callable[[pa.Array], pa.Array | None]
+    ) -> ValuesAndFaults:
+        """Converts the texts that are written alike together, and only the rest one by one."""
+        left = Remainder(texts, lines)
+        if self.column.kind not in NUMBER_KINDS and len(left) >= FEW_TEXTS:
+            left.convert(PLAIN_PATTERNS[self.column.kind], lambda part, _: cast_all(part))
+        for spelling in self._spellings(left, native):
+            left.convert(spelling.pattern(self.column), partial(self._convert_spelled, spelling, native))
+        values, faults = self._one_by_one(left.texts, left.lines, native)
+        return left.finish(values, faults)
+
+    def _spellings(self, left: Remainder, native: bool) -> Iterator[NumberSpelling | ClockSpelling]:
+        """The commonest way in which the texts that are left are written, until there is none that is new."""
+        tried: set[object] = {None}
+        while len(left) >= FEW_TEXTS and len(tried) <= _MOST_SPELLINGS:
+            sample = [cell.text for _, cell in self._read_distinct(*left.sample(), native)]
+            found = Counter(self._spelling_of(text, native) for text in sample)
+            if not (best := next((one for one, _ in found.most_common() if one not in tried), None)):
+                return
+            tried.add(best)
+            yield best
+
+    def _spelling_of(self, text: str, native: bool) -> NumberSpelling | ClockSpelling | None:
         if self.column.kind in NUMBER_KINDS:
-            plain = pc.and_not(plain, pc.match_substring_regex(texts, _AMBIGUOUS_NUMBER).fill_null(False))
-        if (values := cast_all(pc.if_else(plain, texts, NULL_TEXT))) is None:
-            return self._one_by_one(texts, lines, native)
-        others, faults = self._one_by_one(pc.if_else(plain, NULL_TEXT, texts), lines, native)
-        return pc.coalesce(values, others), faults
+            return NumberSpelling.of(text, "." if native else self.convention.choice or "", native)
+        return ClockSpelling.of(text, self.column) if self.column.kind.startswith("timestamp") else None
+
+    def _convert_spelled(
+        self, spelling: NumberSpelling | ClockSpelling, native: bool, texts: pa.Array, lines: pa.Array
+    ) -> pa.Array | None:
+        def careful(places: pa.Array) -> list[Any]:
+            read = self._read_distinct(texts.take(places), lines.take(places), native)
+            return [self._choose_meaning(meanings, cell) for meanings, cell in read]
+
+        if isinstance(spelling, NumberSpelling):
+            return spelling.convert(texts, self.column)
+        return spelling.convert(texts, self.column, self._zone, careful)
 
     def _vectorised(self, texts: pa.Array, lines: pa.Array, settle: bool = True) -> pa.Array | None:
         """All the texts in one cast, or None if they need converting one by one."""
         if self.column.kind not in NUMBER_KINDS or texts.null_count == len(texts):
             return None if self.column.formats else cast_plain(texts, self.column)
-        mark = non_digit_bytes(texts)[:1].decode("latin-1")
-        if mark == "," and b"." in non_digit_bytes(texts):
+        others = non_digit_bytes(texts)
+        mark = others[:1].decode("latin-1")
+        if others.strip(b"," if mark == "," else b"."):
             return None
         values = cast_plain(pc.replace_substring(texts, ",", ".") if mark == "," else texts, self.column)
         if values is None or not mark:

@@ -33,7 +33,7 @@ def _grammar(mark: str, separator: str) -> re.Pattern[str]:
 _GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
 
 
-def _split_sign(text: str) -> tuple[str | None, str]:
+def split_sign(text: str) -> tuple[str | None, str]:
     """The sign ("-" or "") and the digits, without any currency. The sign is None if this cannot be a number."""
     if len(text) > 400:
         return None, ""
@@ -47,7 +47,7 @@ def _split_sign(text: str) -> tuple[str | None, str]:
 def number_meanings(text: str, column: Column, native: bool) -> Meanings:
     """What the text means under each decimal mark that fits it."""
     found = {}
-    sign, digits = _split_sign(text)
+    sign, digits = split_sign(text)
     if sign is not None:
         for mark, grammar in _GRAMMARS.items():
             parts = grammar.fullmatch(digits)
@@ -55,7 +55,7 @@ def number_meanings(text: str, column: Column, native: bool) -> Meanings:
                 found[mark] = value_or_error(_convert, sign, parts, column, native)
     if not found:
         marked = _DEBIT_OR_CREDIT.fullmatch(text) if len(text) < 100 else None
-        if marked and _split_sign(marked["after"] or marked["before"])[0] is not None:
+        if marked and split_sign(marked["after"] or marked["before"])[0] is not None:
             return {UNAMBIGUOUS: BadValue(_SIGN_UNKNOWN)}
         return {UNAMBIGUOUS: BadValue(f"is not {'an int' if column.kind == 'int' else 'a number'}")}
     return found if re.search("[.,]", text) and not native else {UNAMBIGUOUS: found["."]}

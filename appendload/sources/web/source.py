@@ -16,6 +16,7 @@ from appendload.errors import StoreError
 from appendload.ledger import Ledger, Selection
 from appendload.ledger.entries import AnswersEntry, SourceFacts
 from appendload.parallel import each
+from appendload.scratch import scratch_folder
 from appendload.sources.base import Fetched, NotCopied, Plan, Source, SourceContext, SourceFile
 from appendload.sources.versions import SEQUENCE_STEP
 from appendload.sources.web.client import Body, Validators, WebClient
@@ -23,7 +24,6 @@ from appendload.sources.web.history import History, is_final
 from appendload.sources.web.pages import Page, address_of, pages
 from appendload.store.base import Missing
 from appendload.store.folder import disk_errors
-from appendload.store.scratch import scratch_folder
 from appendload.text import counted, of_supplier, some
 
 _KEPT_BYTES = 1 << 30  # New files wait in scratch space up to this size in all. The others are downloaded twice.

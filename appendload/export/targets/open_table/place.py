@@ -13,6 +13,7 @@ from appendload.config import Config, Location, Publication
 from appendload.config.patterns import SUPPLIER, WILDCARD
 from appendload.errors import UsageError
 from appendload.export.targets.request import Request
+from appendload.scratch import process_folder
 from appendload.store import Missing, Store, open_lake
 from appendload.store.folder import disk_errors
 
@@ -32,7 +33,7 @@ def version_in(key: str) -> int | None:
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     with disk_errors(tempfile.gettempdir()):
-        folder = tempfile.TemporaryDirectory(prefix="appendload-publish-")
+        folder = tempfile.TemporaryDirectory(dir=process_folder())
     with folder:
         yield Path(folder.name)
 

@@ -16,6 +16,7 @@ from appendload.export.targets.open_table.plan import changed_partitions
 from appendload.export.targets.open_table.state import PartitionState, State, stamp
 from appendload.export.targets.open_table.table import Commit, Table
 from appendload.export.targets.request import Request
+from appendload.memory import budget, threads_within
 from appendload.store import Missing, StoredObject
 
 log = logging.getLogger(__name__)
@@ -109,8 +110,8 @@ def _bring_up_to_date(request: Request, table: Table) -> set[str] | None:
         clear_scratch(place.store, older_than=None)
 
     with request.open_session() as session:
-        if request.feed and not request.config.memory_limit:
-            session.db.execute(f"set memory_limit = '{FEED_MEMORY}'")
+        if request.feed and not request.config.memory_limit and budget(None) > budget(FEED_MEMORY):
+            session.db.execute(f"set memory_limit = '{FEED_MEMORY}'; set threads = {threads_within(FEED_MEMORY)}")
         changes = FeedChanges(session, request.wanted.view) if request.feed else None
         session.bind_for(request.query)
         request.refuse_if_never_loaded(session)

@@ -9,12 +9,12 @@ from typing import Any
 import pyarrow as pa
 
 from appendload.load.faults import ASK_SUPPLIER, BadFile, Notes
-from appendload.load.read import limits
 from appendload.load.read.cells import Cells, as_array, trimmed
+from appendload.load.read.columnar.batch_size import gathered
 from appendload.load.read.file_format import Format, PlainFile
 from appendload.load.read.header import Headers
 
-_BATCH_ROWS = 1024
+_BATCH_ROWS = 256  # ORC does not say how long its longest text is.
 
 
 @contextmanager
@@ -63,17 +63,11 @@ def orc_tables(path: Path, columns: list[str] | None) -> Iterator[pa.Table]:
     from pyarrow import dataset, fs
 
     fragment = dataset.OrcFileFormat().make_fragment(str(path.absolute()), fs.LocalFileSystem())
-    batches, size = [], 0
-    for batch in fragment.to_batches(
-        columns=columns, batch_size=_BATCH_ROWS, batch_readahead=0, fragment_readahead=0, use_threads=False
-    ):
-        batches.append(batch)
-        size += batch.nbytes
-        if size > limits.BLOCK_BYTES or len(batches) >= 128:
-            yield pa.Table.from_batches(batches)
-            batches, size = [], 0
-    if any(map(len, batches)):
-        yield pa.Table.from_batches(batches)
+    yield from gathered(
+        fragment.to_batches(
+            columns=columns, batch_size=_BATCH_ROWS, batch_readahead=0, fragment_readahead=0, use_threads=False
+        )
+    )
 
 
 def read_orc(file: PlainFile, headers: Headers, notes: Notes) -> Iterator[Cells]:

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from appendload.load.faults import ASK_SUPPLIER, BadFile, Notes
-from appendload.load.read import limits
 from appendload.load.read.cells import Cells, as_array, trimmed
+from appendload.load.read.columnar.batch_size import gathered, rows_at_once
 from appendload.load.read.columnar.int96 import Nanoseconds, exact_times
 from appendload.load.read.file_format import Format
 from appendload.load.read.header import Headers
@@ -77,7 +77,7 @@ def read_parquet(path: Path, headers: Headers, count_unpacked: Callable[[int], N
         size = sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups))
         count_unpacked(size)
         promised = _row_count(metadata)
-        rows = max(1, min(131_072, limits.BLOCK_BYTES * promised // max(size, 1)))
+        rows = rows_at_once(path, metadata, promised)
         int96 = {field.path for field in file.schema if field.physical_type == "INT96"}
         nanoseconds = {
             name: Nanoseconds(_in_nanoseconds(path, names[place], rows))
@@ -85,8 +85,7 @@ def read_parquet(path: Path, headers: Headers, count_unpacked: Callable[[int], N
             if names[place] in int96
         }
         read = 0
-        for batch in file.iter_batches(rows, use_threads=False):
-            table = _flat(pa.Table.from_batches([batch]))
+        for table in map(_flat, gathered(file.iter_batches(rows, use_threads=False))):
             values = {name: _as_cells(as_array(table.column(place))) for name, place in places.items()}
             cells = Cells(values, pa.arange(read + 1, read + len(table) + 1), source=table if headers.seen else None)
             for name, fine in nanoseconds.items():

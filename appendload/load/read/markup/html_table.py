@@ -13,6 +13,7 @@ from appendload.load.read.header import Headers
 from appendload.load.read.markup.detect import looks_like_html
 from appendload.load.read.markup.html_rows import HtmlRow, html_rows
 from appendload.load.read.rows.grid import Grid, Layout, Row, filled_width
+from appendload.load.read.rows.grid_rows import row_batches
 from appendload.load.read.workbook.grand_total import refusing_grand_total
 from appendload.load.read.workbook.sheet_shape import TableShape
 from appendload.text import shown, some
@@ -190,16 +191,7 @@ def _data_rows(rows: Iterator[HtmlRow], layout: Layout) -> Iterator[Row]:
 
 
 def _grids(rows: Iterator[Row], width: int) -> Iterator[Grid]:
-    batch: list[Row] = []
-    size = 0
-    for row in rows:
-        batch.append(row)
-        size += sum(map(len, row[1])) + 40 * max(width, len(row[1]))
-        if size > limits.BLOCK_BYTES:
-            yield Grid.of(batch, width)
-            batch, size = [], 0
-    if batch:
-        yield Grid.of(batch, width)
+    return (Grid.of(batch, width) for batch in row_batches(rows, width))
 
 
 def read_html(path: Path, headers: Headers, notes: Notes) -> Iterator[Cells]:

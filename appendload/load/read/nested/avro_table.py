@@ -14,8 +14,9 @@ from appendload.load.read.cells import Cells
 from appendload.load.read.file_format import Format, PlainFile
 from appendload.load.read.header import Headers
 from appendload.load.read.nested import avro_blocks, avro_values
+from appendload.load.read.nested.json_fields import field_paths
 from appendload.load.read.nested.json_nested import walk_value
-from appendload.load.read.nested.json_table import field_paths, record_cells, record_headers
+from appendload.load.read.nested.json_table import record_cells, record_headers
 from appendload.load.read.nested.parents import Records, Step, with_parents
 from appendload.parallel import stop_if_asked
 

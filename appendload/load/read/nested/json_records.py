@@ -45,6 +45,10 @@ def _parsed(text: str, line: int) -> Any:
         return NotJson(text.strip(), error.msg.lower().removesuffix(" at").removesuffix(" starting"))
 
 
+def parsed_line(text: str, line: int) -> Any:
+    return _parsed(text.lstrip("\ufeff"), line)
+
+
 def _lines(file: TextIO) -> Records:
     line = 0
     while text := file.readline(limits.RECORD_BYTES + 1):
@@ -52,7 +56,7 @@ def _lines(file: TextIO) -> Records:
         if len(text) > limits.RECORD_BYTES:
             raise too_long(line)
         if text.strip():
-            yield line, _parsed(text.lstrip("\ufeff"), line)
+            yield line, parsed_line(text, line)
 
 
 def _is_json_lines(file: TextIO) -> bool:
@@ -68,7 +72,7 @@ def _is_json_lines(file: TextIO) -> bool:
     return not isinstance(one, NotJson) or (isinstance(two, dict) and not re.match(r"\[|.*[\[:]$", first[0]))
 
 
-def _has_a_record_a_line(file: TextIO, read: Reading) -> bool:
+def has_a_record_a_line(file: TextIO, read: Reading) -> bool:
     if not read.records:
         return read.format == "jsonl" or _is_json_lines(file)
     if read.format != "jsonl":
@@ -120,7 +124,7 @@ def records(
     `score` says how well an object fits the declared columns. `carry` adds the parents' fields under `read.records`.
     """
     with path.open(encoding="utf-8-sig") as file:
-        if _has_a_record_a_line(file, read):
+        if has_a_record_a_line(file, read):
             notes.detected["format"] = "jsonl"
             yield from _lines(file)
             return

@@ -1,11 +1,12 @@
 """Rows of cells, as delimited text or a sheet has them."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from appendload.load.read import limits
 from appendload.load.read.cells import bytes_of, trimmed
 
 Row = tuple[int, list[str]]  # A line number and its cells.
@@ -66,6 +67,19 @@ class Grid:
         uneven = {new: self.uneven[old] for new, old in enumerate(old_places) if old in self.uneven}
         native = self.native and [kept(marks) for marks in self.native]
         return Grid([kept(column) for column in self.columns], kept(self.lines), uneven, native)
+
+
+def row_batches(rows: Iterable[Row], width: int) -> Iterator[list[Row]]:
+    """Each has a bounded number of cells, and of characters."""
+    batch, cells, size = [], 0, 0
+    for row in rows:
+        batch.append(row)
+        cells, size = cells + max(width, len(row[1])), size + len("".join(row[1]))
+        if cells > limits.BATCH_CELLS or size > limits.BLOCK_BYTES:
+            yield batch
+            batch, cells, size = [], 0, 0
+    if batch:
+        yield batch
 
 
 def may_contain(texts: pa.Array, words: Iterable[str]) -> bool:

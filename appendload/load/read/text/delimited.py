@@ -4,7 +4,6 @@ import codecs
 import io
 from collections import deque
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,6 +17,7 @@ from appendload.load.read.cells import Cells
 from appendload.load.read.file_format import Format
 from appendload.load.read.header import Headers
 from appendload.load.read.rows.grid import Grid, Layout, Row
+from appendload.load.read.rows.grid_rows import row_batches
 from appendload.load.read.text.arrow_csv import split_columns, values_of
 from appendload.load.read.text.blocks import Block
 from appendload.load.read.text.dialect import Dialect, too_long
@@ -113,7 +113,7 @@ def _grids(block: Block, layout: Layout, dialect: Dialect) -> Iterator[Grid]:
         yield grid
         return
     rows = dialect.rows(io.StringIO(block.text.decode(), newline=""), block.first_line)
-    while batch := list(islice(rows, limits.BATCH_CELLS // layout.width + 1)):
+    for batch in row_batches(rows, layout.width):
         for line, cells in batch:
             if len(cells) > limits.COLUMNS + 1:
                 del cells[limits.COLUMNS + 1 :]

@@ -11,11 +11,11 @@ import pyarrow.compute as pc
 
 from appendload.config import Column, Reading
 from appendload.load.faults import BadFile, Fault, Notes
-from appendload.load.read import limits
 from appendload.load.read.cells import NULL_TEXT, Cells
 from appendload.load.read.file_format import Format
 from appendload.load.read.header import Headers
 from appendload.load.read.rows.grid import Grid, Layout, Row, filled_width
+from appendload.load.read.rows.grid_rows import row_batches
 from appendload.load.read.workbook.grand_total import refusing_grand_total
 from appendload.load.read.workbook.sheet_choice import SheetToRead, choose_sheets, sheets_named
 from appendload.load.read.workbook.sheet_header import likely_header
@@ -39,7 +39,7 @@ def _without_blank_runs(rows: Iterator[Row]) -> Iterator[Row]:
 
 
 def _grids(rows: Iterator[Row], width: int) -> Iterator[Grid]:
-    while batch := list(islice(rows, limits.BATCH_CELLS // width + 1)):
+    for batch in row_batches(rows, width):
         grid = Grid.of(batch, width)
         grid.native = [pa.array([type(cells[place]) is NativeText for _, cells in batch]) for place in range(width)]
         yield grid
@@ -88,6 +88,8 @@ def _read_sheet(chosen: SheetToRead, headers: Headers, notes: Notes) -> Iterator
 
     def as_texts(values: list[Any]) -> list[str]:
         cells = [cell_text(value, kinds.get(place, "string")) for place, value in enumerate(values)]
+        if len(cells) == layout.width:
+            return cells
         return list(islice(chain(cells, [""] * layout.width), max(layout.width, filled_width(cells))))
 
     rows = ((line, as_texts(values)) for line, values in enumerate(sheet.rows(), 1))

@@ -3,7 +3,7 @@
 from datetime import date, datetime, time
 from typing import Any
 
-from appendload.load.read.workbook.workbooks import UnusableCell, ZeroPaddedInt
+from appendload.load.read.workbook.cell_values import UnusableCell, ZeroPaddedInt
 
 UNUSABLE_PREFIX = "\0"  # Starts the text of an unusable cell. XML cannot hold it.
 _DAYS_1900_TO_1904 = 1462
@@ -17,13 +17,15 @@ def cell_text(value: Any, kind: str = "string") -> str:
     """`kind` is the column's, or "epoch" if it counts from 1970, or "excel1904" if it has that calendar's numbers."""
     if value is None or isinstance(value, str):
         return value or ""
+    if type(value) is int and -(10**15) < value < 10**15 and kind != "excel1904":  # The commonest case, sooner.
+        return NativeText(value)
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, datetime) and value.time() == time.min:
         value = value.date()
-    if isinstance(value, date | time):
+    if isinstance(value, (date, time)):
         return NativeText(value)
-    if isinstance(value, int | float) and kind != "float":
+    if isinstance(value, (int, float)) and kind != "float":
         if kind == "epoch" and abs(value) < 2**53:  # Microseconds since 1970 take 16 digits.
             return NativeText(value + 0)
         if kind == "excel1904" and value >= 0:

@@ -5,35 +5,23 @@ import re
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from appendload.errors import UsageError
 from appendload.load.faults import ASK_SUPPLIER, BadFile
 from appendload.load.read import limits
+from appendload.load.read.workbook.cell_values import UnusableCell, error_cell, shown_with_zeros
 
 warnings.filterwarnings("ignore", module="openpyxl")  # Of styles and extensions that it does not keep.
 _FORMULA_WITHOUT_RESULT = re.compile(
     rb"<(?:\w+:)?c ([^>]*)><(?:\w+:)?f\b[^>]*(?:/>|>[^<]*</(?:\w+:)?f>)(?:<v ?/>|<v></v>)?</(?:\w+:)?c>"
 )
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+([0-9]+):[A-Z]+([0-9]+))"')
-
-
-@dataclass(frozen=True)
-class UnusableCell:
-    """A cell that has no value to load."""
-
-    shows: str
-    reason: str
-
-
-class ZeroPaddedInt(int):
-    """A number that the sheet shows with leading zeros."""
-
-    digits = 0
 
 
 @dataclass(eq=False)
@@ -63,24 +51,13 @@ def _library_errors() -> Iterator[None]:
         ) from None
 
 
-def _error_cell(text: str) -> Any:
-    return text if text == "#N/A" else UnusableCell(text, "is a spreadsheet error")
-
-
-def _shown_with_zeros(value: Any, number_format: str) -> Any:
-    if type(value) in (int, float) and re.fullmatch("00+", number_format) and value == int(value) >= 0:
-        value = ZeroPaddedInt(value)
-        value.digits = len(number_format)
-    return value
-
-
 def _scan(worksheet: Any, sheet: Sheet) -> set[str]:
     """Fills `sheet.merged`, and returns the cells whose formula has no saved result. Streaming openpyxl has neither."""
     without_result, text = set(), b""
     with worksheet._get_source() as source:
         while block := source.read(1 << 20):
             text = text[-10_000:] + block
-            for found in _FORMULA_WITHOUT_RESULT.finditer(text):
+            for found in _FORMULA_WITHOUT_RESULT.finditer(text) if b"<f" in text or b":f" in text else ():
                 if b't="str"' not in found[1] and (place := re.search(rb'\br="(\w+)"', found[1])):
                     without_result.add(place[1].decode())
             sheet.merged |= {at.decode(): int(top) for at, top, bottom in _MERGED.findall(text) if top != bottom}
@@ -88,25 +65,31 @@ def _scan(worksheet: Any, sheet: Sheet) -> set[str]:
 
 
 def _xlsx_rows(worksheet: Any, sheet: Sheet) -> Iterator[list[Any]]:
-    from appendload.load.read.workbook.xlsx_package import unescaped
+    from appendload.load.read.workbook.xlsx_package import text_cell
+    from appendload.load.read.workbook.xlsx_plain import NotPlain, plain_rows
 
     def value(cell: Any) -> Any:
         if cell.value is None:
             missing = without_result and getattr(cell, "coordinate", None) in without_result
             return UnusableCell("=", "is a formula that was saved without its result") if missing else None
         if cell.data_type == "e":
-            return _error_cell(cell.value)
-        if cell.data_type == "s" and "_x" in cell.value:
-            text = unescaped(cell.value)
-            return UnusableCell(cell.value, "has a NUL character") if "\0" in text.strip("\0") else text.strip("\0")
-        return _shown_with_zeros(cell.value, cell.number_format) if cell.data_type == "n" else cell.value
+            return error_cell(cell.value)
+        if cell.data_type == "s":
+            return text_cell(cell.value)
+        return shown_with_zeros(cell.value, cell.number_format) if cell.data_type == "n" else cell.value
 
     with _library_errors():
         if sheet.without_result is None:
             sheet.without_result = _scan(worksheet, sheet)
-        without_result = sheet.without_result
+        without_result, done = sheet.without_result, 0
+        with suppress(NotPlain):
+            if not without_result:
+                for values in plain_rows(worksheet):
+                    yield values
+                    done += 1
+                return
         worksheet.reset_dimensions()  # Some writers declare too few rows, and openpyxl would stop there.
-        for row in worksheet.iter_rows():
+        for row in islice(worksheet.iter_rows(), done, None):
             yield [value(cell) for cell in row]
 
 
@@ -118,10 +101,10 @@ def _xls_rows(book: Any, index: int, sheet: Sheet) -> Iterator[list[Any]]:
             moment = xlrd.xldate_as_datetime(cell.value, book.datemode)
             return moment.time() if cell.value < 1 else moment
         if cell.ctype == xlrd.XL_CELL_ERROR:
-            return _error_cell(xlrd.error_text_from_code[cell.value])
+            return error_cell(xlrd.error_text_from_code[cell.value])
         if cell.ctype == xlrd.XL_CELL_NUMBER:
             style = book.format_map.get(book.xf_list[cell.xf_index].format_key)
-            return _shown_with_zeros(cell.value, (style and style.format_str) or "")
+            return shown_with_zeros(cell.value, (style and style.format_str) or "")
         return bool(cell.value) if cell.ctype == xlrd.XL_CELL_BOOLEAN else cell.value
 
     with _library_errors():

@@ -16,6 +16,7 @@ from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 from openpyxl.xml.functions import iterparse
 
 from appendload.load.read import limits
+from appendload.load.read.workbook.cell_values import UnusableCell
 
 _STRICT = b"http://purl.oclc.org/ooxml/"
 _STRICT_NAME = re.compile(rb"""(\s(?:xmlns(?::\w+)?|Type)=["'])http://purl\.oclc\.org/ooxml/(\w+)/""")
@@ -34,6 +35,13 @@ def unescaped(text: str) -> str:
             return found[0]
 
     return _ESCAPES.sub(characters, text)
+
+
+def text_cell(stored: str) -> str | UnusableCell:
+    if "_x" not in stored:
+        return stored
+    text = unescaped(stored).strip("\0")
+    return UnusableCell(stored, "has a NUL character") if "\0" in text else text
 
 
 def _to_milliseconds(found: re.Match[bytes]) -> bytes:
@@ -93,7 +101,8 @@ class _Reader(ExcelReader):  # type: ignore[misc]
             with self.archive.open(part.PartName[1:]) as source:
                 for _, node in iterparse(source):
                     if node.tag == f"{{{SHEET_MAIN_NS}}}si":
-                        self.shared_strings.append(Text.from_tree(node).content)
+                        is_plain = len(node) == 1 and node[0].tag == f"{{{SHEET_MAIN_NS}}}t"
+                        self.shared_strings.append(node[0].text or "" if is_plain else Text.from_tree(node).content)
                         node.clear()
 
 

@@ -1,16 +1,20 @@
 """Temporary folders. Each is locked while it is in use, so that those of killed processes can be told apart."""
 
+import atexit
 import fcntl
 import os
 import shutil
 import tempfile
+import threading
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 PREFIX = "appendload-scratch-"
 _SETTLE_SECONDS = 2  # A file that is being stored has no lock, and a new folder has none yet.
+_lasting: dict[tuple[int, str], Path] = {}
+_lock = threading.Lock()
 
 
 @contextmanager
@@ -33,6 +37,21 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
             yield folder
     finally:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def process_folder() -> Path:
+    """A scratch folder in `TMPDIR` that lasts as long as this process."""
+    with _lock:
+        owner, parent = key = os.getpid(), tempfile.gettempdir()
+        if key not in _lasting or not _lasting[key].is_dir():
+            held = ExitStack()
+            _lasting[key] = held.enter_context(scratch_folder(Path(parent)))
+            atexit.register(lambda: held.close() if os.getpid() == owner else None)
+        return _lasting[key]
+
+
+def clear_after_dead_processes() -> None:
+    remove_abandoned(Path(tempfile.gettempdir()).glob(f"{PREFIX}*"))
 
 
 def remove_abandoned(paths: Iterable[Path]) -> None:
