@@ -156,10 +156,11 @@ union all
 {% endif %}
 {%- endmacro %}
 
-{# For a view file: the rows of `live_checkpoint`, if it meets the condition. #}
+{# For a view file: the rows of `live_checkpoint`, if it meets the condition.
+   Left to itself, DuckDB would judge their number by the glob's first file, which is empty. #}
 {% macro live_checkpoint_rows(condition) -%}
 select {{ row[:-1] | names("stored") }}, loaded_deliveries.position as _position
-from read_parquet({{ winners_glob | literal }}, filename = '_object', hive_partitioning = false) as stored
+from read_parquet({{ winners_glob | literal }}, filename = '_object', hive_partitioning = false, explicit_cardinality = 10000000) as stored
 join {{ ref("loaded_deliveries") }} on loaded_deliveries.delivery = stored._delivery
 where _object in (select object from {{ ref("live_checkpoint") }} where {{ condition }})
 {%- endmacro %}

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 
 from appendload.checkpoint.find import CheckpointedFeed, with_manifest
 from appendload.checkpoint.manifest import manifest_keys, settings_hash
+from appendload.checkpoint.shortcut import with_many_covers
 from appendload.checkpoint.writing import write_rows
 from appendload.lazy import lazy
 from appendload.ledger import Delivery
@@ -76,11 +77,11 @@ class Past:
     def as_of_steps(self) -> Steps:
         """Steps whose `current` equals the plain rule's, once they are given a time."""
         if not self.stored or not (intervals := self._select(self.stored.manifest.intervals)):
-            return self._feed.steps
+            return with_many_covers(self._feed.steps)
         if self.stored.is_whole:
             steps = self._rows.state.steps.given(may_be_covered=False).using(winners="stored_winners")
         else:
-            steps = self._feed.steps.bind(loaded_rows=self._rows.rows_of(self.stored.new_loads))
+            steps = with_many_covers(self._feed.steps).bind(loaded_rows=self._rows.rows_of(self.stored.new_loads))
             steps = steps.using(counted_rows="rows_since_intervals")
         return steps.bind(stored_intervals=intervals)
 

@@ -66,7 +66,15 @@ def _with_covers(feed: CheckpointedFeed, positions: list[int]) -> Steps:
         return steps.given(may_be_covered=False)
     listed = text_list([str(position) for position in positions])
     coverage = f"select * from ({feed.steps.select('coverage')}) where _position in (select unnest({listed}::bigint[]))"
+    if len(positions) > _FEW:
+        steps = with_many_covers(steps)
     return steps.bind(coverage=coverage).given(few_covers=len(positions) <= _FEW and not feed.feed.rule.scope)
+
+
+def with_many_covers(steps: Steps) -> Steps:
+    window = steps.feed.rule.window
+    is_timestamp = window and steps.feed.columns[window].kind.startswith("timestamp")
+    return steps.using(current_rows="current_rows_by_day") if is_timestamp else steps
 
 
 def _look_up_once(feed: CheckpointedFeed, steps: Steps) -> Steps:

@@ -7,16 +7,29 @@ from typing import NamedTuple
 import duckdb
 
 from appendload.checkpoint.manifest import settings_hash
-from appendload.config import Config, Feed
+from appendload.config import Config
 from appendload.errors import UsageError
-from appendload.ledger import FIELDS, Ledger, LedgerState, states_of
+from appendload.ledger import FIELDS, Ledger, LedgerState
 from appendload.ledger.entries import outcomes_among, subjects
 from appendload.ledger.statuses import ledger_steps
+from appendload.parallel import cores, each
 from appendload.query.definitions import STEP_OF_SUFFIX, definition, deliveries_of, keeping_hints
+from appendload.query.feed_views import FeedViews
 from appendload.query.older_contracts import counted_types, projection, row_types, stored_columns
 from appendload.query.scans import REJECTS, Types, no_rows
 from appendload.query.session import Session
-from appendload.rule import Step, Steps, groups_of, literal, name, names, open_duckdb, sql_error, union_of
+from appendload.rule import (
+    Step,
+    Steps,
+    groups_of,
+    literal,
+    name,
+    names,
+    open_duckdb,
+    scratch_cursor,
+    sql_error,
+    union_of,
+)
 from appendload.rule.engine import exact_path
 from appendload.store import Denied, Lake
 from appendload.tabular import replacing
@@ -58,17 +71,20 @@ class ViewFile:
         self.config, self.lake = config, lake
         self.problems: list[str] = []
         self._samples: dict[str, str] = {}  # Each Parquet glob, and one object that it matches.
-        self._feeds = [self._groups(feed_name, feed) for feed_name, feed in config.feeds.items()]
+        with Session(config, lake) as session:
+            self._feeds = [self._groups(views) for views in session.all_feeds()]
         self._own = self._own_views()
 
-    def _statements(self, *, stored: bool) -> list[str]:
-        made = [
+    def _of_feeds(self, *, stored: bool) -> list[str]:
+        return [
             definition([one.steps if suffix else one.current for one in groups], suffix, stored=stored)
             for groups in self._feeds
             for suffix in STEP_OF_SUFFIX
         ]
+
+    def _after_feeds(self, *, stored: bool) -> list[str]:
         parts = deliveries_of((one.steps for groups in self._feeds for one in groups), self.config)
-        return [*made, f"create or replace view deliveries as\n{keeping_hints(parts) if stored else parts}", *self._own]
+        return [f"create or replace view deliveries as\n{keeping_hints(parts) if stored else parts}", *self._own]
 
     def _own_views(self) -> list[str]:
         statements = []
@@ -88,7 +104,8 @@ class ViewFile:
             scheme, _, host = (location.endpoint_url or "").partition("://")
             endpoint = f", endpoint {literal(host)}, url_style 'path', use_ssl {str(scheme == 'https').lower()}"
             heading += _S3_HELP.format(endpoint=endpoint if host else "")
-        return heading + "".join(f"\n{statement}\n;\n" for statement in self._statements(stored=False))
+        statements = [*self._of_feeds(stored=False), *self._after_feeds(stored=False)]
+        return heading + "".join(f"\n{statement}\n;\n" for statement in statements)
 
     def write(self, out: Path) -> None:
         if out.suffix not in (".sql", ".duckdb"):
@@ -106,16 +123,20 @@ class ViewFile:
                 from appendload.query.remote import SampleFiles
 
                 db.register_filesystem(SampleFiles(self.lake, self._samples))
+
+            def execute(statement: str) -> None:
+                with db.cursor() as cursor:
+                    cursor.execute(statement)
+
             try:
-                for statement in self._statements(stored=True):
-                    db.execute(statement)
+                list(each(execute, self._of_feeds(stored=True), cores()))
+                list(map(execute, self._after_feeds(stored=True)))
             except duckdb.Error as error:
                 raise UsageError(f"The views could not be written: {sql_error(error)}") from None
 
-    def _groups(self, feed_name: str, feed: Feed) -> list[_Group]:
-        ledger = Ledger(self.lake, feed_name)
-        pairs = zip(groups_of(feed_name, feed), states_of(ledger, feed), strict=True)
-        return [self._over_globs(steps, state, ledger) for steps, state in pairs]
+    def _groups(self, views: FeedViews) -> list[_Group]:
+        pairs = zip(groups_of(views.name, views.feed), views.groups, strict=True)
+        return [self._over_globs(steps, group.state, views.ledger) for steps, group in pairs]
 
     def _over_globs(self, steps: Steps, state: LedgerState, ledger: Ledger) -> _Group:
         feed_name, feed = steps.feed_name, steps.feed
@@ -220,6 +241,6 @@ class ViewFile:
         if existing := self.lake.store.list(stem):
             return existing[0].key
         self.lake.prepare()
-        with self.lake.scratch() as scratch, open_duckdb() as db:
+        with self.lake.scratch() as scratch, scratch_cursor() as db:
             db.execute(f"copy ({no_rows(types)}) to {literal(str(scratch / 'empty'))} (format parquet)")
             return self.lake.put(stem, ".parquet", scratch / "empty")

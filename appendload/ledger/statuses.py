@@ -81,6 +81,13 @@ def table_name(schema: str, label: str, step: str) -> str:
     return f"{schema}.{name(f'{label}.{step}')}"
 
 
+def keep_entries(db: duckdb.DuckDBPyConnection, table: str, entries: Sequence[Mapping[str, object]]) -> None:
+    db.register("_entries", pa.Table.from_pylist(entries, _SCHEMA))
+    typed = ", ".join(f'"{field}"::{kind} as "{field}"' for field, kind in FIELDS.items())
+    db.execute(f"create or replace {'temp ' * table.startswith('temp.')}table {table} as select {typed} from _entries")
+    db.unregister("_entries")
+
+
 def read_states(
     db: duckdb.DuckDBPyConnection,
     groups: list[Steps],
@@ -94,10 +101,8 @@ def read_states(
         db.execute(f"create or replace {'temp ' if schema == 'temp' else ''}table {table} as {query}")
         return f"select * from {table}"
 
-    db.register("_entries", pa.Table.from_pylist(entries, _SCHEMA))
-    typed = ", ".join(f'"{field}"::{kind} as "{field}"' for field, kind in FIELDS.items())
-    ledger = keep(groups[0].label, "ledger", f"select {typed} from _entries")
-    db.unregister("_entries")
+    keep_entries(db, ledger_table := table_name(schema, groups[0].label, "ledger"), entries)
+    ledger = f"select * from {ledger_table}"
     states, has_expired = [], any(entry.get("horizon") for entry in entries)
     for group in groups:
         steps = group.bind(ledger=ledger).materializing("copies", "delivery_facts", "batch_totals")
@@ -105,7 +110,9 @@ def read_states(
             steps = steps.given(may_have_expired=True).materializing("stored_loads", "thinnings")
         for step in (*ledger_steps(steps.feed), *["expiry"] * has_expired):
             steps = steps.bind(**{step: keep(steps.label, step, steps.select(step))})
-        states.append(_state(db, steps))
+        columns = names(field.name for field in fields(Delivery))
+        rows = db.execute(f"select {columns} from ({steps.select('statuses')}) order by position").fetchall()
+        states.append(state_of(db, steps, [Delivery(*row) for row in rows]))
     return states
 
 
@@ -116,16 +123,14 @@ def ledger_steps(feed: Feed) -> tuple[str, ...]:
     return ("statuses", "batch_totals", "batches") if feed.rule.hold_shrink else ("statuses", "batches")
 
 
-def _state(db: duckdb.DuckDBPyConnection, steps: Steps) -> LedgerState:
-    columns = names(field.name for field in fields(Delivery))
-    rows = db.execute(f"select {columns} from ({steps.select('statuses')}) order by position").fetchall()
-    newest = db.execute(steps.query(_NEWEST_HELD_BACK)).fetchall() if steps.feed.rule.covers and rows else []
+def state_of(db: duckdb.DuckDBPyConnection, steps: Steps, known: list[Delivery]) -> LedgerState:
+    newest = db.execute(steps.query(_NEWEST_HELD_BACK)).fetchall() if steps.feed.rule.covers and known else []
     held_back = {
         supplier: f"{of_supplier(supplier)}the newest batch ({file}) deletes nothing, because {reason}. "
         "Rows that it leaves out stay current until a complete batch loads."
         for supplier, file, reason in newest
     }
-    return LedgerState(steps, [Delivery(*row) for row in rows], held_back)
+    return LedgerState(steps, known, held_back)
 
 
 def all_deliveries(states: list[LedgerState]) -> list[Delivery]:

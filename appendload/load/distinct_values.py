@@ -37,6 +37,9 @@ class DistinctValues:
             return None
         if name not in self._passed:
             return distinct
+        if declared.isin is None and declared.pattern is None:  # What lies between two good values is good.
+            least, greatest = pc.min_max(self._passed[name]).values()
+            return distinct.filter(pc.or_(pc.less(distinct, least), pc.greater(distinct, greatest)))
         return distinct.filter(pc.invert(pc.is_in(distinct, self._passed[name])))
 
     def record_passed(self, checked: dict[str, pa.Array]) -> None:

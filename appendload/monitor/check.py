@@ -85,9 +85,9 @@ def _finished(session: Session, feed: str | None, query: str, accepted_too: bool
 
 def _parts(session: Session, at: datetime) -> Iterator[tuple[str, str]]:
     """SELECTs of `check_name` and the fields of `Found`, each with the feed or the file in `checks/` that it is for."""
-    for feed_name in session.feed_names:
-        for group in session.feed(feed_name).groups:
-            yield from ((feed_name, query) for query in _built_in(session, Look(group, at)))
+    for views in session.all_feeds():
+        for group in views.groups:
+            yield from ((views.name, query) for query in _built_in(session, Look(group, at)))
     for path in sql_files(session.config.folder / "checks"):
         if query := _from_own_check(session, path):
             yield f"checks/{path.name}", query

@@ -18,7 +18,7 @@ from appendload.text import chosen
 
 def status(session: Session, suppliers: tuple[str, ...] = ()) -> Status:
     """With `suppliers`, only their deliveries are counted, and feeds that have none of them are left out."""
-    feeds = [feed_status(session.feed(name), suppliers) for name in session.feed_names]
+    feeds = [feed_status(views, suppliers) for views in session.all_feeds()]
     if suppliers:
         known = {one["supplier"] for name in session.feed_names for one in feed_status(session.feed(name))["suppliers"]}
         chosen(suppliers, sorted(known), "supplier")

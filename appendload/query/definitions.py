@@ -43,8 +43,11 @@ def deliveries_of(groups: Iterable[Steps], config: Config) -> str:
     return union_of([steps.given(with_supplier_column=config.has_suppliers).select("deliveries") for steps in groups])
 
 
-def definition(groups: list[Steps], suffix: str, *, stored: bool = False) -> str:
-    """The statement that creates a view, or a table macro if it takes times. `stored` is for a database file."""
+def definition(groups: list[Steps], suffix: str, *, stored: bool = False, deferred: bool = False) -> str:
+    """The statement that creates a view, or a table macro if it takes times.
+
+    `stored` is for a database file. A view that is `deferred` is not parsed or bound until it is used.
+    """
     parameters = {"_as_of": ["_t"], "_changes": ["_t1", "_t2"]}.get(suffix, [])
     # A macro's arguments do not reach into text, but its common table expressions do.
     moments = [f"(select at{one} from _asked)" if stored else _instant(one) for one in parameters]
@@ -55,4 +58,6 @@ def definition(groups: list[Steps], suffix: str, *, stored: bool = False) -> str
         query = (f"with _asked as (select {asked})\n" if asked else "") + keeping_hints(query)
     if parameters:
         return f"create or replace macro {view}({', '.join(parameters)}) as table\n{query}"
+    if deferred:
+        return f"create or replace view {view} with (defer_binding) as\n{keeping_hints(query)}"
     return f"create or replace view {view} as\n{query}"

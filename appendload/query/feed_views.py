@@ -81,7 +81,7 @@ class FeedViews:
         return next(group for group in self.groups if one.supplier in group.by_supplier)
 
     def definition(self, suffix: str) -> str:
-        return definition([group.steps_for(suffix) for group in self.groups], suffix)
+        return definition([group.steps_for(suffix) for group in self.groups], suffix, deferred=bool(suffix))
 
     def failing_definition(self, suffix: str, error: str) -> str:
         """A definition with the right columns, and this error in place of rows."""

@@ -11,7 +11,9 @@ import duckdb
 from appendload import times
 from appendload.config import Config
 from appendload.errors import AppendloadError, DataError, UsageError, raise_if_out_of_memory
-from appendload.ledger import Ledger
+from appendload.ledger import Ledger, LedgerState
+from appendload.ledger.many_feeds import shared_states
+from appendload.parallel import each
 from appendload.query.builds import builds_of, last_build
 from appendload.query.definitions import STEP_OF_SUFFIX, deliveries_of
 from appendload.query.errors import explained, unknown_table
@@ -19,7 +21,7 @@ from appendload.query.expired_needs import expired_needs
 from appendload.query.feed_views import FeedViews
 from appendload.query.older_contracts import counted_types
 from appendload.query.own_views import OwnViews, read_select
-from appendload.query.scans import Scans, no_rows
+from appendload.query.scans import SCHEMA, Scans, no_rows
 from appendload.rule import name, open_duckdb, sql_error
 from appendload.rule.parsing import references
 from appendload.store import Lake
@@ -71,6 +73,7 @@ class Session:
             (feed + suffix).lower(): (feed, suffix) for feed in self.feed_names for suffix in STEP_OF_SUFFIX
         }
         self._feeds: dict[str, FeedViews] = {}
+        self._states: dict[str, list[LedgerState]] = {}
         self._made: set[str] = set()
         self._made_own: dict[str, str] = {}
         self._faults: dict[str, AppendloadError] = {view: UsageError(why) for view, why in self.own.problems.items()}
@@ -117,11 +120,28 @@ class Session:
                     raise_if_out_of_memory(error)
                     raise UsageError(f"deleted_when of feed {feed_name} is wrong: {sql_error(error)}") from None
             ledger = ledger or self._ledgers.get(feed_name) or Ledger(self.lake, feed_name)
-            self._feeds[feed_name] = FeedViews(self.db, self.scans, ledger, feed, ledger.entries(self._known_at))
+            entries, states = ledger.entries(self._known_at), self._states.get(feed_name)
+            self._feeds[feed_name] = FeedViews(self.db, self.scans, ledger, feed, entries, states)
         return self._feeds[feed_name]
+
+    def all_feeds(self) -> list[FeedViews]:
+        """The same as asking for each, but quicker."""
+        wanted = [one for one in self.feed_names if one not in self._feeds and one not in self._states]
+        if len(wanted) > 1:
+            ledgers = each(self._read_ledger, wanted, 1 if self.lake.store.root else 8)
+            self._ledgers |= {ledger.feed_name: ledger for ledger in ledgers}
+            feeds = {one: (self.config.feed(one), self._ledgers[one].entries(self._known_at)) for one in wanted}
+            self._states |= shared_states(self.db, feeds, SCHEMA)
+        return [self.feed(one) for one in self.feed_names]
+
+    def _read_ledger(self, feed_name: str) -> Ledger:
+        ledger = self._ledgers.get(feed_name) or Ledger(self.lake, feed_name)
+        ledger.named_entries()
+        return ledger
 
     def bind_all(self) -> None:
         """Make every view. A broken one of the user's is left out, and named in `view_problems`."""
+        self.all_feeds()
         self.bind(*self._feed_views, "deliveries", "findings", *self.own.paths)
 
     def bind(self, *views: str) -> None:
@@ -151,7 +171,7 @@ class Session:
             self._make_feed_view(self.feed(feed_name), suffix)
         elif view == "deliveries":
             with self.errors():
-                groups = (group.steps for feed in self.feed_names for group in self.feed(feed).groups)
+                groups = (group.steps for views in self.all_feeds() for group in views.groups)
                 self.db.execute(f"create view deliveries as {deliveries_of(groups, self.config)}")
         elif view == "findings":
             self._made.add(view)  # First, since one of the user's checks may read it.

@@ -25,6 +25,7 @@ sound as materialized (
 select loads, object, len(loads) = (select count(*) from {{ ref("candidates") }}) as has_every_load
 from best, sound
 where rows = (
-    select count(*) from read_parquet({{ winners_glob | literal }}, filename = '_object', hive_partitioning = false)
+    select count(*)
+    from read_parquet({{ winners_glob | literal }}, filename = '_object', explicit_cardinality = 10000000)
     where _object in (select object from sound)
 )
