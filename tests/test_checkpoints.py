@@ -40,7 +40,7 @@ def test_a_checkpoint_is_read_in_place_of_its_loads_and_built_from_the_last(site
     shutil.rmtree(site.lake / "f/data")
     days(site, [5])
     assert not ranks(site)
-    assert site.project.compact()[0]["loads"] == 4
+    assert site.project.compact(history=False)[0]["loads"] == 4
     days(site, [1])
     assert site.rows() == [(0, "day 5"), *((number, "a") for number in range(1, 6))]
 
@@ -101,11 +101,13 @@ def test_old_caches_go_only_after_the_grace_period(site):
     for number in (9, 10, 11):
         days(site, range(1, number))
         assert site.project.compact()[0]["removed"] == 0
-    assert cached(site) == {"checkpoint": 3, "winners": 3, "ledger": 3}
+    assert cached(site) == dict.fromkeys(
+        kinds := ("checkpoint", "winners", "ledger", "past", "intervals", "history"), 3
+    )
     for path in site.lake.glob("f/cache/*"):
         os.utime(path, (time.time(), path.stat().st_mtime - 3700))
-    assert site.project.compact()[0]["removed"] == 6
-    assert cached(site) == {"checkpoint": 1, "winners": 1, "ledger": 1} and not ranks(site)
+    assert site.project.compact()[0]["removed"] == 12
+    assert cached(site) == dict.fromkeys(kinds, 1) and not ranks(site)
 
 
 def test_a_run_compacts_only_when_it_pays(site):

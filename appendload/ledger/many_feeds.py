@@ -60,10 +60,8 @@ def _together(
     as_one = members[0].given(suppliers=True, own_contracts=contracts)
     as_one = as_one.bind(ledger=f"select * replace (supplier || '/' || delivery as delivery) from {ledger}")
     db.execute(f"create table {statuses} as {as_one.query(_AS_IF_ALONE)}")
-    deliveries = defaultdict(list)
-    for tag, *row in db.execute(
-        f"select _feed, {names(one.name for one in fields(Delivery))} from {statuses}"
-    ).fetchall():
+    deliveries, columns = defaultdict(list), names(one.name for one in fields(Delivery))
+    for tag, *row in db.execute(f"select _feed, {columns} from {statuses}").fetchall():
         deliveries[tag].append(Delivery(*row))
 
     states = []
@@ -73,9 +71,8 @@ def _together(
             statuses=f"select * exclude (_feed) from {statuses} where _feed = {literal(tag)}",
         )
         for step in ledger_steps(steps.feed)[1:]:
-            db.execute(
-                f"create or replace table {(table := table_name(schema, steps.label, step))} as {steps.select(step)}"
-            )
+            table = table_name(schema, steps.label, step)
+            db.execute(f"create or replace table {table} as {steps.select(step)}")
             steps = steps.bind(**{step: f"select * from {table}"})
         states.append(state_of(db, steps, sorted(deliveries[tag], key=lambda one: one.position)))
     return states

@@ -6,7 +6,7 @@ import warnings
 from appendload.checkpoint.build import build, is_behind, is_worth_building
 from appendload.checkpoint.past import StoredPast
 from appendload.config import Config
-from appendload.errors import StoreError
+from appendload.errors import DataError, StoreError
 from appendload.ledger import Ledger
 from appendload.ledger.ledger import WORTH_A_PACK
 from appendload.ledger.pack import UNPACKED, packs, write_pack
@@ -50,14 +50,14 @@ def compact_in(session: Session, ledger: Ledger, only_if_it_pays: bool, with_his
 
 
 def _past_of(session: Session, group: GroupViews, build_it: bool) -> StoredPast | None:
-    """It takes far more room than a checkpoint. If there is too little, the checkpoint is still worth having."""
+    """It needs every load, and far more room than a checkpoint. Without those, the checkpoint is still worth having."""
     with session.errors():
         if not build_it or not group.past.is_behind:
             return group.past.stored
     try:
         with session.errors():
             return group.past.build()
-    except StoreError as error:
+    except (StoreError, DataError) as error:
         warnings.warn(
             f"{group.name}: its history was not stored, so the past stays slow to query: {error}", stacklevel=2
         )
