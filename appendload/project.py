@@ -30,6 +30,7 @@ from appendload.results import (
     Materialized,
     Published,
     Status,
+    Sync,
     Validation,
     Verification,
 )
@@ -167,6 +168,27 @@ class Project:
         new_config = Project(with_config)._config if with_config else self._config
         with memory_errors():
             return diff(self._config, new_config, self._lake, feed, str(with_file) if with_file else None, supplier)
+
+    def sync(self, feeds: Feeds = None, *, workers: int | None = None, progress: Progress = None) -> Sync:
+        """Run, materialize, check, publish and alert, in that order. A fault stops only what it touches.
+
+        Args:
+            feeds: Which feeds. Tables and targets that read none of them are left out.
+            workers: As for `run`.
+            progress: As for `run`.
+
+        Returns:
+            What each step gave, and the worst of their exit codes. Faults are in it, and do not raise.
+        """
+        from appendload.sync.steps import Commands, OneSync
+
+        commands = Commands(
+            lambda names: self.run(names, workers=workers, progress=progress),
+            self.materialize,
+            self.publish,
+            lambda names: self._session(feeds=names),
+        )
+        return OneSync(self._config, self._lake, commands, list(self._config.chosen(feeds))).do()
 
     def run(
         self,
@@ -413,9 +435,10 @@ class Project:
             One result for each. A target's fault is in its `error`, and does not stop the others.
         """
         from appendload.export.publish import publish
+        from appendload.monitor.holds import refuse_if_held
 
         publications = chosen(names, self._config.publish, "publish target")
-        return publish(self._config, self._lake, publications, _findings_view, allow_empty)
+        return publish(self._config, self._lake, publications, _findings_view, allow_empty, refuse_if_held)
 
     def changes(self, feed: str, since: str | None = None) -> Changes:
         """The difference between a feed's current rows at a cursor and now.
@@ -510,13 +533,14 @@ class Project:
         Returns:
             Each feed's counts and failures, the tables, and any broken views.
         """
-        from appendload.monitor import page
         from appendload.monitor.status import status
         from appendload.tabular import replacing
 
         if html:
+            from appendload.serve.page.one_file import one_file
+
             with replacing(Path(html)) as draft, self._session(feeds=feeds) as session:
-                draft.write_text(page.render(session, times.now()), encoding="utf-8")
+                draft.write_text(one_file(session, times.now()), encoding="utf-8")
         with self._session(feeds=feeds) as session:
             return status(session, _names(supplier))
 

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, NotRequired, TypedDict, final
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from appendload.report import Report
+
 
 class Draft(TypedDict):
     """What `init` wrote, and how the sampled files fared with it."""
@@ -303,6 +305,18 @@ class Finding(TypedDict):
     command: str | None
     id: str
     supplier: str | None
+
+
+class Sync(TypedDict):
+    """What each step gave. `alerts` counts those that were sent, and `errors` are the faults of whole steps."""
+
+    run: "Report"
+    tables: list[Materialized]
+    findings: list[Finding]
+    published: list[Published]
+    alerts: int
+    errors: list[str]
+    exit_code: int
 
 
 class Failure(TypedDict):

@@ -63,7 +63,7 @@ class _UnixLines:
         self._out.write(line[:-2] + "\n")
 
 
-def write_csv(out: TextIO, columns: list[str], rows: Rows, raw: bool = False) -> int:
+def write_csv(out: TextIO, columns: list[str] | None, rows: Rows, raw: bool = False) -> int:
     """Returns how many cells got a leading apostrophe, so that a spreadsheet does not run them."""
     guarded, terminal = 0, out.isatty()
 
@@ -78,7 +78,8 @@ def write_csv(out: TextIO, columns: list[str], rows: Rows, raw: bool = False) ->
 
     # Only with its default line end does the csv module quote both kinds of line break.
     writer = csv.writer(_UnixLines(out))
-    writer.writerow(map(cell, columns))
+    if columns is not None:
+        writer.writerow(map(cell, columns))
     writer.writerows(map(cell, row) for row in rows)
     return guarded
 

@@ -16,7 +16,7 @@ from appendload.config.control import Control
 from appendload.config.decrypt import Decrypt
 from appendload.config.expect import Expect
 from appendload.config.keep import Keep
-from appendload.config.outputs import Aggregate, Api
+from appendload.config.outputs import Aggregate, Alerts, Api
 
 REPOSITORY = Path(__file__).parent.parent
 PAST = ("f_as_of('2026-01-02')", "f_changes('2026-01-01', '2026-01-31')")
@@ -25,7 +25,7 @@ SETTINGS = {
     kind.__name__: kind
     for kind in (Config, Location, Feed, Column, Reading, Expect, Keep, Control, Decrypt, Publication, Aggregate, Api)
 }
-SETTINGS["Table"] = DatabaseTable
+SETTINGS |= {"Table": DatabaseTable, "Alerts": Alerts}
 BY_NAME = 'key = ["id"]\nreceived_at = "%Y%m%d"\n'
 
 

@@ -14,7 +14,7 @@ from servers import program, wait_until
 from site_ import BY_NAME, Site
 
 from appendload import UsageError
-from appendload.serve import server
+from appendload.serve import row_routes, server
 
 HOSTILE = "<img src=x onerror=document.title=1><script>document.title=1</script>"
 COLUMNS = 'id = { type = "int", nullable = true }\nv = "string"\nn = "decimal(5,2)"'
@@ -102,7 +102,7 @@ def test_tokens_and_the_time_limit(shop, monkeypatch):
     monkeypatch.setattr(server.socket, "create_server", None)  # Should the guard fail, nothing listens.
     with pytest.raises(UsageError, match="APPENDLOAD_API_TOKEN"):
         project.serve(host="0.0.0.0")
-    monkeypatch.setattr(server, "SECONDS", 0.2)
+    monkeypatch.setattr(row_routes, "SECONDS", 0.2)
     transport = httpx.ASGITransport(server.make_app(project._config, project._lake, "hunter2"))
 
     def code(path, token="wrong"):

@@ -19,6 +19,7 @@ from appendload.cli import (  # noqa: F401 (they add their commands to the app)
     mending,
     reading,
     starting,
+    syncing,
     verifying,
 )
 from appendload.cli.app import app

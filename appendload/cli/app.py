@@ -9,7 +9,15 @@ from typer.core import TyperGroup
 from appendload.cli.debug import start_debugging
 from appendload.project import Project
 
-_EVERYDAY = ["demo", "init", "run", "status", "sql", "explain"]
+_BY_TASK = {
+    "Starting": ["demo", "init", "validate", "diff"],
+    "Every day": ["sync", "status", "serve"],
+    "The steps of a sync": ["run", "materialize", "check", "publish"],
+    "Querying": ["sql", "explain", "changes", "views"],
+    "Mending": ["accept", "reprocess", "retract", "restore", "verify", "audit"],
+    "Loading in parts": ["plan", "extract", "load", "compact"],
+    "Destroying data": ["erase", "expire"],
+}
 
 
 class _Commands(TyperGroup):
@@ -21,8 +29,11 @@ class _Commands(TyperGroup):
         for command in self.commands.values():
             command.params.append(debug)
 
-    def list_commands(self, ctx: Any) -> list[str]:
-        return _EVERYDAY + sorted(set(self.commands) - set(_EVERYDAY))
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
+        for task, names in _BY_TASK.items():
+            with formatter.section(task):
+                formatter.write_dl([(name.ljust(width), self.commands[name].get_short_help_str(90)) for name in names])
 
 
 app = typer.Typer(

@@ -39,6 +39,16 @@ def audit(context: typer.Context, feed: Feed, config: ConfigPath = None, json: A
     raise typer.Exit(0 if found["ok"] else 1)
 
 
+def published_line(one: Published) -> str:
+    if "committed" not in one:
+        changes = f"{one['inserted']:,} inserted, {one['updated']:,} updated, {one['deleted']:,} deleted"
+    elif one["committed"]:
+        changes = f"version {one['version']}, {counted(one['partitions'], 'partition')} changed"
+    else:
+        changes = f"still version {one['version']}, as nothing changed"
+    return f"{one['table']} has {counted(one['rows'], 'row')} ({changes})."
+
+
 @app.command()
 def publish(
     context: typer.Context,
@@ -53,15 +63,5 @@ def publish(
 
     Each is one commit that writes only the rows or partitions that differ, so it is safe to repeat or to kill.
     """
-
-    def line(one: Published) -> str:
-        if "committed" not in one:
-            changes = f"{one['inserted']:,} inserted, {one['updated']:,} updated, {one['deleted']:,} deleted"
-        elif one["committed"]:
-            changes = f"version {one['version']}, {counted(one['partitions'], 'partition')} changed"
-        else:
-            changes = f"still version {one['version']}, as nothing changed"
-        return f"{one['table']} has {counted(one['rows'], 'row')} ({changes})."
-
     published = project(context, config).publish(names, allow_empty=allow_empty)
-    show_each(published, json, line, "The config has no [publish.NAME].")
+    show_each(published, json, published_line, "The config has no [publish.NAME].")

@@ -6,17 +6,26 @@ import typer
 
 from appendload.cli.app import AsJson, ConfigPath, Feed, Feeds, app, project
 from appendload.cli.output import say, show, show_each
-from appendload.results import Materialized
+from appendload.results import Finding, Materialized
 from appendload.tabular import as_json
 from appendload.text import counted, printable
 
 
-def _built(one: Materialized) -> str:
+def built_line(one: Materialized) -> str:
     if one["built"] == "no":
         return f"skipped, as {one['why']}."
     if one["built"] == "in part":
         return f"rebuilt {counted(one['partitions'] or 0, 'partition')}; it has {counted(one['rows'], 'row')}."
     return f"built in full{', because ' + one['why'] if one['why'] else ''}; it has {counted(one['rows'], 'row')}."
+
+
+def show_findings(findings: list[Finding]) -> None:
+    for one in findings:
+        show(printable(": ".join(filter(None, (one["feed"], one["check_name"], one["message"])))) + f" [{one['id']}]")
+        if one["command"] and one["command"] not in one["message"]:
+            show(f"  Next: {printable(one['command'])}")
+    advice = "If one is all right as it is: appendload accept FEED ID --reason TEXT"
+    show(f"{counted(len(findings), 'finding')}. {advice}" if findings else "All is well.")
 
 
 @app.command()
@@ -30,7 +39,7 @@ def materialize(
 
     It skips those that are up to date. Readers see the last whole build.
     """
-    show_each(project(context, config).materialize(names), json, _built, "The config has no [tables.NAME].")
+    show_each(project(context, config).materialize(names), json, built_line, "The config has no [tables.NAME].")
 
 
 @app.command()
@@ -49,14 +58,7 @@ def check(
     if json:
         print(as_json(findings, indent=2))
     else:
-        for one in findings:
-            show(
-                printable(": ".join(filter(None, (one["feed"], one["check_name"], one["message"])))) + f" [{one['id']}]"
-            )
-            if one["command"] and one["command"] not in one["message"]:
-                show(f"  Next: {printable(one['command'])}")
-        advice = "If one is all right as it is: appendload accept FEED ID --reason TEXT"
-        show(f"{counted(len(findings), 'finding')}. {advice}" if findings else "All is well.")
+        show_findings(findings)
     raise typer.Exit(int(bool(findings)))
 
 

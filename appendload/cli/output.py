@@ -39,17 +39,21 @@ def show_table(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
         print("  ".join(g + c if right else c + g for c, g, right in zip(row, gaps, numeric, strict=True)).rstrip())
 
 
+def show_lines(results: list[Result], line: Callable[[Result], str]) -> None:
+    for one in results:
+        if one["error"]:
+            say(f"Error: {one['name']}: {one['error']}")
+        else:
+            show(f"{one['name']}: {line(one)}")
+
+
 def show_each(results: list[Result], json: bool, line: Callable[[Result], str], nothing: str) -> None:
     """Print results that can fail one by one, and exit as the worst did."""
     if json:
         print(as_json(results, indent=2))
     elif not results:
         show(nothing)
-    for one in results:
-        if one["error"]:
-            say(f"Error: {one['name']}: {one['error']}")
-        elif not json:
-            show(f"{one['name']}: {line(one)}")
+    show_lines([one for one in results if one["error"] or not json], line)
     sys.exit(max((one["exit_code"] for one in results), default=0))
 
 

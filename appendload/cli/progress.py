@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from enum import StrEnum
@@ -61,14 +61,14 @@ def _warnings(report: Report) -> Iterator[str]:
     yield from report.warnings
 
 
+def show_messages(level: str, messages: Iterable[str], logs: Logs) -> None:
+    for text in messages:
+        say(as_json({"level": level, "message": text}) if logs == Logs.json else f"{level.title()}: {printable(text)}")
+
+
 def show_report(report: Report, json: bool = False, dry_run: bool = False, logs: Logs = Logs.text) -> None:
-    for level, messages in (("warning", _warnings(report)), ("error", [*report.errors, *report.bugs])):
-        for text in messages:
-            say(
-                as_json({"level": level, "message": text})
-                if logs == Logs.json
-                else f"{level.title()}: {printable(text)}"
-            )
+    show_messages("warning", _warnings(report), logs)
+    show_messages("error", [*report.errors, *report.bugs], logs)
     if json:
         print(as_json(asdict(report) | {"exit_code": report.exit_code}, indent=2))
         return

@@ -8,9 +8,9 @@ import typer
 
 from appendload.cli.app import AsJson, ConfigPath, Feed, FilesSupplier, app, project
 from appendload.cli.output import say, show, show_table
-from appendload.cli.progress import show_report
+from appendload.cli.syncing import show_sync
 from appendload.project import Project
-from appendload.results import Draft
+from appendload.results import Draft, Sync
 from appendload.tabular import as_json
 from appendload.text import counted, printable
 
@@ -22,16 +22,24 @@ def demo(
     """Write a small made-up project, load it and query it."""
     from appendload import demo as story
 
-    for heading in story.deliver(folder):
-        show(f"\n{heading}\n$ appendload run")
-        show_report(Project(folder).run())
+    def sync(heading: str) -> Sync:
+        show(f"\n{heading}\n$ appendload sync")
+        show_sync(result := Project(folder).sync())
+        return result
+
+    story.begin(folder)
+    sync(story.FIRST)
+    story.go_on(folder)
+    for command in filter(None, (one["command"] for one in sync(story.THEN)["findings"])):
+        show(f"\n{story.MENDING}\n$ {command}")
+        app(["--config", str(folder), *shlex.split(command)[1:]], standalone_mode=False)
+    sync("And with that:")
     for heading, query in story.QUESTIONS:
         show(f'\n{heading}\n$ appendload sql "{query}"')
         answer = Project(folder).sql(query)
         show_table(answer.column_names, [list(row.values()) for row in answer.to_pylist()])
-    Project(folder).materialize()
     Project(folder).status(html=folder / "status.html")
-    show(f"\nThe table daily is built, and the status page is in {folder / 'status.html'}.")
+    show(f"\nThe status page is in {folder / 'status.html'}.")
     show(f"\nThe project is yours to play with. Read its appendload.toml, then try:\n  cd {shlex.quote(str(folder))}")
     for command in story.NEXT:
         show(f"  {command}")

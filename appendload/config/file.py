@@ -12,7 +12,7 @@ from pydantic import Field, PrivateAttr, ValidationError, field_validator, model
 from appendload.config.base import Name, Settings
 from appendload.config.feed import PARTS, Feed
 from appendload.config.location import Location
-from appendload.config.outputs import Aggregate, Api, Publication
+from appendload.config.outputs import Aggregate, Alerts, Api, Publication
 from appendload.config.source import DATABASE_TAG, FILES_TAG
 from appendload.config.variables import expand_settings
 from appendload.errors import UsageError
@@ -42,8 +42,9 @@ class Config(Settings):
     publish: dict[Name, Publication] = Field(default_factory=dict)
     tables: dict[Name, Aggregate] = Field(default_factory=dict)
     api: Api = Api()
+    alerts: Alerts = Alerts()
     memory_limit: str | None = Field(None, pattern=r"^[0-9]{1,9}(\.[0-9]+)? ?[KMGT]i?B$")
-    _folder: Path = PrivateAttr(default=Path())
+    _path: Path = PrivateAttr(default=Path("appendload.toml"))
 
     @field_validator("lake")
     @classmethod
@@ -60,9 +61,13 @@ class Config(Settings):
         return self
 
     @property
+    def path(self) -> Path:
+        return self._path
+
+    @property
     def folder(self) -> Path:
         """Where relative paths start."""
-        return self._folder
+        return self._path.parent
 
     @property
     def built_in_views(self) -> list[str]:
@@ -112,5 +117,5 @@ def read_config(path: Path) -> Config:
         raise UsageError(f"{path} cannot be read as UTF-8 TOML: {error}") from None
     except ValidationError as error:
         raise UsageError("\n".join(f"{path}: {mistake}" for mistake in dict.fromkeys(_mistakes(error)))) from None
-    config._folder = path.absolute().parent
+    config._path = path.absolute()
     return config

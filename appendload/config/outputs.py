@@ -1,4 +1,4 @@
-"""Settings for what is made from the views: publish targets, aggregate tables and the API."""
+"""Settings for what is made from the views: publish targets, aggregate tables, the API and alerts."""
 
 import re
 from typing import Annotated, Any, NamedTuple, Self
@@ -53,6 +53,7 @@ class Publication(Settings):
     catalog: dict[str, Annotated[str, BeforeValidator(_as_text)]] | None = Field(None, repr=False)
     """`type`, `table` (NAMESPACE.NAME), and any of PyIceberg's properties for that type of catalog."""
     keep_snapshots: Duration = "7d"
+    hold_on: Texts = ()
 
     @field_validator("iceberg", "delta")
     @classmethod
@@ -93,6 +94,12 @@ class Publication(Settings):
 
 class Aggregate(Settings):
     partition_by: str | None = None
+
+
+class Alerts(Settings):
+    webhook: str = Field(default="", repr=False)
+    heartbeat: str = Field(default="", repr=False)
+    values: bool = False
 
 
 class Api(Settings):

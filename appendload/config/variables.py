@@ -53,7 +53,7 @@ def variables_in(value: Any) -> set[str]:
 
 
 def expand_settings(value: Any, place: tuple[str, ...] = ()) -> Any:
-    """The config with its variables filled in, except in sources, keys and targets, which wait until used."""
+    """The config with its variables filled in, except in sources, keys, targets and alerts, which wait until used."""
     if _is_expanded_when_used(place):
         variables_in(value)
         return value
@@ -68,6 +68,6 @@ def _is_expanded_when_used(place: tuple[str, ...]) -> bool:
     match place:
         case ("feeds", _, "source" | "decrypt") | ("feeds", _, "suppliers", _, "source" | "decrypt"):
             return True
-        case ("publish", _, "database" | "iceberg" | "delta" | "catalog"):
+        case ("publish", _, "database" | "iceberg" | "delta" | "catalog") | ("alerts", "webhook" | "heartbeat"):
             return True
     return False

@@ -3,28 +3,30 @@
 from appendload.ledger import Delivery, Entry, retractions
 from appendload.query import GroupViews, Session
 from appendload.results import DeliveryExplanation, Event, FileExplanation
-from appendload.rule import literal
 from appendload.text import counted
 
 
 def explain_file(session: Session, feed_name: str, file_or_id: str) -> FileExplanation:
-    views = session.feed(feed_name)
-    found = retractions.find(views.deliveries, file_or_id)
-    return FileExplanation(
-        feed=feed_name, deliveries=[_explain_delivery(session, views.group_of(one), one) for one in found]
-    )
+    found = retractions.find(session.feed(feed_name).deliveries, file_or_id)
+    return FileExplanation(feed=feed_name, deliveries=explain_deliveries(session, feed_name, found))
 
 
-def _explain_delivery(session: Session, views: GroupViews, one: Delivery) -> DeliveryExplanation:
+def explain_deliveries(session: Session, feed_name: str, wanted: list[Delivery]) -> list[DeliveryExplanation]:
+    views, covers = session.feed(feed_name), dict[str, str]()
+    for group in dict.fromkeys(map(views.group_of, wanted)):
+        with session.errors():
+            query = f"select delivery, covers from ({group.steps.select('deliveries')})"
+            covers.update(session.db.execute(query).fetchall())
+    return [_explain_delivery(session, views.group_of(one), one, covers[one.delivery]) for one in wanted]
+
+
+def _explain_delivery(session: Session, views: GroupViews, one: Delivery, covers: str) -> DeliveryExplanation:
     entries = [entry for entry in views.entries if entry.get("delivery") == one.delivery]
     entries.sort(key=lambda entry: entry["written_at"])
     outcomes = [entry for entry in entries if entry["kind"] == "load" or entry["kind"] == "failure"]
     shown = next((entry for entry in outcomes if entry.get("data") == one.data), None)
     # An empty snapshot has a load, though none that serves.
     shown = shown or (outcomes[-1] if outcomes and one.status == "failed" else None)
-    with session.errors():
-        query = f"select covers from ({views.steps.select('deliveries')}) where delivery = {literal(one.delivery)}"
-        [(covers,)] = session.db.execute(query).fetchall()
     lake_url = session.lake.store.url
     return DeliveryExplanation(
         file=one.file,

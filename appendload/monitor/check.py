@@ -18,15 +18,23 @@ from appendload.results import Finding
 from appendload.rule import literal, union_of
 from appendload.rule.engine import text_list
 
+_InDetail = tuple[Finding, list[str]]
+"""With the ids that may be those of the deliveries that it is about."""
 _VERIFY = "appendload verify"
 _FOUND = pa.schema({"check_name": pa.string()} | {field.name: pa.string() for field in fields(Found)})
 _FOUND = _FOUND.set(_FOUND.get_field_index("deliveries"), pa.field("deliveries", pa.list_(pa.string())))
 
 
-def check(session: Session, at: datetime, accepted_too: bool = False) -> list[Finding]:
-    """The findings of the session's feeds, and of the user's checks."""
-    found: list[Finding] = []
-    for part, query in _parts(session, at):
+def check(session: Session, at: datetime, accepted_too: bool = False, only: set[str] | None = None) -> list[Finding]:
+    """The findings of the session's feeds, and of the user's checks. `only` names feeds, and files as `checks/NAME`."""
+    return [finding for finding, _ in check_in_detail(session, at, accepted_too, only)]
+
+
+def check_in_detail(
+    session: Session, at: datetime, accepted_too: bool = False, only: set[str] | None = None
+) -> list[_InDetail]:
+    found: list[_InDetail] = []
+    for part, query in _parts(session, at, only):
         feed = part if part in session.feed_names else None
         try:
             found += _fetch(session, feed, query, accepted_too)
@@ -53,14 +61,14 @@ def raised_by(session: Session, feed_name: str, deliveries: frozenset[str]) -> l
             continue
         for query in _built_in(session, Look(group, times.now(), deliveries)):
             about_them = f"from ({query}) where list_has_any(deliveries, {text_list(sorted(deliveries))})"
-            found += _fetch(session, feed_name, about_them)
+            found += [finding for finding, _ in _fetch(session, feed_name, about_them)]
     return found
 
 
-def _fetch(session: Session, feed: str | None, query: str, accepted_too: bool = False) -> list[Finding]:
+def _fetch(session: Session, feed: str | None, query: str, accepted_too: bool = False) -> list[_InDetail]:
     with session.errors():
-        rows: list[Finding] = session.db.sql(_finished(session, feed, query, accepted_too)).to_arrow_table().to_pylist()
-    return rows
+        rows = session.db.sql(_finished(session, feed, query, accepted_too)).to_arrow_table().to_pylist()
+    return [(row, row.pop("about")) for row in rows]
 
 
 def _finished(session: Session, feed: str | None, query: str, accepted_too: bool = False) -> str:
@@ -78,18 +86,20 @@ def _finished(session: Session, feed: str | None, query: str, accepted_too: bool
             concat('supplier ' || supplier || ': ', found.message) as message,
             command,
             left(sha256(to_json([feed, check_name, supplier, subject])::varchar), 10) as id,
-            supplier::varchar as supplier
+            supplier::varchar as supplier,
+            list_distinct(list_append(deliveries::varchar[], subject::varchar)) as about
         from ({query}) as found
         where not list_contains({text_list(accepted)}, id)"""
 
 
-def _parts(session: Session, at: datetime) -> Iterator[tuple[str, str]]:
+def _parts(session: Session, at: datetime, only: set[str] | None = None) -> Iterator[tuple[str, str]]:
     """SELECTs of `check_name` and the fields of `Found`, each with the feed or the file in `checks/` that it is for."""
-    for views in session.all_feeds():
+    feeds = session.all_feeds() if only is None else [session.feed(name) for name in session.feed_names if name in only]
+    for views in feeds:
         for group in views.groups:
             yield from ((views.name, query) for query in _built_in(session, Look(group, at)))
     for path in sql_files(session.config.folder / "checks"):
-        if query := _from_own_check(session, path):
+        if (only is None or f"checks/{path.name}" in only) and (query := _from_own_check(session, path)):
             yield f"checks/{path.name}", query
 
 
@@ -146,7 +156,8 @@ def _from_own_check(session: Session, path: Path) -> str | None:
                 {literal(f"checks/{path.name} returns ")},
                 count(*), if(count(*) = 1, ' row: ', ' rows, such as '), min(_found::varchar)
             ) as message,
-            null::varchar as command
+            null::varchar as command,
+            []::varchar[] as deliveries
         from (\n{select}\n) as _found
         having count(*) > 0"""
 

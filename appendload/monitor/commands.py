@@ -2,10 +2,17 @@
 
 import shlex
 
-from appendload.config import Feed
+from appendload.config import Config, Feed
 from appendload.config.patterns import escaped
 from appendload.ledger import Delivery
+from appendload.monitor.resent import resend_of
 from appendload.sources.database.watermarks import CHANGES
+
+
+def with_config(config: Config, command: str) -> str:
+    """The command, in a form that works from any folder. Those of other programs stay as they are."""
+    program, _, rest = command.partition(" ")
+    return f"{program} -c {shlex.quote(str(config.path))} {rest}" if program == "appendload" else command
 
 
 def feed_command(verb: str, feed_name: str, supplier: str | None) -> str:
@@ -13,8 +20,10 @@ def feed_command(verb: str, feed_name: str, supplier: str | None) -> str:
     return f"appendload {verb} {feed_name}{only}"
 
 
-def retry_command(feed_name: str, feed: Feed, one: Delivery) -> str:
-    """What to run once a failed file, or the config, has been put right."""
+def retry_command(feed_name: str, feed: Feed, one: Delivery, known: list[Delivery]) -> str:
+    """What to run once a failed file, or the config, has been put right. `known` has its supplier's deliveries."""
+    if one.status == "failed" and resend_of(one, known):  # Trying it again would never help.
+        return retract_command(feed_name, one.delivery, "It was sent again", replaced=True)
     if feed.source.is_database and not one.stale:
         return f"appendload run {feed_name}" + ("" if one.file.startswith(CHANGES) else " --full")
     command = feed_command("reprocess" if one.stale else "run", feed_name, one.supplier)

@@ -27,7 +27,7 @@ def status(session: Session, suppliers: tuple[str, ...] = ()) -> Status:
         feed["bytes"] = _bytes_by_kind(session.lake, feed["feed"])
     return Status(
         feeds=feeds,
-        tables=_table_statuses(session),
+        tables=table_statuses(session),
         broken_views=view_problems(session.config),
     )
 
@@ -101,12 +101,12 @@ def _failure(views: FeedViews, one: Delivery) -> Failure:
         delivery=one.delivery,
         supplier=one.supplier,
         error=one.error,
-        command=retry_command(views.name, views.feed, one),
+        command=retry_command(views.name, views.feed, one, views.deliveries),
         rejected_rows=one.rejected_rows if one.status == "failed" else None,
     )
 
 
-def _table_statuses(session: Session) -> list[TableStatus]:
+def table_statuses(session: Session) -> list[TableStatus]:
     tables = {}
     for table in session.config.tables:
         with suppress(UsageError):  # It is listed among the broken views.

@@ -6,6 +6,7 @@ from pathlib import Path
 import duckdb
 
 from appendload.config import Config
+from appendload.config.file import VIEW_SUFFIXES
 from appendload.errors import UsageError
 from appendload.rule import sql_error
 from appendload.rule.parsing import References, references, statements, without_final_semicolon
@@ -30,6 +31,7 @@ class OwnViews:
     """The files in `views/` beside the config. Names are kept in lower case, as SQL ignores case."""
 
     def __init__(self, config: Config) -> None:
+        self._feeds = list(config.feeds)
         self.paths: dict[str, Path] = {}
         self.problems: dict[str, str] = {}
         """What is wrong with the files' names."""
@@ -63,3 +65,12 @@ class OwnViews:
         for select in self.used_by(sql).values():
             found |= references(select)
         return found
+
+    def feeds_read_by(self, sql: str) -> list[str]:
+        """Directly or through these views. SQL that works out a table's name as it runs may read any feed."""
+        read = self.references_of(sql)
+        return [
+            feed
+            for feed in self._feeds
+            if read.anything or any((feed + suffix).lower() in read.names for suffix in VIEW_SUFFIXES)
+        ]

@@ -107,7 +107,11 @@ class Session:
     @property
     def view_problems(self) -> list[str]:
         """What is wrong with those of the user's views that have been tried."""
-        return [str(fault) for view, fault in self._faults.items() if view not in self._feed_views]
+        return list(self.faults_of_views.values())
+
+    @property
+    def faults_of_views(self) -> dict[str, str]:
+        return {view: str(fault) for view, fault in self._faults.items() if view not in self._feed_views}
 
     def feed(self, feed_name: str, ledger: Ledger | None = None) -> FeedViews:
         """`ledger` counts only the first time, and spares listing it."""

@@ -1,106 +1,89 @@
-"""Keeps the served views bound to the lake as it is now."""
+"""Keeps the served views bound to the lake and the config as they are now, and knows when the lake cannot be read."""
 
+import logging
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 
-from appendload import times
-from appendload.config import Config
-from appendload.errors import UsageError
-from appendload.lazy import lazy
+from appendload.config import Config, read_config
+from appendload.errors import AppendloadError, StoreError, UsageError, describe_bug, memory_errors
 from appendload.ledger import Ledger
-from appendload.monitor import page
-from appendload.monitor.check import findings_view
-from appendload.monitor.status import feed_status
-from appendload.query import Session
+from appendload.ledger.entries import subjects
+from appendload.parallel import each
 from appendload.query.builds import builds_of
-from appendload.results import FeedStatus
-from appendload.rule import column_types, name
-from appendload.serve.request import Relation
-from appendload.store import Lake
+from appendload.query.own_views import sql_files
+from appendload.serve.bound_views import BoundViews
+from appendload.store import Lake, open_lake
 
-_FRESH_SECONDS, _PAGE_SECONDS = 1, 60
+log = logging.getLogger(__name__)
+
+FRESH_SECONDS = 1.0
+ANSWER_SECONDS = 5.0
+"""For the lake to answer one request. No request is served from a look that is more than twice this old."""
+_LOOK_SECONDS = 25.0
+_LOST_ROWS_SECONDS = 60.0  # On S3, where a listing of the data costs requests.
 
 
-class BoundViews:
-    """The served views at one moment. A request that has begun with them is not disturbed by newer ones.
+@dataclass
+class _Look:
+    began: float = field(default_factory=time.monotonic)
+    answered: threading.Event = field(default_factory=threading.Event)
+    done: threading.Event = field(default_factory=threading.Event)
 
-    They are closed once all who hold them have let go. Whoever makes them is the first holder.
-    """
 
-    def __init__(self, config: Config, lake: Lake, ledgers: list[Ledger], version: object) -> None:
-        self.session, self.version = (
-            Session(config, lake, ledgers=ledgers, findings=findings_view, is_lasting=True),
-            version,
-        )
-        self._holders, self._lock = 1, threading.Lock()
-        try:
-            self._feed_views = [self.session.feed(ledger.feed_name) for ledger in ledgers]
-            self.relations = {view: self._relation(view) for view in config.api.relations}
-        except BaseException:
-            self.session.close()
-            raise
-
-    def _relation(self, view: str) -> Relation:
-        feed = self.session.config.feeds.get(view)
-        try:
-            with self.session.ready_for(f"from {name(view)}") as db:
-                types = column_types(db, name(view))
-        except UsageError as error:
-            raise UsageError(f"api.relations lists {view}, which cannot be served: {error}") from None
-        if feed:
-            self.session.bind(f"{view}_as_of")
-        return Relation(view, types, list(feed.row_key if feed else types), bool(feed))
-
-    @lazy
-    def feeds(self) -> list[FeedStatus]:
-        return [feed_status(views) for views in self._feed_views]
-
-    def hold(self) -> None:
-        with self._lock:
-            self._holders += 1
-
-    def let_go(self) -> None:
-        with self._lock:
-            self._holders -= 1
-            was_last = not self._holders
-        if was_last:
-            self.session.close()
+def _files_of(config: Config) -> list[object]:
+    """A value that changes when the config or the user's SQL does."""
+    found: list[object] = []
+    for path in (config.path, *sql_files(config.folder / "views"), *sql_files(config.folder / "checks")):
+        with suppress(OSError):
+            found.append((path, path.read_bytes()))
+    return found
 
 
 class LakeViews:
+    """A look at the lake has a thread of its own, so that a store which hangs cannot hang the requests."""
+
     def __init__(self, config: Config, lake: Lake) -> None:
-        self._config, self._lake = config, lake
-        self._refreshing, self._swapping, self._drawing = threading.Lock(), threading.Lock(), threading.Lock()
-        self._views, self._refreshed_at = BoundViews(config, lake, *self._list_lake()), time.monotonic()
-        self._page: tuple[object, float, str] | None = None  # The lake's version, when it was drawn, and the HTML.
+        self._lock, self._files = threading.Lock(), _files_of(config)
+        self._views = BoundViews(config, lake, *self._list(config, lake, self._files))
+        if fault := next(iter(self._views.faults.values()), None):
+            self._views.let_go()
+            raise UsageError(fault)
+        self._views.look_for_lost_rows()
+        self._seen_at = self._rows_seen_at = time.monotonic()
+        self._look: _Look | None = None
+        self._fault: AppendloadError | None = None
+        self.config_fault: str | None = None
+        """Why the config on disk is not the one in force."""
 
-    def _list_lake(self) -> tuple[list[Ledger], object]:
-        """The ledgers, and a value that changes whenever a served view may have."""
-        ledgers = [Ledger(self._lake, feed) for feed in self._config.feeds]
-        builds = [builds_of(self._lake, table).newest_first("build-") for table in self._config.tables]
-        minute = int(time.time() // 60) if "findings" in self._config.api.relations else 0
-        return ledgers, ([[*ledger.names] for ledger in ledgers], builds, minute)
+    @property
+    def is_fresh(self) -> bool:
+        return not self._fault and time.monotonic() - self._seen_at <= FRESH_SECONDS
 
-    def _refresh(self) -> None:
-        ledgers, version = self._list_lake()
-        if version != self._views.version:
-            newer = BoundViews(self._config, self._lake, ledgers, version)
-            with self._swapping:
-                older, self._views = self._views, newer
-            older.let_go()
-        self._refreshed_at = time.monotonic()
+    def refresh(self) -> None:
+        """Raises if the lake cannot be read. One request waits for news, while the others go on with what there is."""
+        with self._lock:
+            if self.is_fresh:
+                return
+            look, now = self._look, time.monotonic()
+            is_stuck = look and not look.answered.is_set() and now - look.began > 2 * ANSWER_SECONDS
+            if not look or look.done.is_set() or is_stuck:
+                look = self._look = _Look()
+                threading.Thread(target=self._take, args=[look], daemon=True).start()
+            elif not self._fault and now - self._seen_at < 2 * ANSWER_SECONDS:
+                return
+        if not look.answered.wait(look.began + ANSWER_SECONDS - now) or not look.done.wait(_LOOK_SECONDS):
+            with self._lock:
+                if not look.done.is_set():
+                    self._fault = StoreError(f"The lake at {self._views.lake.store.url} does not answer in time.")
+        if fault := self._fault:
+            raise StoreError(str(fault))
 
     @contextmanager
     def now(self) -> Iterator[BoundViews]:
-        """One request looks for news while the others go on with what there is."""
-        if time.monotonic() - self._refreshed_at > _FRESH_SECONDS and self._refreshing.acquire(blocking=False):
-            try:
-                self._refresh()
-            finally:
-                self._refreshing.release()
-        with self._swapping:
+        with self._lock:
             views = self._views
             views.hold()
         try:
@@ -108,11 +91,94 @@ class LakeViews:
         finally:
             views.let_go()
 
-    def page(self) -> str:
-        with self.now() as views:
-            version = views.version
-        with self._drawing:
-            if not self._page or self._page[0] != version or time.monotonic() - self._page[1] > _PAGE_SECONDS:
-                with Session(self._config, self._lake, findings=findings_view) as session:
-                    self._page = version, time.monotonic(), page.render(session, times.now())
-            return self._page[2]
+    def _take(self, look: _Look) -> None:
+        fault = None
+        try:
+            with memory_errors():
+                self._catch_up(look)
+        except AppendloadError as error:
+            fault = error
+        except Exception as error:
+            log.exception("Looking at the lake met a bug in appendload")
+            fault = StoreError(describe_bug(error))
+        with self._lock:
+            if self._look is look:
+                self._fault, self._seen_at = fault, time.monotonic()
+            look.answered.set()
+            look.done.set()
+
+    def _catch_up(self, look: _Look) -> None:
+        old = self._views
+        if (files := _files_of(old.config)) != self._files:
+            self._files = files
+            if newer := self._with_new_config(old, files, look):
+                self._use(newer)
+                return
+        old.lake.refuse_if_gone()
+        with self._lock:
+            if self._look is not look:  # It was given up on.
+                return
+            look.answered.set()
+        ledgers, version = self._list(old.config, old.lake, files)
+        _refuse_if_shrunk(old.ledgers, ledgers)
+        if version != old.version:
+            self._use(BoundViews(old.config, old.lake, ledgers, version))
+        elif old.lake.store.root or time.monotonic() - self._rows_seen_at > _LOST_ROWS_SECONDS:
+            old.look_for_lost_rows()
+            self._rows_seen_at = time.monotonic()
+
+    def _with_new_config(self, old: BoundViews, files: list[object], look: _Look) -> BoundViews | None:
+        """None if it is broken. If the lake is out of reach, it is tried again by the next look."""
+        try:
+            config = read_config(old.config.path)
+            lake = old.lake if config.lake == old.config.lake else open_lake(config.lake, config.folder)
+            lake.refuse_if_gone()
+            look.answered.set()
+            if not lake.exists() and old.lake.exists():
+                raise UsageError(f"There is no lake at {lake.store.url}.")
+            ledgers, version = self._list(config, lake, files)
+            _refuse_if_shrunk(old.ledgers if lake is old.lake else [], ledgers)
+            newer = BoundViews(config, lake, ledgers, version)
+        except UsageError as error:
+            self.config_fault = str(error)
+            return None
+        except AppendloadError as error:
+            self.config_fault, self._files = str(error), []
+            return None
+        if fault := next((why for view, why in newer.faults.items() if view not in old.config.api.relations), None):
+            newer.let_go()
+            self.config_fault = fault
+            return None
+        self.config_fault = None
+        return newer
+
+    def _use(self, newer: BoundViews) -> None:
+        try:
+            newer.look_for_lost_rows()
+            with self._lock:
+                newer, self._views, self._rows_seen_at = self._views, newer, time.monotonic()
+        finally:
+            newer.let_go()
+
+    @staticmethod
+    def _list(config: Config, lake: Lake, files: list[object]) -> tuple[list[Ledger], object]:
+        """The ledgers, and a value that changes whenever a served view may have."""
+        listed = each(lambda feed: Ledger(lake, feed), config.feeds, 1 if lake.store.root else 8)
+        ledgers = sorted(listed, key=lambda ledger: ledger.feed_name)
+        builds = [builds_of(lake, table).newest_first("build-") for table in config.tables]
+        rules = (own.rule for feed in config.feeds.values() for own in feed.with_suppliers)
+        may_read_the_clock = "findings" in config.api.relations or any(rule.deleted_when for rule in rules)
+        minute = int(time.time() // 60) if may_read_the_clock else 0
+        return ledgers, ([[*ledger.names] for ledger in ledgers], builds, minute, files, lake.exists())
+
+
+def _refuse_if_shrunk(before: list[Ledger], now: list[Ledger]) -> None:
+    """Nothing ever removes an entry. A feed that has lost some must not be served as if it had fewer rows."""
+    had = {ledger.feed_name: ledger.names for ledger in before}
+    for ledger in now:
+        names = had.get(ledger.feed_name, ledger.names)
+        if names != ledger.names and subjects(names, "load") - subjects(ledger.names, "load"):
+            raise StoreError(
+                f"{ledger.lake.store.url}{ledger.folder} has lost entries. Run `appendload verify --repair`, or "
+                "restore the lake. If that was meant, start the server again."
+            )

@@ -11,19 +11,21 @@ import pyarrow as pa
 from fastapi import Request, Response
 
 from appendload.errors import UsageError
+from appendload.monitor.problems import Problem
 from appendload.results import FeedStatus
 from appendload.serve.request import PageQuery
 from appendload.tabular import as_json, write_csv
+from appendload.text import printable
 
 _STATUSES: Final = ("loaded", "failed", "pending", "superseded", "repeat", "retracted", "withdrawn")
 FORMATS = {"json": "application/json", "csv": "text/csv", "arrow": "application/vnd.apache.arrow.stream"}
 
 
-def rows_reply(request: Request, query: PageQuery, db: duckdb.DuckDBPyConnection) -> Response:
+def rows_reply(request: Request, query: PageQuery, db: duckdb.DuckDBPyConnection, source: str) -> Response:
     accepted = next((form for form, kind in FORMATS.items() if kind in request.headers.get("accept", "")), "json")
     if (form := request.query_params.get("format", accepted)) not in FORMATS:
         raise UsageError("format must be json, csv or arrow.")
-    result, width = db.execute(query.sql, query.values), len(query.columns)
+    result, width = db.execute(query.sql(source), query.values), len(query.columns)
     if form == "arrow":
         table: pa.Table = result.to_arrow_table()
         places = list(zip(*(column.to_pylist() for column in table.columns[width:]), strict=True))
@@ -48,8 +50,12 @@ def rows_reply(request: Request, query: PageQuery, db: duckdb.DuckDBPyConnection
     return Response(body, media_type=FORMATS[form], headers={"Link": f'<{onward}>; rel="next"'} if onward else None)
 
 
-def metrics_reply(feeds: list[FeedStatus], replies: Counter[int]) -> Response:
-    """Feed names have no character that a label would need to escape."""
+def _label(text: str) -> str:
+    return '"' + printable(text).replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def metrics_reply(feeds: list[FeedStatus], problems: list[Problem], replies: Counter[int]) -> Response:
+    findings = Counter((one.feed or "", one.supplier or "", one.name) for one in problems if not one.is_note)
     by_feed = [(f'feed="{feed["feed"]}"', feed) for feed in feeds]
     series: dict[str, list[tuple[str, float]]] = {
         "deliveries": [(f'{label},status="{state}"', feed[state]) for label, feed in by_feed for state in _STATUSES],
@@ -58,6 +64,10 @@ def metrics_reply(feeds: list[FeedStatus], replies: Counter[int]) -> Response:
         "rejected_rows": [(label, feed["rejected_rows"]) for label, feed in by_feed],
         "newest_received_timestamp_seconds": [
             (label, datetime.fromisoformat(feed["newest"]).timestamp()) for label, feed in by_feed if feed["newest"]
+        ],
+        "findings": [
+            (f"feed={_label(feed)},supplier={_label(supplier)},name={_label(name)}", count)
+            for (feed, supplier, name), count in sorted(findings.items())
         ],
         "http_requests_total": [(f'code="{code}"', count) for code, count in sorted(replies.items())],
     }

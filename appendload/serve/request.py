@@ -4,13 +4,13 @@ import base64
 import json
 import re
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from decimal import Decimal
 from typing import Any
 
 from appendload import times
 from appendload.errors import UsageError
-from appendload.rule import name, names
+from appendload.rule import literal, name, names
 from appendload.text import shown, suggestion
 
 DEFAULT_ROWS, MOST_ROWS = 1000, 10_000
@@ -43,7 +43,7 @@ def _typed(column: str, kind: str, text: str) -> Any:
         if kind == "DATE":
             return date.fromisoformat(text)
         if kind == "TIMESTAMP WITH TIME ZONE":
-            return times.instant(text)
+            return datetime.fromisoformat(_moment(text))
         if kind == "TIMESTAMP":
             if (moment := datetime.fromisoformat(text)).tzinfo:
                 raise ValueError
@@ -53,31 +53,34 @@ def _typed(column: str, kind: str, text: str) -> Any:
     return text
 
 
-class PageQuery:
-    """`sql` gives the chosen columns, then the order's as text, and one row more than the page has."""
+def _moment(text: str) -> str:
+    """One that an offset takes beyond the years 1 to 9999 counts as the first or the last that there is."""
+    moment = times.instant(text)
+    try:
+        return times.iso(moment)
+    except OverflowError:
+        return times.iso((datetime.min if moment.year == 1 else datetime.max).replace(tzinfo=UTC))
+
+
+class Filters:
+    """The rows and columns that are asked for."""
 
     def __init__(self, relation: Relation, parameters: list[tuple[str, str]]) -> None:
         self.relation, self.values = relation, list[Any]()
-        options = {key: text for key, text in parameters if key in OPTIONS}
+        self.options = options = {key: text for key, text in parameters if key in OPTIONS}
         self.columns = (
             [self._column(one) for one in options["columns"].split(",")] if "columns" in options else [*relation.types]
         )
-        limit = options.get("limit", str(DEFAULT_ROWS))
-        if not re.fullmatch("[0-9]{1,9}", limit) or not 1 <= int(limit) <= MOST_ROWS:
-            raise UsageError(f"limit must be from 1 to {MOST_ROWS}.")
-        self.limit, source = int(limit), name(relation.name)
+        self.source = name(relation.name)
         if "as_of" in options:
             if not relation.is_feed:
                 raise UsageError(f"as_of applies only to a feed, and {relation.name} is not one.")
-            source = f"{name(relation.name + '_as_of')}({self._bind(times.iso(times.instant(options['as_of'])))})"
-        conditions = self._filters([pair for pair in parameters if pair[0] not in OPTIONS])
-        self._last, self._skip = self._read_cursor(options["after"]) if "after" in options else (list[str | None](), 0)
-        conditions += [self._from_last()] if self._last else []
-        marks = ", ".join(f"r.{name(column)}::varchar as _place_{n}" for n, column in enumerate(relation.order))
-        self.sql = (
-            f"select {names(self.columns, 'r')}, {marks} from {source} as r where {' and '.join(conditions) or 'true'} "
-            f"order by {names(relation.order, 'r')} limit {self.limit + 1} offset {self._skip}"
-        )
+            self.source = f"{name(relation.name + '_as_of')}({literal(_moment(options['as_of']))})"
+        self._conditions = self._filters([pair for pair in parameters if pair[0] not in OPTIONS]) or ["true"]
+
+    def every_row(self) -> str:
+        """In no order, so that none has to be held back."""
+        return f"select {names(self.columns)} from {self.source} where {' and '.join(self._conditions)}"
 
     def _bind(self, value: Any) -> str:
         self.values.append(value)
@@ -101,12 +104,33 @@ class PageQuery:
             kind = self.relation.types[self._column(column)]
             if operator == "null":
                 condition = f"{name(column)} is {'' if _typed(key, 'BOOLEAN', text) else 'not '}null"
+            elif kind.startswith("TIMESTAMP") and len(text) <= len("2026-01-31"):  # A bare date is the whole day.
+                condition = f"{name(column)}::date {_OPERATORS[operator]} {self._bind(_typed(column, 'DATE', text))}"
             else:
                 value = _typed(column, kind, text)
                 left = f"{name(column)}::varchar" if isinstance(value, str) else name(column)
                 condition = f"{left} {_OPERATORS[operator]} {self._bind(value)}{'::float' * (kind == 'FLOAT')}"
             groups.setdefault((column, operator), []).append(condition)
         return [f"({(' or ' if operator == 'eq' else ' and ').join(group)})" for (_, operator), group in groups.items()]
+
+
+class PageQuery(Filters):
+    def __init__(self, relation: Relation, parameters: list[tuple[str, str]]) -> None:
+        super().__init__(relation, parameters)
+        limit, after = self.options.get("limit", str(DEFAULT_ROWS)), self.options.get("after")
+        if not re.fullmatch("[0-9]{1,9}", limit) or not 1 <= int(limit) <= MOST_ROWS:
+            raise UsageError(f"limit must be from 1 to {MOST_ROWS}.")
+        self.limit = int(limit)
+        self._last, self._skip = (list[str | None](), 0) if after is None else self._read_cursor(after)
+        self._conditions += [self._from_last()] if self._last else []
+
+    def sql(self, source: str) -> str:
+        """It gives the chosen columns, then the order's as text, and one row more than the page has."""
+        marks = ", ".join(f"r.{name(column)}::varchar as _place_{n}" for n, column in enumerate(self.relation.order))
+        return (
+            f"select {names(self.columns, 'r')}, {marks} from {source} as r where {' and '.join(self._conditions)} "
+            f"order by {names(self.relation.order, 'r')} limit {self.limit + 1} offset {self._skip}"
+        )
 
     def _from_last(self) -> str:
         """Rows after the last page's last; where rows can be equal, that one too. Nulls sort last."""

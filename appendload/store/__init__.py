@@ -12,6 +12,7 @@ __all__ = [
     "Archived",
     "Changed",
     "Denied",
+    "FolderStore",
     "Lake",
     "Missing",
     "Store",

@@ -63,12 +63,12 @@ class Lake:
         if not self._checked:
             self._read_marker()
 
-    def _read_marker(self) -> None:
+    def _read_marker(self) -> bool:
         try:
             found = json.loads(self.store.read(MARKER))
             version, last_erasure = int(found["format"]), str(found.get("last_erasure", ""))
         except Missing:
-            return
+            return False
         except (ValueError, KeyError, TypeError):
             raise DataError(f'{self.store.url}{MARKER} is damaged. It should hold {{"format": {FORMAT}}}.') from None
         if version > FORMAT:
@@ -78,11 +78,18 @@ class Lake:
             )
         self._checked, self._format = True, version
         self._note_erasure(last_erasure)
+        return True
 
     def look_again(self) -> None:
         """For a process that lives long enough for another to erase something."""
         if self._checked:
             self._read_marker()
+
+    def refuse_if_gone(self) -> None:
+        """For a process that lives long. A lake that it has seen must not pass for an empty one, nor be made anew."""
+        was_there = self._checked
+        if not self._read_marker() and was_there:
+            raise StoreError(f"The lake at {self.store.url} has gone. Mount or restore it.")
 
     def _note_erasure(self, name: str) -> None:
         if name != self.last_erasure and self.store.root is None:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from appendload.config import Config, Feed, Publication
-from appendload.config.file import VIEW_SUFFIXES
 from appendload.errors import DataError, UsageError
 from appendload.query import FindingsView, Session
 from appendload.rule import name, names
@@ -53,7 +52,7 @@ class Request:
             )
         if self.allow_empty:
             return
-        for feed in self._feeds_read(session):
+        for feed in session.own.feeds_read_by(self.query):
             if not any(one.status in ("loaded", "retracted") for one in session.feed(feed).deliveries):
                 reader = "" if feed == self.wanted.view else f", which {self.wanted.view} reads,"
                 raise DataError(
@@ -68,12 +67,3 @@ class Request:
                 f"{self.wanted.view} has no rows, so the target keeps its {counted(rows_there, 'row')}. "
                 f"`appendload status` may show why. To empty the target: appendload publish {self.name} --allow-empty"
             )
-
-    def _feeds_read(self, session: Session) -> list[str]:
-        """Directly or through the user's views. SQL that works out a table's name as it runs may read any feed."""
-        read = session.own.references_of(self.query)
-        return [
-            feed
-            for feed in self.config.feeds
-            if read.anything or any((feed + suffix).lower() in read.names for suffix in VIEW_SUFFIXES)
-        ]

@@ -10,7 +10,8 @@ def _find(look: Look) -> Iterator[Found]:
     views = look.views
     for one in views.deliveries:
         if one.status == "failed":
-            yield Found(one.supplier, one.delivery, one.error or one.file, retry_command(views.name, views.feed, one))
+            command = retry_command(views.name, views.feed, one, views.by_supplier[one.supplier])
+            yield Found(one.supplier, one.delivery, one.error or one.file, command)
 
 
 FINDING = LedgerFinding("failed", _find)

@@ -1,17 +1,9 @@
 """A file's name says that it is a resend, yet the original still gives rows that the resend lacks."""
 
-import re
-
 from appendload.ledger import Delivery
 from appendload.monitor.findings.kinds import Look, RowFinding
+from appendload.monitor.resent import first_name
 from appendload.rule import literal
-
-_AGAIN = re.compile(
-    r"([ _.-]+(v|ver|rev|version)[ _.-]?[0-9]{1,3}| ?\([0-9]{1,2}\)"
-    r"|[ _.-]+(resend|resent|revised|corrected|fixed|final))"
-    r"(?=(\.[A-Za-z0-9]+)*$)",
-    re.IGNORECASE,
-)
 
 _SQL = """
 {% from "macros.sql" import retract_command with context %}
@@ -45,7 +37,7 @@ def _query(look: Look) -> str | None:
     last: dict[str, Delivery] = {}
     pairs = []
     for one in (one for one in views.loaded if one.rows):
-        plain = _AGAIN.sub("", one.path)
+        plain = first_name(one.path)
         original, last[plain] = last.get(plain), one
         if not original or original.file_id == one.file_id or not (look.wants(one) or look.wants(original)):
             continue

@@ -1,0 +1,59 @@
+"""The JSON that is posted. Chat tools show its `text`."""
+
+import re
+from collections import Counter
+from typing import Any
+
+from appendload.monitor.alerts.alert import Alert
+from appendload.text import counted, printable, some
+
+_STORM, _SHOWN_IN_A_STORM, _MOST_FIELDS, _LONGEST = 8, 3, 200, 300
+_LOOK_ALIKES = str.maketrans("<>@`#", "‹›＠’＃")
+_FILE_ENDINGS = "csv|tsv|txt|dat|json|jsonl|ndjson|xlsx?|xml|html?|parquet|avro|orc|gz|bz2|zst|pgp|gpg|sql|toml"
+_DOT_OF_A_HOST = re.compile(rf"\.(?!(?:{_FILE_ENDINGS})\b)(?=[^\W\d_])|(?<=www)\.", re.IGNORECASE)
+
+
+def inert(text: str) -> str:
+    """It looks the same, but Slack, Teams, Mattermost and Discord find no mention, link or markup in it."""
+    text = printable(text).translate(_LOOK_ALIKES).replace("//", "/\u200b/").replace("](", "] (")
+    return _DOT_OF_A_HOST.sub("\u2024", text)
+
+
+def payload(new: list[Alert], cleared: list[Alert], with_values: bool) -> dict[str, Any]:
+    def message_of(alert: Alert) -> str:
+        return (with_values and alert.full_message) or alert.message
+
+    def line(label: str, alert: Alert) -> str:
+        message = message_of(alert)
+        parts = (label, alert.feed, alert.check_name, message[:_LONGEST] + "..." * (len(message) > _LONGEST))
+        said = inert(": ".join(filter(None, parts)))
+        can_be_pasted = label == "New" and alert.command and inert(alert.command) == alert.command
+        return f"{said}\n    `{alert.command}`" if can_be_pasted else said
+
+    counts = [f"{counted(len(new), 'new problem')}"] * bool(new) + [f"{len(cleared):,} cleared"] * bool(cleared)
+    lines = [f"appendload: {', '.join(counts)}."]
+    if len(new) + len(cleared) <= _STORM:
+        lines += [*(line("New", one) for one in new), *(line("Cleared", one) for one in cleared)]
+    else:
+        lines += [_summary(label, alerts) for label, alerts in (("New", new), ("Cleared", cleared)) if alerts]
+        lines += [line("New", one) for one in new[:_SHOWN_IN_A_STORM]]
+    fields = [
+        {
+            "state": state,
+            "id": one.id,
+            "feed": one.feed,
+            "supplier": one.supplier,
+            "check_name": one.check_name,
+            "message": message_of(one),
+            "command": one.command if state == "new" else None,
+        }
+        for state, alerts in (("new", new), ("cleared", cleared))
+        for one in alerts
+    ]
+    return {"text": "\n".join(lines), "new": len(new), "cleared": len(cleared), "findings": fields[:_MOST_FIELDS]}
+
+
+def _summary(label: str, alerts: list[Alert]) -> str:
+    kinds = some((f"{count:,} {name}" for name, count in Counter(one.check_name for one in alerts).most_common()), 8)
+    feeds = some(dict.fromkeys(one.feed for one in alerts if one.feed))
+    return inert(f"{label}: {kinds}{f', in {feeds}' if feeds else ''}.")

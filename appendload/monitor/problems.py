@@ -1,0 +1,137 @@
+"""All that the person on call should know, for the status page, the metrics and the alerts.
+
+It is what `check` finds, what `status` reports, and what has gone from the lake.
+"""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+from appendload import hashes
+from appendload.ledger import Delivery
+from appendload.monitor.check import check_in_detail
+from appendload.monitor.commands import explain_command, feed_command, retry_command
+from appendload.monitor.lost import lost_deliveries
+from appendload.monitor.status import table_statuses
+from appendload.query import FeedViews, Session
+from appendload.results import Finding
+from appendload.text import counted, of_supplier, some
+
+_WORST_FIRST = ("lake", "lost", "config", "broken", "outage", "failed", "missing")
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A finding, or something like one. A note is worth seeing, and wakes nobody."""
+
+    id: str
+    name: str
+    message: str
+    command: str | None
+    feed: str | None = None
+    supplier: str | None = None
+    deliveries: tuple[Delivery, ...] = ()
+    is_note: bool = False
+    can_be_accepted: bool = False
+
+    @property
+    def rank(self) -> tuple[bool, int]:
+        """The least is the worst."""
+        return self.is_note, _WORST_FIRST.index(self.name) if self.name in _WORST_FIRST else len(_WORST_FIRST)
+
+    def as_finding(self) -> Finding:
+        return Finding(
+            feed=self.feed,
+            check_name=self.name,
+            message=self.message,
+            command=self.command,
+            id=self.id,
+            supplier=self.supplier,
+        )
+
+
+def id_of(*facts: object) -> str:
+    return hashes.of_value(list(facts), 10)
+
+
+def problems(session: Session, at: datetime) -> list[Problem]:
+    """The worst first, and of one kind the newest first."""
+    found = [*_findings(session, at)][::-1]
+    for views in session.all_feeds():
+        found += [*_lost(views), *_notes(views, [one for one in found if one.feed == views.name])]
+    found += _of_own_sql(session)
+    return sorted(found, key=lambda one: one.rank)
+
+
+def no_lake(session: Session) -> Problem:
+    message = (
+        f"There is no lake at {session.lake.store.url}. If there was one, mount or restore it before anything runs. "
+        "Otherwise the first run makes it."
+    )
+    return Problem(id_of("lake"), "lake", message, "appendload plan")
+
+
+def _findings(session: Session, at: datetime) -> Iterator[Problem]:
+    known = {(views.name, one.delivery): one for views in session.all_feeds() for one in views.deliveries}
+    for finding, ids in check_in_detail(session, at):
+        feed, name, command = finding["feed"], finding["check_name"], finding["command"]
+        if not command:
+            own = session.config.folder / "checks" / f"{name}.sql"
+            command = f"appendload sql < {shlex.quote(str(own))}" if own.is_file() else "appendload check"
+        about = tuple(known[feed, one] for one in ids if feed and (feed, one) in known)
+        yield Problem(
+            finding["id"], name, finding["message"], command, feed, finding["supplier"], about, can_be_accepted=True
+        )
+
+
+def _lost(views: FeedViews) -> Iterator[Problem]:
+    if lost := lost_deliveries(views.ledger, views.feed, views.deliveries):
+        message = f"the lake has lost the rows of {some(one.path for one in lost)}, so queries that need them fail."
+        command = f"appendload verify {views.name} --deep --repair"
+        yield Problem(id_of("lost", views.name), "lost", message, command, views.name, deliveries=tuple(lost))
+
+
+def _notes(views: FeedViews, findings: list[Problem]) -> Iterator[Problem]:
+    """What `status` shows though `check` does not: it is accepted, or young, or within a limit that the config sets."""
+    feed, said = views.name, {(one.name, one.supplier) for one in findings}
+    said_to_fail = {about.delivery for one in findings if one.name == "failed" for about in one.deliveries}
+
+    def note(name: str, supplier: str | None, message: str, command: str, about: list[Delivery]) -> Problem:
+        identity = id_of(name, feed, supplier, [one.delivery for one in about[:1]])
+        return Problem(identity, name, of_supplier(supplier) + message, command, feed, supplier, tuple(about), True)
+
+    if not views.deliveries and not findings:
+        yield note("empty", None, "nothing has been delivered yet.", f"appendload plan {feed}", [])
+    for group in views.groups:
+        for supplier, known in group.by_supplier.items():
+            for one in known[::-1]:
+                if one.error and (one.stale or one.status == "failed") and one.delivery not in said_to_fail:
+                    yield note("failed", supplier, one.error, retry_command(feed, views.feed, one, known), [one])
+            if rejecting := [one for one in known[::-1] if one.status == "loaded" and one.rejected_rows]:
+                rows = counted(sum(one.rejected_rows or 0 for one in rejecting), "row")
+                message = f"{rows} rejected under max_bad_rows, in {some((one.file for one in rejecting), 3)}."
+                yield note("rejected", supplier, message, explain_command(feed, rejecting[0].delivery), rejecting)
+            for name, verb, state, about in (
+                ("pending", "load", "copied but not loaded", [one for one in known if one.status == "pending"]),
+                ("stale", "reprocess", "loaded under an older contract", [one for one in known if one.stale]),
+            ):
+                if about and (name, supplier) not in said:
+                    message = f"{counted(len(about), 'delivery')} {state}."
+                    yield note(name, supplier, message, feed_command(verb, feed, supplier), about)
+        for supplier, warning in group.state.held_back.items():
+            if ("incomplete", supplier) not in said:
+                message = warning.removeprefix(of_supplier(supplier))
+                yield note("incomplete", supplier, message, f"appendload status {feed}", [])
+
+
+def _of_own_sql(session: Session) -> Iterator[Problem]:
+    with Session.without_data(session.config) as trial:
+        trial.bind(*trial.own.paths)
+        for view, fault in trial.faults_of_views.items():
+            yield Problem(id_of("view", view), "broken", fault, "appendload status")
+    for table in table_statuses(session):
+        if table["out_of_date"]:
+            message = f"table {table['name']} is out of date."
+            command = f"appendload materialize {table['name']}"
+            yield Problem(id_of("table", table["name"]), "table", message, command, is_note=True)
