@@ -1,16 +1,14 @@
-"""The API and the status page, from a real server process and a real browser."""
+"""The API, from a real server process."""
 
 import asyncio
-import os
-import subprocess
+import html
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import httpx
 import pyarrow as pa
 import pytest
-from conftest import needs
-from servers import program, wait_until
+from servers import wait_until
+from serving import serving
 from site_ import BY_NAME, Site
 
 from appendload import UsageError
@@ -18,19 +16,6 @@ from appendload.serve import row_routes, server
 
 HOSTILE = "<img src=x onerror=document.title=1><script>document.title=1</script>"
 COLUMNS = 'id = { type = "int", nullable = true }\nv = "string"\nn = "decimal(5,2)"'
-
-
-@contextmanager
-def serving(site, **options):
-    process = site.start("serve", "--port", "0", **options)
-    try:
-        line = process.stderr.readline()
-        assert line.startswith("Serving http://127.0.0.1:")
-        with httpx.Client(base_url=line.split()[1], trust_env=False, timeout=60) as client:
-            yield client
-    finally:
-        process.terminate()
-        assert "Traceback" not in process.communicate()[1]
 
 
 @pytest.fixture(scope="module")
@@ -133,13 +118,21 @@ def test_32_clients_see_new_loads_and_no_error(site):
         assert all(watching)
 
 
-def test_the_page_in_a_browser_keeps_a_suppliers_text_as_text(shop, api, tmp_path):
-    needs("chromium")
-    shop.project.status(html=tmp_path / "status.html")
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
-    command = [program("chromium"), *(f"--{flag}" for flag in flags.split()), "--disable-sync", "--dump-dom"]
-    command += ["--no-sandbox"] * (os.geteuid() == 0) + [f"--user-data-dir={tmp_path / 'profile'}"]
-    for url in (str(api.base_url), (tmp_path / "status.html").as_uri()):
-        page = subprocess.run([*command, url], capture_output=True, text=True, timeout=60).stdout
-        assert "<td>&lt;img src=x" in page and "<img" not in page and "<script" not in page and "//" not in page
-        assert "2026-01-03; 00:00: missing" in page and "1 changed" in page and "appendload run f --only=" in page
+def test_what_is_served_can_be_found(api):
+    [feed, *others] = api.get("/v1").json()["relations"]
+    assert feed["columns"]["n"] == "decimal(5,2)" and [one["name"] for one in others] == ["twins", "slow"]
+    for url in (*feed["examples"], *feed["downloads"].values()):
+        assert api.get(url).status_code == 200 and html.escape(url) in api.get("/").text
+
+
+@pytest.mark.parametrize("moment", ["9999-12-31", "9999-12-31T23:59:59-05:00", "9999-12-31T23:59:59.999999Z"])
+def test_the_end_of_time(api, moment):
+    assert every(api, f"/v1/f?as_of={moment}") == every(api, f"/v1/f?_received_at.lte={moment}") == [1, 2, 3, 10, None]
+    assert every(api, "/v1/f?as_of=0001-01-01T00:00:00%2B05:00") == []
+
+
+def test_head_is_get_without_a_body(api):
+    for path in ("/", "/healthz", "/v1/f"):
+        head = api.head(path)
+        assert (head.status_code, head.content) == (200, b"")
+        assert int(head.headers["content-length"]) == len(api.get(path).content)

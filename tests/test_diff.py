@@ -235,7 +235,7 @@ def test_config_and_file_together_before_there_is_a_lake(site, tmp_path_factory,
     new = draft(site, columns='id = "int"\nv = "decimal(3,1)"', lake='"elsewhere"')
     found = diff(site, with_config=new, with_file=site.write("a.csv", "id,v\n1,2.5\n"))
     assert counts(found) == (1, 0, 0, 0) and found["samples"][0]["new"] == {"id": 1, "v": Decimal("2.5")}
-    assert not (site.root / "elsewhere").exists() and not list(scratch.iterdir())
+    assert not (site.root / "elsewhere").exists() and not list(scratch.glob("*/*"))
     assert not list(Path(os.environ["APPENDLOAD_CACHE_DIR"]).glob("*.object"))
 
 

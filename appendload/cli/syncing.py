@@ -4,7 +4,7 @@ import signal
 import sys
 import time
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated
 
 import typer
@@ -83,7 +83,9 @@ def show_sync(result: Sync, json: bool = False, logs: Logs = Logs.text, indent: 
         report = result["run"]
         print(as_json({**result, "run": asdict(report) | {"exit_code": report.exit_code}}, indent))
     else:
-        show_report(result["run"], logs=logs)
+        said_later = tuple(f"[{one['id']}]" for one in result["findings"])
+        warnings = [one for one in result["run"].warnings if not one.endswith(said_later)]
+        show_report(replace(result["run"], warnings=warnings), logs=logs)
         show_lines(result["tables"], built_line)
         if result["findings"] or not result["exit_code"]:
             show_findings(result["findings"])
