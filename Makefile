@@ -1,8 +1,9 @@
 PYTHON ?= python3
+SEEDS ?= 1000
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test slow-test lint wheel-check s3-demo mutants simulation benchmark airflow-test spark-test trino-test
+.PHONY: demo test slow-test lint wheel-check s3-demo mutants simulation benchmark airflow-test dagster-test spark-test trino-test
 
 .venv/ready: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
@@ -44,11 +45,12 @@ mutants: .venv/ready-dev
 	$(BIN)/python tests/mutants.py
 
 simulation: .venv/ready-dev
-	$(BIN)/python tests/simulation.py 0 1000
+	$(BIN)/python tests/simulation.py 0 $(SEEDS)
 
 # The peers and the big frameworks each get an environment of their own. pip is too slow at resolving Airflow.
 WANTS_benchmark := --editable '.[benchmark]'
 WANTS_airflow := 'apache-airflow-core>=3.2,<4' apache-airflow-providers-standard
+WANTS_dagster := dagster
 WANTS_spark := 'pyspark>=4,<5'
 .tools/%/ready:
 	$(PYTHON) -m venv $(@D)
@@ -61,6 +63,9 @@ benchmark: .tools/benchmark/ready
 
 airflow-test: .venv/ready .tools/airflow/ready
 	.tools/airflow/bin/python tests/outside/airflow_check.py $(BIN)/appendload
+
+dagster-test: .venv/ready .tools/dagster/ready
+	.tools/dagster/bin/python tests/outside/dagster_check.py $(BIN)/appendload
 
 spark-test: .venv/ready-dev .tools/spark/ready
 	SPARK_PYTHON=.tools/spark/bin/python $(BIN)/pytest tests/outside/spark_check.py

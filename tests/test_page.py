@@ -114,6 +114,7 @@ def test_a_key_is_looked_up(browser, api):
     page = opened(browser, api.base_url.join("/feeds/f"))
     page.get_by_label("id", exact=True).fill("5")
     page.keyboard.press("Enter")
+    page.wait_for_url("**/explain?id=5")
     assert "20260106.csv line 7" in page.inner_text(".problem") and page.locator(".problem").count() == 2
     assert api.get("/feeds/f/explain?id=x").status_code == 400
     assert [api.get(path).status_code for path in ("/feeds/g", "/feeds/f/deliveries/0")] == [404, 404]

@@ -93,7 +93,8 @@ def test_a_target_is_held_back_by_the_findings_that_it_names(site):
     site.put("20260102.csv", ids("x"))
     sync(site, 1)
     site.put("20260103.csv", ids(13))
-    assert "held back by 1 finding" in (error := sync(site, 1)["published"][0]["error"])
+    error = sync(site, 1)["published"][0]["error"]
+    assert "held back by 1 finding" in error
     assert site.project.publish()[0]["exit_code"] == 1 and published(site) == [(1,)]
     site.call(*error.rpartition("appendload ")[2].split())
     sync(site, 1)

@@ -23,4 +23,6 @@ def resend_of(one: Delivery, known: list[Delivery]) -> Delivery | None:
     """A file that has loaded since, under a name that says that it takes this one's place."""
     name = first_name(one.path)
     later = (other for other in reversed(known) if other.status == "loaded" and other.modified_at >= one.modified_at)
-    return next((other for other in later if other.path != one.path and first_name(other.path) == name), None)
+    return next(
+        (other for other in later if other.path not in (one.path, name) and first_name(other.path) == name), None
+    )

@@ -54,10 +54,9 @@ class _Chunks(io.RawIOBase):
         return b"".join(written)
 
 
-def parquet_chunks(result: duckdb.DuckDBPyConnection) -> Iterator[bytes]:
+def parquet_chunks(result: duckdb.DuckDBPyRelation) -> Iterator[bytes]:
     """The footer comes last, so a file that is cut short cannot be opened."""
     batches, out = result.to_arrow_reader(_ROWS), _Chunks()
-    assert batches
     held, size = [], 0
     with pq.ParquetWriter(out, batches.schema, compression="zstd") as writer:
         for batch in batches:

@@ -58,8 +58,9 @@ def add_row_routes(app: FastAPI, views: LakeViews) -> None:
 
 
 def _chunks(db: duckdb.DuckDBPyConnection, query: Filters, form: str) -> Iterator[bytes]:
-    result = db.execute(query.every_row(), query.values)
-    return export.csv_chunks(result, query.columns) if form == "csv" else export.parquet_chunks(result)
+    if form == "csv":
+        return export.csv_chunks(db.execute(query.every_row(), query.values), query.columns)
+    return export.parquet_chunks(db.sql(query.every_row(), params=query.values))  # `execute` would hold every row.
 
 
 def _relation(bound: BoundViews, request: Request) -> Relation:

@@ -1,4 +1,4 @@
-"""A daily DAG: one task per feed, then the tables and the checks.
+"""A daily DAG: one `appendload sync FEED` for each feed.
 
 It needs the SDK of Airflow 3.2 or later.
 
@@ -39,24 +39,10 @@ def appendload_daily() -> None:
         return [feed["feed"] for feed in json.loads(appendload("status", "--json"))["feeds"]]
 
     @task(map_index_template="{{ task.op_kwargs['feed'] }}")
-    def run(feed: str) -> None:
-        appendload("run", feed, "--log-format", "json")
+    def sync(feed: str) -> None:
+        appendload("sync", feed, "--log-format", "json")
 
-    @task(trigger_rule="all_done")  # Runs even if a feed failed.
-    def materialize() -> None:
-        appendload("materialize")
-
-    @task(trigger_rule="all_done")
-    def check() -> None:
-        appendload("check")
-
-    @task(trigger_rule="none_failed")
-    def all_well() -> None:
-        """Airflow takes a run's state from its last task. This one succeeds only if no earlier task failed."""
-
-    steps = [run.expand(feed=feeds()), materialize(), check()]
-    steps[0] >> steps[1] >> steps[2]
-    steps >> all_well()
+    sync.expand(feed=feeds())
 
 
 daily = appendload_daily()
