@@ -72,8 +72,16 @@ def cold_cache(bench):
     table(f"With an empty cache, of a checkpoint of {size / 1e6:.1f} MB", ["What", "Fetched"], rows)
 
     project = _loaded(bench, "feeds", 20, Bucket(bench.minio).at(""))
+    appendload(project, "compact", "--no-history")
+    for path in sorted(workload.write_small(bench.empty("more"), 25).iterdir())[10:]:
+        path.rename(bench.folder / "few" / path.name)
+    appendload(project, "run")
     bench.empty("cache")
     before = len([*Path("/dev/fd").iterdir()])
     with _requests() as found, api.connect(project):
         held = len([*Path("/dev/fd").iterdir()]) - before
-    table("Connecting to 20 feeds of 10 files on MinIO", ["Requests", "Descriptors"], [[len(found), held]])
+    table(
+        "Connecting to 20 feeds on MinIO, each with a checkpoint and 15 more files",
+        ["Requests", "Descriptors"],
+        [[len(found), held]],
+    )

@@ -81,3 +81,17 @@ def test_locations_with_one_identity_share_a_client(site, bucket, monkeypatch):
     first, second = (open_lake(config.lake, config.folder).store._store for _ in range(2))
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", "another")
     assert first._client is second._client is not open_lake(config.lake, config.folder).store._store._client
+
+
+def test_connecting_to_many_feeds_fetches_no_load(site, bucket, requests):
+    feed = f'source = "in/*"\n{BY_NAME}mode = "window"\nwindow = "id"\ncolumns = {{ id = "int", v = "string" }}\n'
+    site.write("appendload.toml", f"lake = {bucket().at('')}\n" + "".join(f"[feeds.f{n}]\n{feed}" for n in range(5)))
+    for number, sent in enumerate([(1, 2, 3), (3, 4), (2, 4)], 1):
+        site.project.compact(history=False)
+        site.put(f"2026010{number}.csv", ids(*sent))
+        site.run()
+    empty_cache(site)
+    requests.clear()
+    with site.project.connect() as db:
+        assert not [one for _, one in requests if "/data/" in one.get("Key", "")]
+        assert db.execute("select id from f3 order by id").fetchall() == [(1,), (2,), (4,)]

@@ -15,6 +15,7 @@ class FeedRows(Protocol):
     ledger: Ledger
     state: LedgerState
     loaded: list[Delivery]
+    fetches_early: bool
 
     def table(self, step: str) -> str:
         """A name under which a step's result can be stored in the connection."""

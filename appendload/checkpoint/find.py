@@ -126,7 +126,8 @@ class CheckpointedFeed:
         steps = rows.state.steps.bind(loaded_rows=rows.rows_of(rows.loaded))
         if rule.has_spans:
             steps = steps.bind(spans=self.spans)
-        too_much_to_fetch = not rows.ledger.lake.store.root and len(self._without_stored_spans) > _MOST_FETCHED_TO_BIND
+        most_fetched = _MOST_FETCHED_TO_BIND if rows.fetches_early else 0
+        too_much_to_fetch = not rows.ledger.lake.store.root and len(self._without_stored_spans) > most_fetched
         if not rule.covers or too_much_to_fetch:
             return steps
         try:

@@ -33,7 +33,7 @@ def shortcut(feed: CheckpointedFeed, keep_covered: bool = False) -> Steps:
 
     steps = _with_covers(feed, since.new_covers if in_order else since.all_covers)
     rows, new_range = feed.rows.rows_of(new_loads), None
-    if checkpoint and 0 < len(new_loads) <= _FEW:
+    if checkpoint and feed.rows.fetches_early and 0 < len(new_loads) <= _FEW:
         with suppress(duckdb.Error, DataError):  # The same error then comes to those who query these rows.
             rows = feed.rows.rows_of(new_loads, fetch_now=True)
             new_range = _range_of(feed, rows)

@@ -18,7 +18,7 @@ class LoadedFeed:
         self, db: duckdb.DuckDBPyConnection, scans: Scans, ledger: Ledger, entries: list[Entry], state: LedgerState
     ) -> None:
         self.db, self.ledger, self.entries, self.state, self._scans = db, ledger, entries, state, scans
-        self.feed = state.steps.feed
+        self.feed, self.fetches_early = state.steps.feed, scans.fetches_early
         self.loaded = [one for one in self.state.deliveries if one.status == "loaded"]
         if self.feed.rule.has_spans and any(one.spans for one in self.loaded):
             steps = state.steps.given(has_removed_rows=True).bind(removed_rows=self.removed_rows_of(self.loaded))

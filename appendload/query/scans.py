@@ -57,6 +57,8 @@ class _OpenFiles:
 class Scans:
     def __init__(self, db: duckdb.DuckDBPyConnection, lake: Lake, is_lasting: bool = False) -> None:
         self.lake, self._is_lasting = lake, is_lasting
+        self.fetches_early = True
+        """Whether loads may be read while a view is bound, to make its queries quicker."""
         self.faults: list[AppendloadError] = []
         """Errors of the store, which DuckDB passes on only as text."""
         self.held: dict[str, str] = {}

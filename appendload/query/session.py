@@ -30,6 +30,8 @@ from appendload.text import some
 
 log = logging.getLogger(__name__)
 
+_FEW_FEEDS = 4
+
 FindingsView = Callable[["Session"], str]
 """Gives the SELECT of the view `findings`. `monitor/` has the real one."""
 
@@ -145,6 +147,8 @@ class Session:
 
     def bind_all(self) -> None:
         """Make every view. A broken one of the user's is left out, and named in `view_problems`."""
+        # Few of many feeds will be queried, and on S3 each load costs a request and a descriptor.
+        self.scans.fetches_early = bool(self.lake.store.root) or len(self.feed_names) <= _FEW_FEEDS
         self.all_feeds()
         self.bind(*self._feed_views, "deliveries", "findings", *self.own.paths)
 

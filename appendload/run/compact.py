@@ -23,7 +23,8 @@ def compact(config: Config, ledger: Ledger, with_history: bool = False) -> Compa
 
 def compact_in(session: Session, ledger: Ledger, only_if_it_pays: bool, with_history: bool = False) -> Compaction:
     entries, cache = ledger.named_entries(), ledger.cache
-    if len(entries) > WORTH_A_PACK and len(entries) - ledger.packed >= (UNPACKED if only_if_it_pays else 1):
+    enough = UNPACKED if ledger.lake.store.root else min(UNPACKED, len(entries) // 4)  # On S3 each costs a request.
+    if len(entries) > WORTH_A_PACK and len(entries) - ledger.packed >= (enough if only_if_it_pays else 1):
         write_pack(cache, entries)
     checkpoints, built = [], False
     with session.errors():
