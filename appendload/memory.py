@@ -27,10 +27,17 @@ def threads_within(memory_limit: str | None, wanted: int | None = None) -> int:
 
 def _limits() -> Iterator[int]:
     yield os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA):
+    for kind, place in ((resource.RLIMIT_AS, 0), (resource.RLIMIT_DATA, 5)):
         if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
-            yield limit
+            yield max(limit - _reserved(place), _FOR_A_THREAD)
     yield from container_limits(Path("/"))
+
+
+def _reserved(place: int) -> int:
+    """`ulimit` counts addresses, and Arrow reserves far more of those than it uses."""
+    with suppress(OSError):
+        return int(Path("/proc/self/statm").read_text().split()[place]) * os.sysconf("SC_PAGE_SIZE")
+    return 0
 
 
 def container_limits(root: Path) -> Iterator[int]:

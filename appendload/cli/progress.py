@@ -78,7 +78,8 @@ def show_report(report: Report, json: bool = False, dry_run: bool = False, logs:
         show(f"Failed: {outcome.feed}: {of_supplier(outcome.supplier)}{outcome.error}")
     for feed in dict.fromkeys(outcome.feed for outcome in report.outcomes):
         outcomes = [outcome for outcome in report.outcomes if outcome.feed == feed]
-        counts = ", ".join(f"{n:,} {status}" for status, n in Counter(one.status for one in outcomes).most_common())
+        statuses = Counter(sorted(one.status for one in outcomes))
+        counts = ", ".join(f"{n:,} {status}" for status, n in statuses.most_common())
         rows = sum(one.rows or 0 for one in outcomes)
         rejected = sum(one.rejected_rows or 0 for one in outcomes if not one.error)
         totals = f" ({counted(rows, 'row')}{f', {rejected:,} rejected' if rejected else ''})" if rows else ""
