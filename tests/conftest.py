@@ -14,8 +14,10 @@ from appendload.store import retrying
 go_offline()
 
 # These go to `make slow-test`: by their file, or by a fixture or parameter that stands for a server.
-_SLOW_FILES = ("test_aggregates.py", "test_api.py", "test_crashes.py", "test_simulation.py")
-_SLOW_FILES += ("test_health.py", "test_page.py", "test_sync.py", "test_web_source.py")
+_SLOW = """
+    aggregates api changes crashes diff erase health page publish rare_histories simulation stored_past sync tables
+    verify web_source"""
+_SLOW_FILES = [f"test_{name}.py" for name in _SLOW.split()]
 _SERVERS = {"minio", "minio_url", "moto", "moto_url", "postgres", "postgresql", "postgres_url", "mariadb_port"}
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)

@@ -88,6 +88,8 @@ def _ledger_and_rows(model, draw):
 class GroupInMemory:
     """Stands in for `LoadedFeed`. Checkpoints are real files, in `folder`."""
 
+    fetches_early = True
+
     def __init__(self, db, state, folder):
         self.db, self.state, self.feed = db, state, state.steps.feed
         self.ledger = folder and Ledger(Lake(FolderStore(Path(folder))), "f")
@@ -103,7 +105,7 @@ class GroupInMemory:
         """Nothing is erased or expires here. `test_model_forgetting.py` does that to real lakes."""
         return "select * from _rows where false"
 
-    def hold_cached(self, key):
+    def hold_cached(self, key, only_in_part=False):
         return self.ledger.lake.store.url + key
 
     def checkpoint_rows(self, key):

@@ -64,12 +64,16 @@ def assert_loads_match(db, model):
     _assert_same(db, model, "id, g, w, n, v, _superseded", "f_versions", versions)
 
 
+def assert_history_matches(db, model):
+    def history(supplier):
+        return [(*row, since, until) for row, since, until in supplier.history()]
+
+    _assert_same(db, model, "id, g, w, n, v, day(_valid_from), day(_valid_to)", "f_history", history)
+
+
 def assert_views_match(db, model, draw):
     def net(supplier):
         return [(len(supplier.current()),)] * ("loaded" in supplier.statuses().values())
-
-    def history(supplier):
-        return [(*row, since, until) for row, since, until in supplier.history()]
 
     assert_loads_match(db, model)
     first, second = draw.randint(1, 4), draw.randint(2, 6)
@@ -78,7 +82,7 @@ def assert_views_match(db, model, draw):
     _assert_same(db, model, "_change, id, g, w, n, v", changes, lambda supplier: supplier.changes(first, second))
     if first == 1:  # It is the slowest view, so only some histories have it checked.
         _assert_same(db, model, "sum(new - deleted)", "f_restatements group by all having count(*) > 0", net)
-    _assert_same(db, model, "id, g, w, n, v, day(_valid_from), day(_valid_to)", "f_history", history)
+    assert_history_matches(db, model)
 
 
 def assert_views_match_from(horizon, db, model, draw):

@@ -71,11 +71,12 @@ def test_queries_leave_no_thread_or_file_behind(loaded):
 
 
 def test_the_server_closes_views_that_newer_ones_replace(loaded, monkeypatch):
-    monkeypatch.setattr("appendload.serve.lake_views._FRESH_SECONDS", 0)
+    monkeypatch.setattr("appendload.serve.lake_views.FRESH_SECONDS", 0)
     project, counts = loaded.project, []
     served = LakeViews(project._config, project._lake)
     for number in range(8):
         project.restore("f", "a.csv") if number % 2 else project.retract("f", "a.csv", reason="a new entry")
+        served.refresh()
         with served.now() as views:
             assert views.session.db.execute("select count(*) from f").fetchall() == [(number % 2,)]
         counts.append(threads_and_files())

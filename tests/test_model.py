@@ -7,10 +7,10 @@ import pytest
 from histories import crowd, play, random_rule, themed_rule
 from in_memory import groups_in_memory
 from model import Model
-from model_answers import assert_current_matches, assert_views_match
+from model_answers import assert_current_matches, assert_history_matches, assert_views_match
 from model_driver import Driver, view_file
 
-from appendload.checkpoint import CheckpointedFeed, shortcut
+from appendload.checkpoint import CheckpointedFeed, Past, shortcut
 from appendload.checkpoint.build import build
 from appendload.query.definitions import definition
 from appendload.rule import open_duckdb, union_of
@@ -60,6 +60,30 @@ def test_the_shortcut_and_checkpoints_agree_with_the_model(seed, tmp_path):
     with open_duckdb(threads=1) as db:
         play(draw, model, act, files=12)
         act("end")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(12 * SCALE))
+def test_the_shortcut_to_the_past_agrees_with_the_model(seed, tmp_path):
+    draw = random.Random(f"past {seed}")
+    model = Model(themed_rule(draw, seed // 2) if seed % 2 else random_rule(draw))
+
+    def compared():
+        pasts = [Past(CheckpointedFeed(group)) for group in groups_in_memory(db, model, draw, tmp_path)]
+        db.execute(definition([past.as_of_steps() for past in pasts], "_as_of"))
+        db.execute(definition([past.history_steps() for past in pasts], "_history"))
+        assert_history_matches(db, model)
+        for number in draw.sample(range(1, 7), 3):
+            assert_current_matches(db, model, as_of=number)
+        return pasts
+
+    def act(step, subject=None):
+        if step == "compact" and [past.build() for past in compared() if past.is_behind]:
+            compared()
+
+    with open_duckdb(threads=1) as db:
+        play(draw, model, act, files=12)
+        act("compact")
 
 
 @pytest.mark.parametrize("seed", range(3 * SCALE))
