@@ -38,19 +38,21 @@ def test_the_past_is_read_from_its_cache_alone(site, rule):
     assert site.views(names) == before
 
 
-@pytest.mark.parametrize("then", ["a late file", "a new file", "a retraction", "damage"])
+@pytest.mark.parametrize("then", ["a late file", "a new file", "a retraction", "damage", "moved columns"])
 def test_what_comes_after_it_shows(site, then):
     three_days(site)
     site.project.compact()
     if then == "a retraction":
         site.project.retract("f", "20260101.csv", reason="wrong")
+    elif then == "moved columns":
+        site.feed(SNAPSHOT, 'v = "string"\nid = "int"')
     elif then == "damage":
         for path in site.lake.glob("f/cache/*.parquet"):
             path.write_bytes(path.read_bytes().replace(b"secret", b"public")[:-1])
     else:
         site.put("20260102.csv" if then == "a late file" else "20260109.csv", ids(3, 4))
         site.run()
-    through_file = view_file(site).execute("from f order by id").fetchall()
+    through_file = view_file(site).execute("from f order by all").fetchall()
     assert site.views() == (plain := without_caches(site))
     assert through_file == sorted(plain["f"])
 

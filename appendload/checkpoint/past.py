@@ -93,7 +93,11 @@ class Past:
     def history_steps(self) -> Steps:
         is_usable = self.stored and self.stored.is_whole and self._history_can_be_stored
         history = self.stored and is_usable and self._select(self.stored.manifest.history)
-        return self._rows.state.steps.bind(history=history) if history else self.interval_steps()
+        if not history:
+            return self.interval_steps()
+        feed = self._feed.feed  # Its columns may have been put in another order since.
+        columns = names([*feed.columns, "_valid_from", "_valid_to", *feed.supplier_column])
+        return self._rows.state.steps.bind(history=f"select {columns} from ({history})")
 
     @property
     def is_behind(self) -> bool:
