@@ -57,11 +57,13 @@ def serving(bench):
 
     with running([sys.executable, "-m", "appendload", "-c", project, "serve", "--port", str(port)]):
         wait_until(lambda: http.client.HTTPConnection("127.0.0.1", port).connect() is None)
-        end = time.perf_counter() + 15
-        with ThreadPoolExecutor(32) as pool:
-            clients = pool.map(client, range(32))
-            bench.deliver_one_more(project)
-            taken = [one for found in clients for one in found]
-    cuts = statistics.quantiles(taken, n=100)
-    found = [f"{len(taken) / 15:.0f}", f"{cuts[49] * 1000:.0f}", f"{cuts[98] * 1000:.0f}"]
-    table("32 clients asking for 100 rows each, while a file loads", ["Requests a second", "p50 ms", "p99 ms"], [found])
+        rows = []
+        for when, meanwhile in {"While a file loads": bench.deliver_one_more, "Afterwards": lambda _: None}.items():
+            end = time.perf_counter() + 15
+            with ThreadPoolExecutor(32) as pool:
+                clients = pool.map(client, range(32))
+                meanwhile(project)
+                taken = [one for found in clients for one in found]
+            cuts = statistics.quantiles(taken, n=100)
+            rows.append([when, f"{len(taken) / 15:.0f}", f"{cuts[49] * 1000:.0f}", f"{cuts[98] * 1000:.0f}"])
+    table("32 clients asking for 100 rows each", ["When", "Requests a second", "p50 ms", "p99 ms"], rows)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, groupby, islice
+from itertools import chain, groupby, islice, repeat
 from pathlib import Path
 from typing import Any
 
@@ -38,10 +38,16 @@ def _without_blank_runs(rows: Iterator[Row]) -> Iterator[Row]:
         yield from islice(run, None if is_filled else 1)
 
 
+def _are_native(column: tuple[str, ...]) -> pa.Array:
+    if len(kinds := set(map(type, column))) == 1:
+        return pa.repeat(NativeText in kinds, len(column))
+    return pa.array([type(cell) is NativeText for cell in column], pa.bool_())
+
+
 def _grids(rows: Iterator[Row], width: int) -> Iterator[Grid]:
     for batch in row_batches(rows, width):
-        grid = Grid.of(batch, width)
-        grid.native = [pa.array([type(cells[place]) is NativeText for _, cells in batch]) for place in range(width)]
+        grid, columns = Grid.of(batch, width), zip(*(cells for _, cells in batch), strict=False)
+        grid.native = [_are_native(column) for column in islice(columns, width)]
         yield grid
 
 
@@ -86,8 +92,10 @@ def _read_sheet(chosen: SheetToRead, headers: Headers, notes: Notes) -> Iterator
     layout = Layout(headers, header, (), notes, sheet.name)
     kinds = {place: _kind_of_text(headers.wanted[name], sheet) for name, place in layout.places.items()}
 
+    in_order = [kinds.get(place, "string") for place in range(layout.width)]
+
     def as_texts(values: list[Any]) -> list[str]:
-        cells = [cell_text(value, kinds.get(place, "string")) for place, value in enumerate(values)]
+        cells = list(map(cell_text, values, chain(in_order, repeat("string"))))
         if len(cells) == layout.width:
             return cells
         return list(islice(chain(cells, [""] * layout.width), max(layout.width, filled_width(cells))))

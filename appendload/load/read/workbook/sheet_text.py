@@ -7,22 +7,28 @@ from appendload.load.read.workbook.cell_values import UnusableCell, ZeroPaddedIn
 
 UNUSABLE_PREFIX = "\0"  # Starts the text of an unusable cell. XML cannot hold it.
 _DAYS_1900_TO_1904 = 1462
+_EXACT_BELOW = 10**15
+_WITH_EVERY_DIGIT = frozenset(["float", "epoch", "excel1904"])
 
 
 class NativeText(str):
     """Text that stands for a real number or date."""
 
+    __slots__ = ()
+
 
 def cell_text(value: Any, kind: str = "string") -> str:
     """`kind` is the column's, or "epoch" if it counts from 1970, or "excel1904" if it has that calendar's numbers."""
-    if value is None or isinstance(value, str):
+    given = type(value)
+    if given is str or value is None:
         return value or ""
-    if type(value) is int and -(10**15) < value < 10**15 and kind != "excel1904":  # The commonest case, sooner.
-        return NativeText(value)
-    if isinstance(value, bool):
+    if (given is int or given is float) and abs(value) < _EXACT_BELOW and kind not in _WITH_EVERY_DIGIT:
+        # A spreadsheet shows 15 digits. The rest of 0.1 + 0.2 is noise of its arithmetic.
+        return NativeText(value if given is int else f"{value:.15g}")
+    if given is datetime:
+        return NativeText(value.isoformat(" ").removesuffix(" 00:00:00"))
+    if given is bool:
         return str(value).lower()
-    if isinstance(value, datetime) and value.time() == time.min:
-        value = value.date()
     if isinstance(value, (date, time)):
         return NativeText(value)
     if isinstance(value, (int, float)) and kind != "float":
@@ -30,10 +36,9 @@ def cell_text(value: Any, kind: str = "string") -> str:
             return NativeText(value + 0)
         if kind == "excel1904" and value >= 0:
             return NativeText(value + _DAYS_1900_TO_1904)
-        if abs(value) >= 10**15 and (isinstance(value, float) or value % 10 == 0):
+        if abs(value) >= _EXACT_BELOW and (isinstance(value, float) or value % 10 == 0):
             value = UnusableCell(str(value), "has lost digits, since a spreadsheet keeps 15 (it must be sent as text)")
         else:
-            # A spreadsheet shows 15 digits. The rest of 0.1 + 0.2 is noise of its arithmetic.
             digits = f"{value:.15g}" if isinstance(value, float) else str(int(value))
             return NativeText(digits.zfill(value.digits) if isinstance(value, ZeroPaddedInt) else digits)
     return (
