@@ -79,15 +79,14 @@ def _types_of(steps: Steps, step: str) -> Types:
         return column_types(db, steps.bind(ledger=no_rows(FIELDS)).select(step))
 
 
-def _worked_out_once(view: str, query: str, types: Types | None) -> list[str]:
-    """Spark plans a cached view's SQL at each use. Given `types`, a variable of Spark 4 holds the rows instead."""
-    if types is None:
-        return [f"create or replace temporary view {view} as\n{_translated(query)}", f"cache table {view}"]
+def _worked_out_once(view: str, query: str, types: Types) -> list[str]:
+    """Spark plans a cached view's SQL at each use. That runs out of memory, so a variable holds the rows."""
     fields = ", ".join(f"`{column}`: {_spark_type(kind)}" for column, kind in types.items())
+    columns = ", ".join(f"`{column}`" for column in types)
     return [
         f"drop view if exists {view}",
         f"declare or replace variable {view}_rows array<struct<{fields}>>",
-        f"set variable {view}_rows = (select collect_list(struct(*)) from (\n{_translated(query)}\n))",
+        f"set variable {view}_rows = (select collect_list(struct({columns})) from (\n{_translated(query)}\n))",
         f"create or replace temporary view {view} as select inline({view}_rows)",
     ]
 
@@ -129,14 +128,14 @@ def _statements(lake: Lake, feed_name: str, feed: Feed) -> list[str]:
     entries = (
         Steps.of(feed_name, feed).bind(stored_entries=f"select * from {stem}_entries").given(field_names=list(FIELDS))
     )
-    made += _worked_out_once(f"{stem}_ledger", entries.select("rewritten_ledger"), None)
-    currents, is_large = [], feed.has_suppliers or feed.rule.when_removed == "withdraw"
+    made += _worked_out_once(f"{stem}_ledger", entries.select("rewritten_ledger"), FIELDS)
+    currents = []
     for number, group in enumerate(groups_of(feed_name, feed)):
         steps = group.bind(ledger=f"select * from {stem}_ledger")
         removals = ["removals"] * (steps.feed.rule.when_removed == "withdraw")
         for small in ("delivery_facts", *removals, *ledger_steps(steps.feed), "expiry"):
             view = f"{stem}_{number}_{small}"
-            made += _worked_out_once(view, steps.select(small), _types_of(group, small) if is_large else None)
+            made += _worked_out_once(view, steps.select(small), _types_of(group, small))
             steps = steps.bind(**{small: f"select * from {view}"})
         try:
             currents.append(_translated(steps.given(**_AFTER_FORGETTING).bind(**rows).select("current")))
