@@ -45,7 +45,7 @@ mutants: .venv/ready-dev
 	$(BIN)/python tests/mutants.py
 
 simulation: .venv/ready-dev
-	$(BIN)/python tests/simulation.py 0 $(SEEDS)
+	cd tests && $(BIN)/python -m support.simulation 0 $(SEEDS)
 
 # The peers and the big frameworks each get an environment of their own. pip is too slow at resolving Airflow.
 WANTS_benchmark := --editable '.[benchmark]'

@@ -353,7 +353,7 @@ class Project:
         Returns:
             The receipt. `finished` is false if something could not be read or removed.
         """
-        from appendload.forget.erase import erase
+        from appendload.erase.erase import erase
 
         given = [values] if isinstance(values, Mapping) else values
         options = {"dry_run": dry_run, "allow_large": allow_large, "drop_unreadable": drop_unreadable}
@@ -371,7 +371,7 @@ class Project:
         Returns:
             One result for each. A feed's fault is in its `error`, and does not stop the others.
         """
-        from appendload.forget.expire import expire
+        from appendload.expire.expire import expire
 
         moment = times.instant(at) if at else times.now()
         return expire(self._config, self._lake, list(self._config.chosen(feeds)), moment, dry_run)
@@ -674,7 +674,7 @@ def _findings_of(session: Session, feed: str, deliveries: frozenset[str]) -> lis
 
 
 def _finish_erasures(config: Config, ledger: Ledger, copied: set[str]) -> list[str]:
-    from appendload.forget.erase import finish_after_run
+    from appendload.erase.erase import finish_after_run
 
     return finish_after_run(config, ledger, copied)
 

@@ -21,7 +21,7 @@ from benchmarks import (
     untidy,
 )
 from benchmarks.measuring import Bench
-from tests.servers import go_offline
+from tests.support.servers import go_offline
 
 USUAL = [loading.load, querying.queries, loading.small_files]
 LONG = [loading.tenfold, loading.big_file, history.long_history, databases.database]

@@ -6,7 +6,7 @@ import subprocess
 
 import appendload as api
 from benchmarks.measuring import appendload, seconds, table
-from tests.servers import postgres, program
+from tests.support.servers import postgres, program
 
 _CONFIG = """\
 [feeds.orders]

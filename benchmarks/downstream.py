@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import appendload as api
 from benchmarks.measuring import appendload, seconds, table
-from tests.servers import free_port, running, wait_until
+from tests.support.servers import free_port, running, wait_until
 
 _DAILY = "select sale_date, store_id, sum(units) as units, {}(revenue) as revenue from sales group by all"
 

@@ -6,7 +6,7 @@ from functools import partial
 import appendload as api
 from benchmarks import workload
 from benchmarks.measuring import appendload, medians, table
-from tests.servers import Bucket, minio
+from tests.support.servers import Bucket, minio
 
 
 def _build(bench, url, files):

@@ -6,7 +6,7 @@ import statistics
 import appendload as api
 from benchmarks import peers, workload
 from benchmarks.measuring import appendload, process, table
-from tests.servers import Bucket
+from tests.support.servers import Bucket
 
 LABELS = {
     "bare": "bare: pyarrow CSV to Parquet",

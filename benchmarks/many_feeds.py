@@ -9,7 +9,7 @@ from botocore.client import BaseClient
 import appendload as api
 from benchmarks import workload
 from benchmarks.measuring import appendload, medians, table
-from tests.servers import Bucket
+from tests.support.servers import Bucket
 
 
 def _loaded(bench, name, feeds, lake='"lake"'):

@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from benchmarks import workload
-from tests.servers import REPOSITORY, minio
+from tests.support.servers import REPOSITORY, minio
 
 # The kernel's figure for a child starts at its parent's peak, so the child reads its own.
 _REPORTING_PEAK = """

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import appendload as api
 from benchmarks import workload
 from benchmarks.measuring import appendload, seconds, table
-from tests.servers import Bucket
+from tests.support.servers import Bucket
 
 
 def _together(project, options):

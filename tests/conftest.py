@@ -6,18 +6,14 @@ import uuid
 import psycopg
 import pytest
 from hypothesis import HealthCheck, settings
-from servers import Bucket, free_port, go_offline, mariadb, minio, postgres, program
-from site_ import Site
+from support.servers import Bucket, free_port, go_offline, mariadb, minio, postgres, program
+from support.site import Site
 
 from appendload.store import retrying
 
 go_offline()
 
-# These go to `make slow-test`: by their file, or by a fixture or parameter that stands for a server.
-_SLOW = """
-    aggregates api changes crashes diff erase health page publish rare_histories simulation stored_past sync tables
-    verify web_source"""
-_SLOW_FILES = [f"test_{name}.py" for name in _SLOW.split()]
+# A test that asks for a server, by a fixture or a parameter, is slow without saying so.
 _SERVERS = {"minio", "minio_url", "moto", "moto_url", "postgres", "postgresql", "postgres_url", "mariadb_port"}
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
@@ -27,7 +23,7 @@ settings.load_profile("seeded")
 def pytest_collection_modifyitems(items):
     for item in items:
         asked_for = {*item.fixturenames, *re.findall(r"\w+", item.name.partition("[")[2])}
-        if asked_for & _SERVERS or item.path.name in _SLOW_FILES:
+        if asked_for & _SERVERS:
             item.add_marker(pytest.mark.slow)
 
 

@@ -163,7 +163,7 @@ MUTANTS = [
     *((*one, "shortcut") for one in CHECKPOINT_MUTANTS),
     *((*one, "rare_histories") for one in RARE_MUTANTS),
 ]
-TESTS = ["tests/test_model.py", "tests/test_one_rule.py", "tests/test_rare_histories.py"]
+TESTS = ["tests/rule/test_model.py", "tests/rule/test_one_rule.py", "tests/rule/test_rare_histories.py"]
 
 
 def survives(mutant):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 import typer.main
-from site_ import REPOSITORY, SETTINGS
+from support.site import REPOSITORY, SETTINGS
 
 from appendload.cli import app
 

@@ -10,7 +10,7 @@ import typing
 import duckdb
 import pytest
 import typer.main
-from site_ import REPOSITORY, SETTINGS, Site
+from support.site import REPOSITORY, SETTINGS, Site
 
 import appendload
 from appendload import results

@@ -1,4 +1,7 @@
-from simulation import FAULTS, simulate
+import pytest
+from support.simulation import FAULTS, simulate
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_quick_batch_of_seeds_meets_every_fault():

@@ -7,7 +7,7 @@ import sys
 
 import duckdb
 import pytest
-from site_ import REPOSITORY
+from support.site import REPOSITORY
 
 from appendload.load.conversion import Conversion
 

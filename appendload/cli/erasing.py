@@ -83,7 +83,7 @@ def erase(
 
     It takes every version of each key that ever had these values, from raw copies too, and from later files.
     """
-    from appendload.forget import requests
+    from appendload.erase import requests
 
     if [bool(values), bool(from_file), resume].count(True) != 1:
         raise UsageError("Give one of COLUMN=VALUE, --from FILE and --resume.")

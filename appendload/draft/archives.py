@@ -11,8 +11,8 @@ from typing import Any
 from appendload.config import Reading, plain_name
 from appendload.config.patterns import escaped
 from appendload.draft.meaning import snake_case
-from appendload.load.faults import BadFile, Notes
-from appendload.load.read import members
+from appendload.formats import members
+from appendload.formats.faults import BadFile, Notes
 
 _MEMBERS = 200
 

@@ -13,8 +13,8 @@ from appendload.draft.columns import SampledColumn
 from appendload.draft.rule import time_pattern
 from appendload.draft.sample import Sample
 from appendload.draft.sampling import NoRows, take_sample
-from appendload.load.faults import BadFile, Notes
-from appendload.load.pgp.decryption import Decryption
+from appendload.formats.faults import BadFile, Notes
+from appendload.formats.pgp.decryption import Decryption
 from appendload.sources.base import NotCopied, Source, SourceFile
 from appendload.store import Archived
 

@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from appendload.load.faults import Notes
+from appendload.formats.faults import Notes
 
 SAMPLE_ROWS = 200_000
 

@@ -15,10 +15,10 @@ from pydantic import ValidationError
 from appendload.config import Contract, Reading, plain_name
 from appendload.draft.non_records import lines_after, set_aside
 from appendload.draft.sample import SAMPLE_ROWS, Sample
-from appendload.load.faults import BadFile, Notes
-from appendload.load.read import Cells, Headers, members
-from appendload.load.read.cells import trimmed
-from appendload.load.read.formats import FileReader
+from appendload.formats import Cells, Headers, members
+from appendload.formats.cells import trimmed
+from appendload.formats.faults import BadFile, Notes
+from appendload.formats.formats import FileReader
 from appendload.text import shown, some
 
 _MEMBERS = 40

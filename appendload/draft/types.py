@@ -13,9 +13,9 @@ from appendload.draft.meaning import LIKE_A_LABEL, LIKE_A_QUANTITY, LIKE_A_TIME,
 from appendload.draft.number_types import FINEST, WIDEST, epoch_format, number_type
 from appendload.draft.sample import Sample
 from appendload.draft.time_formats import short_year_formats
-from appendload.load.faults import BadFile, Fault, Notes
-from appendload.load.read import Cells
-from appendload.load.read.cells import NULL_TEXT
+from appendload.formats import Cells
+from appendload.formats.cells import NULL_TEXT
+from appendload.formats.faults import BadFile, Fault, Notes
 from appendload.load.values import BatchConverter
 from appendload.load.values.column import NULLS
 from appendload.text import shown

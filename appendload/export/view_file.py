@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import duckdb
 
-from appendload.checkpoint.manifest import settings_hash
 from appendload.config import Config
 from appendload.errors import UsageError
 from appendload.ledger import FIELDS, Ledger, LedgerState
 from appendload.ledger.entries import outcomes_among, subjects
 from appendload.ledger.statuses import ledger_steps
 from appendload.parallel import cores, each
+from appendload.query.checkpoints.manifest import settings_hash
 from appendload.query.definitions import STEP_OF_SUFFIX, definition, deliveries_of, keeping_hints
 from appendload.query.feed_views import FeedViews
 from appendload.query.older_contracts import counted_types, projection, row_types, stored_columns
@@ -139,8 +139,8 @@ class ViewFile:
         return [self._over_globs(steps, group.state, views.ledger) for steps, group in pairs]
 
     def _over_globs(self, steps: Steps, state: LedgerState, ledger: Ledger) -> _Group:
-        feed_name, feed = steps.feed_name, steps.feed
-        folder = exact_path(self.lake.store.url) + feed_name
+        feed = steps.feed
+        folder = exact_path(self.lake.store.url) + ledger.feed_folder
         wanted = {one.delivery: feed.of(one.supplier).contract.hash for one in state.deliveries}
         loads = [load for load in ledger.of_kind("load") if load["delivery"] in wanted]
         samples = {load["contract"]: load["data"] for load in loads}
@@ -170,7 +170,7 @@ class ViewFile:
 
         glob = f"{folder}/rejects/*.parquet"
         some_rejects = next((entry["rejects"] for entry in outcomes_among(ledger.entries()) if entry["rejects"]), None)
-        self._samples[glob] = some_rejects or self._placeholder(f"{feed_name}/rejects/none", REJECTS)
+        self._samples[glob] = some_rejects or self._placeholder(f"{ledger.feed_folder}/rejects/none", REJECTS)
         rejects = steps.given(
             object="rejects", count="rejected_rows", condition="rejects is not null", passed_over=None, among=None
         )
@@ -186,7 +186,9 @@ class ViewFile:
         settings, caches = settings_hash(steps), f"{objects.folder}/cache*/**"
         glob, types = f"{caches}/winners-{settings}-*.parquet", counted_types(steps.feed) | {"_covered": "boolean"}
         try:
-            self._samples[glob] = self._placeholder(f"{steps.feed_name}/cache-empty/winners-{settings}", types)
+            self._samples[glob] = self._placeholder(
+                f"{objects.ledger.feed_folder}/cache-empty/winners-{settings}", types
+            )
         except Denied:
             self.problems.append(f"{steps.feed_name} will be slower than it could be, as the lake is read-only to you.")
             return steps
@@ -223,7 +225,7 @@ class ViewFile:
                 # No delivery is served by it now, but restoring one could change that.
                 parts.append(no_rows(row_types(feed.columns), str(error), f"from statuses where {served}"))
                 continue
-            stem = f"{feed_name}/data-empty/none/none-{contract}"
+            stem = f"{objects.ledger.feed_folder}/data-empty/none/none-{contract}"
             glob = f"{folder}/data*/*/*-{contract}-*.parquet"
             self._samples[glob] = objects.samples.get(contract) or self._placeholder(stem, row_types(stored))
             parts.append(rows.given(globs=[glob], projection=columns, condition=served).render("live_rows").sql)

@@ -82,7 +82,9 @@ def is_sweep_due(ledger: Ledger, feed: Feed) -> bool:
 def stale_caches(ledger: Ledger) -> list[str]:
     """Cached objects that were built from the rows as they were before the last sweep."""
     lake, current = ledger.lake, ledger.cache.folder
-    of_feed, of_tables = (lake.store.list(start, versions=True) for start in (f"{ledger.feed_name}/cache/", "_tables/"))
+    of_feed, of_tables = (
+        lake.store.list(start, versions=True) for start in (f"{ledger.feed_folder}/cache/", "_tables/")
+    )
     mark = f"/cache/after-erasure-{lake.last_erasure}/"
     stale = [item.key for item in of_feed if not item.key.startswith(current)]
     return stale + [item.key for item in of_tables if lake.last_erasure and mark not in item.key]

@@ -49,8 +49,9 @@ class Ledger:
 
     def __init__(self, lake: Lake, feed_name: str, listed: bool = True) -> None:
         self.lake, self.feed_name = lake, feed_name
-        self.folder = f"{feed_name}/ledger/"
         lake.check_format()
+        self.feed_folder = lake.folder_of(feed_name)
+        self.folder = f"{self.feed_folder}/ledger/"
         found = [name for name in lake.store.names(self.folder) if NAME.fullmatch(name)] if listed else []
         # A listing is no snapshot: it can show an outcome yet miss the delivery entry written just before it.
         implied = set().union(*(subjects(found, kind) for kind in ("load", "failure", "mark")))
@@ -67,7 +68,7 @@ class Ledger:
     @lazy
     def cache(self) -> LakeCache:
         sweeps = numbers_of(self.names, "swept")
-        return LakeCache(self.lake, self.feed_name, str(sweeps[-1]) if sweeps else "")
+        return LakeCache(self.lake, self.feed_folder, str(sweeps[-1]) if sweeps else "")
 
     def entries_about(self, *ids: str) -> dict[str, Entry]:
         """Of the entries read or written so far, those of these deliveries or contracts."""

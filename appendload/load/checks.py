@@ -15,11 +15,11 @@ from pandera.errors import SchemaErrorReason, SchemaErrors
 
 from appendload.config import Contract
 from appendload.errors import UsageError
+from appendload.formats.cells import as_array
+from appendload.formats.faults import ASK_SUPPLIER, BadFile, Fault
 from appendload.load.distinct_values import DistinctValues
 from appendload.load.expressions import evaluate
-from appendload.load.faults import ASK_SUPPLIER, BadFile, Fault
 from appendload.load.own_schema import import_schema
-from appendload.load.read.cells import as_array
 from appendload.rule.parsing import columns_in
 from appendload.text import printable, some
 

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from appendload.config import Column, Contract
 from appendload.config.control import Control
-from appendload.load.faults import BadFile, Fault, Notes, Stated
+from appendload.formats.faults import BadFile, Fault, Notes, Stated
 from appendload.load.values import BatchConverter
 from appendload.load.values.meanings import UNAMBIGUOUS, BadValue
 from appendload.load.values.numbers import number_meanings

@@ -8,20 +8,20 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from appendload.formats import Cells, Headers, Member, members
+from appendload.formats.cells import as_array
+from appendload.formats.faults import ASK_SUPPLIER, BadFile, Fault, Notes
+from appendload.formats.formats import FileReader
 from appendload.load.control import ControlCheck
 from appendload.load.dictionaries import DictionaryEncoder, constant
 from appendload.load.duplicates import DuplicateKeyCheck
-from appendload.load.erasing.erased_copy import ErasedCopy, open_copy
-from appendload.load.erasing.erased_records import ErasedRecords
 from appendload.load.expressions import evaluate
-from appendload.load.faults import ASK_SUPPLIER, BadFile, Fault, Notes
 from appendload.load.parquet import RowGroupWriter
-from appendload.load.read import Cells, Headers, Member, members
-from appendload.load.read.cells import as_array
-from appendload.load.read.formats import FileReader
 from appendload.load.rejects import Rejects
 from appendload.load.values import BatchConverter
 from appendload.parallel import stop_if_asked
+from appendload.redact.erased_copy import ErasedCopy, open_copy
+from appendload.redact.erased_records import ErasedRecords
 from appendload.text import counted
 
 if TYPE_CHECKING:

@@ -16,7 +16,7 @@ from appendload.store.lake import Damaged
 from appendload.text import counted, printable
 
 if TYPE_CHECKING:
-    from appendload.load.erasing.admit import Admitted, Erasures
+    from appendload.redact.admit import Admitted, Erasures
 
 # Each load records it. Raise it when some files would be read differently, so that `verify --rebuild` can say why.
 READER = 2
@@ -32,7 +32,7 @@ def erasures_of(ledger: Ledger, feed: Feed, record: bool = True) -> "Erasures | 
     """None for a feed that has none, which then pays nothing."""
     if not erasures_in(ledger):
         return None
-    from appendload.load.erasing.admit import Erasures
+    from appendload.redact.admit import Erasures
 
     return Erasures(ledger, feed, record)
 
@@ -95,7 +95,9 @@ def load_delivery(
     result = _convert(pipeline, raw, admitted.unreadable if admitted else None, lineage, scratch)
 
     ledger.record_contract(contract)
-    rejects = lake.put(f"{ledger.feed_name}/rejects/{delivery}", ".parquet", result.rejects) if result.rejects else None
+    rejects = (
+        lake.put(f"{ledger.feed_folder}/rejects/{delivery}", ".parquet", result.rejects) if result.rejects else None
+    )
     facts = OutcomeFacts(
         delivery=delivery,
         contract=contract.hash,
@@ -116,7 +118,7 @@ def load_delivery(
             failure["after_load"] = last_load
         return ledger.record_failure(failure)
 
-    stem = f"{ledger.feed_name}/data/received_at={received_at.astimezone(UTC).date()}/{delivery}-{contract.hash}"
+    stem = f"{ledger.feed_folder}/data/received_at={received_at.astimezone(UTC).date()}/{delivery}-{contract.hash}"
     load: LoadEntry = {
         "kind": "load",
         **facts,  # type: ignore[typeddict-item]  # mypy wants the optional keys of an entry in `facts` too.

@@ -3,7 +3,7 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from appendload.load.read.cells import as_array
+from appendload.formats.cells import as_array
 
 _SAMPLE_ROWS = 5000
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from appendload.config import Contract
-from appendload.load.read.cells import as_array
+from appendload.formats.cells import as_array
 
 _MAX_VALUES = 20_000
 

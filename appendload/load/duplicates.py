@@ -5,8 +5,8 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from appendload.load.faults import BadFile, Fault
-from appendload.load.read.cells import as_array
+from appendload.formats.cells import as_array
+from appendload.formats.faults import BadFile, Fault
 from appendload.load.rejects import Rejects
 from appendload.rule import literal, names, open_duckdb
 from appendload.rule.engine import exact_path

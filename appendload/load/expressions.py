@@ -6,8 +6,8 @@ import duckdb
 import pyarrow as pa
 
 from appendload.errors import UsageError
-from appendload.load.faults import Fault
-from appendload.load.read.cells import as_array
+from appendload.formats.cells import as_array
+from appendload.formats.faults import Fault
 from appendload.rule import scratch_cursor, sql_error
 
 

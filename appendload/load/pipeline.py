@@ -7,13 +7,13 @@ from pathlib import Path
 import pyarrow as pa
 
 from appendload.config import Contract
+from appendload.formats import Headers
+from appendload.formats.faults import BadFile, Notes
+from appendload.formats.pgp.decryption import Decryption
 from appendload.load.checks import Checks
 from appendload.load.conversion import Conversion
 from appendload.load.expressions import check_sql
-from appendload.load.faults import BadFile, Notes
 from appendload.load.parquet import RowGroupWriter, data_schema
-from appendload.load.pgp.decryption import Decryption
-from appendload.load.read import Headers
 from appendload.load.rejects import REJECTS_SCHEMA, Rejects
 from appendload.rule.parsing import columns_in
 from appendload.text import counted, printable

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from appendload.load.faults import ASK_SUPPLIER, BadFile, Fault
+from appendload.formats.faults import ASK_SUPPLIER, BadFile, Fault
 from appendload.load.parquet import RowGroupWriter
 from appendload.text import counted, printable, shown
 

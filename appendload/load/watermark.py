@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from appendload.load.faults import Notes
+from appendload.formats.faults import Notes
 from appendload.text import counted
 
 _FEW = 100  # More ids than this beyond a gap are no typo: the sequence has jumped.

@@ -7,7 +7,7 @@ from appendload.ledger import Delivery, Ledger, deliveries
 def lost_deliveries(ledger: Ledger, feed: Feed, known: list[Delivery]) -> list[Delivery]:
     """The loaded ones whose rows are gone."""
     loaded = [one for one in known if one.status == "loaded" and one.data]
-    there = {item.key for item in ledger.lake.store.list(f"{ledger.feed_name}/data/")} if loaded else set()
+    there = {item.key for item in ledger.lake.store.list(f"{ledger.feed_folder}/data/")} if loaded else set()
     if not (lost := [one for one in loaded if one.data not in there]):
         return []
     # An `erase` or `expire` may have replaced them since the ledger was read.

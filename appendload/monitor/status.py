@@ -63,7 +63,7 @@ def feed_status(views: FeedViews, suppliers: tuple[str, ...] = ()) -> FeedStatus
 
 def _bytes_by_kind(lake: Lake, feed_name: str) -> dict[str, int]:
     sizes = dict.fromkeys(["raw", "data", "rejects", "ledger", "cache"], 0)
-    for item in lake.store.list(f"{feed_name}/"):
+    for item in lake.store.list(f"{lake.folder_of(feed_name)}/"):
         if (kind := item.key.split("/")[1].removesuffix("-empty")) in sizes:
             sizes[kind] += item.size
     return sizes

@@ -5,11 +5,11 @@ from typing import Any
 
 import duckdb
 
-from appendload.checkpoint import CheckpointedFeed, Past, shortcut
 from appendload.config import Feed
 from appendload.lazy import lazy
 from appendload.ledger import Delivery, Entry, Ledger, LedgerState, all_deliveries
 from appendload.ledger.statuses import read_states
+from appendload.query.checkpoints import CheckpointedFeed, Past, shortcut
 from appendload.query.definitions import definition
 from appendload.query.loaded_feed import LoadedFeed
 from appendload.query.older_contracts import row_types

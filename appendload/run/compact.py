@@ -3,14 +3,14 @@
 import logging
 import warnings
 
-from appendload.checkpoint.build import build, is_behind, is_worth_building
-from appendload.checkpoint.past import StoredPast
 from appendload.config import Config
 from appendload.errors import DataError, StoreError
 from appendload.ledger import Ledger
 from appendload.ledger.ledger import WORTH_A_PACK
 from appendload.ledger.pack import UNPACKED, packs, write_pack
 from appendload.query import GroupViews, Session
+from appendload.query.checkpoints.build import build, is_behind, is_worth_building
+from appendload.query.checkpoints.past import StoredPast
 from appendload.results import Compaction
 
 log = logging.getLogger(__name__)

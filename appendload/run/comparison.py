@@ -17,7 +17,7 @@ from appendload.rule import name, names
 from appendload.rule.engine import parquet_file
 
 if TYPE_CHECKING:
-    from appendload.load.erasing.admit import Erasures
+    from appendload.redact.admit import Erasures
 
 
 class Comparison:

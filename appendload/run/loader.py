@@ -24,7 +24,7 @@ from appendload.store.lake import RAW, Damaged
 from appendload.text import printable
 
 if TYPE_CHECKING:
-    from appendload.load.erasing.admit import Admitted, Erasures
+    from appendload.redact.admit import Admitted, Erasures
 
 
 @dataclass(frozen=True)

@@ -24,20 +24,20 @@ class Checked(Protocol):
     def is_rewritten(self) -> bool: ...
 
 
-def raw_name(feed_name: str, file: str, modified: datetime, delivery: str) -> tuple[str, str]:
+def raw_name(feed_folder: str, file: str, modified: datetime, delivery: str) -> tuple[str, str]:
     """A stem and an extension that are safe in any store, whatever the supplier called the file."""
     parts = [re.sub(r"^\.+|\.+$|\.\.+|[^A-Za-z0-9._-]", "_", part[:80]) or "_" for part in file.split("/")]
     while len("/".join(parts)) > 400:
         del parts[0]
     extension = re.search(r"(\.[A-Za-z][A-Za-z0-9]{0,7}){0,2}$", parts[-1])
-    stem = f"{feed_name}/raw/{'/'.join(parts)}/{modified.strftime('%Y%m%dT%H%M%SZ')}-{delivery}"
+    stem = f"{feed_folder}/raw/{'/'.join(parts)}/{modified.strftime('%Y%m%dT%H%M%SZ')}-{delivery}"
     return stem, extension[0] if extension else ""
 
 
 def record_copy(ledger: Ledger, contract: Contract, fetched: Fetched, checked: Checked | None = None) -> DeliveryEntry:
     """Store the bytes, then the entry. Returns the entry that stands, which may be a racer's, with other bytes."""
     facts = fetched.facts
-    stem, extension = raw_name(ledger.feed_name, facts["file"], fetched.modified, facts["delivery"])
+    stem, extension = raw_name(ledger.feed_folder, facts["file"], fetched.modified, facts["delivery"])
     received_at = contract.time_of(facts["source_key"], facts["file"], fetched.modified)
     if checked and not checked.path:
         raw = ""

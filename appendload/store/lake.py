@@ -14,8 +14,10 @@ from typing import BinaryIO
 
 from appendload import hashes
 from appendload.errors import DataError, StoreError, UsageError
+from appendload.lazy import lazy
 from appendload.scratch import clear_after_dead_processes, remove_abandoned, scratch_folder
 from appendload.store.base import Missing, Store
+from appendload.store.config_log import ConfigLog, ConfigRecord
 from appendload.store.folder import SCRATCH, disk_errors
 from appendload.store.local_cache import ABANDONED_SECONDS, LocalCache
 
@@ -52,11 +54,31 @@ def _drop_from_page_cache(path: Path) -> None:
 
 class Lake:
     def __init__(self, store: Store) -> None:
-        self.store = store
+        self.store, self.configs = store, ConfigLog(store)
         self._checked = self._writable = False
         self._format = 1
         self.last_erasure = ""
         """A random name that changes with each erasure. Caches that were made under another may hold erased rows."""
+
+    @lazy
+    def recorded(self) -> ConfigRecord | None:
+        """The config that was in force when this was first asked."""
+        return self.configs.latest()
+
+    @property
+    def id(self) -> str | None:
+        """None until its config is first recorded, which every command that writes does before anything else."""
+        return self.recorded.lake if self.recorded else None
+
+    def feed_id(self, feed_name: str) -> str | None:
+        """It stays the same when the feed is renamed. None until the feed's settings are first recorded."""
+        today = self.recorded and self.recorded.name_today(feed_name)
+        return self.recorded.feeds[today].id if self.recorded and today else None
+
+    def folder_of(self, feed_name: str) -> str:
+        """Where a feed's objects are: under the name that it had first."""
+        today = self.recorded and self.recorded.name_today(feed_name)
+        return self.recorded.feeds[today].folder if self.recorded and today else feed_name
 
     def check_format(self) -> None:
         """Refuse a lake from a newer release. One that does not exist yet is empty."""

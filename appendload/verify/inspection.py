@@ -8,7 +8,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from appendload.checkpoint.compare import checkpoint_agrees, past_agrees
 from appendload.config import Config, Feed
 from appendload.ledger import Entry, Ledger
 from appendload.ledger.entries import WHOLE_FEED, name_of, newest_outcomes, numbers_of, objects_named_by, outcomes_among
@@ -17,6 +16,7 @@ from appendload.ledger.pack import read_pack
 from appendload.ledger.rewrites import last_rewrites, objects_in_use, replaced_objects, with_rewrites
 from appendload.parallel import each
 from appendload.query import Session
+from appendload.query.checkpoints.compare import checkpoint_agrees, past_agrees
 from appendload.store import Archived, Lake
 from appendload.store.lake import MARKER, Damaged
 
@@ -51,7 +51,7 @@ class Inspection:
         self.damage = self._check_entries()
         self._has_erasures = any(entry["kind"] == "erase" for entry in self.entries.values())
         # Objects are written before their entries, so a listing made now has all that these name.
-        self._sizes = {item.key: item.size for item in lake.store.list(f"{name}/")}
+        self._sizes = {item.key: item.size for item in lake.store.list(f"{lake.folder_of(name)}/")}
         if self.entries and MARKER not in lake.store.names(""):
             self.damage.append(Damage(MARKER, "is missing", "marker"))
 
@@ -67,7 +67,8 @@ class Inspection:
 
         named = objects_in_use(list(self.entries.values()))
         ours = tuple(
-            f"{name}/{start}" for start in ("ledger/", "cache/", "cache-empty/", "data-empty/", "rejects/none-")
+            f"{lake.folder_of(name)}/{start}"
+            for start in ("ledger/", "cache/", "cache-empty/", "data-empty/", "rejects/none-")
         )
         self.leftovers = [lake.store.url + key for key in self._sizes if key not in named and not key.startswith(ours)]
 

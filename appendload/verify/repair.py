@@ -26,7 +26,7 @@ from appendload.verify.inspection import Damage, Inspection
 from appendload.verify.replay import replayer
 
 if TYPE_CHECKING:
-    from appendload.load.erasing.admit import Admitted
+    from appendload.redact.admit import Admitted
 
 _BACKUP = "Restore it from a backup, or from the bucket's older versions."
 

@@ -5,10 +5,10 @@ import random
 import shutil
 import subprocess
 
-from histories import play, random_rule
-from model import Model
-from site_ import BY_NAME, Site, ids
-from test_model import Driver
+from support.histories import play, random_rule
+from support.model import Model
+from support.model_driver import Driver
+from support.site import BY_NAME, Site, ids
 
 IN_SPARK = """
 import pathlib, sys

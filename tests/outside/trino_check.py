@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 
 import pytest
-from servers import Bucket
+from support.servers import Bucket
 from trino_server import trino
 
 # Each column's type in the config, and in Trino.

@@ -5,7 +5,7 @@ import os
 import urllib.request
 from contextlib import contextmanager
 
-from servers import OFFLINE, REPOSITORY, free_port, running, wait_until
+from support.servers import OFFLINE, REPOSITORY, free_port, running, wait_until
 
 INSTALLED = REPOSITORY / ".tools/trino"
 

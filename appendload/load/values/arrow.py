@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from appendload.config import Column
 from appendload.config.column import NUMBER_KINDS
-from appendload.load.read.cells import bytes_of
+from appendload.formats.cells import bytes_of
 
 _TYPES = {
     "string": pa.string(),

@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 
 from appendload.config import Contract
 from appendload.config.column import NUMBER_KINDS, TIME_KINDS
-from appendload.load.faults import BadFile, Fault
-from appendload.load.read.cells import NULL_TEXT, trimmed
+from appendload.formats.cells import NULL_TEXT, trimmed
+from appendload.formats.faults import BadFile, Fault
 from appendload.load.values.arrow import (
     PLAIN_PATTERNS,
     arrow_type,

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from appendload.load.faults import BadFile
+from appendload.formats.faults import BadFile
 from appendload.load.values.meanings import UNAMBIGUOUS, BadValue, Meanings
 from appendload.text import shown
 

@@ -6,8 +6,8 @@ import pyarrow as pa
 
 from appendload.config import Contract
 from appendload.config.column import NUMBER_KINDS
-from appendload.load.faults import Fault, Notes
-from appendload.load.read import Cells
+from appendload.formats import Cells
+from appendload.formats.faults import Fault, Notes
 from appendload.load.values.arrow import arrow_type
 from appendload.load.values.column import ColumnReader
 from appendload.load.values.convention import Cell

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from appendload.config import Column
-from appendload.load.read.cells import bytes_of
+from appendload.formats.cells import bytes_of
 from appendload.text import some
 
 # Each word, with its rarest byte. NA is not one of them: it is also Namibia and North America.

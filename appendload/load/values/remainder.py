@@ -5,7 +5,7 @@ from collections.abc import Callable
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from appendload.load.faults import Fault
+from appendload.formats.faults import Fault
 
 _SAMPLE = 16
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from appendload.config import Column
-from appendload.load.read.cells import exactly, sliced
+from appendload.formats.cells import exactly, sliced
 from appendload.load.values.arrow import cast_plain
 from appendload.load.values.numbers import split_sign
 

@@ -16,7 +16,8 @@ from appendload.store import StoredObject
 def erasures_mark(request: Request) -> str:
     """Changes with each erasure, and each sweep, of a feed that the view may read. Empty if there is none."""
     feeds = [request.wanted.view] if request.feed else sorted(request.config.feeds)
-    starts = (f"{feed}/ledger/{WHOLE_FEED}.{kind}." for feed in feeds for kind in ("erase", "swept"))
+    folders = map(request.lake.folder_of, feeds)
+    starts = (f"{folder}/ledger/{WHOLE_FEED}.{kind}." for folder in folders for kind in ("erase", "swept"))
     keys = [listed.key for start in starts for listed in request.lake.store.list(start)]
     return hashes.of_value(keys) if keys else ""
 

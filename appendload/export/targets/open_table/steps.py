@@ -58,7 +58,7 @@ def publish(request: Request, kind: type[Table]) -> dict[str, Any]:
 
 def _ledger_size(request: Request) -> int:
     feeds = [request.wanted.view] if request.feed else request.config.feeds
-    return sum(len(request.lake.store.names(f"{feed}/ledger/")) for feed in feeds)
+    return sum(len(request.lake.store.names(f"{request.lake.folder_of(feed)}/ledger/")) for feed in feeds)
 
 
 def _read(kind: type[Table], place: Place) -> Table:

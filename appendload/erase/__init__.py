@@ -1,0 +1,1 @@
+"""`erase`: takes a person out of all that a feed has stored."""

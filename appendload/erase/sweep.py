@@ -1,0 +1,179 @@
+"""Checks all that a feed has stored against its erasures, and removes what has been replaced.
+
+It needs only the ledger's hashes, so any process can finish what another began, and several may work at once.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import TypeVar, cast
+
+from appendload import times
+from appendload.config import Config
+from appendload.erase import entry_texts
+from appendload.erase.deliveries import DeliverySearch, Erased, StoredDelivery
+from appendload.errors import StoreError
+from appendload.ledger import Entry, Ledger
+from appendload.ledger.entries import WHOLE_FEED, SweptEntry, name_of, objects_named_by, objects_needed
+from appendload.ledger.entry_set import EntrySet
+from appendload.ledger.erasures import checked_through, count_behind, is_sweep_due, last_sweep, stale_caches
+from appendload.ledger.rewrites import last_rewrites, objects_in_use, replaced_objects
+from appendload.ledger.suppliers import copies_by_supplier
+from appendload.load import Lineage
+from appendload.load.delivery import lineage_of
+from appendload.load.stored_objects import FeedObject, Overtaken, Part, objects_by_delivery
+from appendload.parallel import cores, each
+from appendload.redact.admit import Erasures
+from appendload.run.pipelines import Pipelines
+from appendload.store import Lake, StoredObject
+from appendload.store.removal import Removal, remove
+
+Result = TypeVar("Result")
+_MOST_ROUNDS = 50
+_OBJECT = re.compile(r"[^/]+/(raw|data|rejects)/(?:(.*)/)?(?:\w+Z-)?([0-9a-f]{20})-[^/]+")
+
+
+class Search:
+    """One look at a feed: its objects first and then its ledger, so that few are taken for leftovers."""
+
+    def __init__(self, config: Config, lake: Lake, name: str, record: bool, texts: dict[str, str]) -> None:
+        self.feed, self.lake = config.feed(name), lake
+        self._listed = [item.key for item in lake.store.list(f"{lake.folder_of(name)}/")]
+        self.ledger = Ledger(lake, name)
+        self.entries = self.ledger.named_entries()
+        self.erasures = Erasures(self.ledger, self.feed, record)
+        self.erasures.texts = texts
+        self._pipelines = Pipelines(self.feed, config.folder)
+
+    def deliveries(self, through: dict[str, int]) -> Iterator[StoredDelivery]:
+        objects, entries = objects_by_delivery(self.ledger), defaultdict[str, dict[str, Entry]](dict)
+        for name, entry in self.entries.items():
+            entries[name.partition(".")[0]][name] = entry
+        known = {}
+        for supplier, copies in copies_by_supplier(self.ledger, self.feed).items():
+            for copied in copies:
+                delivery = copied["delivery"]
+                known[delivery] = lineage_of(self.feed.of(supplier).contract, copied, supplier), copied["source_key"]
+                yield StoredDelivery(
+                    *known[delivery], objects.get(delivery, []), entries[delivery], through.get(delivery, 0)
+                )
+        yield from self._leftovers(known)
+
+    def _leftovers(self, known: dict[str, tuple[Lineage, str]]) -> Iterator[StoredDelivery]:
+        """One may be a running loader's. So it is replaced like any object, and a later entry still holds."""
+        stored = list(self.entries.values())
+        named = {key for entry in stored for key in objects_named_by(entry).values()}
+        accounted = named | objects_in_use(stored) | replaced_objects(stored) | set(last_rewrites(stored))
+        for key in self._listed:
+            if key not in accounted and (found := _OBJECT.fullmatch(key)):
+                part, file, delivery = cast(Part, found[1]), found[2] or "", found[3]
+                supplier = file.partition("/")[0] if self.feed.has_suppliers and "/" in file else None
+                lineage, source_key = known.get(delivery, (Lineage(delivery, file, times.now(), supplier), file))
+                yield StoredDelivery(lineage, source_key, [FeedObject(part, key, key)], {})
+
+    def each(
+        self, deliveries: list[StoredDelivery], work: Callable[[DeliverySearch], Result]
+    ) -> Iterator[tuple[StoredDelivery, Result]]:
+        def one(delivery: StoredDelivery) -> tuple[StoredDelivery, Result]:
+            with self.lake.scratch(beside_lake=False) as scratch:
+                pipeline = self._pipelines.of(delivery.lineage.supplier)
+                return delivery, work(DeliverySearch(delivery, self.erasures, pipeline, scratch))
+
+        return each(one, deliveries, cores() + (1 if self.lake.store.root else 4))
+
+
+@dataclass
+class Swept:
+    erased: list[Erased] = field(default_factory=list)
+    unreadable: dict[str, Erased] = field(default_factory=dict)
+    removal: Removal = field(default_factory=Removal)
+    versions_unknown: bool = False
+    """Whether the store would not list old versions."""
+
+
+def search_and_replace(
+    search: Search, done: Swept, retry_unreadable: bool, dry_run: bool, drop_unreadable: bool
+) -> list[str]:
+    """Returns the deliveries that are still unreadable."""
+    ledger, count, last = search.ledger, len(search.erasures.entries), last_sweep(search.ledger)
+    through, unreadable = checked_through(ledger), set(last["unreadable"] if last else ())
+    if retry_unreadable or is_sweep_due(ledger, search.feed):
+        through |= dict.fromkeys(unreadable, 0)
+        unreadable = set()
+    due = [one for one in search.deliveries(through) if one.checked_through < count]
+    done.unreadable = {}
+    for one, erased in search.each(due, lambda delivery: delivery.erase(dry_run, drop_unreadable)):
+        done.erased += [erased] * bool(erased.parts or erased.mentions)
+        if erased.unreadable and one.entries:
+            done.unreadable[one.lineage.delivery] = erased
+    for name, entry in () if dry_run else search.entries.items():
+        if "reason" in entry and (clean := entry_texts.cleaned(entry, search.erasures.matcher(None))) != entry:
+            entry_texts.store_again(ledger, name, clean)
+    return sorted(unreadable | set(done.unreadable))
+
+
+def sweep(
+    config: Config, lake: Lake, name: str, texts: dict[str, str] | None = None, drop_unreadable: bool = False
+) -> Swept:
+    """`texts` has what the hashes stand for, if a person has asked. Unreadable files are then tried again too."""
+    done = Swept()
+    for _ in range(_MOST_ROUNDS):
+        search = Search(config, lake, name, True, {} if texts is None else texts)
+        count, checked = len(search.erasures.entries), len(done.erased)
+        if not count:
+            return done
+        try:
+            unreadable = search_and_replace(search, done, texts is not None, False, drop_unreadable)
+        except Overtaken:
+            continue
+        has_changed = any(one.parts for one in done.erased[checked:])
+        if len(search.erasures.entries) == count and _finish(search, done, unreadable, has_changed):
+            return done
+    raise StoreError(f"Other erasures of {name} keep coming. Run: appendload erase {name} --resume")
+
+
+def _finish(search: Search, done: Swept, unreadable: list[str], has_changed: bool) -> bool:
+    """False if another sweep has been recorded meanwhile."""
+    lake, ledger, name, last = search.lake, search.ledger, search.ledger.feed_name, last_sweep(search.ledger)
+    count, done.removal.refused = len(search.erasures.entries), {}
+
+    def clear(is_doomed: Callable[[StoredObject], bool]) -> None:
+        listed = [
+            *lake.store.list(f"{lake.folder_of(name)}/", versions=True),
+            *lake.store.list("_tables/", versions=True),
+        ]
+        done.versions_unknown = lake.store.root is None and any(item.version is None for item in listed)
+        # An old version of an object that has gone missing is its only backup.
+        lost = objects_needed(ledger.entries()) | {ledger.folder + entry for entry in search.entries}
+        lost -= {item.key for item in listed if item.latest} | replaced
+        removal = remove(lake, (item for item in listed if is_doomed(item) or not (item.latest or item.key in lost)))
+        done.removal.objects += removal.objects
+        done.removal.size += removal.size
+        done.removal.refused |= removal.refused
+
+    replaced = replaced_objects(list(Ledger(lake, name).named_entries().values()))
+    is_due = has_changed or is_sweep_due(ledger, search.feed)
+    caches = (f"{lake.folder_of(name)}/cache/", "_tables/") if is_due else ()
+    clear(lambda item: item.key in replaced or item.key.startswith(caches))
+    refused = sorted(done.removal.refused)
+    if is_due or not last or (unreadable, refused) != (last["unreadable"], last["refused"]):
+        lake.announce_erasure()
+        entry = SweptEntry(
+            kind="swept",
+            number=(last["number"] if last else 0) + 1,
+            erasures=count,
+            checked=count_behind(ledger.with_only(search.entries), count),
+            entries=EntrySet.of(list(search.entries)).model_dump(),
+            contracts=sorted(search.feed.contract_hashes),
+            unreadable=unreadable,
+            refused=refused,
+        )
+        written = ledger.append(name_of(WHOLE_FEED, "swept", entry["number"]), entry)
+        if written | {"written_at": ""} != entry | {"written_at": ""}:
+            return False
+    lake.look_again()
+    if stale := set(stale_caches(Ledger(lake, name))):
+        clear(lambda item: item.key in stale)
+    lake.remove_abandoned_scratch()
+    return True

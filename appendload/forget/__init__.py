@@ -1,1 +1,0 @@
-"""The only commands that destroy data: `erase` and `expire`."""

@@ -1,0 +1,103 @@
+"""Matches a file's headers to the declared columns."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from appendload.config import Contract, plain_name
+from appendload.formats import limits
+from appendload.formats.faults import ASK_SUPPLIER, BadFile, Notes
+from appendload.formats.layout_seen import LayoutSeen
+from appendload.text import shown, some
+
+
+class Headers:
+    """Knows the headers that each declared column may have. `wanted` holds the columns that are read from files."""
+
+    def __init__(self, contract: Contract, by_alias_only: bool = False) -> None:
+        self.contract = contract
+        self.wanted = {name: column for name, column in contract.columns.items() if not column.expr}
+        self.seen: LayoutSeen | None = None
+        """If set, readers fill it in, and give each batch its `Cells.source`."""
+        self.not_records: dict[str, list[int]] = {}
+        """By sheet, the totals and remarks of a table that has lost the rows by which they could be told."""
+        self._exact: dict[str, list[str]] = defaultdict(list)
+        self._loose: dict[str, list[str]] = defaultdict(list)
+        for name, column in self.wanted.items():
+            for spelling in column.aliases if by_alias_only else (name, *column.aliases):
+                self._exact[spelling].append(name)
+                self._loose[plain_name(spelling)].append(name)
+
+    def columns_for(self, header: str) -> set[str]:
+        """The declared columns that this header can be."""
+        return set(self._exact.get(header.strip()) or self._loose.get(plain_name(header[:500]), []))
+
+    def score(self, cells: Sequence[str]) -> int:
+        """How many declared columns a line names."""
+        return len(set().union(*map(self.columns_for, cells[: limits.COLUMNS])))
+
+    def places(self, headers: Sequence[str], line: int | None = None) -> dict[str, int]:
+        """The index among `headers` of each declared column that is there. Raises `BadFile` if one is ambiguous."""
+        if len(headers) > limits.COLUMNS:
+            raise BadFile(f"it has more than {limits.COLUMNS:,} columns, which is the limit. {ASK_SUPPLIER}.", line)
+        candidates: dict[str, list[int]] = defaultdict(list)
+        for place, header in enumerate(headers):
+            columns_for = self.columns_for(header)
+            if len(columns_for) > 1 and header.strip() not in self._exact:
+                raise BadFile(
+                    f"header {shown(header)} could be {some(sorted(columns_for))}. Add it to one's aliases.", line
+                )
+            for name in columns_for:
+                candidates[name].append(place)
+        return {
+            name: self._choose_place(name, candidates[name], headers, line)
+            for name in self.wanted
+            if name in candidates
+        }
+
+    def _choose_place(self, name: str, places: list[int], headers: Sequence[str], line: int | None) -> int:
+        aliases = self.wanted[name].aliases
+        by_alias = [place for place in places if headers[place].strip() in aliases]
+        by_name = [place for place in places if headers[place].strip() == name and name not in aliases]
+        if len(places) > 1 and (len(by_alias) != 1 or by_name):
+            raise BadFile(
+                f"column {name} is there more than once, as {some(shown(headers[place]) for place in places)}. "
+                f"{ASK_SUPPLIER}; or, if the spellings differ, make the right one the column's only matching alias.",
+                line,
+            )
+        return (by_alias or places)[0]
+
+    def check(self, found: Sequence[str], headers: Sequence[str], extra: Sequence[str], notes: Notes) -> None:
+        """Apply `optional` and `extra_columns`."""
+        missing = [name for name, column in self.wanted.items() if name not in found and not column.optional]
+        if missing or not found:
+            noun = "column" if len(missing) == 1 else "columns"
+            raise BadFile(
+                f"it lacks the {noun} {some(missing or self.wanted, 10)}. "
+                f"Its headers are {some(map(shown, headers), 15) or 'missing'}. "
+                f"Add the file's spelling to aliases, or set optional = true. Otherwise, {ASK_SUPPLIER.lower()}."
+            )
+        if extra and self.contract.extra_columns != "ignore":
+            undeclared = f"undeclared columns: {some(map(shown, extra), 8)}."
+            if self.contract.extra_columns == "fail":
+                raise BadFile(f'it has {undeclared} Declare them, or set extra_columns = "ignore".')
+            notes.warn(f'{undeclared} They stay in the raw copy. Declare them, or set extra_columns = "ignore".')
+
+    def match(self, headers: Sequence[str], notes: Notes, line: int | None = None) -> dict[str, int]:
+        """As `places`, but also checks for missing and extra columns, and records them in the notes."""
+        places = self.places(headers, line)
+        used = set(places.values())
+        extra = [header for place, header in enumerate(headers) if place not in used and header.strip()]
+        try:
+            self.check(list(places), headers, extra, notes)
+        except BadFile as error:
+            raise BadFile(str(error), line) from None
+        self.record({name: headers[place] for name, place in places.items()}, extra, notes)
+        return places
+
+    def record(self, spellings: dict[str, str], extra: Sequence[str], notes: Notes) -> None:
+        facts = {
+            "headers": {name: header[:200] for name, header in spellings.items() if header != name},
+            "extra_columns": [header[:200] for header in extra[:100]],
+            "absent_columns": [name for name in self.wanted if name not in spellings],
+        }
+        notes.detected.update({fact: value for fact, value in facts.items() if value})

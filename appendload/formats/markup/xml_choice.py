@@ -1,0 +1,110 @@
+"""Chooses the XML elements that are the records."""
+
+from collections.abc import Callable
+
+from appendload.formats.faults import ASK_SUPPLIER, BadFile, Notes
+from appendload.formats.header import Headers
+from appendload.formats.markup.xml_outline import Element
+from appendload.text import shown, some
+
+
+def _candidates(root: Element) -> list[Element]:
+    return [one for one in root.descendants() if one.repeats or not one.is_leaf]
+
+
+def _columns(element: Element, headers: Headers, include: Callable[[Element], bool] = bool) -> set[str]:
+    return set[str]().union(*map(headers.columns_for, element.fields(include)))
+
+
+def _score(element: Element, headers: Headers) -> tuple[int, ...]:
+    """How many declared columns it has: outside nested lists of records, with one value each, and at all."""
+    counts: list[Callable[[Element], bool]] = [
+        lambda one: one.is_leaf or not one.repeats,
+        lambda one: not one.repeats,
+        bool,
+    ]
+    return tuple(len(_columns(element, headers, include)) for include in counts)
+
+
+def _ambiguous(found: list[Element]) -> BadFile:
+    return BadFile(f"the records could be in {some(shown(one.path) for one in found)}. Set read.records to their path.")
+
+
+def likeliest(root: Element) -> Element | None:
+    """The records, going by shape alone: the outermost elements that repeat or, if none do, the fullest."""
+    found = _candidates(root)
+    outermost = [one for one in found if [above for above in one.lineage if above.repeats] == [one]]
+    if tables := [one for one in outermost if not one.is_leaf]:
+        return max(tables, key=lambda one: one.count * len(list(one.fields())))
+
+    def own_fields(one: Element) -> int:
+        leaves = sum(not child.children and child.has_text and not child.repeats for child in one.children)
+        return leaves + sum(map(bool, one.attributes.values())) + one.has_text
+
+    return max(reversed(found), key=own_fields, default=None)
+
+
+def with_columns(root: Element, headers: Headers, notes: Notes) -> Element | None:
+    """The elements that have most of the declared columns. None if the document is an empty list."""
+    scores = {one: _score(one, headers) for one in _candidates(root)}
+    best = max(scores.values(), default=(0,))
+    if not best[0]:
+        if not any(one.has_text or one.repeats or (one.attributes and one is not root) for one in root.descendants()):
+            return None
+        likely = likeliest(root) or root
+        raise BadFile(
+            f"it is XML, and lacks the columns {some(headers.wanted, 10)}. "
+            f"Its element {shown(likely.path)} has {some(map(shown, likely.fields()), 15)}. "
+            f"Add the file's spellings to aliases, or set read.records. Otherwise, {ASK_SUPPLIER.lower()}."
+        )
+    chosen, *equals = (one for one, score in scores.items() if score == best)
+    if equals:
+        raise _ambiguous([chosen, *equals])
+    required = {name for name, column in headers.wanted.items() if not column.optional}
+    apart = [one for one in scores if scores[one][0] and one not in chosen.lineage and chosen not in one.lineage]
+    if complete := [one for one in apart if required and required <= _columns(one, headers)]:
+        raise _ambiguous([chosen, *complete])
+    if apart:
+        notes.warn(
+            f"only {shown(chosen.path)} was read, though some of the columns are also in "
+            f"{some(shown(one.path) for one in apart)}. Set read.records to choose."
+        )
+    return chosen
+
+
+def prefixes(records: Element, wanted: str) -> dict[Element, str] | None:
+    """The prefix of each parent's fields, or None if `wanted` does not lead to `records`.
+
+    The path may name the root, and may leave out wrappers. Fields are named by the path as it is written.
+    """
+    rest, prefix = f"{wanted}.", ""
+    found: dict[Element, str] = {}
+    for one in records.lineage:
+        if rest.startswith(f"{one.name}.") and not (one is records.lineage[0] and records.path == wanted != one.name):
+            rest, prefix = rest[len(one.name) + 1 :], f"{prefix}{one.name}."
+        found[one] = prefix if found else ""
+    return None if rest else found
+
+
+def at_path(root: Element, wanted: str, headers: Headers | None) -> Element | None:
+    """The elements at `read.records`. None if the path ends early at an empty list."""
+    named = [one for one in root.descendants() if f".{wanted}".endswith(f".{one.name}") and prefixes(one, wanted)]
+    found = [one for one in named if one.path == wanted][-1:] or named
+    if len(found) > 1:
+        raise _ambiguous(found)
+    if not found:
+        empty = [one for one in root.descendants() if not one.children and not one.has_text]
+        if any(one is root or f".{one.name}." in f".{wanted}" for one in empty):
+            return None
+        paths = some(one.path for one in _candidates(root) if one is not root)
+        raise BadFile(f"it has no element at {shown(wanted)}, only at: {paths or 'its root'}. Set read.records.")
+    chosen = found[0]
+    if chosen.is_leaf and not chosen.has_text:
+        return None
+    if len(chosen.children) == 1 and not chosen.has_text:  # It may be a wrapper, as <lines> is around each <line>.
+        inner = chosen.children[0]
+        if headers and _score(inner, headers) > _score(chosen, headers):
+            return inner
+        if not headers and not chosen.repeats and (inner.repeats or not inner.is_leaf):
+            return inner
+    return chosen

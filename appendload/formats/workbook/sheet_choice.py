@@ -1,0 +1,155 @@
+"""Chooses the sheets to read, and names those with data that are left out."""
+
+import re
+from collections.abc import Callable, Sequence
+from fnmatch import fnmatchcase
+from functools import cache
+from typing import NamedTuple
+
+from appendload.formats.faults import BadFile, Notes
+from appendload.formats.header import Headers
+from appendload.formats.rows.grid import Row
+from appendload.formats.workbook.sheet_shape import TableShape, declared_header, top_rows
+from appendload.formats.workbook.workbooks import Sheet
+from appendload.text import shown, some
+
+# Used only where a table's shape proves little, since it has text alone or at most two columns.
+_ABOUT_THE_FILE = re.compile(r"notes?|info(rmation)?|read ?me|about|summary|meta ?data|legend|param(eter)?s", re.I)
+
+
+class SheetToRead(NamedTuple):
+    sheet: Sheet
+    header: Row | None
+    header_line: int
+    """0 if the header is on an earlier sheet, or there is none."""
+
+
+def sheets_named(found: Sequence[Sheet], wanted: str | int) -> list[Sheet]:
+    """The sheet with that name or number, or else the visible sheets that fit it as a glob. Raises if there is none."""
+    exact = [sheet for number, sheet in enumerate(found, 1) if wanted in (number, sheet.name)]
+    named = exact or [one for one in found if one.visible and isinstance(wanted, str) and fnmatchcase(one.name, wanted)]
+    if not named:
+        raise BadFile(f"it has no sheet {shown(wanted)}, only {_names(found, 5)}. Set read.sheet.")
+    return named
+
+
+def _names(found: Sequence[Sheet], limit: int = 50) -> str:
+    return some((shown(sheet.name) + ("" if sheet.visible else " (hidden)") for sheet in found), limit)
+
+
+def choose_sheets(found: Sequence[Sheet], headers: Headers, notes: Notes) -> list[SheetToRead]:
+    """Raises `BadFile` if the table could be on several sheets, or seems to go on where it would not be read."""
+    choice, wanted = _Choice(headers), headers.contract.read.sheet
+    if wanted is None:
+        chosen, expected = [choice.with_header(choice.only_table(found))], list(found)
+    else:
+        named = sheets_named(found, wanted)
+        if wanted in (found.index(named[0]) + 1, named[0].name):
+            chosen, expected = [choice.with_header(named[0])], []
+        else:
+            chosen, expected = choice.all_tables(named), [one for one in found if fnmatchcase(one.name, str(wanted))]
+    read, last, left_out = {one.sheet: one for one in chosen}, None, []
+    for sheet in found:
+        if sheet in read:
+            last = read[sheet]
+        elif last and choice.continues(sheet, last):
+            problem = f"sheet {_names([sheet])} has no header, and seems to go on with {shown(last.sheet.name)}"
+            if sheet in expected:
+                load = 'Set read.sheet = "*" to read both' if sheet.visible else "Have it unhidden if it is data"
+                raise BadFile(f"{problem}. {load}, or set read.sheet = {shown(last.sheet.name)} to leave it out.")
+            notes.warn(f'{problem}, but read.sheet leaves it out. To read both, set a glob such as read.sheet = "*".')
+        elif sheet in expected and choice.top(sheet):
+            left_out.append(sheet)
+    if left_out:
+        these = f"sheet {_names(left_out)} has data and was" if len(left_out) == 1 else ""
+        these = these or f"sheets {_names(left_out)} have data and were"
+        notes.warn(f"{these} not read. Set read.sheet to a name or a glob that fits just the sheets to read.")
+    return chosen
+
+
+class _Choice:
+    def __init__(self, headers: Headers) -> None:
+        self._headers, self._has_headers = headers, headers.contract.read.header
+        self.top: Callable[[Sheet], list[Row]] = cache(top_rows)
+        self._header: Callable[[Sheet], Row] = cache(lambda sheet: declared_header(self.top(sheet), headers))
+        self._shapes: dict[Sheet, TableShape] = {}
+
+    def _columns(self, sheet: Sheet) -> set[str]:
+        return set().union(*map(self._headers.columns_for, self._header(sheet)[1]))
+
+    def _is_complete(self, sheet: Sheet) -> bool:
+        """Whether the sheet has a header with every column that is not optional."""
+        names = self._columns(sheet)
+        return bool(names) and all(name in names or column.optional for name, column in self._headers.wanted.items())
+
+    def _shape(self, table: SheetToRead) -> TableShape:
+        if table.sheet not in self._shapes:
+            header = table.header and (table.header_line, table.header[1])
+            self._shapes[table.sheet] = TableShape(self._headers, header, self.top(table.sheet))
+        return self._shapes[table.sheet]
+
+    def with_header(self, sheet: Sheet) -> SheetToRead:
+        header = self._header(sheet) if self._has_headers else None
+        return SheetToRead(sheet, header, header[0] if header else 0)
+
+    def continues(self, sheet: Sheet, table: SheetToRead) -> bool:
+        if self._has_headers and (self._is_complete(sheet) or not self._is_complete_header(table)):
+            return False
+        return self._shape(table).goes_on_in(self.top(sheet)) and not self._is_about_the_file(sheet, table)
+
+    def _is_complete_header(self, table: SheetToRead) -> bool:
+        return not table.header_line or self._is_complete(table.sheet)
+
+    def _is_about_the_file(self, sheet: Sheet, table: SheetToRead) -> bool:
+        only_text = all(column.kind == "string" for column in self._headers.wanted.values())
+        return (only_text or self._shape(table).width <= 2) and bool(_ABOUT_THE_FILE.fullmatch(sheet.name))
+
+    def only_table(self, found: Sequence[Sheet]) -> Sheet:
+        fitting = [sheet for sheet in found if sheet.visible]
+        if len(fitting) > 1:
+            fitting = [sheet for sheet in fitting if self.top(sheet)] or fitting[:1]
+        if len(fitting) > 1 and self._has_headers:
+            fitting = list(filter(self._is_complete, fitting)) or [
+                max(fitting, key=lambda one: len(self._columns(one)))
+            ]
+        if len(fitting) != 1:
+            raise BadFile(
+                f"the table could be on sheet {_names(fitting or found, 5)}. "
+                'Set read.sheet to one of them, or to "*" to read them all.'
+            )
+        return fitting[0]
+
+    def all_tables(self, named: Sequence[Sheet]) -> list[SheetToRead]:
+        """Each sheet with its own header, or with that of the sheet before. Covers and notes are left out."""
+        chosen: list[SheetToRead] = []
+        for sheet in filter(self.top, named):
+            if chosen and self._repeats_header_later(sheet, chosen):
+                chosen.append(SheetToRead(sheet, chosen[-1].header, 0))
+            elif not self._has_headers or self._is_complete(sheet):
+                chosen.append(self.with_header(sheet))
+            elif chosen and self._takes_header_of(sheet, chosen[-1]):
+                chosen.append(SheetToRead(sheet, chosen[-1].header, 0))
+            elif 2 * len(self._columns(sheet)) >= len(self._headers.wanted):
+                chosen.append(self.with_header(sheet))  # Reading it fails, and names the columns that it lacks.
+            elif chosen and not self._is_aside(sheet, chosen[-1]):
+                raise BadFile(
+                    f"sheet {shown(sheet.name)} has neither the declared columns, nor rows like those of "
+                    f"{shown(chosen[-1].sheet.name)}. Add its headers to aliases, or narrow read.sheet."
+                )
+        return chosen or [self.with_header(max(named, key=lambda one: len(self._columns(one))))]
+
+    def _repeats_header_later(self, sheet: Sheet, chosen: Sequence[SheetToRead]) -> bool:
+        """Whether records come first, and the header only at the next page break. A preamble would be on each sheet."""
+        (line, names), first, last = self._header(sheet), chosen[0], chosen[-1]
+        above = [row for row in self.top(sheet) if row[0] < line]
+        preamble = [row for row in self.top(first.sheet) if row[0] < first.header_line]
+        if not last.header or names != last.header[1] or len(above) <= len(preamble) or above[-1][0] < line - 1:
+            return False
+        return self._shape(last).goes_on_in(above[:1]) and self._shape(last).goes_on_in(above)
+
+    def _takes_header_of(self, sheet: Sheet, table: SheetToRead) -> bool:
+        shape, top = self._shape(table), self.top(sheet)
+        return shape.has_room_for(top) and not shape.has_other_header(top) and not self._is_aside(sheet, table)
+
+    def _is_aside(self, sheet: Sheet, table: SheetToRead) -> bool:
+        return self._shape(table).is_like_notes(self.top(sheet)) or self._is_about_the_file(sheet, table)

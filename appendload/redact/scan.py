@@ -1,0 +1,262 @@
+"""Converts a whole file as a load does, but reads on past any failure, and notes which records are erased."""
+
+from array import array
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from enum import IntEnum
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from appendload.formats import Cells, Headers, Member
+from appendload.formats.cells import as_array
+from appendload.formats.faults import BadFile, Fault, Notes
+from appendload.formats.formats import FileReader
+from appendload.formats.layout_seen import LayoutSeen
+from appendload.formats.rows.grid import Grid
+from appendload.load.control import ControlCheck
+from appendload.load.conversion import Conversion
+from appendload.load.parquet import RowGroupWriter
+from appendload.load.pipeline import Lineage, Pipeline
+from appendload.load.rejects import REJECTS_SCHEMA, Rejects
+from appendload.load.values import BatchConverter
+from appendload.redact.erased_copy import Identity
+from appendload.redact.erased_records import ErasedRecords, with_optional
+from appendload.redact.matcher import Matcher
+from appendload.redact.search import occurrences
+from appendload.redact.shifted import matching_by_place, settled, with_expressions
+from appendload.redact.whole_records import mentioning, mentioning_among, text_of
+
+_MENTIONS = 20
+
+
+class Leniency(IntEnum):
+    NONE = 0
+    COLUMNS = 1
+    """Any column may be missing or extra, and the file may be in any format."""
+    ROWS = 2
+    """Also, no row is judged to be a total or a remark."""
+
+
+@dataclass
+class Found:
+    """Erased records of one batch."""
+
+    rows: pa.Table
+    indexes: list[int]
+    """Among the records that the member still has."""
+    sheet: str
+    is_good: list[bool]
+    cells: dict[str, pa.Array]
+    native: dict[str, pa.Array]
+    unreadable: list[set[str | None]]
+    """The columns that did not convert. None stands for all."""
+
+
+@dataclass
+class ScannedMember:
+    identity: Identity
+    rows_before: int
+    erased: ErasedRecords | None
+    notes: Notes = field(default_factory=Notes)
+    seen: LayoutSeen = field(default_factory=LayoutSeen)
+    reader: FileReader | None = None
+    headers: Headers | None = None
+    converter: BatchConverter | None = None
+    error: str | None = None
+    """Why it could not be read to its end."""
+    lacks_columns: bool = False
+    is_guessed: bool = False
+    """Whether its values were converted under a guessed convention, or could not be checked."""
+    found: list[Found] = field(default_factory=list)
+    runs: dict[str, "array[int]"] = field(default_factory=dict)
+    """By sheet, the first and the last of each run of lines on which records start."""
+    count: int = 0
+    values_in_records: int = 0
+    """In a document, how often distinctive values stand in its records."""
+
+    @property
+    def format(self) -> str:
+        return str(self.notes.detected.get("format") or (self.reader.format.names[0] if self.reader else ""))
+
+    def add_lines(self, sheet: str, lines: pa.Array) -> None:
+        runs = self.runs.setdefault(sheet, array("q"))
+        ends = pc.indices_nonzero(pc.not_equal(pc.subtract(lines[1:], lines[:-1]), 1)).to_pylist()
+        for first, last in zip([0, *(end + 1 for end in ends)], [*ends, len(lines) - 1], strict=True):
+            runs.extend((lines[first].as_py(), lines[last].as_py()))
+
+
+class Scan(Conversion):
+    """It leaves `data.parquet` and `rejects.parquet` in its folder, with every record, erased or not."""
+
+    def __init__(
+        self, pipeline: Pipeline, lineage: Lineage, matcher: Matcher, folder: Path, earlier: "Scan | None" = None
+    ) -> None:
+        self._bad_rows = RowGroupWriter(folder / "rejects.parquet", REJECTS_SCHEMA, even_if_empty=True)
+        rejects = Rejects(self._bad_rows, lineage.delivery, lineage.file, pipeline.contract.max_bad_rows, True)
+        lineage = replace(lineage, received_at=lineage.received_at or datetime.fromtimestamp(0, UTC))
+        super().__init__(pipeline, lineage, rejects)
+        self.matcher, self.folder = matcher, folder
+        self.leniency: Leniency = Leniency(earlier.leniency + 1) if earlier else Leniency.NONE
+        self.fails = bool(earlier)
+        self.is_unpacked = True
+        self.members: dict[Identity, ScannedMember] = {}
+        self.mentions: list[tuple[int, int]] = []
+        self._lacking = {name for name, one in earlier.members.items() if one.lacks_columns} if earlier else set()
+        self._met: Counter[str] = Counter()
+
+    def run(self, raw: Path) -> "Scan":
+        with self._bad_rows:
+            try:
+                self.convert(raw, self.folder, Notes())
+            except BadFile:
+                self.fails, self.is_unpacked = True, False
+        return self
+
+    @property
+    def is_read(self) -> bool:
+        return not any(one.error for one in self.members.values())
+
+    def _check(self, check: Callable[[], None]) -> None:
+        try:
+            check()
+        except BadFile:
+            self.fails = True
+
+    def _judge(self, data: Path) -> None:
+        if not self.fails:
+            self._check(lambda: Conversion._judge(self, data))
+
+    def _open(self, member: Member, erased: ErasedRecords | None, notes: Notes) -> tuple[FileReader, Headers]:
+        contract = self.contract
+        if self.leniency:
+            read: dict[str, object] = {"format": None, "require_final_newline": False}
+            read = read | {"footer": ""} if self.leniency is Leniency.ROWS and not contract.read.footer else read
+            contract = with_optional(contract, set(contract.columns)) if contract.read.header else contract
+            contract = contract.changed(extra_columns="ignore", read=contract.read.model_copy(update=read))
+        member = replace(member, settings=contract.read)
+        reader, headers = erased.open(member, contract, notes) if erased else (member.open(notes), Headers(contract))
+        headers.seen = self._member.seen
+        self._member.reader, self._member.headers = reader, headers
+        return reader, headers
+
+    def _convert_member(self, member: Member, erased: ErasedRecords | None, out: RowGroupWriter, notes: Notes) -> None:
+        identity = (member.name, self._met[member.name])
+        self._met[member.name] += 1
+        self._member = self.members[identity] = ScannedMember(identity, self.rows_read, erased)
+        self._member.lacks_columns = identity in self._lacking
+        try:
+            super()._convert_member(member, erased, out, self._member.notes)
+        except BadFile as error:
+            self.fails, self._member.error = True, str(error)
+            self._member.lacks_columns |= "lacks the column" in str(error)
+
+    def _good_rows(
+        self, cells: Cells, rows: pa.Array, converter: BatchConverter, control: ControlCheck | None
+    ) -> pa.Table:
+        member = self._member
+        member.converter = converter
+        try:
+            columns, faults = converter.convert(cells)
+        except BadFile:
+            self.fails = member.is_guessed = True
+            columns, faults = settled(converter, converter).convert(cells)
+        if control:
+            self._check(lambda: control.add(len(rows), columns, faults))
+        table = self._typed(cells, rows, columns)
+        try:
+            good = self._validated(table, faults, converter)
+        except BadFile:
+            self.fails = member.is_guessed = True
+            good = table.slice(0, 0)
+        if len(rows):
+            self._search(cells, table, good, faults, converter)
+            member.add_lines(cells.sheet or "", cells.lines)
+        member.count += len(rows)
+        return good
+
+    def settled_converter(self, like: BatchConverter | None) -> BatchConverter:
+        converter = BatchConverter(self.contract, list, Notes())
+        return settled(converter, like or converter)
+
+    def blank_rows(self, rows: pa.Array, lines: pa.Array) -> pa.Table:
+        nulls = {name: pa.nulls(len(rows), self.pipeline.schema.field(name).type) for name in self.contract.columns}
+        return self._typed(Cells({}, lines), rows, nulls)
+
+    def _search(self, cells: Cells, table: pa.Table, good: pa.Table, faults: list[Fault], like: BatchConverter) -> None:
+        member, matcher, rows = self._member, self.matcher, as_array(table["_row"])
+        hits = [good.filter(matcher.rows(good))]
+        bad: list[int] = []
+        if len(good) < len(table):
+            bad = pc.indices_nonzero(pc.invert(pc.is_in(rows, as_array(good["_row"])))).to_pylist()
+        # Without one of its columns, a record cannot be known to be someone else's.
+        if doubtful := list(range(len(rows))) if member.lacks_columns else bad:
+            converter = self.settled_converter(like)
+            some = with_expressions(table.take(doubtful), converter)
+            named = mentioning_among(cells, doubtful, matcher)
+            is_hit = pc.or_(matcher.rows(some), pa.array([place in named for place in doubtful]))
+            split = (
+                sorted({one.place for one in faults if one.column is None}) if isinstance(cells.source, Grid) else []
+            )
+            if split:
+                whole, seen = [cells.source.row(place) for place in split], member.seen
+                hits += matching_by_place(
+                    whole, seen.places, len(seen.names), table.take(split), converter, matcher
+                ).values()
+            hits.append(some.filter(is_hit))
+        places = self._keep(hits, cells, rows, set(bad), faults)
+        if isinstance(cells.source, list) and member.format in ("json", "xml", "avro"):
+            own = (getattr(record, "own", record) for record in cells.source)
+            member.values_in_records += occurrences(text_of(list(own)), matcher)
+        elif member.format == "html":
+            member.values_in_records += occurrences(text_of(cells.source.rows(len(rows))), matcher)
+        if matcher.phrase_texts and len(self.mentions) < _MENTIONS:
+            staying = sorted(mentioning(cells, matcher) - set(places))[: _MENTIONS - len(self.mentions)]
+            self.mentions += [(rows[place].as_py(), cells.lines[place].as_py()) for place in staying]
+
+    def records_of(self, tables: list[pa.Table]) -> pa.Table:
+        """The declared columns, `_row` and `_line`, in order. Of several rows with one `_row`, the first counts."""
+        schema = pa.schema([self.pipeline.schema.field(name) for name in (*self.contract.columns, "_row", "_line")])
+        table = pa.concat_tables([schema.empty_table(), *(one.select(schema.names).cast(schema) for one in tables)])
+        rows = as_array(table["_row"])
+        return table.take(pc.index_in(pc.unique(rows).sort(), rows))
+
+    def _keep(
+        self, hits: list[pa.Table], cells: Cells, rows: pa.Array, bad: set[int], faults: list[Fault]
+    ) -> list[int]:
+        if not any(map(len, hits)):
+            return []
+        member, records = self._member, self.records_of(hits)
+        places: list[int] = pc.index_in(as_array(records["_row"]), rows).to_pylist()
+        unreadable: dict[int, set[str | None]] = {place: set() for place in places}
+        for fault in faults:
+            unreadable.get(fault.place, set()).add(fault.column)
+        # A contract that cannot read the file does not show that a record is bad.
+        is_unfair = member.lacks_columns or member.is_guessed
+        member.found.append(
+            Found(
+                records,
+                [member.count + place for place in places],
+                cells.sheet or "",
+                [place not in bad or (is_unfair and None not in unreadable[place]) for place in places],
+                {name: values.take(places) for name, values in cells.values.items() if values.type == pa.string()},
+                {name: marks.take(places) for name, marks in cells.native.items()},
+                list(unreadable.values()),
+            )
+        )
+        return places
+
+
+def scan(pipeline: Pipeline, raw: Path, lineage: Lineage, matcher: Matcher, scratch: Path) -> Scan:
+    """The strictest reading that gets through every member, or else the most lenient."""
+    last = None
+    for leniency in Leniency:
+        (folder := scratch / f"scan{leniency.value}").mkdir()
+        last = Scan(pipeline, lineage, matcher, folder, last).run(raw)
+        if last.is_read:
+            break
+    assert last
+    return last

@@ -1,0 +1,47 @@
+"""Takes a real project through the steps of a history."""
+
+import duckdb
+
+from appendload import times
+from support.model_answers import assert_current_matches
+from support.model_config import config_for
+from support.site import day
+
+
+def view_file(site):
+    """A connection that knows the lake only by its view file."""
+    db = duckdb.connect(config={"autoinstall_known_extensions": False})
+    return db.execute(f"set TimeZone = 'UTC'; {site.project.views()}")
+
+
+class Driver:
+    """Does to a real project what is done to the model."""
+
+    def __init__(self, site, model):
+        self.site, self.model = site, model
+
+    def __call__(self, step, subject):
+        site = self.site
+        if step == "rule":
+            site.write("appendload.toml", config_for(self.model))
+        elif step == "put":
+            site.put(subject.name, subject.text, subject.modified)
+        elif step == "remove":
+            (site.root / "in" / subject).unlink()
+        elif step in ("run", "extract", "load", "reprocess"):
+            report = getattr(site.project, step)(workers=2, **subject, **{"all": True} if step == "reprocess" else {})
+            assert not report.errors and not report.bugs
+        elif step == "compact":
+            db = site.project.connect()
+            assert_current_matches(db, self.model)  # An older checkpoint, and what came since.
+            assert_current_matches(db, self.model, as_of=3)
+            site.project.compact()
+        elif step == "restore":
+            site.project.restore("f", self.id_of(subject.file))
+        else:
+            site.project.retract("f", self.id_of(subject.file), reason="wrong", replaced=step == "replace")
+
+    def id_of(self, file):
+        wanted = f"in/{file.name}", times.iso(day(file.modified)), len(file.text)
+        copies = self.site.entries("delivery")
+        return next(one["delivery"] for one in copies if (one["source_key"], one["modified_at"], one["size"]) == wanted)

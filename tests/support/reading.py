@@ -1,0 +1,45 @@
+"""Takes bytes through the load's pipeline, with no lake."""
+
+import tempfile
+from functools import cache
+from json import dumps, loads
+from pathlib import Path
+
+import pyarrow.parquet as pq
+
+from appendload.config import Contract
+from appendload.load import Lineage, Pipeline
+from support.site import day
+
+ID_AND_TEXT = {"id": "int", "v": "string"}
+
+
+@cache
+def _pipeline(settings):
+    return Pipeline(Contract.model_validate(loads(settings)), Path())
+
+
+def convert(content, columns=ID_AND_TEXT, name="a.csv", **settings):
+    """The result, with its rows as `values` and its rejects as `reasons`."""
+    pipeline = _pipeline(dumps({"columns": columns, **settings}))
+    with tempfile.TemporaryDirectory() as folder:
+        raw = Path(folder, "raw")
+        raw.write_bytes(content.encode() if isinstance(content, str) else content)
+        result = pipeline.convert(raw, Lineage("d", name, day(1)), Path(folder))
+        data = pq.read_table(result.data).to_pylist() if result.data else []
+        result.values, result.lines = [tuple(row[name] for name in columns) for row in data], [r["_line"] for r in data]
+        rejects = pq.read_table(result.rejects).to_pylist() if result.rejects else []
+        result.reasons = [(row["_line"], row["reason"]) for row in rejects]
+    return result
+
+
+def rows(*arguments, **settings):
+    result = convert(*arguments, **settings)
+    assert result.error is None
+    return result.values
+
+
+def error(*arguments, **settings):
+    result = convert(*arguments, **settings)
+    assert result.error and result.data is None, result.values
+    return result.error
