@@ -10,7 +10,7 @@ from appendload.text import shown
 
 
 class Reading(Settings):
-    # The names in `load.read.formats.FORMATS`. Config may not import that, so a test keeps the two equal.
+    # The names in `formats.registry.FORMATS`. Config may not import that, so a test keeps the two equal.
     format: Literal["csv", "tsv", "json", "jsonl", "parquet", "xlsx", "xls", "xml", "html", "avro", "orc"] | None = None
     encoding: Texts = ()
     delimiter: str | None = Field(default=None, pattern=r"^[^\x00\r\n]{1,8}$")

@@ -18,7 +18,7 @@ from appendload.draft.sample import SAMPLE_ROWS, Sample
 from appendload.formats import Cells, Headers, members
 from appendload.formats.cells import trimmed
 from appendload.formats.faults import BadFile, Notes
-from appendload.formats.formats import FileReader
+from appendload.formats.file_reader import FileReader
 from appendload.text import shown, some
 
 _MEMBERS = 40

@@ -22,11 +22,11 @@ from appendload.draft.archives import archive_tables
 from appendload.draft.config_text import ConfigText, without_variables
 from appendload.draft.fetch import SampledFiles, fetch_files, sample_files
 from appendload.draft.given import checked, with_option
-from appendload.draft.layout import Layout, could_be_supplier, find_layout
 from appendload.draft.meaning import LIKE_A_README, snake_case
 from appendload.draft.plain_feed import write_plain_feed
 from appendload.draft.supplier_columns import Report, find_reports
 from appendload.draft.supplier_feed import supplier_names, write_supplier_feed
+from appendload.draft.supplier_folders import SupplierFolders, could_be_supplier, find_supplier_folders
 from appendload.draft.trial import Trial, try_draft
 from appendload.errors import DataError, UsageError
 from appendload.results import Draft
@@ -70,15 +70,17 @@ def _check_is_new(name: str, config: Path) -> None:
         raise UsageError(f"{config} already has a feed {name}. Name the new one with --feed.")
 
 
-def _layout_doubts(url: str, layout: Layout, listed: list[SourceFile], everyone: list[SampledFiles]) -> Iterator[str]:
+def _folder_doubts(
+    url: str, folders: SupplierFolders, listed: list[SourceFile], everyone: list[SampledFiles]
+) -> Iterator[str]:
     before = shown(without_variables(url), 200)
     yield (
         f"This takes the folders {supplier_names(everyone)} for suppliers, each with keys and deletes of its own. "
         f"If they are not, set source = {before}, and move what the suppliers' tables set to the feed."
     )
-    if layout.is_wider:
+    if folders.is_wider:
         yield "{supplier} matches every folder at its level, even one that your pattern left out."
-    if outside := sorted({one.file for one in listed} - layout.suppliers.keys()):
+    if outside := sorted({one.file for one in listed} - folders.suppliers.keys()):
         yield f"These are in no supplier's folder, and will not be loaded: {some(outside)}."
     if odd := [one for one in everyone if not could_be_supplier(one.supplier or "")]:
         yield f"These do not look like suppliers' names, but are loaded as such: {supplier_names(odd)}."
@@ -127,12 +129,12 @@ def _parsed(draft: ConfigText, name: str) -> Feed:
         raise UsageError(f"The feed {name} cannot be drafted: {mistake.rstrip('.')}.") from None
 
 
-def _other_reports_doubt(reports: list[Report], layout: Layout) -> str:
+def _other_reports_doubt(reports: list[Report], folders: SupplierFolders) -> str:
     first, *others = (report.suppliers[0] for report in reports)
     return (
         f"This feed has only the folder {supplier_names([first])}. These seem to hold other reports, as few of "
         f"their columns match: {supplier_names(others, 20)}. Run init for each. If they are suppliers of one "
-        f"report after all, run it for {shown(layout.source, 200)}."
+        f"report after all, run it for {shown(folders.source, 200)}."
     )
 
 
@@ -188,18 +190,18 @@ def _draft(request: _Request, scratch: Path, held: ExitStack) -> Draft:
     if narrowed := _without_readme(request, [one.file for one in everything]):
         return _draft(narrowed, scratch, held)
     listed = everything
-    layout = (
+    folders = (
         None
         if SUPPLIER.search(request.url) or is_web(request.url)
-        else find_layout(request.url, [one.file for one in listed])
+        else find_supplier_folders(request.url, [one.file for one in listed])
     )
-    if layout:
-        listed = [replace(one, supplier=layout.suppliers[one.file]) for one in listed if one.file in layout.suppliers]
+    if folders:
+        listed = [replace(one, supplier=folders.suppliers[one.file]) for one in listed if one.file in folders.suppliers]
     fetched = fetch_files(opened, listed, scratch, request.config.absolute().parent)
     as_written = request
-    if layout:
-        doubts = (*request.doubts, *_layout_doubts(request.url, layout, everything, fetched))
-        as_written = replace(request, url=layout.source, doubts=doubts)
+    if folders:
+        doubts = (*request.doubts, *_folder_doubts(request.url, folders, everything, fetched))
+        as_written = replace(request, url=folders.source, doubts=doubts)
     newest = [file for one in fetched for file in one.fetched[-3:]][:6]
     tables = archive_tables(newest, scratch, request.read)
     reads = {f"{request.name[:40]}_{table}": request.read | {"member": glob} for table, glob in tables.items()}
@@ -209,10 +211,10 @@ def _draft(request: _Request, scratch: Path, held: ExitStack) -> Draft:
         if not (sampled := [one for one in everyone if one.samples]):
             left_out[name] = _nothing_to_sample(everyone)
             continue
-        reports = find_reports(sampled, is_vouched_for=not layout) if listed[0].supplier else []
-        if layout and not tables and len(reports) > 1 and len(reports[0].suppliers) == 1:
-            url = escaped(reports[0].suppliers[0].supplier or "").join(SUPPLIER.split(layout.source))
-            doubts = (*request.doubts, _other_reports_doubt(reports, layout))
+        reports = find_reports(sampled, is_vouched_for=not folders) if listed[0].supplier else []
+        if folders and not tables and len(reports) > 1 and len(reports[0].suppliers) == 1:
+            url = escaped(reports[0].suppliers[0].supplier or "").join(SUPPLIER.split(folders.source))
+            doubts = (*request.doubts, _other_reports_doubt(reports, folders))
             return _draft(replace(request, url=url, doubts=doubts), Path(tempfile.mkdtemp(dir=scratch)), held)
         _check_is_new(name, request.config)
         draft = _feed_text(as_written, name, everyone, reports)

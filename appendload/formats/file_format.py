@@ -1,4 +1,4 @@
-"""Describes a file format. Each format's module makes a `Format`, and `formats.FORMATS` lists them."""
+"""Describes a file format. Each format's module makes a `Format`, and `registry.FORMATS` lists them."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

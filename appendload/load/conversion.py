@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from appendload.formats import Cells, Headers, Member, members
 from appendload.formats.cells import as_array
 from appendload.formats.faults import ASK_SUPPLIER, BadFile, Fault, Notes
-from appendload.formats.formats import FileReader
+from appendload.formats.file_reader import FileReader
 from appendload.load.control import ControlCheck
 from appendload.load.dictionaries import DictionaryEncoder, constant
 from appendload.load.duplicates import DuplicateKeyCheck

@@ -11,7 +11,7 @@ import pyarrow as pa
 from appendload.formats import limits
 from appendload.formats.encoding import as_utf8
 from appendload.formats.faults import BadFile, Notes
-from appendload.formats.formats import FORMATS
+from appendload.formats.registry import FORMATS
 from appendload.redact import columnar, documents, text_lines
 from appendload.redact.containers import Unpacked, salvage_has_value
 from appendload.redact.scan import Scan, ScannedMember

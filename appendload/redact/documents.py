@@ -14,7 +14,7 @@ from appendload.formats.nested import avro_blocks
 from appendload.formats.nested.avro_table import avro_records
 from appendload.formats.nested.json_stream import Number
 from appendload.formats.nested.parents import Child
-from appendload.formats.rows.grid import Grid
+from appendload.formats.rows.grid_rows import Grid
 from appendload.redact.matcher import Matcher
 from appendload.redact.records_format import as_json, record_line
 from appendload.redact.scan import ScannedMember

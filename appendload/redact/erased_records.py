@@ -11,7 +11,7 @@ from appendload.config import Contract
 from appendload.formats import Cells, Headers, Member
 from appendload.formats.faults import BadFile, Fault, Notes, Stated
 from appendload.formats.file_format import PlainFile
-from appendload.formats.formats import FileReader
+from appendload.formats.file_reader import FileReader
 from appendload.load.values import BatchConverter, arrow_type
 from appendload.load.values.column import ColumnReader
 from appendload.load.values.convention import Cell

@@ -14,9 +14,9 @@ import pyarrow.compute as pc
 from appendload.formats import Cells, Headers, Member
 from appendload.formats.cells import as_array
 from appendload.formats.faults import BadFile, Fault, Notes
-from appendload.formats.formats import FileReader
+from appendload.formats.file_reader import FileReader
 from appendload.formats.layout_seen import LayoutSeen
-from appendload.formats.rows.grid import Grid
+from appendload.formats.rows.grid_rows import Grid
 from appendload.load.control import ControlCheck
 from appendload.load.conversion import Conversion
 from appendload.load.parquet import RowGroupWriter

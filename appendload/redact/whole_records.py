@@ -11,7 +11,7 @@ from appendload.formats.cells import as_array, bytes_of
 from appendload.formats.layout_seen import LayoutSeen
 from appendload.formats.nested.json_records import NotJson
 from appendload.formats.nested.json_stream import TimeText
-from appendload.formats.rows.grid import Grid
+from appendload.formats.rows.grid_rows import Grid
 from appendload.redact.matcher import Matcher
 from appendload.redact.search import has_value, may_be_in
 

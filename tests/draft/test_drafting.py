@@ -11,7 +11,7 @@ from support.site import ids
 
 from appendload import Project
 from appendload.draft import fetch
-from appendload.draft.layout import find_layout
+from appendload.draft.supplier_folders import find_supplier_folders
 
 
 def drafted(site, *arguments):
@@ -129,7 +129,7 @@ def test_mode_is_judged_within_each_supplier(site):
     ],
 )
 def test_times_counters_and_stages_are_not_suppliers(folders):
-    assert find_layout("in", [f"{folder}a.csv" for folder in folders.split(" ")]) is None
+    assert find_supplier_folders("in", [f"{folder}a.csv" for folder in folders.split(" ")]) is None
 
 
 @pytest.mark.parametrize(
@@ -143,7 +143,7 @@ def test_times_counters_and_stages_are_not_suppliers(folders):
     ],
 )
 def test_the_rest_of_the_glob_is_kept(source, folder, expected):
-    layout = find_layout(source, [f"{folder.format(name)}/a.csv" for name in ("us", "de")])
+    layout = find_supplier_folders(source, [f"{folder.format(name)}/a.csv" for name in ("us", "de")])
     assert (layout.source, set(layout.suppliers.values())) == (expected, {"us", "de"})
 
 

@@ -17,7 +17,7 @@ import xlwt
 from support.reading import convert, error, rows
 
 from appendload.config import Reading
-from appendload.formats.formats import FORMATS
+from appendload.formats.registry import FORMATS
 
 COLUMNS = {"id": "int", "day": "date", "price": "decimal(10,2)"}
 HEADER, ROWS = list(COLUMNS), [(1, date(2026, 3, 4), Decimal("0.30")), (2, date(2026, 5, 6), Decimal("1.50"))]

@@ -12,7 +12,8 @@ from appendload.config import Contract
 from appendload.formats import Headers, limits
 from appendload.formats.faults import BadFile, Notes
 from appendload.formats.rows import non_records
-from appendload.formats.rows.grid import Grid, Layout
+from appendload.formats.rows.grid_rows import Grid
+from appendload.formats.rows.table_reader import TableReader
 
 MONEY = "decimal(12,2)"
 SALES = {"name": "string", "country": "string", "sales": MONEY}
@@ -211,10 +212,10 @@ def test_totals_of_a_long_file_are_found_wherever_blocks_are_cut(block, monkeypa
 
 def outcome(table, size, columns):
     notes, headers = Notes(), Headers(Contract.model_validate({"columns": columns}))
-    layout, numbered = Layout(headers, (1, list(columns)), (), notes), list(enumerate(table, 2))
-    grids = (Grid.of(numbered[at : at + size], layout.width) for at in range(0, len(table), size))
+    reader, numbered = TableReader(headers, (1, list(columns)), (), notes), list(enumerate(table, 2))
+    grids = (Grid.of(numbered[at : at + size], reader.width) for at in range(0, len(table), size))
     try:
-        return [line for cells in layout.records(grids) for line in cells.lines.to_pylist()], notes
+        return [line for cells in reader.records(grids) for line in cells.lines.to_pylist()], notes
     except BadFile as fault:
         return str(fault), fault.line
 

@@ -12,8 +12,8 @@ from appendload.formats.file_format import Format, PlainFile
 from appendload.formats.header import Headers
 from appendload.formats.markup.detect import looks_like_html
 from appendload.formats.markup.html_rows import HtmlRow, html_rows
-from appendload.formats.rows.grid import Grid, Layout, Row, filled_width
-from appendload.formats.rows.grid_rows import row_batches
+from appendload.formats.rows.grid_rows import Grid, Row, filled_width, row_batches
+from appendload.formats.rows.table_reader import TableReader
 from appendload.formats.workbook.grand_total import refusing_grand_total
 from appendload.formats.workbook.sheet_shape import TableShape
 from appendload.text import shown, some
@@ -171,7 +171,7 @@ def _choose(path: Path, tables: list[_Table], headers: Headers, notes: Notes) ->
     return fitting
 
 
-def _data_rows(rows: Iterator[HtmlRow], layout: Layout) -> Iterator[Row]:
+def _data_rows(rows: Iterator[HtmlRow], reader: TableReader) -> Iterator[Row]:
     """A <tfoot> may come before the body. It is no record, unless `read.footer` or `control` is to judge that."""
     footer: list[Row] = []
     size = 0
@@ -181,13 +181,13 @@ def _data_rows(rows: Iterator[HtmlRow], layout: Layout) -> Iterator[Row]:
             size += sum(map(len, row.cells))
         else:
             yield row.line, row.cells
-    if layout.contract.read.footer is not None or layout.contract.control:
+    if reader.contract.read.footer is not None or reader.contract.control:
         yield from footer
         return
     for line, cells in footer:
-        if any(cells) and cells != layout.names:
+        if any(cells) and cells != reader.names:
             text = shown(" ".join(filter(None, cells)))
-            layout.notes.warn(f'line {line} {text} was taken for a footer. If it is data, set read.footer = "".')
+            reader.notes.warn(f'line {line} {text} was taken for a footer. If it is data, set read.footer = "".')
 
 
 def _grids(rows: Iterator[Row], width: int) -> Iterator[Grid]:
@@ -236,12 +236,12 @@ def _read_table(
     if header and headers.contract.read.footer != "":
         sample = _without_headings(sample, header, notes)
     try:
-        layout = Layout(headers, header, [row.cells for row in sample], notes)
+        reader = TableReader(headers, header, [row.cells for row in sample], notes)
     except BadFile as error:
         raise BadFile(f"in HTML table {table.number}, {error}", error.line) from None
     # The upper rows of a header share cells with it. They are no lost records.
-    layout.note_titles([row for row in above if not header or set(row[1]).isdisjoint(filter(None, header[1]))])
-    yield from layout.records(_grids(_data_rows(chain(sample, rows), layout), layout.width))
+    reader.note_titles([row for row in above if not header or set(row[1]).isdisjoint(filter(None, header[1]))])
+    yield from reader.records(_grids(_data_rows(chain(sample, rows), reader), reader.width))
 
 
 def html_headers(file: PlainFile) -> list[str]:

@@ -12,8 +12,8 @@ from appendload.config import Contract
 from appendload.formats.faults import Notes
 from appendload.formats.rows import footer
 from appendload.formats.rows.grid_rows import Grid
-from appendload.formats.rows.held_rows import HeldRows, Part
 from appendload.formats.rows.left_out import LeftOut
+from appendload.formats.rows.pending_rows import Part, PendingRows
 from appendload.formats.rows.recurring import find_subtotals
 from appendload.formats.rows.search import Search
 from appendload.formats.rows.shapes import Label, Line, Profile, Verdict
@@ -34,7 +34,7 @@ class RecordFilter:
     ) -> None:
         self._contract, self._places, self._names, self._count = contract, places, names, count
         self._notes, self._left_out = notes, LeftOut(notes, bool(contract.read.widths))
-        self._held = HeldRows()
+        self._pending = PendingRows()
         self._rows = self._next = 0  # How many rows have come, and the index of the first that is not judged yet.
         self._started = self._after_totals = False
         self._last_record: Line | None = None
@@ -55,23 +55,23 @@ class RecordFilter:
             part = Part(grid.without(blank), self._rows, apart)
             after_blank = len(part.grid.lines) in apart
             if part.end > part.start:
-                self._held.append(part)
+                self._pending.append(part)
                 self._rows = part.end
                 if self._started:
                     self._sums.add(part.start, part.grid)
-            while self._held and self._rows - self._held[0].end > EDGE_ROWS:
+            while self._pending and self._rows - self._pending[0].end > EDGE_ROWS:
                 self._start()
-                self._judge_middle(self._held[0], self._held[0].end)
+                self._judge_middle(self._pending[0], self._pending[0].end)
                 yield self._release()
-        if self._held:
+        if self._pending:
             self._start()
             self._judge_end()
         self._left_out.finish()
-        while self._held:
+        while self._pending:
             yield self._release()
 
     def _release(self) -> Grid:
-        part = self._held.popleft()
+        part = self._pending.popleft()
         if self._last_judged < part.end - 1:
             self._last_record = self._record_before(part.end, part)
             self._last_judged = part.end - 1
@@ -79,14 +79,14 @@ class RecordFilter:
         return part.grid.without(part.dropped)
 
     def _line(self, index: int, part: Part | None = None) -> Line:
-        return (part or self._held.part(index)).line(index, self._profile)
+        return (part or self._pending.part(index)).line(index, self._profile)
 
     def _record_before(self, index: int, part: Part | None = None) -> Line | None:
         """The nearest record above a row, given that all the rows above it have been judged."""
         return self._last_record if index - 1 <= self._last_judged else self._line(index - 1, part)
 
     def _drop(self, line: Line, kind: str) -> None:
-        part = self._held.part(line.index)
+        part = self._pending.part(line.index)
         part.dropped.add(line.index - part.start)
         self._subtotals.pop(line.index, None)
         self._left_out.add(line, kind)
@@ -117,16 +117,16 @@ class RecordFilter:
         if self._started:
             return
         self._started = True
-        rows = self._held.first_rows(_PROFILED_ROWS)
+        rows = self._pending.first_rows(_PROFILED_ROWS)
         profiled = [[] if is_rule(cells, self._names) else cells for cells in rows]
         first = next((at for at, cells in enumerate(profiled) if cells), 0)
-        breaks = (part.start + place for part in self._held for place in part.after_blank)
+        breaks = (part.start + place for part in self._pending for place in part.after_blank)
         unbroken = min((index for index in breaks if index > first), default=len(rows))
         whole = self._rows <= _PROFILED_ROWS
         self._profile = Profile(self._contract, self._places, self._count, profiled, unbroken, whole)
         self._sums = Sums(self._profile, self._contract.read.decimal, self._notes.detected.get("delimiter"))
         self._search = Search(self._profile)
-        for part in self._held:
+        for part in self._pending:
             self._sums.add(part.start, part.grid)
         if self._names and not profiled[0]:
             self._drop(line := self._line(0), "rule")
@@ -135,10 +135,10 @@ class RecordFilter:
             self._judge_units()
             while self._next < min(self._rows - 1, _PROFILED_ROWS) and self._judge_first():
                 pass
-            start = sum(len(part.dropped) for part in self._held)
+            start = sum(len(part.dropped) for part in self._pending)
             if start < self._rows:
                 self._first = self._line(start)
-                found = find_subtotals(self._held, self._profile, self._sums, range(start, EDGE_ROWS))
+                found = find_subtotals(self._pending, self._profile, self._sums, range(start, EDGE_ROWS))
                 self._subtotals = {line.index: (line, verdict) for line, verdict in found}
 
     def _judge_units(self) -> None:
@@ -161,7 +161,7 @@ class RecordFilter:
         gaps = profile.gaps(line)
         if not may_be_total(line, profile) or not (line.label[0] or gaps or profile.misfits(line)):
             return False
-        below = [profile.line(at, 0, cells) for at, cells in enumerate(self._held.first_rows(EDGE_ROWS))][
+        below = [profile.line(at, 0, cells) for at, cells in enumerate(self._pending.first_rows(EDGE_ROWS))][
             line.index + 1 :
         ]
         records = [one for one in below if one.label[0] < Label.PLAIN and not (one.label[0] and profile.gaps(one))]
@@ -216,7 +216,7 @@ class RecordFilter:
 
     def _judge_end(self) -> None:
         tail = [] if self._contract.read.footer else self._tail()
-        for part in self._held:
+        for part in self._pending:
             self._judge_middle(part, tail[0].index if tail else self._rows)
         if self._count < 2:
             self._drop_row_count(tail)

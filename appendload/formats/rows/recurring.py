@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise, product
 from typing import NamedTuple
 
-from appendload.formats.rows.held_rows import HeldRows
+from appendload.formats.rows.pending_rows import PendingRows
 from appendload.formats.rows.shapes import Label, Line, Profile, Shape, Verdict
 from appendload.formats.rows.sums import Sums
 
@@ -21,16 +21,16 @@ class _Group(NamedTuple):
     rows: range
 
 
-def find_subtotals(held: HeldRows, profile: Profile, sums: Sums, rows: range) -> list[tuple[Line, Verdict]]:
+def find_subtotals(pending: PendingRows, profile: Profile, sums: Sums, rows: range) -> list[tuple[Line, Verdict]]:
     """The lines among these first rows that may be subtotals, with the label that they share marked as one."""
     texts = [place for place, shape in enumerate(profile.shapes) if shape is not Shape.NUMBER][:_LABEL_COLUMNS]
     for figure in profile.number_columns[-_FIGURE_COLUMNS:] if texts else ():
-        values = sums.values(held.first_cells(figure, rows.stop)[rows.start :], figure)
+        values = sums.values(pending.first_cells(figure, rows.stop)[rows.start :], figure)
         for (first, above), label in product(_first_subtotals(values), texts):
-            labels = [cell or "" for cell in held.first_cells(label, rows.stop)[rows.start :]]
+            labels = [cell or "" for cell in pending.first_cells(label, rows.stop)[rows.start :]]
             if not (groups := _labelled_groups(values, labels, first, above)):
                 continue
-            lines = [held.part(index).line(index, profile) for index in rows[: len(values)]]
+            lines = [pending.part(index).line(index, profile) for index in rows[: len(values)]]
             if verdict := _judge_groups(groups, lines, label, figure):
                 for group in groups:
                     lines[group.total].label = Label.BARE, label

@@ -16,8 +16,8 @@ from appendload.formats.cells import Cells
 from appendload.formats.faults import BadFile, Notes
 from appendload.formats.file_format import Format
 from appendload.formats.header import Headers
-from appendload.formats.rows.grid import Grid, Layout, Row
-from appendload.formats.rows.grid_rows import row_batches
+from appendload.formats.rows.grid_rows import Grid, Row, row_batches
+from appendload.formats.rows.table_reader import TableReader
 from appendload.formats.text.arrow_csv import split_columns, values_of
 from appendload.formats.text.blocks import Block
 from appendload.formats.text.dialect import Dialect, too_long
@@ -61,34 +61,34 @@ def read_delimited(path: Path, headers: Headers, notes: Notes) -> Iterator[Cells
         dialect, header, above = find_header(lines, headers)
         if headers.seen:
             headers.seen.dialect = dialect
-        layout = _layout(lines[above:], dialect, header, headers, notes)
+        reader = _table_reader(lines[above:], dialect, header, headers, notes)
         watch = BlockWatch(dialect, headers.contract.read, notes)
         if header:
-            layout.note_titles([(at + 1, dialect.first_row([lines[at]])[0]) for at in range(header[0] - 1)])
+            reader.note_titles([(at + 1, dialect.first_row([lines[at]])[0]) for at in range(header[0] - 1)])
         file.seek(len("".join(lines[:above]).encode()), io.SEEK_CUR)
         uneven: deque[Block] = deque()  # The blocks whose rows may be rejected for their width, and have not come yet.
 
         def grids(found: Iterator[Block]) -> Iterator[Grid]:
             for block in found:
                 watch.see(block)
-                for grid in _grids(block, layout, dialect):
-                    if (grid.uneven or layout.width > layout.column_count) and not (uneven and uneven[-1] is block):
+                for grid in _grids(block, reader, dialect):
+                    if (grid.uneven or reader.width > reader.column_count) and not (uneven and uneven[-1] is block):
                         uneven.append(block)
                     yield grid
 
-        for cells in layout.records(grids(data_blocks(file, layout, dialect, lines[:above]))):
+        for cells in reader.records(grids(data_blocks(file, reader, dialect, lines[:above]))):
             while uneven and uneven[0].first_line + uneven[0].line_count <= cells.lines[0].as_py():
                 uneven.popleft()
             yield with_causes(cells, uneven, dialect, headers.contract.read)
         watch.finish()
 
 
-def _layout(data: list[str], dialect: Dialect, header: Row | None, headers: Headers, notes: Notes) -> Layout:
+def _table_reader(data: list[str], dialect: Dialect, header: Row | None, headers: Headers, notes: Notes) -> TableReader:
     """Matches the header to the declared columns, and notes the dialect. `data` has the lines under the header."""
     sample = (cells for _, cells in dialect.rows(data, 1))
     if isinstance(dialect, FixedWidth):
         notes.detected.update(format="fixed width")
-        return Layout(headers, header, sample, notes)
+        return TableReader(headers, header, sample, notes)
     notes.detected.update(format="csv", delimiter=dialect.delimiter)
     if dialect.quote != headers.contract.read.quote:
         notes.detected["quote"] = dialect.quote
@@ -98,7 +98,7 @@ def _layout(data: list[str], dialect: Dialect, header: Row | None, headers: Head
             'Set read.quote = "\'" if they are quotes, or read.quote = "" if nothing in the file is quoted.'
         )
     try:
-        return Layout(headers, header, sample, notes)
+        return TableReader(headers, header, sample, notes)
     except BadFile as error:
         unsplit = [dialect.delimiter not in line for line in data if line.strip()]
         if header and len(headers.wanted) > 1 and (len(header[1]) == 1 or sum(unsplit) * 2 >= len(unsplit) > 0):
@@ -106,61 +106,61 @@ def _layout(data: list[str], dialect: Dialect, header: Row | None, headers: Head
         raise
 
 
-def _grids(block: Block, layout: Layout, dialect: Dialect) -> Iterator[Grid]:
+def _grids(block: Block, reader: TableReader, dialect: Dialect) -> Iterator[Grid]:
     if not block.text:
         return
-    if grid := _parse_with_arrow(block, layout, dialect):
+    if grid := _parse_with_arrow(block, reader, dialect):
         yield grid
         return
     rows = dialect.rows(io.StringIO(block.text.decode(), newline=""), block.first_line)
-    for batch in row_batches(rows, layout.width):
+    for batch in row_batches(rows, reader.width):
         for line, cells in batch:
             if len(cells) > limits.COLUMNS + 1:
                 del cells[limits.COLUMNS + 1 :]
-            _warn_if_merged(line, [cell for cell in cells if "\n" in cell], layout, dialect)
-        yield Grid.of(batch, layout.width)
+            _warn_if_merged(line, [cell for cell in cells if "\n" in cell], reader, dialect)
+        yield Grid.of(batch, reader.width)
 
 
-def _parse_with_arrow(block: Block, layout: Layout, dialect: Dialect) -> Grid | None:
+def _parse_with_arrow(block: Block, reader: TableReader, dialect: Dialect) -> Grid | None:
     """The vectorised path. None if some row has another width."""
     if isinstance(dialect, FixedWidth):
-        return dialect.grid(block) if len(dialect.widths) == layout.width else None
-    if not (columns := split_columns(block, dialect, layout.width)):
+        return dialect.grid(block) if len(dialect.widths) == reader.width else None
+    if not (columns := split_columns(block, dialect, reader.width)):
         return None
     lines = pa.arange(block.first_line, block.first_line + len(columns[0]))
     if len(lines) != block.line_count:
-        lines = _lines_with_breaks(columns, lines, layout, dialect)
+        lines = _lines_with_breaks(columns, lines, reader, dialect)
     return Grid(values_of(columns, block, dialect), lines)
 
 
-def _lines_with_breaks(columns: list[pa.Array], lines: pa.Array, layout: Layout, dialect: Dialect) -> pa.Array:
+def _lines_with_breaks(columns: list[pa.Array], lines: pa.Array, reader: TableReader, dialect: Dialect) -> pa.Array:
     """Each record's first line, where cells hold line breaks."""
     breaks = pa.repeat(0, len(lines))
     suspects = []
     for column in columns:
         line_feeds, returns, both = (pc.count_substring(column, end).fill_null(0) for end in ("\n", "\r", "\r\n"))
         breaks = pc.add(breaks, pc.subtract(pc.add(line_feeds, returns), both))
-        as_wide = pc.equal(pc.count_substring(column, dialect.delimiter), pc.multiply(line_feeds, layout.width - 1))
+        as_wide = pc.equal(pc.count_substring(column, dialect.delimiter), pc.multiply(line_feeds, reader.width - 1))
         if (place := pc.index(pc.and_(pc.greater(line_feeds, 0), as_wide), True).as_py()) >= 0:
             suspects.append((place, column[place].as_py()))
     lines = pc.add(lines, pc.subtract(pc.cumulative_sum(breaks), breaks))
     for place, cell in suspects:
-        _warn_if_merged(lines[place].as_py(), [cell], layout, dialect)
+        _warn_if_merged(lines[place].as_py(), [cell], reader, dialect)
     return lines
 
 
-def _warn_if_merged(line: int, cells: list[str], layout: Layout, dialect: Dialect) -> None:
+def _warn_if_merged(line: int, cells: list[str], reader: TableReader, dialect: Dialect) -> None:
     """Warns of a cell that has a row's worth of delimiters per line: two stray quotes may have joined rows."""
     if dialect.escape:  # A line break in a cell may have been written as an escape.
         return
     for cell in cells:
-        if layout.width > 1 and cell.count(dialect.delimiter) == cell.count("\n") * (layout.width - 1):
-            if "merged_line" not in layout.notes.detected:
-                layout.notes.warn(
+        if reader.width > 1 and cell.count(dialect.delimiter) == cell.count("\n") * (reader.width - 1):
+            if "merged_line" not in reader.notes.detected:
+                reader.notes.warn(
                     f"the quoted cell at line {line} spans lines that each look like a row. "
                     'If stray quotes joined them, ask for a corrected file or set read.quote = "".'
                 )
-            layout.notes.detected.setdefault("merged_line", line)
+            reader.notes.detected.setdefault("merged_line", line)
 
 
 DELIMITED = Format(

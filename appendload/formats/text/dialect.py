@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 
 from appendload.formats import limits
 from appendload.formats.faults import ASK_SUPPLIER, BadFile
-from appendload.formats.rows.grid import Row
+from appendload.formats.rows.grid_rows import Row
 from appendload.formats.text.splitter import RecordTooLong, Splitter
 
 _STAND_IN = b"\x1f"

@@ -9,7 +9,7 @@ from string import punctuation
 
 from appendload.config.column import NUMBER_KINDS
 from appendload.formats.header import Headers
-from appendload.formats.rows.grid import filled_width
+from appendload.formats.rows.grid_rows import filled_width
 from appendload.formats.text.dialect import Dialect
 
 DELIMITERS = ",;\t|^~:\x1f\x01"

@@ -10,7 +10,7 @@ from appendload.config import Reading
 from appendload.formats import limits
 from appendload.formats.faults import ASK_SUPPLIER, BadFile
 from appendload.formats.header import Headers
-from appendload.formats.rows.grid import Row, filled_width
+from appendload.formats.rows.grid_rows import Row, filled_width
 from appendload.formats.text.dialect import Dialect
 from appendload.formats.text.dialect_evidence import (
     DELIMITERS,

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from appendload.config import Reading
 from appendload.formats.cells import trimmed
-from appendload.formats.rows.grid import Grid
+from appendload.formats.rows.grid_rows import Grid
 from appendload.formats.text.blocks import Block
 from appendload.formats.text.dialect import Dialect
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from appendload.config import Reading
 from appendload.formats import limits
-from appendload.formats.rows.grid import Row, filled_width
+from appendload.formats.rows.grid_rows import Row, filled_width
 from appendload.formats.text.dialect import Dialect
 from appendload.formats.text.dialect_evidence import is_long_delimiter, is_value, with_quote, with_spacing
 from appendload.formats.text.find_dialect import allowed_dialects, long_dialects

@@ -13,7 +13,7 @@ from typing import BinaryIO, cast
 
 from appendload.formats.faults import BadFile
 from appendload.formats.rows.declared_lines import DeclaredLines
-from appendload.formats.rows.grid import Layout
+from appendload.formats.rows.table_reader import TableReader
 from appendload.formats.text.blocks import Block, QuoteChecker, blocks, line_blocks
 from appendload.formats.text.dialect import Dialect, too_long
 from appendload.formats.text.splitter import RecordTooLong
@@ -21,14 +21,14 @@ from appendload.formats.text.splitter import RecordTooLong
 _FOOTER_BYTES = 1 << 16
 
 
-def data_blocks(file: BinaryIO, layout: Layout, dialect: Dialect, above: Sequence[str]) -> Iterator[Block]:
+def data_blocks(file: BinaryIO, reader: TableReader, dialect: Dialect, above: Sequence[str]) -> Iterator[Block]:
     """The blocks from the file's position on. `above` has the lines before that. A skipped line is left empty."""
-    layout.declared.by_reader = True
-    return _blocks(file, layout, dialect, above)
+    reader.declared.by_reader = True
+    return _blocks(file, reader, dialect, above)
 
 
-def _blocks(file: BinaryIO, layout: Layout, dialect: Dialect, above: Sequence[str]) -> Iterator[Block]:
-    declared, start, line = layout.declared, file.tell(), len(above) + 1
+def _blocks(file: BinaryIO, reader: TableReader, dialect: Dialect, above: Sequence[str]) -> Iterator[Block]:
+    declared, start, line = reader.declared, file.tell(), len(above) + 1
     holes, end = array("q"), None
     if declared.patterns:
         for number, text in enumerate(above, 1):
@@ -38,7 +38,7 @@ def _blocks(file: BinaryIO, layout: Layout, dialect: Dialect, above: Sequence[st
         end = _end_of_text(file, start)
     file.seek(start)
     for block in blocks(cast(BinaryIO, _WithHoles(file, holes)) if holes else file, end, dialect, line):
-        yield from _split_at_footer(block, layout.width, dialect) if block.last else (block,)
+        yield from _split_at_footer(block, reader.width, dialect) if block.last else (block,)
 
 
 def _end_of_text(file: BinaryIO, start: int) -> int:

@@ -14,8 +14,8 @@ from appendload.formats.cells import NULL_TEXT, Cells
 from appendload.formats.faults import BadFile, Fault, Notes
 from appendload.formats.file_format import Format
 from appendload.formats.header import Headers
-from appendload.formats.rows.grid import Grid, Layout, Row, filled_width
-from appendload.formats.rows.grid_rows import row_batches
+from appendload.formats.rows.grid_rows import Grid, Row, filled_width, row_batches
+from appendload.formats.rows.table_reader import TableReader
 from appendload.formats.workbook.grand_total import refusing_grand_total
 from appendload.formats.workbook.sheet_choice import SheetToRead, choose_sheets, sheets_named
 from appendload.formats.workbook.sheet_header import likely_header
@@ -89,20 +89,20 @@ def _kind_of_text(column: Column, sheet: Sheet) -> str:
 
 def _read_sheet(chosen: SheetToRead, headers: Headers, notes: Notes) -> Iterator[Cells]:
     sheet, header, top = chosen
-    layout = Layout(headers, header, (), notes, sheet.name)
-    kinds = {place: _kind_of_text(headers.wanted[name], sheet) for name, place in layout.places.items()}
+    reader = TableReader(headers, header, (), notes, sheet.name)
+    kinds = {place: _kind_of_text(headers.wanted[name], sheet) for name, place in reader.places.items()}
 
-    in_order = [kinds.get(place, "string") for place in range(layout.width)]
+    in_order = [kinds.get(place, "string") for place in range(reader.width)]
 
     def as_texts(values: list[Any]) -> list[str]:
         cells = list(map(cell_text, values, chain(in_order, repeat("string"))))
-        if len(cells) == layout.width:
+        if len(cells) == reader.width:
             return cells
-        return list(islice(chain(cells, [""] * layout.width), max(layout.width, filled_width(cells))))
+        return list(islice(chain(cells, [""] * reader.width), max(reader.width, filled_width(cells))))
 
     rows = ((line, as_texts(values)) for line, values in enumerate(sheet.rows(), 1))
-    layout.note_titles(list(islice(rows, top))[:-1])
-    yield from map(_with_faults, layout.records(_grids(_without_blank_runs(rows), layout.width)))
+    reader.note_titles(list(islice(rows, top))[:-1])
+    yield from map(_with_faults, reader.records(_grids(_without_blank_runs(rows), reader.width)))
     if merged := [cells for cells, line in sheet.merged.items() if line > top]:
         notes.warn(f"cells are merged across rows ({some(merged, 3)}), and only the first row gets the value.")
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from appendload.formats.faults import BadFile, Notes
 from appendload.formats.header import Headers
-from appendload.formats.rows.grid import Row
+from appendload.formats.rows.grid_rows import Row
 from appendload.formats.workbook.sheet_shape import TableShape, declared_header, top_rows
 from appendload.formats.workbook.workbooks import Sheet
 from appendload.text import shown, some

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import dropwhile, takewhile
 
 from appendload.config import Reading
-from appendload.formats.rows.grid import Row, filled_width
+from appendload.formats.rows.grid_rows import Row, filled_width
 from appendload.formats.workbook.sheet_shape import NO_VALUE, filled_count, is_figure, is_labelled
 
 _UNIT = re.compile(r"[(\[].*[)\]]")

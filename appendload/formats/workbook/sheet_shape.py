@@ -7,7 +7,7 @@ from itertools import dropwhile, islice
 from appendload.config.column import NUMBER_KINDS, TIME_KINDS
 from appendload.formats import limits
 from appendload.formats.header import Headers
-from appendload.formats.rows.grid import Row, filled_width
+from appendload.formats.rows.grid_rows import Row, filled_width
 from appendload.formats.workbook.sheet_text import UNUSABLE_PREFIX, NativeText, cell_text
 from appendload.formats.workbook.workbooks import Sheet
 

@@ -1,4 +1,4 @@
-"""The rows of a table that are held back until they have been judged."""
+"""The rows of a table that are kept until they have been judged."""
 
 from collections import deque
 from dataclasses import dataclass, field
@@ -25,7 +25,7 @@ class Part:
         return profile.line(index, self.grid.lines[place].as_py(), self.grid.row(place), place in self.after_blank)
 
 
-class HeldRows(deque[Part]):
+class PendingRows(deque[Part]):
     """The parts, in order."""
 
     def part(self, index: int) -> Part:

@@ -27,7 +27,7 @@ _TIME_OR_COUNTER = re.compile(
 
 
 @dataclass(frozen=True)
-class Layout:
+class SupplierFolders:
     source: str
     """With `{supplier}` in it."""
     suppliers: dict[str, str]
@@ -65,7 +65,7 @@ def _globs_with_supplier(glob: str, level: int) -> Iterator[tuple[str, bool]]:
         yield "/".join([*parts[:at], folder, *parts[at + 1 :]]), not has_one_star
 
 
-def find_layout(source: str, files: list[str]) -> Layout | None:
+def find_supplier_folders(source: str, files: list[str]) -> SupplierFolders | None:
     """None if the files show no suppliers. `files` are paths below the source's last folder without a wildcard."""
     if (level := _supplier_level(files)) is None:
         return None
@@ -77,5 +77,5 @@ def find_layout(source: str, files: list[str]) -> Layout | None:
         match = re.compile(supplier_regex(glob)).fullmatch
         suppliers = {file: found[1] for file in in_folders if (found := match(file))}
         if len(suppliers) == len(in_folders) and len(set(suppliers.values())) > 1:
-            return Layout(source[:cut] + glob, suppliers, is_wider)
+            return SupplierFolders(source[:cut] + glob, suppliers, is_wider)
     return None

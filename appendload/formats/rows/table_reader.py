@@ -13,11 +13,9 @@ from appendload.formats.rows.declared_lines import DeclaredLines
 from appendload.formats.rows.grid_rows import Grid, Row, filled_width, may_contain
 from appendload.formats.rows.non_records import RecordFilter
 
-__all__ = ["Grid", "Layout", "Row", "filled_width"]
 
-
-class Layout:
-    """Maps the cells of a row to the declared columns.
+class TableReader:
+    """Turns the rows of one table into records of the declared columns.
 
     `column_count` is the number of columns in the header. `width` is the usual number of cells in a row, which is
     greater if rows end in delimiters.

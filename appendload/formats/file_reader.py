@@ -1,4 +1,4 @@
-"""Lists the file formats, and picks the right one for each file."""
+"""Unpacks a delivery, and picks the format to read each of its files in."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,33 +7,15 @@ from pathlib import Path
 from appendload.config import Reading
 from appendload.formats.archive.unpack import Unpacker
 from appendload.formats.cells import Cells
-from appendload.formats.columnar.orc_table import ORC
-from appendload.formats.columnar.parquet_table import PARQUET
 from appendload.formats.encoding import as_utf8
 from appendload.formats.faults import BadFile, Notes
 from appendload.formats.file_format import Format, PlainFile
 from appendload.formats.header import Headers
 from appendload.formats.markup.detect import declared_encoding
-from appendload.formats.markup.html_table import HTML
-from appendload.formats.markup.xml_table import XML
-from appendload.formats.nested.avro_table import AVRO
-from appendload.formats.nested.json_table import JSON
+from appendload.formats.registry import FORMATS
 from appendload.formats.text.delimited import DELIMITED
-from appendload.formats.workbook.excel import XLS, XLSX
 from appendload.text import some
 
-# Binary formats are tried first, then text formats, each in this order. DELIMITED accepts any text, so it is last.
-FORMATS: tuple[Format, ...] = (
-    PARQUET,
-    AVRO,
-    ORC,
-    XLSX,
-    XLS,
-    HTML,
-    XML,
-    JSON,
-    DELIMITED,
-)
 _START_BYTES = 1 << 16
 
 
