@@ -116,8 +116,12 @@ CHECKPOINT_MUTANTS = [
     ("candidates", " where covers_every_row", ""),
     ("candidates", "{% if not keyed %}", "{% if false %}"),
     ("candidate_covers", "min(position) as", "max(position) as"),
-    ("checkpoint_holds", "except select data from", "except select data from checkpoint_loads except select data from"),
-    ("checkpoint_holds", "    and not exists", "    and true or not exists"),
+    (
+        "checkpoint_is_valid",
+        "except select data from",
+        "except select data from checkpoint_loads except select data from",
+    ),
+    ("checkpoint_is_valid", "    and not exists", "    and true or not exists"),
     ("checkpoint_rows", "{% if in_order %}", "{% if true %}"),
     ("since_checkpoint", "max(position) as", "min(position) as"),
     ("since_checkpoint", "where batch not in", "where batch in"),
@@ -155,7 +159,7 @@ RARE_MUTANTS = [
     ("statuses", "coalesce(cause = 'dropped', false)", "cause is not null"),
     ("batch_totals", "{% if revision %}", "{% if false %}"),
     ("candidate_covers", "{% if revision and snapshots_regex %}", "{% if false %}"),
-    ("checkpoint_holds", "{% if revision %}", "{% if false %}"),
+    ("checkpoint_is_valid", "{% if revision %}", "{% if false %}"),
 ]
 # Each with the name of the tests that should catch it.
 MUTANTS = [

@@ -5,7 +5,7 @@ from typing import NoReturn
 
 from appendload.config import Config
 from appendload.diff.given_file import RecordedFile
-from appendload.ledger import Delivery, Ledger, all_deliveries, deliveries, record_batches, states_of
+from appendload.ledger import Delivery, Ledger, deliveries, deliveries_and_warnings, record_batches
 from appendload.parallel import each
 from appendload.query import Session
 from appendload.results import TriedFailure, TriedFile
@@ -29,7 +29,7 @@ class Trial:
         self._config, self._old, self._new = new_config, config.feed(name), new_config.feed(name)
         self._today = {one.delivery: one for one in deliveries(today, self._old)}
         self._tried: set[str] = set()
-        self._held_back: list[str] = []
+        self._incomplete: dict[str | None, str] = {}
         self.ledger = Ledger(OverlayLake(today.lake, scratch), name, listed=False)
         self.ledger.take_in(today.named_entries())
         self.ledger.names = list(today.names)
@@ -49,9 +49,7 @@ class Trial:
             self._read_statuses()
 
     def _read_statuses(self) -> None:
-        states = states_of(self.ledger, self._new)
-        self.deliveries = all_deliveries(states)
-        self._held_back = [warning for state in states for warning in state.held_back.values()]
+        self.deliveries, self._incomplete = deliveries_and_warnings(self.ledger, self._new)
 
     def _is_wanted(self, one: Delivery) -> bool:
         """Whether the change is a reason to load it. Work that is due with or without the change is left undone."""
@@ -134,7 +132,7 @@ class Trial:
             f"{what}: {counted(len(found), 'file')} ({some(one.path for one in found)})."
             for what, found in groups.items()
             if found
-        ] + [f"After the change, {warning}" for warning in self._held_back]
+        ] + [f"After the change, {warning}" for warning in self._incomplete.values()]
 
 
 def _is_failing(one: Delivery) -> bool:

@@ -15,7 +15,7 @@ from appendload.ledger.pack import packs
 from appendload.ledger.rewrites import load_id_of, replaced_objects
 from appendload.load.stored_objects import FeedObject, Overtaken, objects_by_delivery, raise_if_overtaken, replace
 from appendload.parallel import cores, each
-from appendload.query import Session
+from appendload.query import Session, shortcut
 from appendload.query.expired_needs import horizon_in
 from appendload.report import each_alone
 from appendload.results import Expiry
@@ -103,9 +103,7 @@ class _Plan:
         try:
             with session.errors():
                 for group in self._views.groups:
-                    session.db.execute(
-                        f"select max(columns(*)) from ({group.current_steps.select('current')})"
-                    ).fetchall()
+                    session.db.execute(f"select max(columns(*)) from ({shortcut(group).select('current')})").fetchall()
         except UsageError as error:
             raise UsageError(f"{error} Nothing expired.") from None
 

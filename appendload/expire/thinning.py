@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from appendload import times
 from appendload.ledger.entries import Thinning
 from appendload.load.parquet import RowGroupWriter
-from appendload.query import GroupViews
+from appendload.query import Group
 from appendload.query.expired_needs import StoredLoad, at_horizon, contest, stored_loads
 from appendload.query.older_contracts import source_column, stored_columns
 from appendload.rule import literal, names
@@ -34,9 +34,9 @@ class ThinnedLoad:
 class GroupThinning:
     """Making it only reads. `loads` are those that lose rows."""
 
-    def __init__(self, group: GroupViews, horizon: datetime) -> None:
-        self._group, self._horizon, self._db = group, horizon, group.rows.db
-        self._winners = group.rows.table("winners_at_horizon")
+    def __init__(self, group: Group, horizon: datetime) -> None:
+        self._group, self._horizon, self._db = group, horizon, group.db
+        self._winners = group.table("winners_at_horizon")
         self._old = [one for one in stored_loads(group) if one.received_at and one.received_at <= horizon]
         self._counting = {one.delivery: one for one in self._old if one.counts}
         self.loads = [*self._outranked(), *self._not_counting()]
@@ -84,7 +84,7 @@ class GroupThinning:
         ]
         if not loads:
             return
-        query = self._group.state.steps.query(_WITNESSES_IN_USE, through_witnesses="counts")
+        query = self._group.steps.query(_WITNESSES_IN_USE, through_witnesses="counts")
         witnesses = {witness for (witness,) in self._db.execute(query).fetchall()}
         successors = self._successors([one for one in loads if one.load_id in witnesses])
         for load in loads:

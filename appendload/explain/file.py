@@ -1,7 +1,7 @@
 """What became of a file."""
 
 from appendload.ledger import Delivery, Entry, retractions
-from appendload.query import GroupViews, Session
+from appendload.query import Group, Session, plain_rule
 from appendload.results import DeliveryExplanation, Event, FileExplanation
 from appendload.text import counted
 
@@ -15,12 +15,12 @@ def explain_deliveries(session: Session, feed_name: str, wanted: list[Delivery])
     views, covers = session.feed(feed_name), dict[str, str]()
     for group in dict.fromkeys(map(views.group_of, wanted)):
         with session.errors():
-            query = f"select delivery, covers from ({group.steps.select('deliveries')})"
+            query = f"select delivery, covers from ({plain_rule(group).select('deliveries')})"
             covers.update(session.db.execute(query).fetchall())
     return [_explain_delivery(session, views.group_of(one), one, covers[one.delivery]) for one in wanted]
 
 
-def _explain_delivery(session: Session, views: GroupViews, one: Delivery, covers: str) -> DeliveryExplanation:
+def _explain_delivery(session: Session, views: Group, one: Delivery, covers: str) -> DeliveryExplanation:
     entries = [entry for entry in views.entries if entry.get("delivery") == one.delivery]
     entries.sort(key=lambda entry: entry["written_at"])
     outcomes = [entry for entry in entries if entry["kind"] == "load" or entry["kind"] == "failure"]
@@ -69,7 +69,7 @@ def _event(entry: Entry) -> str:
     return events.get(entry["kind"], entry["kind"])
 
 
-def status_reason(views: GroupViews, one: Delivery) -> str:
+def status_reason(views: Group, one: Delivery) -> str:
     """Why a delivery has its status."""
     if one.status == "retracted":
         last = (one.delivery, "retract", one.last_retraction)

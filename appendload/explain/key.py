@@ -11,7 +11,7 @@ from appendload.errors import UsageError
 from appendload.explain.file import status_reason
 from appendload.load import Lineage, Pipeline
 from appendload.load.values.column import ColumnReader
-from appendload.query import GroupViews, Session
+from appendload.query import Group, Session, plain_rule
 from appendload.query.expired_needs import horizon_in
 from appendload.results import KeyExplanation, RowVersion
 from appendload.rule import literal, name, names
@@ -65,7 +65,7 @@ def explain_key(session: Session, feed_name: str, values: Mapping[str, object]) 
 class _KeyExplainer:
     """Finds every version of the rows that have these values, and asks the rule what became of each."""
 
-    def __init__(self, session: Session, views: GroupViews, values: Mapping[str, object]) -> None:
+    def __init__(self, session: Session, views: Group, values: Mapping[str, object]) -> None:
         self.session, self.views = session, views
         self.feed = views.feed
         self.key = self.feed.row_key
@@ -84,7 +84,7 @@ class _KeyExplainer:
     def versions(self) -> list[RowVersion]:
         versions = [
             *self._loaded(),
-            *self._rejected(self.views.rows.rejected_rows(), loaded=True),
+            *self._rejected(self.views.rejected_rows(), loaded=True),
             *self._in_failed_files(),
         ]
         return sorted(versions, key=lambda one: (self.by_id[one["delivery"]].position, one["row"]), reverse=True)
@@ -92,7 +92,7 @@ class _KeyExplainer:
     def _with_supplier(self, rows: str) -> str:
         if not self.feed.has_suppliers:
             return rows
-        statuses = self.views.state.steps.select("statuses")
+        statuses = self.views.steps.select("statuses")
         known = f"select delivery as _delivery, supplier as _supplier from ({statuses})"
         return f"from ({rows}) join ({known}) using (_delivery)"
 
@@ -118,7 +118,7 @@ class _KeyExplainer:
             last[one.delivery] for one in views.deliveries if one.status in ("retracted", "withdrawn") and one.last_load
         ]
         stored = self._with_supplier(
-            f"from ({views.rows.rows_of(views.deliveries)}) union all from ({views.rows.rows_in(withdrawn)})"
+            f"from ({views.rows_of(views.deliveries)}) union all from ({views.rows_in(withdrawn)})"
         )
         with self.session.errors():
             keys = f"select distinct {names(self.key)} from ({stored}) where {self.where} order by all"
@@ -128,7 +128,7 @@ class _KeyExplainer:
             same = " and ".join(f"rows.{name(part)} is not distinct from _keys.{name(part)}" for part in self.key)
             db.execute(f"create or replace temp table _found as from ({stored}) as rows semi join _keys on {same}")
 
-        steps = views.steps.bind(loaded_rows=self._found_rows)
+        steps = plain_rule(views).bind(loaded_rows=self._found_rows)
         winners = {self._key_of(row): row for row in self._rows(steps.select("winners"))}
         current = {self._key_of(row) for row in self._rows(steps.select("current_rows"))}
         for row in self._rows("from _found"):
@@ -158,7 +158,7 @@ class _KeyExplainer:
         just = f"{self._found_rows} {this}"
         if self.feed.rule.deleted_when and self._rows(f"from _found {this} and (\n{self.feed.rule.deleted_when}\n)"):
             return "deleted", f"it won, but deleted_when is true of it: {self.feed.rule.deleted_when}"
-        covering = self._rows(self.views.steps.bind(loaded_rows=just).query(_FIRST_COVERING_FILES))
+        covering = self._rows(plain_rule(self.views).bind(loaded_rows=just).query(_FIRST_COVERING_FILES))
         files = [one["file"] for one in covering]
         return "covered", f"it won, but {' + '.join(files[:3])} came later, covers it, and leaves it out"
 

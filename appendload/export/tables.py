@@ -47,7 +47,7 @@ class TableBuilder:
         self._partition_by = session.config.tables[table].partition_by
 
     def _hold(self, key: str | None) -> str | None:
-        return self._session.scans.hold_cached(self._inputs.cache, key)
+        return self._session.scans.open_cached(self._inputs.cache, key)
 
     def build(self) -> dict[str, Any]:
         session, last, partition_by = self._session, self._inputs.last, self._partition_by

@@ -8,13 +8,13 @@ import duckdb
 
 from appendload.config import Config
 from appendload.errors import UsageError
-from appendload.ledger import FIELDS, Ledger, LedgerState
+from appendload.ledger import FIELDS, Delivery, Ledger
 from appendload.ledger.entries import outcomes_among, subjects
 from appendload.ledger.statuses import ledger_steps
 from appendload.parallel import cores, each
 from appendload.query.checkpoints.manifest import settings_hash
 from appendload.query.definitions import STEP_OF_SUFFIX, definition, deliveries_of, keeping_hints
-from appendload.query.feed_views import FeedViews
+from appendload.query.feed_queries import FeedQueries
 from appendload.query.older_contracts import counted_types, projection, row_types, stored_columns
 from appendload.query.scans import REJECTS, Types, no_rows
 from appendload.query.session import Session
@@ -53,7 +53,7 @@ class _Objects(NamedTuple):
 
     folder: str
     ledger: Ledger
-    state: LedgerState
+    deliveries: list[Delivery]
     contracts: list[str]
     every_contract: list[str]
     samples: dict[str, str]
@@ -134,14 +134,14 @@ class ViewFile:
             except duckdb.Error as error:
                 raise UsageError(f"The views could not be written: {sql_error(error)}") from None
 
-    def _groups(self, views: FeedViews) -> list[_Group]:
+    def _groups(self, views: FeedQueries) -> list[_Group]:
         pairs = zip(groups_of(views.name, views.feed), views.groups, strict=True)
-        return [self._over_globs(steps, group.state, views.ledger) for steps, group in pairs]
+        return [self._over_globs(steps, group.deliveries, views.ledger) for steps, group in pairs]
 
-    def _over_globs(self, steps: Steps, state: LedgerState, ledger: Ledger) -> _Group:
+    def _over_globs(self, steps: Steps, deliveries: list[Delivery], ledger: Ledger) -> _Group:
         feed = steps.feed
         folder = exact_path(self.lake.store.url) + ledger.feed_folder
-        wanted = {one.delivery: feed.of(one.supplier).contract.hash for one in state.deliveries}
+        wanted = {one.delivery: feed.of(one.supplier).contract.hash for one in deliveries}
         loads = [load for load in ledger.of_kind("load") if load["delivery"] in wanted]
         samples = {load["contract"]: load["data"] for load in loads}
         older = [load["written_at"] for load in loads if load["contract"] != wanted[load["delivery"]]]
@@ -163,7 +163,7 @@ class ViewFile:
             last_older_load=max(older, default="infinity"),
         )
 
-        objects = _Objects(folder, ledger, state, contracts, every_contract, samples)
+        objects = _Objects(folder, ledger, deliveries, contracts, every_contract, samples)
         if feed.rule.has_spans:
             removed = self._rows(steps.given(object="spans", count="length(spans)"), objects)
             steps = steps.given(has_removed_rows=True).bind(removed_rows=removed)
@@ -220,7 +220,7 @@ class ViewFile:
             try:
                 columns = projection(feed_name, feed, stored)
             except UsageError as error:
-                if any(one.contract == contract for one in objects.state.deliveries):
+                if any(one.contract == contract for one in objects.deliveries):
                     raise
                 # No delivery is served by it now, but restoring one could change that.
                 parts.append(no_rows(row_types(feed.columns), str(error), f"from statuses where {served}"))

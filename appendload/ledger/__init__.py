@@ -4,7 +4,7 @@ from appendload.ledger.batches import record_batches
 from appendload.ledger.entries import FIELDS, DeliveryEntry, Entry, OutcomeEntry
 from appendload.ledger.ledger import Ledger
 from appendload.ledger.selection import Selection
-from appendload.ledger.statuses import Delivery, LedgerState, all_deliveries, deliveries, states_of
+from appendload.ledger.statuses import Delivery, deliveries, deliveries_and_warnings
 
 __all__ = [
     "FIELDS",
@@ -12,11 +12,9 @@ __all__ = [
     "DeliveryEntry",
     "Entry",
     "Ledger",
-    "LedgerState",
     "OutcomeEntry",
     "Selection",
-    "all_deliveries",
     "deliveries",
+    "deliveries_and_warnings",
     "record_batches",
-    "states_of",
 ]

@@ -6,13 +6,12 @@ The SQL keeps suppliers wholly apart. So feeds with the same rule go through it 
 import uuid
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
 
 import duckdb
 
 from appendload.config import Feed
-from appendload.ledger.statuses import Delivery, LedgerState, keep_entries, ledger_steps, state_of, table_name
-from appendload.rule import Steps, literal, names
+from appendload.ledger.statuses import keep_entries, ledger_steps, table_name
+from appendload.rule import Steps, literal
 
 Entries = Sequence[Mapping[str, object]]
 _AS_IF_ALONE = """
@@ -31,26 +30,24 @@ def _can_share(feed: Feed, entries: Entries) -> bool:
     return is_plain and feed.rule.when_removed == "keep" and not any(entry.get("horizon") for entry in entries)
 
 
-def shared_states(
+def bind_together(
     db: duckdb.DuckDBPyConnection, feeds: Mapping[str, tuple[Feed, Entries]], schema: str
-) -> dict[str, list[LedgerState]]:
-    """What `read_states` would give, for those of the feeds that can share a query."""
+) -> dict[str, list[Steps]]:
+    """What `bind_ledger` would give, for those of the feeds that can share a query."""
     alike: dict[str, list[Steps]] = defaultdict(list)
     for name, (feed, entries) in feeds.items():
         if _can_share(feed, entries):
             steps = Steps.of(name, feed).materializing("copies", "delivery_facts", "batch_totals")
             alike[steps.bind(ledger="").given(contract="").select("statuses")].append(steps)
     return {
-        state.steps.feed_name: [state]
+        bound.feed_name: [bound]
         for members in alike.values()
         if len(members) > 1
-        for state in _together(db, members, [feeds[steps.feed_name][1] for steps in members], schema)
+        for bound in _together(db, members, [feeds[steps.feed_name][1] for steps in members], schema)
     }
 
 
-def _together(
-    db: duckdb.DuckDBPyConnection, members: list[Steps], entries: list[Entries], schema: str
-) -> list[LedgerState]:
+def _together(db: duckdb.DuckDBPyConnection, members: list[Steps], entries: list[Entries], schema: str) -> list[Steps]:
     unique = uuid.uuid4().hex[:12]  # No supplier's path starts with it.
     tags = [f"{unique}-{number}" for number in range(len(members))]
     ledger, statuses = (table_name(schema, unique, step) for step in ("ledger", "statuses"))
@@ -60,11 +57,8 @@ def _together(
     as_one = members[0].given(suppliers=True, own_contracts=contracts)
     as_one = as_one.bind(ledger=f"select * replace (supplier || '/' || delivery as delivery) from {ledger}")
     db.execute(f"create table {statuses} as {as_one.query(_AS_IF_ALONE)}")
-    deliveries, columns = defaultdict(list), names(one.name for one in fields(Delivery))
-    for tag, *row in db.execute(f"select _feed, {columns} from {statuses}").fetchall():
-        deliveries[tag].append(Delivery(*row))
 
-    states = []
+    bound = []
     for tag, member in zip(tags, members, strict=True):
         steps = member.bind(
             ledger=f"select * from {ledger} where supplier = {literal(tag)}",
@@ -74,5 +68,5 @@ def _together(
             table = table_name(schema, steps.label, step)
             db.execute(f"create or replace table {table} as {steps.select(step)}")
             steps = steps.bind(**{step: f"select * from {table}"})
-        states.append(state_of(db, steps, sorted(deliveries[tag], key=lambda one: one.position)))
-    return states
+        bound.append(steps)
+    return bound

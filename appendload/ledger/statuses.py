@@ -1,6 +1,6 @@
 """Each delivery's status, worked out by `views/core/statuses.sql` so that loaders and analysts cannot disagree."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime
 
@@ -16,13 +16,13 @@ from appendload.text import of_supplier
 _ARROW = {"bigint": pa.int64(), "boolean": pa.bool_(), "varchar[]": pa.list_(pa.string())}
 _SCHEMA = pa.schema({field: _ARROW.get(kind, pa.string()) for field, kind in FIELDS.items()})
 
-_NEWEST_HELD_BACK = """
-select newest.supplier, newest.file, batches.held_back
+_NEWEST_INCOMPLETE = """
+select newest.supplier, newest.file, batches.why_incomplete
 from (
     select * from {{ ref("loaded_deliveries") }} qualify position = max(position) over (partition by supplier)
 ) as newest
 join {{ ref("batches") }} on batches.batch = newest.batch
-where batches.would_cover and batches.held_back is not null
+where batches.would_cover and batches.why_incomplete is not null
 order by newest.supplier
 """
 
@@ -65,18 +65,6 @@ class Delivery:
     replaced: bool
 
 
-@dataclass(frozen=True)
-class LedgerState:
-    """All that the ledger alone decides about a feed, or about one group of its suppliers."""
-
-    steps: Steps
-    """The feed's steps, with `statuses` and `batches` bound to tables."""
-    deliveries: list[Delivery]
-    """In delivery order."""
-    held_back: dict[str | None, str]
-    """A warning for each supplier whose newest batch would delete rows and may not."""
-
-
 def table_name(schema: str, label: str, step: str) -> str:
     return f"{schema}.{name(f'{label}.{step}')}"
 
@@ -88,13 +76,13 @@ def keep_entries(db: duckdb.DuckDBPyConnection, table: str, entries: Sequence[Ma
     db.unregister("_entries")
 
 
-def read_states(
+def bind_ledger(
     db: duckdb.DuckDBPyConnection,
     groups: list[Steps],
     entries: Sequence[Mapping[str, object]],
     schema: str = "temp",
-) -> list[LedgerState]:
-    """For each group of suppliers, run the steps that need only the ledger. They are kept as tables in `schema`."""
+) -> list[Steps]:
+    """For each group of suppliers, run the steps that need only the ledger, and bind them to tables in `schema`."""
 
     def keep(label: str, step: str, query: str) -> str:
         table = table_name(schema, label, step)
@@ -103,17 +91,15 @@ def read_states(
 
     keep_entries(db, ledger_table := table_name(schema, groups[0].label, "ledger"), entries)
     ledger = f"select * from {ledger_table}"
-    states, has_expired = [], any(entry.get("horizon") for entry in entries)
+    bound, has_expired = [], any(entry.get("horizon") for entry in entries)
     for group in groups:
         steps = group.bind(ledger=ledger).materializing("copies", "delivery_facts", "batch_totals")
         if has_expired:
             steps = steps.given(may_have_expired=True).materializing("stored_loads", "thinnings")
         for step in (*ledger_steps(steps.feed), *["expiry"] * has_expired):
             steps = steps.bind(**{step: keep(steps.label, step, steps.select(step))})
-        columns = names(field.name for field in fields(Delivery))
-        rows = db.execute(f"select {columns} from ({steps.select('statuses')}) order by position").fetchall()
-        states.append(state_of(db, steps, [Delivery(*row) for row in rows]))
-    return states
+        bound.append(steps)
+    return bound
 
 
 def ledger_steps(feed: Feed) -> tuple[str, ...]:
@@ -123,28 +109,35 @@ def ledger_steps(feed: Feed) -> tuple[str, ...]:
     return ("statuses", "batch_totals", "batches") if feed.rule.hold_shrink else ("statuses", "batches")
 
 
-def state_of(db: duckdb.DuckDBPyConnection, steps: Steps, known: list[Delivery]) -> LedgerState:
-    newest = db.execute(steps.query(_NEWEST_HELD_BACK)).fetchall() if steps.feed.rule.covers and known else []
-    held_back = {
+def deliveries_in(db: duckdb.DuckDBPyConnection, steps: Steps) -> list[Delivery]:
+    """In delivery order."""
+    columns = names(field.name for field in fields(Delivery))
+    rows = db.execute(f"select {columns} from ({steps.select('statuses')}) order by position").fetchall()
+    return [Delivery(*row) for row in rows]
+
+
+def incomplete_batches(db: duckdb.DuckDBPyConnection, groups: Iterable[Steps]) -> dict[str | None, str]:
+    """A warning for each supplier whose newest batch would delete rows and may not."""
+    return {
         supplier: f"{of_supplier(supplier)}the newest batch ({file}) deletes nothing, because {reason}. "
         "Rows that it leaves out stay current until a complete batch loads."
-        for supplier, file, reason in newest
+        for steps in groups
+        if steps.feed.rule.covers
+        for supplier, file, reason in db.execute(steps.query(_NEWEST_INCOMPLETE)).fetchall()
     }
-    return LedgerState(steps, known, held_back)
 
 
-def all_deliveries(states: list[LedgerState]) -> list[Delivery]:
-    """Each supplier's are in delivery order."""
-    return [one for state in states for one in state.deliveries]
-
-
-def states_of(ledger: Ledger, feed: Feed) -> list[LedgerState]:
+def deliveries_and_warnings(ledger: Ledger, feed: Feed) -> tuple[list[Delivery], dict[str | None, str]]:
+    """For those who have no session. Each supplier's are in delivery order. See `incomplete_batches`."""
+    if not (entries := ledger.entries()):
+        return [], {}
     with scratch_cursor() as db:
-        return read_states(db, groups_of(ledger.feed_name, feed), ledger.entries())
+        groups = bind_ledger(db, groups_of(ledger.feed_name, feed), entries)
+        return [delivery for steps in groups for delivery in deliveries_in(db, steps)], incomplete_batches(db, groups)
 
 
 def deliveries(ledger: Ledger, feed: Feed) -> list[Delivery]:
-    return all_deliveries(states_of(ledger, feed)) if ledger.entries() else []
+    return deliveries_and_warnings(ledger, feed)[0]
 
 
 def deliveries_if_loaded(
@@ -156,4 +149,5 @@ def deliveries_if_loaded(
     load = {"kind": "load", "number": 1, "contract": feed.contract.hash, "rows": rows, "rejected_rows": 0}
     alone = feed.model_copy(update={"has_suppliers": False, "suppliers": {}})
     with scratch_cursor() as db:
-        return read_states(db, groups_of("trial", alone), [*entries, common | copied, common | load])[0].deliveries
+        [steps] = bind_ledger(db, groups_of("trial", alone), [*entries, common | copied, common | load])
+        return deliveries_in(db, steps)

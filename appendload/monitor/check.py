@@ -113,7 +113,7 @@ def _built_in(session: Session, look: Look) -> Iterator[str]:
             for one in kind.find(look)
         ]
     if found or look.only is None:
-        table = look.views.rows.table("findings")
+        table = look.views.table("findings")
         session.db.register("_found", pa.Table.from_pylist(found, _FOUND))
         session.db.execute(f"create or replace table {table} as from _found")
         session.db.unregister("_found")

@@ -14,7 +14,7 @@ from appendload.monitor.check import check_in_detail
 from appendload.monitor.commands import explain_command, feed_command, retry_command
 from appendload.monitor.lost import lost_deliveries
 from appendload.monitor.status import table_statuses
-from appendload.query import FeedViews, Session
+from appendload.query import FeedQueries, Session
 from appendload.results import Finding
 from appendload.text import counted, of_supplier, some
 
@@ -85,14 +85,14 @@ def _findings(session: Session, at: datetime) -> Iterator[Problem]:
         )
 
 
-def _lost(views: FeedViews) -> Iterator[Problem]:
+def _lost(views: FeedQueries) -> Iterator[Problem]:
     if lost := lost_deliveries(views.ledger, views.feed, views.deliveries):
         message = f"the lake has lost the rows of {some(one.path for one in lost)}, so queries that need them fail."
         command = f"appendload verify {views.name} --deep --repair"
         yield Problem(id_of("lost", views.name), "lost", message, command, views.name, deliveries=tuple(lost))
 
 
-def _notes(views: FeedViews, findings: list[Problem]) -> Iterator[Problem]:
+def _notes(views: FeedQueries, findings: list[Problem]) -> Iterator[Problem]:
     """What `status` shows though `check` does not: it is accepted, or young, or within a limit that the config sets."""
     feed, said = views.name, {(one.name, one.supplier) for one in findings}
     said_to_fail = {about.delivery for one in findings if one.name == "failed" for about in one.deliveries}
@@ -119,10 +119,10 @@ def _notes(views: FeedViews, findings: list[Problem]) -> Iterator[Problem]:
                 if about and (name, supplier) not in said:
                     message = f"{counted(len(about), 'delivery')} {state}."
                     yield note(name, supplier, message, feed_command(verb, feed, supplier), about)
-        for supplier, warning in group.state.held_back.items():
-            if ("incomplete", supplier) not in said:
-                message = warning.removeprefix(of_supplier(supplier))
-                yield note("incomplete", supplier, message, f"appendload status {feed}", [])
+    for supplier, warning in views.incomplete_batches.items():
+        if ("incomplete", supplier) not in said:
+            message = warning.removeprefix(of_supplier(supplier))
+            yield note("incomplete", supplier, message, f"appendload status {feed}", [])
 
 
 def _of_own_sql(session: Session) -> Iterator[Problem]:

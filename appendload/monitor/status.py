@@ -7,7 +7,7 @@ from appendload import times
 from appendload.errors import UsageError
 from appendload.ledger import Delivery, Selection
 from appendload.monitor.commands import retry_command
-from appendload.query import FeedViews, Session
+from appendload.query import FeedQueries, Session
 from appendload.query.session import view_problems
 from appendload.query.table_inputs import TableInputs
 from appendload.results import DeliveryCounts, Failure, FeedStatus, Status, SupplierStatus, TableStatus
@@ -32,7 +32,7 @@ def status(session: Session, suppliers: tuple[str, ...] = ()) -> Status:
     )
 
 
-def feed_status(views: FeedViews, suppliers: tuple[str, ...] = ()) -> FeedStatus:
+def feed_status(views: FeedQueries, suppliers: tuple[str, ...] = ()) -> FeedStatus:
     """From the ledger alone, so `bytes` is empty."""
     feed, asked = views.feed, Selection(suppliers=suppliers)
     known = [one for one in views.deliveries if asked.has_supplier(one.supplier)]
@@ -40,18 +40,13 @@ def feed_status(views: FeedViews, suppliers: tuple[str, ...] = ()) -> FeedStatus
     for one in known:
         if one.supplier:
             by_supplier.setdefault(one.supplier, []).append(one)
-    held_back = (
-        warning
-        for group in views.groups
-        for supplier, warning in group.state.held_back.items()
-        if asked.has_supplier(supplier)
-    )
+    incomplete = (warning for supplier, warning in views.incomplete_batches.items() if asked.has_supplier(supplier))
     return FeedStatus(
         feed=views.name,
         mode="snapshot" if feed.source.is_database and not feed.source.watermark else feed.rule.mode,
         mark=_watermark(views),
         **_counts(known),
-        held_back=" ".join(held_back) or None,
+        held_back=" ".join(incomplete) or None,
         failures=[_failure(views, one) for one in known if one.status == "failed" or (one.stale and one.error)],
         suppliers=[
             SupplierStatus(supplier=name, mode=feed.of(name).rule.mode, **_counts(by_supplier[name]))
@@ -69,7 +64,7 @@ def _bytes_by_kind(lake: Lake, feed_name: str) -> dict[str, int]:
     return sizes
 
 
-def _watermark(views: FeedViews) -> int | str | None:
+def _watermark(views: FeedQueries) -> int | str | None:
     if views.feed.source.watermark:
         with suppress(UsageError):  # Its table or query has a variable that only the loader has.
             watermark = PastExtractions(views.feed, views.entries, views.deliveries).watermark
@@ -95,7 +90,7 @@ def _counts(known: list[Delivery]) -> DeliveryCounts:
     )
 
 
-def _failure(views: FeedViews, one: Delivery) -> Failure:
+def _failure(views: FeedQueries, one: Delivery) -> Failure:
     return Failure(
         file=one.file,
         delivery=one.delivery,

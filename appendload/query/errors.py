@@ -28,7 +28,7 @@ def explained(
     if scans.faults:
         return scans.faults[0]
     message = sql_error(error)
-    for key, path in scans.held.items():
+    for key, path in scans.opened.items():
         message = re.sub(rf"{re.escape(path)}\b", f"{scans.lake.store.url}{key}".replace("\\", "/"), message)
     if "appendload verify" in message:
         return DataError(message)

@@ -12,7 +12,9 @@ import duckdb
 
 from appendload import times
 from appendload.errors import raise_if_out_of_memory
-from appendload.query.feed_views import FeedViews, GroupViews
+from appendload.query.checkpoints import plain_rule
+from appendload.query.feed_queries import FeedQueries
+from appendload.query.group import Group
 from appendload.rule import Steps, literal, union_of
 
 _ONLY_ROWS_CAN_TELL = ("witness gone", "witness reloaded")
@@ -51,25 +53,25 @@ class Need:
         return self.delivery, self.witness.load_id if self.witness else None
 
 
-def horizon_in(views: FeedViews | GroupViews) -> datetime | None:
+def horizon_in(views: FeedQueries | Group) -> datetime | None:
     """The moment before which history has expired."""
     recorded = [str(horizon) for entry in views.entries if (horizon := entry.get("horizon"))]
     return datetime.fromisoformat(max(recorded)) if recorded else None
 
 
-def stored_loads(group: GroupViews) -> list[StoredLoad]:
-    rows = group.rows.db.sql(group.state.steps.select("stored_loads")).to_arrow_table().to_pylist()
+def stored_loads(group: Group) -> list[StoredLoad]:
+    rows = group.db.sql(group.steps.select("stored_loads")).to_arrow_table().to_pylist()
     return [StoredLoad(**row) for row in rows]
 
 
-def at_horizon(group: GroupViews, horizon: datetime) -> Steps:
+def at_horizon(group: Group, horizon: datetime) -> Steps:
     """The plain rule as of the horizon."""
     old = (one for one in group.loaded if one.received_at and one.received_at <= horizon)
     moment = f"{literal(times.iso(horizon))}::timestamptz"
-    return group.steps.bind(loaded_rows=group.rows.rows_of(old)).given(as_of=moment, all_keys_wanted=True)
+    return plain_rule(group).bind(loaded_rows=group.rows_of(old)).given(as_of=moment, all_keys_wanted=True)
 
 
-def contest(group: GroupViews, horizon: datetime, former: Iterable[StoredLoad]) -> Steps:
+def contest(group: Group, horizon: datetime, former: Iterable[StoredLoad]) -> Steps:
     """Steps whose `winners` has, for each key of each of these loads, the greater of its row and the key's winner."""
     steps = at_horizon(group, horizon)
     row, key = [*steps.values["row"], "_load"], steps.values["key"]
@@ -77,7 +79,7 @@ def contest(group: GroupViews, horizon: datetime, former: Iterable[StoredLoad]) 
     former_rows = [
         f"select * replace (0::bigint as _row), {literal(one.supplier or '')} as _supplier, "
         f"{one.position}::bigint as _position, {literal(one.load_id)} as _load "
-        f"from ({group.rows.rows_in([(one.contract, one.data)])})"
+        f"from ({group.rows_in([(one.contract, one.data)])})"
         for one in former
     ]
     steps = steps.bind(former_rows=union_of(former_rows), winners_that_count=steps.select("winners"))
@@ -85,7 +87,7 @@ def contest(group: GroupViews, horizon: datetime, former: Iterable[StoredLoad]) 
     return steps.given(row=[*row, "_is_former"], key=[*key, "_load"], all_keys_wanted=False)
 
 
-def _still_winning(group: GroupViews, horizon: datetime, former: list[StoredLoad]) -> set[str]:
+def _still_winning(group: Group, horizon: datetime, former: list[StoredLoad]) -> set[str]:
     """Those of the loads that have a row whose place no other has taken."""
     feed, steps = group.feed, contest(group, horizon, former).given(deleted_when=None)
     # A batch that covers such a row also covers the rows that it outranked, if the key alone says what is covered.
@@ -93,18 +95,18 @@ def _still_winning(group: GroupViews, horizon: datetime, former: list[StoredLoad
         steps = steps.given(may_be_covered=False)
     query = f"select distinct _load from ({steps.select('current_rows')}) where _is_former"
     try:
-        return {load_id for (load_id,) in group.rows.db.execute(query).fetchall()}
+        return {load_id for (load_id,) in group.db.execute(query).fetchall()}
     except duckdb.Error as error:  # Their rows cannot be read, or do not fit today's columns.
         raise_if_out_of_memory(error)
         return {one.load_id for one in former}
 
 
-def needs_of(group: GroupViews) -> list[Need]:
+def needs_of(group: Group) -> list[Need]:
     """In delivery order."""
     if not (horizon := horizon_in(group)):
         return []
-    query = group.state.steps.given(through_witnesses="counts").select("expired_needs")
-    found = group.rows.db.execute(f"select delivery, file, supplier, witness, cause from ({query}) order by position")
+    query = group.steps.given(through_witnesses="counts").select("expired_needs")
+    found = group.db.execute(f"select delivery, file, supplier, witness, cause from ({query}) order by position")
     if not (rows := found.fetchall()):
         return []
     loads = {one.load_id: one for one in stored_loads(group)}
@@ -118,5 +120,5 @@ def needs_of(group: GroupViews) -> list[Need]:
     return list(dict.fromkeys(needs))
 
 
-def expired_needs(views: FeedViews) -> list[Need]:
+def expired_needs(views: FeedQueries) -> list[Need]:
     return [need for group in views.groups for need in needs_of(group)]

@@ -38,7 +38,7 @@ def no_rows(types: Types, error: str | None = None, when: str = "") -> str:
 class _OpenFiles:
     """Keeps files open for as long as any cursor can read them.
 
-    It looks like an Arrow table, so that a view can hold on to it until the database is gone.
+    It looks like an Arrow table, so that a view can keep it alive until the database is gone.
     """
 
     def __init__(self) -> None:
@@ -61,8 +61,8 @@ class Scans:
         """Whether loads may be read while a view is bound, to make its queries quicker."""
         self.faults: list[AppendloadError] = []
         """Errors of the store, which DuckDB passes on only as text."""
-        self.held: dict[str, str] = {}
-        """The path by which DuckDB reads each object that is held open."""
+        self.opened: dict[str, str] = {}
+        """The path by which DuckDB reads each object that is kept open."""
         self._files = _OpenFiles()
         db.execute(f"create schema {SCHEMA}; use {SCHEMA}")
         db.from_arrow(self._files).create_view("open_files")
@@ -79,38 +79,38 @@ class Scans:
         if self._remote:
             self._remote.stop()
 
-    def hold(self, key: str, file: BinaryIO) -> None:
+    def _read_from(self, key: str, file: BinaryIO) -> None:
         """From now on the object is read from this open file, so it may be removed without harm."""
         self._files.files.append(file)
-        self.held[key] = f"/dev/fd/{file.fileno()}"
+        self.opened[key] = f"/dev/fd/{file.fileno()}"
 
-    def hold_cached(self, cache: LakeCache, key: str | None, only_in_part: bool = False) -> str | None:
+    def open_cached(self, cache: LakeCache, key: str | None, only_in_part: bool = False) -> str | None:
         """The path from which a cache's object is now read, or None if it cannot be had.
 
         A large object on S3 is read in parts, as they are needed. A lasting session cannot rely on that, since the
         object may be swept. It fetches the whole, or with `only_in_part` does without.
         """
-        if not key or key in self.held:
-            return self.held.get(key or "")
+        if not key or key in self.opened:
+            return self.opened.get(key or "")
         if self._remote and cache.is_costly_to_fetch(key):
             if not self._is_lasting and (partly := cache.in_parts(key)):
-                self.held[key] = self._remote.read_in_parts(key, partly)
-                return self.held[key]
+                self.opened[key] = self._remote.read_in_parts(key, partly)
+                return self.opened[key]
             if only_in_part:
                 return None
         if file := cache.open(key):
-            self.hold(key, file)
-        return self.held.get(key)
+            self._read_from(key, file)
+        return self.opened.get(key)
 
     def of(self, keys: Iterable[str], types: Types, fetch_now: bool = False) -> str:
         """A table function over objects with these types. Unless `fetch_now`, each is fetched when it is read."""
         listed = list(keys)
         if self._remote:
             self._remote.expect(listed)
-            for key in (key for key in listed if fetch_now and key not in self.held):
-                self.hold(key, self.lake.open(key))
+            for key in (key for key in listed if fetch_now and key not in self.opened):
+                self._read_from(key, self.lake.open(key))
         prefix = "lake://" if self._remote else exact_path(self.lake.store.url)
-        paths = text_list([self.held.get(key) or prefix + key for key in listed])
+        paths = text_list([self.opened.get(key) or prefix + key for key in listed])
         schema = ", ".join(
             f"{literal(column)}: {{name: {literal(column)}, type: {literal(kind)}, default_value: null}}"
             for column, kind in types.items()

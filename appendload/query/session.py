@@ -11,18 +11,19 @@ import duckdb
 from appendload import times
 from appendload.config import Config
 from appendload.errors import AppendloadError, DataError, UsageError, raise_if_out_of_memory
-from appendload.ledger import Ledger, LedgerState
-from appendload.ledger.many_feeds import shared_states
+from appendload.ledger import Ledger
+from appendload.ledger.many_feeds import bind_together
 from appendload.parallel import each
 from appendload.query.builds import builds_of, last_build
+from appendload.query.checkpoints import plain_rule
 from appendload.query.definitions import STEP_OF_SUFFIX, deliveries_of
 from appendload.query.errors import explained, unknown_table
 from appendload.query.expired_needs import expired_needs
-from appendload.query.feed_views import FeedViews
+from appendload.query.feed_queries import FeedQueries
 from appendload.query.older_contracts import counted_types
 from appendload.query.own_views import OwnViews, read_select
 from appendload.query.scans import SCHEMA, Scans, no_rows
-from appendload.rule import name, open_duckdb, sql_error
+from appendload.rule import Steps, name, open_duckdb, sql_error
 from appendload.rule.parsing import references
 from appendload.store import Lake
 from appendload.store.empty import EmptyStore
@@ -74,8 +75,8 @@ class Session:
         self._feed_views = {
             (feed + suffix).lower(): (feed, suffix) for feed in self.feed_names for suffix in STEP_OF_SUFFIX
         }
-        self._feeds: dict[str, FeedViews] = {}
-        self._states: dict[str, list[LedgerState]] = {}
+        self._feeds: dict[str, FeedQueries] = {}
+        self._bound: dict[str, list[Steps]] = {}
         self._made: set[str] = set()
         self._made_own: dict[str, str] = {}
         self._faults: dict[str, AppendloadError] = {view: UsageError(why) for view, why in self.own.problems.items()}
@@ -115,7 +116,7 @@ class Session:
     def faults_of_views(self) -> dict[str, str]:
         return {view: str(fault) for view, fault in self._faults.items() if view not in self._feed_views}
 
-    def feed(self, feed_name: str, ledger: Ledger | None = None) -> FeedViews:
+    def feed(self, feed_name: str, ledger: Ledger | None = None) -> FeedQueries:
         """`ledger` counts only the first time, and spares listing it."""
         if feed_name not in self._feeds:
             feed = self.config.feed(feed_name)
@@ -126,18 +127,18 @@ class Session:
                     raise_if_out_of_memory(error)
                     raise UsageError(f"deleted_when of feed {feed_name} is wrong: {sql_error(error)}") from None
             ledger = ledger or self._ledgers.get(feed_name) or Ledger(self.lake, feed_name)
-            entries, states = ledger.entries(self._known_at), self._states.get(feed_name)
-            self._feeds[feed_name] = FeedViews(self.db, self.scans, ledger, feed, entries, states)
+            entries, bound = ledger.entries(self._known_at), self._bound.get(feed_name)
+            self._feeds[feed_name] = FeedQueries(self.db, self.scans, ledger, feed, entries, bound)
         return self._feeds[feed_name]
 
-    def all_feeds(self) -> list[FeedViews]:
+    def all_feeds(self) -> list[FeedQueries]:
         """The same as asking for each, but quicker."""
-        wanted = [one for one in self.feed_names if one not in self._feeds and one not in self._states]
+        wanted = [one for one in self.feed_names if one not in self._feeds and one not in self._bound]
         if len(wanted) > 1:
             ledgers = each(self._read_ledger, wanted, 1 if self.lake.store.root else 8)
             self._ledgers |= {ledger.feed_name: ledger for ledger in ledgers}
             feeds = {one: (self.config.feed(one), self._ledgers[one].entries(self._known_at)) for one in wanted}
-            self._states |= shared_states(self.db, feeds, SCHEMA)
+            self._bound |= bind_together(self.db, feeds, SCHEMA)
         return [self.feed(one) for one in self.feed_names]
 
     def _read_ledger(self, feed_name: str) -> Ledger:
@@ -179,7 +180,7 @@ class Session:
             self._make_feed_view(self.feed(feed_name), suffix)
         elif view == "deliveries":
             with self.errors():
-                groups = (group.steps for views in self.all_feeds() for group in views.groups)
+                groups = (plain_rule(group) for views in self.all_feeds() for group in views.groups)
                 self.db.execute(f"create view deliveries as {deliveries_of(groups, self.config)}")
         elif view == "findings":
             self._made.add(view)  # First, since one of the user's checks may read it.
@@ -190,7 +191,7 @@ class Session:
         log.debug("Made the view %s", view)
         self._made.add(view)
 
-    def _make_feed_view(self, views: FeedViews, suffix: str) -> None:
+    def _make_feed_view(self, views: FeedQueries, suffix: str) -> None:
         try:
             with self.errors():
                 if self._known_at and suffix != "_rejects" and expired_needs(views):
@@ -238,7 +239,7 @@ class Session:
             return None
         cache = builds_of(self.lake, table)
         build = last_build(cache)
-        path = build and self.scans.hold_cached(cache, build.data)
+        path = build and self.scans.open_cached(cache, build.data)
         return build.select(path) if build and path else None
 
     @contextmanager

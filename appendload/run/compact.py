@@ -8,9 +8,10 @@ from appendload.errors import DataError, StoreError
 from appendload.ledger import Ledger
 from appendload.ledger.ledger import WORTH_A_PACK
 from appendload.ledger.pack import UNPACKED, packs, write_pack
-from appendload.query import GroupViews, Session
+from appendload.query import Group, Session
 from appendload.query.checkpoints.build import build, is_behind, is_worth_building
-from appendload.query.checkpoints.past import StoredPast
+from appendload.query.checkpoints.find import best_checkpoint
+from appendload.query.checkpoints.past import StoredPast, build_past, past_is_behind, stored_past
 from appendload.results import Compaction
 
 log = logging.getLogger(__name__)
@@ -28,38 +29,38 @@ def compact_in(session: Session, ledger: Ledger, only_if_it_pays: bool, with_his
         write_pack(cache, entries)
     checkpoints, built = [], False
     with session.errors():
-        for feed in (group.checkpointed for group in session.feed(ledger.feed_name).groups):
-            if is_worth_building(feed) if only_if_it_pays else is_behind(feed):
-                checkpoints.append(build(feed))
+        for group in session.feed(ledger.feed_name).groups:
+            if is_worth_building(group) if only_if_it_pays else is_behind(group):
+                checkpoints.append(build(group))
                 built = True
                 log.info("%s: wrote %s", ledger.feed_name, checkpoints[-1].key)
-            elif feed.checkpoint:
-                checkpoints.append(feed.checkpoint)
+            elif checkpoint := best_checkpoint(group):
+                checkpoints.append(checkpoint)
     pasts = [_past_of(session, group, with_history) for group in session.feed(ledger.feed_name).groups]
     ledger.lake.sweep_scratch()
-    in_use = [*packs(cache)[:1], *(key for one in checkpoints for key in (one.key, *one.objects))]
+    in_use = [*packs(cache)[:1], *(key for checkpoint in checkpoints for key in (checkpoint.key, *checkpoint.objects))]
     in_use += [key for past in pasts if past for key in past.keys]
     return Compaction(
         feed=ledger.feed_name,
         built=built,
-        loads=sum(len(one.manifest.loads) for one in checkpoints),
-        rows=sum(one.manifest.rows for one in checkpoints),
+        loads=sum(len(checkpoint.manifest.loads) for checkpoint in checkpoints),
+        rows=sum(checkpoint.manifest.rows for checkpoint in checkpoints),
         history=all(past and past.is_whole for past in pasts),
         entries=len(entries),
         removed=cache.sweep(in_use),
     )
 
 
-def _past_of(session: Session, group: GroupViews, build_it: bool) -> StoredPast | None:
+def _past_of(session: Session, group: Group, build_it: bool) -> StoredPast | None:
     """It needs every load, and far more room than a checkpoint. Without those, the checkpoint is still worth having."""
     with session.errors():
-        if not build_it or not group.past.is_behind:
-            return group.past.stored
+        if not build_it or not past_is_behind(group):
+            return stored_past(group)
     try:
         with session.errors():
-            return group.past.build()
+            return build_past(group)
     except (StoreError, DataError) as error:
         warnings.warn(
             f"{group.name}: its history was not stored, so the past stays slow to query: {error}", stacklevel=2
         )
-        return group.past.stored
+        return stored_past(group)

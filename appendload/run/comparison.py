@@ -12,7 +12,7 @@ from appendload.config import Config
 from appendload.ledger import Ledger
 from appendload.load import Lineage, Pipeline
 from appendload.load.watermark import highest_watermark
-from appendload.query import Session
+from appendload.query import Session, shortcut
 from appendload.rule import name, names
 from appendload.rule.engine import parquet_file
 
@@ -57,7 +57,7 @@ class Comparison:
         """A connection with the views `theirs` and `ours`. Ours has rows marked as deleted too, as the table does."""
         columns, ledger = names(self._feed.columns), self._ledger
         with Session(self._config, ledger.lake, ledgers=[ledger]) as session, session.errors():
-            ours = session.feed(ledger.feed_name).groups[0].current_steps.given(deleted_when=None).select("current")
+            ours = shortcut(session.feed(ledger.feed_name).groups[0]).given(deleted_when=None).select("current")
             session.db.execute(f"create view ours as select {columns} from ({ours})")
             session.db.execute(f"create view theirs as select {columns} from {parquet_file(self.result.data)}")
             yield session.db

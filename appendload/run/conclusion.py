@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from appendload.errors import AppendloadError, memory_errors
-from appendload.ledger import Delivery, Ledger, LedgerState, all_deliveries, states_of
+from appendload.ledger import Delivery, Ledger, deliveries_and_warnings
 from appendload.ledger.entries import subjects
 from appendload.ledger.pack import UNPACKED, packed_count
 from appendload.report import Report
@@ -55,20 +55,17 @@ class Conclusion(ExitStack):
             self._compare_removed()
         if plan.is_idle and not any(rule.covers for rule in rules):
             return []
-        states = self._states()
+        if plan.is_idle or not plan.loads:
+            deliveries, warnings = deliveries_and_warnings(plan.ledger, plan.feed)
+        else:
+            queries = self._session().feed(plan.name)
+            deliveries, warnings = queries.deliveries, queries.incomplete_batches
         self._report.warnings += [
             f"{plan.name}: {warning}"
-            for state in states
-            for supplier, warning in state.held_back.items()
+            for supplier, warning in warnings.items()
             if loads and self._job.selection.has_supplier(supplier)
         ]
-        return all_deliveries(states)
-
-    def _states(self) -> list[LedgerState]:
-        plan = self._plan
-        if plan.is_idle or not plan.loads:
-            return states_of(plan.ledger, plan.feed)
-        return [group.state for group in self._session().feed(plan.name).groups]
+        return deliveries
 
     def _compare_removed(self) -> None:
         from appendload.run.restated import record_restated

@@ -5,7 +5,7 @@ its old ones pruned. But only a rewrite sends the same keys again.
 """
 
 from appendload.ledger.entries import RestatedEntry, name_of
-from appendload.query import GroupViews
+from appendload.query import Group
 from appendload.rule import names
 
 _DOUBTFUL = """
@@ -17,16 +17,16 @@ group by batch, rewritten_at
 """
 
 
-def record_restated(views: GroupViews) -> list[str]:
+def record_restated(views: Group) -> list[str]:
     """Returns the deliveries that it has recorded as restated."""
     if views.feed.rule.when_removed != "withdraw" or not any(entry["kind"] == "removed" for entry in views.entries):
         return []
-    db, recorded = views.rows.db, []
+    db, recorded = views.db, []
     identity = names(views.feed.key or views.feed.columns)
-    for batch, rewritten_at, gone in db.execute(views.state.steps.query(_DOUBTFUL)).fetchall():
+    for batch, rewritten_at, gone in db.execute(views.steps.query(_DOUBTFUL)).fetchall():
         old = [one for one in views.loaded if one.delivery in gone]
         new = [one for one in views.deliveries if one.batch == batch and one.modified_at >= rewritten_at]
-        old_keys, new_keys = (f"select distinct {identity} from ({views.rows.rows_of(part)})" for part in (old, new))
+        old_keys, new_keys = (f"select distinct {identity} from ({views.rows_of(part)})" for part in (old, new))
         counts = (
             f"(select count(*) from ({keys}))" for keys in (old_keys, new_keys, f"{old_keys} intersect {new_keys}")
         )

@@ -5,7 +5,7 @@ from typing import Literal
 
 from appendload.config import Config
 from appendload.errors import DataError, UsageError
-from appendload.ledger import Delivery, Ledger, all_deliveries, deliveries, retractions, states_of
+from appendload.ledger import Delivery, Ledger, deliveries, deliveries_and_warnings, retractions
 from appendload.ledger.entries import RetractionEntry
 from appendload.report import Outcome, Report
 from appendload.store import Lake
@@ -59,13 +59,13 @@ def _refuse_if_expired(
 ) -> None:
     if not any(entry.get("horizon") for entry in ledger.entries()):
         return
-    from appendload.query import FeedViews, Session
+    from appendload.query import FeedQueries, Session
     from appendload.query.expired_needs import Need, expired_needs
 
     def needs_with(more: list[RetractionEntry]) -> list[Need]:
         with Session(config, ledger.lake) as session, session.errors():
             feed, entries = config.feed(ledger.feed_name), [*ledger.entries(), *more]
-            return expired_needs(FeedViews(session.db, session.scans, ledger, feed, entries))
+            return expired_needs(FeedQueries(session.db, session.scans, ledger, feed, entries))
 
     marks = [
         RetractionEntry(kind=kind, delivery=one.delivery, number=one.last_retraction + 1, reason=None) for one in found
@@ -80,8 +80,9 @@ def _refuse_if_expired(
 
 def _report(config: Config, ledger: Ledger, changed: list[Delivery]) -> Report:
     name, ids = ledger.feed_name, {one.delivery for one in changed}
-    states, report = states_of(ledger, config.feed(name)), _RetractionReport()
-    for one in all_deliveries(states):
+    known, warnings = deliveries_and_warnings(ledger, config.feed(name))
+    report = _RetractionReport()
+    for one in known:
         if one.delivery in ids:
             error = printable(one.error) if one.error and one.status == "failed" else None
             report.outcomes.append(
@@ -97,6 +98,6 @@ def _report(config: Config, ledger: Ledger, changed: list[Delivery]) -> Report:
             log.info("%s: %s is now %s", name, printable(one.file), one.status)
         if one.needs_load and one.status != "failed" and one.file_id == changed[0].file_id:
             report.warnings.append(f"{name}: {one.file} has a version to load. Run: appendload load {name}")
-    held_back = (state.held_back.get(changed[0].supplier) for state in states)
-    report.warnings += [f"{name}: {warning}" for warning in held_back if warning]
+    if warning := warnings.get(changed[0].supplier):
+        report.warnings.append(f"{name}: {warning}")
     return report

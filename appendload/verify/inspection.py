@@ -16,7 +16,7 @@ from appendload.ledger.pack import read_pack
 from appendload.ledger.rewrites import last_rewrites, objects_in_use, replaced_objects, with_rewrites
 from appendload.parallel import each
 from appendload.query import Session
-from appendload.query.checkpoints.compare import checkpoint_agrees, past_agrees
+from appendload.query.checkpoints.compare import wrong_manifests
 from appendload.store import Archived, Lake
 from appendload.store.lake import MARKER, Damaged
 
@@ -159,8 +159,5 @@ class Inspection:
     def _check_checkpoint(self, config: Config) -> None:
         with Session(config, self.lake, ledgers=[self.ledger]) as session, session.errors():
             for group in session.feed(self.ledger.feed_name).groups:
-                feed, fault = group.checkpointed, "does not agree with the plain rule"
-                if feed.checkpoint and not checkpoint_agrees(feed):
-                    self.damage.append(Damage(feed.checkpoint.key, fault, "cache"))
-                if group.past.stored and not past_agrees(feed, group.past):
-                    self.damage.append(Damage(group.past.stored.key, fault, "cache"))
+                for key in wrong_manifests(group):
+                    self.damage.append(Damage(key, "does not agree with the plain rule", "cache"))

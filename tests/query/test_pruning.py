@@ -39,7 +39,7 @@ def test_pruning_after_any_history_changes_no_row(seed):
     def current():
         with open_duckdb(threads=1) as db:
             [group] = groups_in_memory(db, model, draw)
-            query = group.state.steps.bind(loaded_rows=group.rows_of(group.loaded)).select("current")
+            query = group.steps.bind(loaded_rows=group.rows_of(group.loaded)).select("current")
             return Counter(db.execute(f"select _supplier, _delivery, _row from ({query})").fetchall())
 
     draw = random.Random(f"pruning {seed}")

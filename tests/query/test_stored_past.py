@@ -10,8 +10,7 @@ from support.site import BY_NAME, day, ids
 from support.stored_bytes import holding
 
 from appendload import StoreError
-from appendload.ledger import Ledger, states_of
-from appendload.query.checkpoints.past import Past
+from appendload.ledger import Ledger, deliveries_and_warnings
 
 pytestmark = pytest.mark.slow
 
@@ -73,7 +72,7 @@ def test_it_can_be_left_out_and_a_lack_of_room_costs_only_it(site, monkeypatch):
 
     three_days(site, BY_NAME)
     assert "past" not in site.call("compact", "--no-history")[0]
-    monkeypatch.setattr(Past, "build", no_room)
+    monkeypatch.setattr("appendload.run.compact.build_past", no_room)
     with pytest.warns(UserWarning, match="No space left"):
         [done] = site.project.compact()
     assert (done["loads"], done["history"]) == (3, False)
@@ -130,6 +129,6 @@ def test_feeds_that_share_a_query_have_the_statuses_that_they_have_alone(site):
     site.project.retract("f1", "20260101a.csv", reason="wrong", all=True)
     with site.project._session() as session:
         for views in session.all_feeds():
-            [alone], [shared] = states_of(Ledger(session.lake, views.name), views.feed), views.groups
-            assert (shared.deliveries, shared.state.held_back) == (alone.deliveries, alone.held_back)
-            assert "_feed" in shared.state.steps.bound["statuses"].sql
+            alone, [shared] = deliveries_and_warnings(Ledger(session.lake, views.name), views.feed), views.groups
+            assert (views.deliveries, views.incomplete_batches) == alone
+            assert "_feed" in shared.steps.bound["statuses"].sql

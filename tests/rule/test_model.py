@@ -9,8 +9,9 @@ from support.model import Model
 from support.model_answers import assert_current_matches, assert_history_matches, assert_views_match
 from support.model_driver import Driver, view_file
 
-from appendload.query.checkpoints import CheckpointedFeed, Past, shortcut
+from appendload.query.checkpoints import as_of_steps, candidates, history_steps, shortcut
 from appendload.query.checkpoints.build import build
+from appendload.query.checkpoints.past import build_past, past_is_behind
 from appendload.query.definitions import definition
 from appendload.rule import open_duckdb, union_of
 
@@ -18,7 +19,7 @@ from appendload.rule import open_duckdb, union_of
 def assert_plain_sql_matches(model, draw):
     with open_duckdb(threads=1) as db:
         groups = groups_in_memory(db, model, draw)
-        steps = [group.state.steps.bind(loaded_rows=group.rows_of(group.state.deliveries)) for group in groups]
+        steps = [group.steps.bind(loaded_rows=group.rows_of(group.deliveries)) for group in groups]
         for suffix in ("", "_as_of", "_changes", "_history", "_versions", "_restatements"):
             db.execute(definition(steps, suffix))
         db.execute(f"create view deliveries as {union_of([one.select('deliveries') for one in steps])}")
@@ -47,11 +48,11 @@ def test_the_shortcut_and_checkpoints_agree_with_the_model(seed, tmp_path):
 
     def act(step, subject=None):
         if step in ("compact", "end"):
-            groups = [CheckpointedFeed(group) for group in groups_in_memory(db, model, draw, tmp_path)]
+            groups = groups_in_memory(db, model, draw, tmp_path)
             db.execute(definition([shortcut(group) for group in groups], ""))
             assert_current_matches(db, model)
             for group in groups:
-                if step == "compact" and group.candidates and draw.random() < 0.7:
+                if step == "compact" and candidates(group) and draw.random() < 0.7:
                     build(group)
 
     with open_duckdb(threads=1) as db:
@@ -66,16 +67,16 @@ def test_the_shortcut_to_the_past_agrees_with_the_model(seed, tmp_path):
     model = Model(themed_rule(draw, seed // 2) if seed % 2 else random_rule(draw))
 
     def compared():
-        pasts = [Past(CheckpointedFeed(group)) for group in groups_in_memory(db, model, draw, tmp_path)]
-        db.execute(definition([past.as_of_steps() for past in pasts], "_as_of"))
-        db.execute(definition([past.history_steps() for past in pasts], "_history"))
+        groups = groups_in_memory(db, model, draw, tmp_path)
+        db.execute(definition([as_of_steps(group) for group in groups], "_as_of"))
+        db.execute(definition([history_steps(group) for group in groups], "_history"))
         assert_history_matches(db, model)
         for number in draw.sample(range(1, 7), 3):
             assert_current_matches(db, model, as_of=number)
-        return pasts
+        return groups
 
     def act(step, subject=None):
-        if step == "compact" and [past.build() for past in compared() if past.is_behind]:
+        if step == "compact" and [build_past(group) for group in compared() if past_is_behind(group)]:
             compared()
 
     with open_duckdb(threads=1) as db:

@@ -3,14 +3,16 @@
 import tomllib
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 import pyarrow as pa
 
 from appendload import hashes, times
 from appendload.config import Feed
 from appendload.ledger import Ledger
-from appendload.ledger.statuses import read_states, table_name
+from appendload.ledger.statuses import bind_ledger, table_name
 from appendload.load.parquet import data_schema
+from appendload.query import Group
 from appendload.rule import groups_of
 from appendload.rule.engine import parquet_file, text_list
 from appendload.store import Lake
@@ -85,18 +87,15 @@ def _ledger_and_rows(model, draw):
     return entries, rows
 
 
-class GroupInMemory:
-    """Stands in for `LoadedFeed`. Checkpoints are real files, in `folder`."""
+class GroupInMemory(Group):
+    """Its rows are in a table. Checkpoints are real files, in `folder`."""
 
-    fetches_early = True
-
-    def __init__(self, db, state, folder):
-        self.db, self.state, self.feed = db, state, state.steps.feed
-        self.ledger = folder and Ledger(Lake(FolderStore(Path(folder))), "f")
-        self.loaded = [one for one in state.deliveries if one.status == "loaded"]
+    def __init__(self, db, steps, folder):
+        ledger = folder and Ledger(Lake(FolderStore(Path(folder))), "f")
+        super().__init__(db, SimpleNamespace(fetches_early=True), ledger, [], steps)
 
     def table(self, step):
-        return table_name("main", self.state.steps.label, step)
+        return table_name("main", self.steps.label, step)
 
     def rows_of(self, deliveries, fetch_now=False):
         return f"select * from _rows where _delivery in {text_list([one.delivery for one in deliveries if one.data])}"
@@ -105,11 +104,11 @@ class GroupInMemory:
         """Nothing is erased or expires here. `test_model_forgetting.py` does that to real lakes."""
         return "select * from _rows where false"
 
-    def hold_cached(self, key, only_in_part=False):
+    def open_cached(self, key, only_in_part=False):
         return self.ledger.lake.store.url + key
 
     def checkpoint_rows(self, key):
-        return f"select * from {parquet_file(self.hold_cached(key))}"
+        return f"select * from {parquet_file(self.open_cached(key))}"
 
 
 def groups_in_memory(db, model, draw, folder=None):
@@ -119,4 +118,4 @@ def groups_in_memory(db, model, draw, folder=None):
     schema = data_schema(feed.contract)
     db.register("stored", pa.Table.from_pylist(rows, pa.schema(field.with_nullable(True) for field in schema)))
     db.execute("create or replace table _rows as from stored")
-    return [GroupInMemory(db, state, folder) for state in read_states(db, groups_of("f", feed), entries, "main")]
+    return [GroupInMemory(db, steps, folder) for steps in bind_ledger(db, groups_of("f", feed), entries, "main")]

@@ -14,7 +14,7 @@ select
         {% if hold_shrink and not scope %}
         when {{ has_shrunk(hold_shrink) }} then {{ shrinkage("hold_shrink", hold_shrink) }}
         {% endif %}
-    end as held_back
+    end as why_incomplete
 from {{ ref("batch_totals") }}
 {% if hold_shrink and not scope %}
 left join {{ ref("snapshot_sizes") }} on snapshot_sizes._batch = batch_totals.batch

@@ -1,4 +1,4 @@
 -- The batches that may delete rows by leaving them out.
 select *, {{ "false" if scope else "is_snapshot" }} as covers_every_row
 from {{ ref("batches") }}
-where would_cover and held_back is null
+where would_cover and why_incomplete is null

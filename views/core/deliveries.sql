@@ -27,7 +27,7 @@ select
     case
         when status <> 'loaded' then 'nothing: not loaded'
         when not batches.would_cover then 'nothing: not a snapshot'
-        when batches.held_back is not null then 'nothing: ' || batches.held_back
+        when batches.why_incomplete is not null then 'nothing: ' || batches.why_incomplete
         {% if hold_shrink and scope %}
         when covered._batch is null and batches.is_snapshot and batches.rows > 0 then 'nothing: it shrank by more than hold_shrink'
         {% endif %}

@@ -8,7 +8,7 @@ from appendload import hashes
 from appendload.config import Feed
 from appendload.errors import DataError, UsageError
 from appendload.ledger.entry_set import EntrySet
-from appendload.query import FeedViews
+from appendload.query import FeedQueries
 from appendload.query.older_contracts import source_column, stored_columns
 from appendload.rule.settings import settings_of
 
@@ -45,7 +45,7 @@ class Cursor(BaseModel, frozen=True):
     entries: EntrySet
 
     @classmethod
-    def of(cls, views: FeedViews) -> Self:
+    def of(cls, views: FeedQueries) -> Self:
         return cls(
             appendload_cursor=1,
             feed=views.name,
@@ -66,7 +66,7 @@ class Cursor(BaseModel, frozen=True):
         return cursor
 
 
-def rule_digest(views: FeedViews) -> str:
+def rule_digest(views: FeedQueries) -> str:
     """Of each supplier's rule, and of what it made of that supplier's deliveries. A supplier with none is left out."""
     parts: dict[str, object] = {"": [views.feed.row_key]}
     for group in views.groups:
@@ -80,7 +80,7 @@ def rule_digest(views: FeedViews) -> str:
     return hashes.of_value(parts)
 
 
-def column_digests(views: FeedViews) -> dict[str, str]:
+def column_digests(views: FeedQueries) -> dict[str, str]:
     """Of each column's type, and of the stored column from which each load gives it."""
     feed = views.feed
     contracts = sorted({one.contract for group in views.groups for one in group.loaded if one.contract})

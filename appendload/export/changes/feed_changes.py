@@ -9,8 +9,8 @@ from appendload.export.changes.touched import Touched, touched
 from appendload.lazy import lazy
 from appendload.ledger import Entry, Ledger
 from appendload.ledger.entry_set import without_gaps
-from appendload.ledger.statuses import read_states
-from appendload.query import FeedViews, Session
+from appendload.ledger.statuses import bind_ledger
+from appendload.query import FeedQueries, Session
 from appendload.query.expired_needs import expired_needs
 from appendload.query.older_contracts import counted_types, projection, stored_columns
 from appendload.query.scans import SCHEMA, no_rows
@@ -75,7 +75,7 @@ class FeedChanges:
     def _compared(self, sides: Sides) -> str:
         if self._feed.key:
             earlier, later = (f"select *, 1 as _row from ({side})" for side in (sides.earlier, sides.later))
-            return self._now.groups[0].state.steps.bind(earlier=earlier, later=later).select("changes")
+            return self._now.groups[0].steps.bind(earlier=earlier, later=later).select("changes")
         # Nothing tells a reader which row an update would be meant for.
         return f"""
             with earlier as materialized ({sides.earlier}), later as materialized ({sides.later})
@@ -83,7 +83,7 @@ class FeedChanges:
             union all
             select 'insert', * from (from later except all from earlier)"""
 
-    def _views_at(self, cursor: Cursor) -> FeedViews:
+    def _views_at(self, cursor: Cursor) -> FeedQueries:
         session, feed = self._session, self._feed
         for own in feed.with_suppliers:
             if own.rule.deleted_when and not is_repeatable(f"select (\n{own.rule.deleted_when}\n)", set()):
@@ -101,18 +101,17 @@ class FeedChanges:
         # The contracts of that time choose the loads. Today's settings then say what may be assumed of those loads.
         groups, label = groups_of(self._name, feed), uuid.uuid4().hex
         as_then = [replace(one, label=one.label + label).given(**cursor.contracts.model_dump()) for one in groups]
-        states = read_states(session.db, as_then, known, SCHEMA)
-        states = [
-            replace(state, steps=state.steps.given(**{one: today.values[one] for one in ("contract", "own_contracts")}))
-            for state, today in zip(states, groups, strict=True)
+        bound = [
+            steps.given(**{setting: today.values[setting] for setting in ("contract", "own_contracts")})
+            for steps, today in zip(bind_ledger(session.db, as_then, known, SCHEMA), groups, strict=True)
         ]
-        then = FeedViews(session.db, session.scans, self._now.ledger, feed, known, states)
+        then = FeedQueries(session.db, session.scans, self._now.ledger, feed, known, bound)
         self._check_config(cursor, then)
         if expired_needs(then):
             raise StartAgain(self._name, "it is too old: rows of that time have expired")
         return then
 
-    def _check_config(self, cursor: Cursor, then: FeedViews) -> None:
+    def _check_config(self, cursor: Cursor, then: FeedQueries) -> None:
         if rule_digest(then) != cursor.rule:
             raise StartAgain(self._name, "its key, its rule or the names of its suppliers have changed")
         for column, digest in column_digests(then).items():

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from appendload.ledger import Delivery
-from appendload.query import GroupViews
+from appendload.query import Group, candidates, plain_rule, shortcut
 from appendload.query.scans import SCHEMA
 from appendload.rule import literal, name, names
 from appendload.rule.engine import text_list
@@ -32,14 +32,14 @@ class Touched:
     def within(self, rows: str) -> str:
         return f"select * from (\n{rows}\n) as _rows where {' and '.join(self.conditions) or 'true'}"
 
-    def current(self, group: GroupViews) -> str:
-        steps = group.current_steps
+    def current(self, group: Group) -> str:
+        steps = shortcut(group)
         inputs = {step: steps.bound[step].sql for step in ("loaded_rows", "checkpoint") if step in steps.bound}
         rows = self.within(steps.bind(**{step: self.within(sql) for step, sql in inputs.items()}).select("current"))
         return rows + (f" and _supplier in {text_list(list(self.suppliers))}" if self.suppliers else "")
 
 
-def touched(earlier: GroupViews, later: GroupViews) -> Touched | None:
+def touched(earlier: Group, later: Group) -> Touched | None:
     """None if no row can have changed."""
     before, after = _counting(earlier), _counting(later)
     if [data for data in before if data in after] != [data for data in after if data in before]:
@@ -48,7 +48,7 @@ def touched(earlier: GroupViews, later: GroupViews) -> Touched | None:
     covers = _changed_covers(earlier, later)
     if not loads and not covers:
         return None
-    feed, rows = later.feed, later.rows.rows_of(loads)
+    feed, rows = later.feed, later.rows_of(loads)
     suppliers = {one.supplier for one in loads} | {cover.get("_supplier") for cover in covers}
     if covers:
         conditions = _reached(later, rows, covers)
@@ -59,21 +59,21 @@ def touched(earlier: GroupViews, later: GroupViews) -> Touched | None:
     return Touched(tuple(conditions), tuple(sorted(filter(None, suppliers))))
 
 
-def _counting(group: GroupViews) -> dict[str | None, Delivery]:
+def _counting(group: Group) -> dict[str | None, Delivery]:
     """Without a key, a file's new version also ends the rows of its old one, and only `candidates` shows that."""
-    return {one.data: one for one in (group.loaded if group.feed.key else group.checkpointed.candidates)}
+    return {one.data: one for one in (group.loaded if group.feed.key else candidates(group))}
 
 
-def _changed_covers(earlier: GroupViews, later: GroupViews) -> list[dict[str, Any]]:
+def _changed_covers(earlier: Group, later: Group) -> list[dict[str, Any]]:
     """With every value as text."""
     if not later.feed.rule.covers:
         return []
-    before, after = (f"(select * from ({group.steps.query(_COVERS)}))" for group in (earlier, later))
+    before, after = (f"(select * from ({plain_rule(group).query(_COVERS)}))" for group in (earlier, later))
     differing = f"({before} except {after}) union all ({after} except {before})"
-    return list(later.rows.db.sql(f"select columns(*)::varchar from ({differing})").to_arrow_table().to_pylist())
+    return list(later.db.sql(f"select columns(*)::varchar from ({differing})").to_arrow_table().to_pylist())
 
 
-def _reached(group: GroupViews, rows: str, covers: list[dict[str, Any]]) -> list[str]:
+def _reached(group: Group, rows: str, covers: list[dict[str, Any]]) -> list[str]:
     """Ranges that take in these rows, and all that these batches cover."""
     feed, rule = group.feed, group.feed.rule
     bounds = {column: [cover[column] for cover in covers] for column in rule.scope}
@@ -88,18 +88,18 @@ def _reached(group: GroupViews, rows: str, covers: list[dict[str, Any]]) -> list
     return conditions
 
 
-def _with_keys_of(group: GroupViews, rows: str) -> list[str]:
+def _with_keys_of(group: Group, rows: str) -> list[str]:
     """The ranges let DuckDB skip whole files and row groups."""
     key, table = group.feed.key, f"{SCHEMA}.touched_{uuid.uuid4().hex}"
-    group.rows.db.execute(f"create table {table} as select {names(key)} from ({rows})")
+    group.db.execute(f"create table {table} as select {names(key)} from ({rows})")
     same = " and ".join(f"_touched.{name(column)} is not distinct from _rows.{name(column)}" for column in key)
     ranges = [_range(group, column, table) for column in key]
     return [*ranges, f"exists (select 1 from {table} as _touched where {same})"]
 
 
-def _range(group: GroupViews, column: str, relation: str) -> str:
+def _range(group: Group, column: str, relation: str) -> str:
     value, kind = name(column), group.feed.columns[column].sql_type
     query = f"select min({value})::varchar, max({value})::varchar, count(*) > count({value}) from {relation}"
-    [(least, greatest, has_null)] = group.rows.db.execute(query).fetchall()
+    [(least, greatest, has_null)] = group.db.execute(query).fetchall()
     inside = "false" if least is None else f"{value} between {literal(least)}::{kind} and {literal(greatest)}::{kind}"
     return f"({inside} or {value} is null)" if has_null else inside

@@ -9,7 +9,7 @@ from appendload.monitor.findings.kinds import Found, LedgerFinding, Look
 
 def _find(look: Look) -> Iterator[Found]:
     views = look.views
-    is_first_group = not views.state.steps.values["members"]
+    is_first_group = not views.steps.values["members"]
     left_out = subjects(views.ledger.names, "archived") - subjects(views.ledger.names, "delivery")
     for entry in views.ledger.of_kind("archived") if left_out and is_first_group else ():
         if entry["delivery"] in left_out:

@@ -6,6 +6,7 @@ from appendload import times
 from appendload.config.column import TIME_KINDS
 from appendload.ledger import Delivery
 from appendload.monitor.findings.kinds import RECENT, Look, RowFinding, received
+from appendload.query import plain_rule
 from appendload.query.expired_needs import horizon_in
 from appendload.rule import literal, name, names
 from appendload.rule.engine import text_list
@@ -149,9 +150,9 @@ def _limits(look: Look, one: Delivery) -> str:
 
 def _loads_to_read(look: Look, batches: dict[str, Delivery]) -> list[Delivery]:
     views = look.views
-    by_spans = views.feed.rule.has_spans and "coverage" in views.steps.bound
-    query = views.steps.query(_FIRST_LOADS, batches=text_list(list(batches)), by_spans=by_spans)
-    first = dict(views.rows.db.execute(query).fetchall())
+    by_spans = views.feed.rule.has_spans and "coverage" in plain_rule(views).bound
+    query = plain_rule(views).query(_FIRST_LOADS, batches=text_list(list(batches)), by_spans=by_spans)
+    first = dict(views.db.execute(query).fetchall())
     last = {one.supplier: one.position for one in views.loaded if one.batch in batches}
     return [
         one
@@ -177,9 +178,9 @@ def _batches_to_judge(look: Look) -> dict[str, Delivery]:
         for entry in views.entries
         if entry["kind"] == "delivery" and since <= entry["written_at"] <= until
     }.difference(one.delivery for one in found)
-    if views.feed.rule.window and just_copied and "coverage" in views.steps.bound:
+    if views.feed.rule.window and just_copied and "coverage" in plain_rule(views).bound:
         reaching_back = {
-            delivery for (delivery,) in views.rows.db.execute(views.steps.query(_REACHING_BACK)).fetchall()
+            delivery for (delivery,) in views.db.execute(plain_rule(views).query(_REACHING_BACK)).fetchall()
         }
         found += [one for one in views.loaded if one.delivery in reaching_back and one.delivery in just_copied]
     # What an older batch met has expired.
@@ -196,7 +197,7 @@ def _query(look: Look) -> str | None:
         sizes[one.batch] += one.rows or 0
     if len(sizes) < 2:
         return None
-    rows, one_in = views.rows.rows_of(loads), max(min(sizes.values()) // _SAMPLE_ROWS, 1)
+    rows, one_in = views.rows_of(loads), max(min(sizes.values()) // _SAMPLE_ROWS, 1)
     if one_in > 1:
         rows = f"select * from ({rows}) where hash({names(views.feed.key or ('_row', '_line'))}) % {one_in} = 0"
     advice = (
@@ -205,7 +206,8 @@ def _query(look: Look) -> str | None:
         else "If it is cut short, retract it; hold_shrink holds back such files."
     )
     return (
-        views.steps.bind(loaded_rows=rows)
+        plain_rule(views)
+        .bind(loaded_rows=rows)
         .materializing("counted_rows")
         .query(
             _SQL,

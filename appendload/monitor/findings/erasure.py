@@ -8,7 +8,7 @@ from appendload.monitor.findings.kinds import Found, LedgerFinding, Look
 
 def _find(look: Look) -> Iterator[Found]:
     views = look.views
-    is_first_group = not views.state.steps.values["members"]
+    is_first_group = not views.steps.values["members"]
     if is_first_group and (left := why_unfinished(views.ledger, views.feed)):
         erasures = len(erasures_in(views.ledger))
         subject = f"{erasures} {count_behind(views.ledger, erasures)}"

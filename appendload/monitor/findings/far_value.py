@@ -57,7 +57,7 @@ def _query(look: Look) -> str | None:
     if not window or views.feed.columns[window].kind not in NUMBER_KINDS + TIME_KINDS:
         return None
     files = [one for one in look.recent() if one.rows and not one.expired and look.wants(one)]
-    return views.state.steps.bind(loaded_rows=views.rows.rows_of(files)).query(_SQL) if files else None
+    return views.steps.bind(loaded_rows=views.rows_of(files)).query(_SQL) if files else None
 
 
 FINDING = RowFinding("future", _query, in_runs=True)

@@ -2,6 +2,7 @@
 
 from appendload.ledger import Delivery
 from appendload.monitor.findings.kinds import Look, RowFinding
+from appendload.query import shortcut
 from appendload.query.older_contracts import missing_columns, stored_columns
 from appendload.rule import union_of
 from appendload.rule.engine import text_list
@@ -62,11 +63,11 @@ def _lacking(look: Look) -> dict[str, list[Delivery]]:
 def _query(look: Look) -> str | None:
     views = look.views
     queries = [
-        views.state.steps.query(
+        views.steps.query(
             _SQL,
             column=column,
             lacking=text_list([one.delivery for one in loads]),
-            current=views.current_steps.select("current"),
+            current=shortcut(views).select("current"),
         )
         for column, loads in sorted(_lacking(look).items())
         if len(loads) < len(views.loaded)

@@ -2,6 +2,7 @@
 
 from appendload.config.column import NUMBER_KINDS, TIME_KINDS
 from appendload.monitor.findings.kinds import Look, RowFinding
+from appendload.query import plain_rule
 
 _SQL = """
 with reached as (
@@ -39,7 +40,7 @@ def _query(look: Look) -> str | None:
     window = views.feed.rule.window
     if not window or views.feed.columns[window].kind not in NUMBER_KINDS + TIME_KINDS:
         return None
-    return views.steps.query(_SQL)
+    return plain_rule(views).query(_SQL)
 
 
 FINDING = RowFinding("hole", _query)

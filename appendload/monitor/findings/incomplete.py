@@ -10,9 +10,9 @@ from appendload.rule.engine import text_list
 # A later snapshot of every row mends it. In a window feed nothing does, so there only recent batches count.
 _SQL = """
 {% from "macros.sql" import same_supplier with context %}
-select first_file, position, held_back
+select first_file, position, why_incomplete
 from {{ ref("batches") }}
-where would_cover and held_back is not null
+where would_cover and why_incomplete is not null
     and received_at <= {{ at | literal }}::timestamptz
     {% if window %}
     and list_contains({{ recent }}, batch)
@@ -30,8 +30,8 @@ def _find(look: Look) -> Iterator[Found]:
     views = look.views
     if not views.feed.rule.covers or not views.loaded:
         return
-    query = views.state.steps.query(_SQL, at=times.iso(look.at), recent=text_list([one.batch for one in look.recent()]))
-    for file, position, reason in views.rows.db.execute(query).fetchall():
+    query = views.steps.query(_SQL, at=times.iso(look.at), recent=text_list([one.batch for one in look.recent()]))
+    for file, position, reason in views.db.execute(query).fetchall():
         one = views.deliveries[position - 1]
         message = f"the batch of {file} deletes nothing, as {reason}."
         yield Found(one.supplier, f"{one.delivery} {reason}", message, explain_command(views.name, one.delivery))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from appendload.ledger import Delivery
-from appendload.query import GroupViews
+from appendload.query import Group
 
 # What a file did cannot be undone, so some findings last only until the supplier has moved on this far.
 RECENT = timedelta(days=7)
@@ -16,7 +16,7 @@ _LATE = timedelta(hours=1)
 class Look:
     """What is looked at, and as of when."""
 
-    views: GroupViews
+    views: Group
     at: datetime
     only: frozenset[str] | None = None
     """In a run: the deliveries that it worked on. Findings about others are dropped, so need not be looked for."""

@@ -1,6 +1,7 @@
 """A file that today's contract refuses was sent again, yet some rows of the refused version are still current."""
 
 from appendload.monitor.findings.kinds import Look, RowFinding
+from appendload.query import plain_rule, shortcut
 
 _SQL = """
 {% from "macros.sql" import retract_command with context %}
@@ -24,7 +25,7 @@ def _query(look: Look) -> str | None:
     views = look.views
     if not any(one.corrected for one in views.loaded):
         return None
-    return views.steps.query(_SQL, current=views.current_steps.select("current"))
+    return plain_rule(views).query(_SQL, current=shortcut(views).select("current"))
 
 
 FINDING = RowFinding("stale", _query)

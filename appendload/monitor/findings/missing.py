@@ -58,7 +58,7 @@ def _find(look: Look) -> Iterator[Found]:
     )
     newest = max((moment for moment in arrivals if moment <= at), default=at)
     expected = (
-        views.state.steps.named_suppliers
+        views.steps.named_suppliers
         if views.feed.has_suppliers and (views.feed.suppliers or views.deliveries)
         else [None]
     )

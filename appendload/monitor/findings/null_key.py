@@ -1,6 +1,7 @@
 """A key part is text that stands for "no value", so unrelated records may replace each other."""
 
 from appendload.monitor.findings.kinds import Look, RowFinding
+from appendload.query import shortcut
 
 # Not NA, NAN or NONE: those are real codes of a country, an airport and more.
 _NO_VALUE = [
@@ -44,8 +45,8 @@ def _query(look: Look) -> str | None:
     texts = [column for column in views.feed.key if views.feed.columns[column].kind == "string"]
     if not texts or not (loads := [one for one in views.loaded if one.rows and look.wants(one)]):
         return None
-    rows = views.current_steps.select("current") if look.only is None else views.rows.rows_of(loads)
-    return views.state.steps.query(_SQL, texts=texts, no_value=_NO_VALUE, rows=rows)
+    rows = shortcut(views).select("current") if look.only is None else views.rows_of(loads)
+    return views.steps.query(_SQL, texts=texts, no_value=_NO_VALUE, rows=rows)
 
 
 FINDING = RowFinding("key", _query, in_runs=True)

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from appendload.ledger import Delivery
 from appendload.monitor.findings.kinds import Look, RowFinding
+from appendload.query import candidates
 
 # Hashes stand in for keys, which makes it several times quicker.
 _SQL = """
@@ -53,7 +54,7 @@ def _query(look: Look) -> str | None:
     views, batches = look.views, defaultdict[str, list[Delivery]](list)
     if not views.feed.key or len({one.batch for one in views.loaded}) == len(views.loaded):
         return None
-    for one in views.checkpointed.candidates:
+    for one in candidates(views):
         batches[one.batch] += [one] * bool(one.rows)
     parts = [
         one
@@ -66,7 +67,7 @@ def _query(look: Look) -> str | None:
     # With `order_by`, a batch may rightly have several versions of a record.
     identity = [*views.feed.key, *views.feed.contract.order_by]
     return (
-        views.state.steps.bind(loaded_rows=views.rows.rows_of(parts))
+        views.steps.bind(loaded_rows=views.rows_of(parts))
         .materializing("loaded_deliveries")
         .query(_SQL, identity=identity)
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from appendload.monitor.commands import retract_command
 from appendload.monitor.findings.kinds import Found, LedgerFinding, Look
+from appendload.query import candidates
 from appendload.text import counted
 
 _SQL = """
@@ -21,8 +22,8 @@ def _find(look: Look) -> Iterator[Found]:
     views = look.views
     if not any(entry["kind"] == "removed" for entry in views.entries):
         return
-    suspects = views.rows.db.execute(views.state.steps.query(_SQL)).fetchall()
-    can_be_current = {one.position for one in views.checkpointed.candidates} if suspects else set()
+    suspects = views.db.execute(views.steps.query(_SQL)).fetchall()
+    can_be_current = {one.position for one in candidates(views)} if suspects else set()
     for position, cause, is_certain, related in suspects:
         if position not in can_be_current:
             continue

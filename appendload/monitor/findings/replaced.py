@@ -27,13 +27,13 @@ def _select(look: Look, old: Delivery, new: Delivery) -> str | None:
     elif old.expired or new.expired:
         return None
     elif old.path != new.path and views.feed.key and min(before, after) >= _FEWEST_ROWS:
-        keys = (f"select {names(views.feed.key)} from ({views.rows.rows_of([one])})" for one in (old, new))
+        keys = (f"select {names(views.feed.key)} from ({views.rows_of([one])})" for one in (old, new))
         condition = f"not exists ({' intersect '.join(keys)})"
         message = f"{replaced} They share no key. If they are two parts of one batch, correct revision."
     else:
         return None
     supplier = literal(new.supplier) if new.supplier else "null"
-    return views.state.steps.query(_SQL, supplier=supplier, old=old, new=new, message=message, condition=condition)
+    return views.steps.query(_SQL, supplier=supplier, old=old, new=new, message=message, condition=condition)
 
 
 def _query(look: Look) -> str | None:

@@ -3,6 +3,7 @@
 from appendload.ledger import Delivery
 from appendload.monitor.findings.kinds import Look, RowFinding
 from appendload.monitor.resent import first_name
+from appendload.query import shortcut
 from appendload.rule import literal
 
 _SQL = """
@@ -46,7 +47,7 @@ def _query(look: Look) -> str | None:
             pairs.append(f"({literal(original.delivery)}, {literal(one.delivery)})")
     if not pairs:
         return None
-    return views.state.steps.query(_SQL, pairs=", ".join(pairs), current=views.current_steps.select("current"))
+    return views.steps.query(_SQL, pairs=", ".join(pairs), current=shortcut(views).select("current"))
 
 
 FINDING = RowFinding("overlap", _query, in_runs=True)

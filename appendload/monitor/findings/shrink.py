@@ -1,6 +1,7 @@
 """A snapshot has far fewer rows than the one before it, of the same supplier and scope values."""
 
 from appendload.monitor.findings.kinds import Look, RowFinding
+from appendload.query import plain_rule
 from appendload.rule import union_of
 from appendload.rule.engine import text_list
 
@@ -48,7 +49,7 @@ order by _position, 2
 
 
 def _select(look: Look, share: str, suppliers: list[str | None], held: bool) -> str:
-    steps = look.views.steps
+    steps = plain_rule(look.views)
     if look.views.feed.rule.scope and not steps.values["count_spans"]:
         steps = steps.unbind("spans").given(count_spans=True)
     return steps.query(

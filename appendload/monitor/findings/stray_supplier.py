@@ -61,7 +61,7 @@ def _find(look: Look) -> Iterator[Found]:
         )
         yield Found(old, f"now {new}", message, command, tuple(one.delivery for one in views.by_supplier[new]))
 
-    if silent := [name for name in views.state.steps.named_suppliers if name not in views.by_supplier]:
+    if silent := [name for name in views.steps.named_suppliers if name not in views.by_supplier]:
         unnamed = {
             str(name).lower(): name for name in copies_by_supplier(views.ledger, feed) if name not in feed.suppliers
         }

@@ -1,6 +1,7 @@
 """A batch is wider than `max_window`, though each of its files loaded, so it deletes nothing."""
 
 from appendload.monitor.findings.kinds import Look, RowFinding
+from appendload.query import plain_rule
 from appendload.rule.engine import text_list
 
 _SQL = """
@@ -25,7 +26,7 @@ def _query(look: Look) -> str | None:
     views = look.views
     if views.feed.contract.max_window is None or not views.loaded:
         return None
-    return views.steps.query(_SQL, recent=text_list([one.batch for one in look.recent()]))
+    return plain_rule(views).query(_SQL, recent=text_list([one.batch for one in look.recent()]))
 
 
 FINDING = RowFinding("incomplete", _query)

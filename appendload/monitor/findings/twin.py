@@ -2,6 +2,7 @@
 
 from appendload.ledger import Delivery
 from appendload.monitor.findings.kinds import Look, RowFinding
+from appendload.query import candidates, plain_rule
 
 _BEFORE_IN_A_RUN = 3  # A run compares its files with this many before them, and with any that has the same bytes.
 _SAMPLE_ROWS = 2_000
@@ -85,13 +86,13 @@ def _query(look: Look) -> str | None:
     views = look.views
     if views.feed.key or len(views.loaded) < 2:
         return None
-    files = _near_those_wanted(look, [one for one in views.checkpointed.candidates if one.rows])
+    files = _near_those_wanted(look, [one for one in candidates(views) if one.rows])
     if len(files) == len({one.supplier for one in files}):
         return None
     # A column that is worked out may depend on the file's name or time.
     compared = [column for column, declared in views.feed.columns.items() if not declared.expr] or [*views.feed.columns]
     one_in = max(min(one.rows or 0 for one in files) // _SAMPLE_ROWS, 1)
-    return views.steps.bind(loaded_rows=views.rows.rows_of(files)).query(_SQL, one_in=one_in, compared=compared)
+    return plain_rule(views).bind(loaded_rows=views.rows_of(files)).query(_SQL, one_in=one_in, compared=compared)
 
 
 FINDING = RowFinding("twin", _query, in_runs=True)

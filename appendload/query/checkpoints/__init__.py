@@ -3,8 +3,9 @@
 Every decision here is asked of the SQL in `views/checkpoints/`.
 """
 
-from appendload.query.checkpoints.find import CheckpointedFeed
-from appendload.query.checkpoints.past import Past
-from appendload.query.checkpoints.shortcut import shortcut
+from appendload.query.checkpoints.current import shortcut
+from appendload.query.checkpoints.find import candidates
+from appendload.query.checkpoints.past import as_of_steps, history_steps, interval_steps
+from appendload.query.checkpoints.plain import plain_rule
 
-__all__ = ["CheckpointedFeed", "Past", "shortcut"]
+__all__ = ["as_of_steps", "candidates", "history_steps", "interval_steps", "plain_rule", "shortcut"]

@@ -1,9 +1,11 @@
 """Builds a feed's next checkpoint from its last one and the loads outside that."""
 
-from appendload.query.checkpoints.find import CheckpointedFeed
+from appendload.query.checkpoints.current import keys_may_clash, quick_steps
+from appendload.query.checkpoints.find import best_manifest, candidate_covers, candidates, since_checkpoint
 from appendload.query.checkpoints.manifest import Checkpoint, Manifest, settings_hash, sort_order, store_manifest
-from appendload.query.checkpoints.shortcut import shortcut
+from appendload.query.checkpoints.plain import plain_rule
 from appendload.query.checkpoints.writing import write_rows
+from appendload.query.group import Group
 from appendload.rule import names
 from appendload.rule.engine import parquet_file
 
@@ -11,36 +13,38 @@ _MANY_FILES = 32
 _MANY_ROWS = 100_000
 
 
-def is_behind(feed: CheckpointedFeed) -> bool:
+def is_behind(group: Group) -> bool:
     """Whether a new checkpoint would make `F` any simpler."""
-    if feed.checkpoint:
-        return bool(feed.since.new_loads or feed.since.new_covers)
-    return len(feed.since.new_loads) > 1 or feed.keys_may_clash()
+    since = since_checkpoint(group)
+    if best_manifest(group):
+        return bool(since.new_loads or since.new_covers)
+    return len(since.new_loads) > 1 or keys_may_clash(group)
 
 
-def is_worth_building(feed: CheckpointedFeed) -> bool:
+def is_worth_building(group: Group) -> bool:
     """Building one costs about a read and a write of the table, so a run waits until queries would gain enough."""
-    new_loads = feed.since.new_loads
-    enough_rows = max(_MANY_ROWS, feed.checkpoint.manifest.rows // 5 if feed.checkpoint else 0)
-    return (len(new_loads) >= _MANY_FILES or sum(one.rows or 0 for one in new_loads) >= enough_rows) and is_behind(feed)
+    new_loads, manifest = since_checkpoint(group).new_loads, best_manifest(group)
+    enough_rows = max(_MANY_ROWS, manifest.rows // 5 if manifest else 0)
+    is_much = len(new_loads) >= _MANY_FILES or sum(load.rows or 0 for load in new_loads) >= enough_rows
+    return is_much and is_behind(group)
 
 
-def build(feed: CheckpointedFeed) -> Checkpoint:
-    cache, covers = feed.rows.ledger.cache, feed.candidate_covers()
-    steps = shortcut(feed, keep_covered=True).given(deleted_when=None)
+def build(group: Group) -> Checkpoint:
+    cache, covers, settings = group.ledger.cache, candidate_covers(group, group.steps), settings_hash(group.steps)
+    steps = quick_steps(group, keep_covered=True).given(deleted_when=None)
     if covers:
         steps = steps.materializing("winners")
-    order = f"order by {names(sort_order(feed.feed))}" if feed.feed.key else ""
-    loads = [one.data for one in feed.candidates if one.data]
+    order = f"order by {names(sort_order(group.feed))}" if group.feed.key else ""
+    loads = [load.data for load in candidates(group) if load.data]
     with cache.lake.scratch() as scratch:
-        write_rows(feed.rows, f"from ({steps.select('next_checkpoint')}) {order}", scratch / "winners")
+        write_rows(group, f"from ({steps.select('next_checkpoint')}) {order}", scratch / "winners")
         counts = f"select count(*), count(*) filter (_covered) from {parquet_file(scratch / 'winners')}"
-        [(rows, covered_rows)] = feed.db.execute(counts).fetchall()
+        [(rows, covered_rows)] = group.db.execute(counts).fetchall()
         spans, also_spanned = None, []
-        if feed.feed.rule.has_spans:
-            write_rows(feed.rows, feed.steps.select("spans"), scratch / "spans")
+        if group.feed.rule.has_spans:
+            write_rows(group, plain_rule(group).select("spans"), scratch / "spans")
             spans = cache.put("spans", ".parquet", scratch / "spans")
-            also_spanned = sorted({one.data for one in feed.rows.loaded if one.data}.difference(loads))
-        winners = cache.put(f"winners-{settings_hash(feed.rows.state.steps)}", ".parquet", scratch / "winners")
+            also_spanned = sorted({load.data for load in group.loaded if load.data}.difference(loads))
+        winners = cache.put(f"winners-{settings}", ".parquet", scratch / "winners")
         manifest = Manifest(loads, covers, winners, rows, covered_rows, spans, also_spanned)
-        return store_manifest(cache, feed.rows.state.steps, manifest, scratch)
+        return Checkpoint(store_manifest(cache, f"checkpoint-{settings}", manifest, scratch), manifest)

@@ -12,7 +12,7 @@ from appendload.rule import Steps
 from appendload.rule.settings import about_suppliers
 from appendload.store.lake_cache import LakeCache
 
-_VERSION = 1  # Raise it when what a checkpoint holds changes. Older ones are then ignored.
+_VERSION = 1  # Raise it when what a checkpoint stores changes. Older ones are then ignored.
 _MOST_TRIED = 8
 
 
@@ -29,6 +29,14 @@ class Manifest:
     spans: str | None
     also_spanned: list[str]
     """Loads that have no winners here, but whose spans are stored."""
+
+
+@dataclass(frozen=True)
+class PastManifest:
+    loads: list[str]
+    covers: dict[str, str]
+    intervals: str
+    history: str | None
 
 
 @dataclass(frozen=True)
@@ -61,7 +69,7 @@ def sort_order(feed: Feed) -> list[str]:
 
 
 def manifest_keys(cache: LakeCache, name_start: str, most_loads: int) -> list[str]:
-    """The few with the most loads, greatest first. Whether one still holds is for the SQL to say."""
+    """The few with the most loads, greatest first. Whether one is still valid is for the SQL to say."""
     keys = [key for key in cache.newest_first(name_start) if _load_count(key) <= most_loads]
     return sorted(keys, key=_load_count, reverse=True)[:_MOST_TRIED]
 
@@ -72,8 +80,7 @@ def stored_checkpoints(cache: LakeCache, steps: Steps, most_loads: int) -> Itera
             yield Checkpoint(key, Manifest(**json.loads(content)))
 
 
-def store_manifest(cache: LakeCache, steps: Steps, manifest: Manifest, scratch: Path) -> Checkpoint:
+def store_manifest(cache: LakeCache, name_start: str, manifest: Manifest | PastManifest, scratch: Path) -> str:
+    """Returns its key."""
     (scratch / "manifest").write_text(json.dumps(asdict(manifest), sort_keys=True))
-    return Checkpoint(
-        cache.put(f"checkpoint-{settings_hash(steps)}-{len(manifest.loads)}", ".json", scratch / "manifest"), manifest
-    )
+    return cache.put(f"{name_start}-{len(manifest.loads)}", ".json", scratch / "manifest")

@@ -14,7 +14,7 @@ from appendload.config import Feed
 from appendload.ledger import Delivery
 from appendload.monitor.findings.kinds import received
 from appendload.monitor.findings.missing import missed_times
-from appendload.query import FeedViews
+from appendload.query import FeedQueries
 
 SIGNS = {"failed": "✕", "missing": "?", "pending": "…", "restated": "↻", "late": "L", "on time": "✓"}
 """The worst first."""
@@ -36,7 +36,7 @@ class Month:
     """From a Monday. Each day's events come worst first."""
 
 
-def calendar(views: FeedViews, at: datetime, zone: tzinfo) -> tuple[list[Month], list[Event]]:
+def calendar(views: FeedQueries, at: datetime, zone: tzinfo) -> tuple[list[Month], list[Event]]:
     """The months in which anything happened or should have, newest first; and the files that are dated after today."""
     days: dict[date, list[Event]] = defaultdict(list)
     ahead = []

@@ -1,4 +1,4 @@
--- A checkpoint holds while all its loads are candidates, and the batches that covered its rows are as they were.
+-- A checkpoint is valid while all its loads are candidates, and the batches that covered its rows are as they were.
 -- `checkpoint_loads` and `checkpoint_covers` are what its manifest lists.
 select
     not exists (
@@ -17,4 +17,4 @@ select
     and not exists (
         select batch, loads_hash from {{ ref("checkpoint_covers") }}
         except select batch, loads_hash from {{ ref("candidate_covers") }}
-    ) as holds
+    ) as is_valid
