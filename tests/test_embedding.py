@@ -11,7 +11,7 @@ from appendload.serve.lake_views import LakeViews
 
 BUG = """
 from appendload.load import Pipeline
-Pipeline.convert = lambda *arguments: [][0]
+Pipeline.run = lambda *arguments: [][0]
 """
 
 

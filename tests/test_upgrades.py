@@ -61,9 +61,9 @@ def loaded_by_an_earlier_reader(site, monkeypatch, misread, text):
     """The lake has the rows of `misread`, though the supplier sent `text`."""
     site.feed()
     site.put("a.csv", text)
-    real, instead = Conversion.convert, site.write("misread.csv", misread)
+    real, instead = Conversion.unpack, site.write("misread.csv", misread)
     with monkeypatch.context() as earlier:
-        earlier.setattr(Conversion, "convert", lambda self, raw, *rest: real(self, instead, *rest))
+        earlier.setattr(Conversion, "unpack", lambda self, plain: real(self, instead))
         site.run()
     [path] = site.lake.glob("f/ledger/*.load.1.json")
     entry = json.loads(path.read_text())

@@ -82,7 +82,7 @@ def fetch_files(source: Source, listed: list[SourceFile], scratch: Path, folder:
             try:
                 (place := scratch / one.delivery).mkdir(exist_ok=True)
                 raw = source.fetch(one, place / "raw").path
-                sampled.fetched.append((one.file, decryption.to_load(raw, place, Notes())))
+                sampled.fetched.append((one.file, decryption.to_load(decryption.open(raw, place), Notes())))
             except (NotCopied, Archived, BadFile) as error:
                 sampled.unread[one.file] = str(error)
     return found

@@ -15,7 +15,7 @@ from appendload.ledger.erasures import ERASED_COPY
 from appendload.load import Lineage, Pipeline
 from appendload.load.stored_objects import FeedObject, raise_if_overtaken, replace
 from appendload.query.older_contracts import source_column, stored_columns
-from appendload.redact.admit import Erasures
+from appendload.redact.erasures import Erasures
 from appendload.redact.examine import Examined, Unreadable, examine, may_mention
 from appendload.redact.rewrite import without_records
 from appendload.store import Archived

@@ -10,7 +10,7 @@ from appendload.erase.sweep import Search
 from appendload.errors import UsageError
 from appendload.ledger.entries import ErasedValues
 from appendload.ledger.suppliers import copies_by_supplier
-from appendload.redact.admit import Erasures
+from appendload.redact.erasures import Erasures
 from appendload.redact.matcher import joined_texts
 from appendload.text import chosen, counted, some
 

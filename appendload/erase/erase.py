@@ -11,7 +11,7 @@ from appendload.errors import UsageError
 from appendload.ledger import Ledger
 from appendload.ledger.erasures import ERASED_COPY, is_sweep_due, last_sweep, stale_caches, why_unfinished
 from appendload.load.stored_objects import Overtaken
-from appendload.redact.admit import Erasures
+from appendload.redact.erasures import Erasures
 from appendload.results import Erasure
 from appendload.store import Lake
 

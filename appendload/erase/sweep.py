@@ -24,7 +24,7 @@ from appendload.load import Lineage
 from appendload.load.delivery import lineage_of
 from appendload.load.stored_objects import FeedObject, Overtaken, Part, objects_by_delivery
 from appendload.parallel import cores, each
-from appendload.redact.admit import Erasures
+from appendload.redact.erasures import Erasures
 from appendload.run.pipelines import Pipelines
 from appendload.store import Lake, StoredObject
 from appendload.store.removal import Removal, remove

@@ -13,6 +13,7 @@ from appendload.load import Lineage, Pipeline
 from appendload.load.values.column import ColumnReader
 from appendload.query import Group, Session, plain_rule
 from appendload.query.expired_needs import horizon_in
+from appendload.redact.copy_conversion import convert_raw_copy
 from appendload.results import KeyExplanation, RowVersion
 from appendload.rule import literal, name, names
 from appendload.rule.engine import parquet_file
@@ -201,7 +202,7 @@ class _KeyExplainer:
                 lineage = Lineage(one.delivery, one.file, one.received_at or one.modified_at, one.supplier)
                 try:
                     raw = self.session.lake.fetch(one.raw, scratch)
-                    result = Pipeline(lenient, self.session.config.folder).convert(raw, lineage, scratch)
+                    result = convert_raw_copy(Pipeline(lenient, self.session.config.folder), raw, lineage, scratch)
                 except (Archived, UsageError) as error:  # Someone who only reads the lake need not have its keys.
                     self.notes.append(f"{one.file} failed and was not searched. {error}")
                     continue

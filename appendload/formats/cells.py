@@ -23,7 +23,7 @@ class Cells:
     """Marks text that stands for a real number or date in the file, and so follows no local convention."""
     sheet: str | None = None
     source: Any = None
-    """With `Headers.seen`, the whole records: a `Grid`, an Arrow table, or a list of JSON values."""
+    """The whole records: a `Grid`, an Arrow table, or a sequence of JSON values."""
 
 
 def bytes_of(texts: pa.Array) -> pa.Buffer:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from appendload.errors import DataError, raise_if_machine_is_short
+from appendload.formats.layout_seen import LayoutSeen
 from appendload.text import printable
 
 ASK_SUPPLIER = "Ask the supplier for a corrected file"
@@ -55,6 +56,7 @@ class Notes:
     detected: dict[str, Any] = field(default_factory=dict)
     prefix: str = ""
     trailer: Trailer = field(default_factory=Trailer)
+    layout: LayoutSeen = field(default_factory=LayoutSeen)
 
     def warn(self, message: str) -> None:
         message = printable(self.prefix + message)

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from appendload.config import Contract, plain_name
 from appendload.formats import limits
 from appendload.formats.faults import ASK_SUPPLIER, BadFile, Notes
-from appendload.formats.layout_seen import LayoutSeen
 from appendload.text import shown, some
 
 
@@ -16,8 +15,8 @@ class Headers:
     def __init__(self, contract: Contract, by_alias_only: bool = False) -> None:
         self.contract = contract
         self.wanted = {name: column for name, column in contract.columns.items() if not column.expr}
-        self.seen: LayoutSeen | None = None
-        """If set, readers fill it in, and give each batch its `Cells.source`."""
+        self.wants_undeclared = False
+        """Whether `Cells.source` needs the fields that cost extra to read: ORC's other columns, and parents' fields."""
         self.not_records: dict[str, list[int]] = {}
         """By sheet, the totals and remarks of a table that has lost the rows by which they could be told."""
         self._exact: dict[str, list[str]] = defaultdict(list)

@@ -1,4 +1,4 @@
-"""What a reader found out about a file's lines. Only erasing asks for it."""
+"""What a reader found out about a file's lines."""
 
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING

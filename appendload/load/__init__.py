@@ -1,6 +1,6 @@
-"""Read, type, validate and write Parquet, one record batch at a time."""
+"""A load's stages: unpack, read, convert, validate and write, one record batch at a time."""
 
-from appendload.load.delivery import load_delivery
-from appendload.load.pipeline import Converted, Lineage, Pipeline
+from appendload.load.conversion import Converted, Lineage
+from appendload.load.pipeline import Pipeline
 
-__all__ = ["Converted", "Lineage", "Pipeline", "load_delivery"]
+__all__ = ["Converted", "Lineage", "Pipeline"]

@@ -34,7 +34,6 @@ class ControlCheck:
 
     def add(self, count: int, columns: dict[str, pa.Array], faults: list[Fault]) -> None:
         """Counts a converted batch, before any row is rejected."""
-        self._check_format()
         self._rows += count
         for name in self._sums:
             values = columns[name]

@@ -1,22 +1,19 @@
-"""Loads one delivery from its raw copy, and records the outcome."""
+"""One load of one delivery: where its raw copy is, and how its outcome is recorded."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 from appendload import times
 from appendload.config import Contract, Feed
 from appendload.ledger import DeliveryEntry, Ledger, OutcomeEntry
 from appendload.ledger.batches import BatchSizes
 from appendload.ledger.entries import FailureEntry, LoadEntry, OutcomeFacts
-from appendload.ledger.erasures import erasures_in
-from appendload.load.pipeline import Converted, Lineage, Pipeline
+from appendload.load.conversion import Converted, Lineage
 from appendload.load.watermark import highest_watermark
 from appendload.store.lake import Damaged
-from appendload.text import counted, printable
-
-if TYPE_CHECKING:
-    from appendload.redact.admit import Admitted, Erasures
 
 # Each load records it. Raise it when some files would be read differently, so that `verify --rebuild` can say why.
 READER = 2
@@ -28,17 +25,8 @@ def lineage_of(contract: Contract, copied: DeliveryEntry, supplier: str | None) 
     return Lineage(copied["delivery"], copied["file"], received_at, supplier)
 
 
-def erasures_of(ledger: Ledger, feed: Feed, record: bool = True) -> "Erasures | None":
-    """None for a feed that has none, which then pays nothing."""
-    if not erasures_in(ledger):
-        return None
-    from appendload.redact.admit import Erasures
-
-    return Erasures(ledger, feed, record)
-
-
 def _raw_copy(ledger: Ledger, copied: DeliveryEntry, scratch: Path) -> Path | None:
-    """None if it has been dropped. An `erase` or `expire` may have replaced it since the ledger was listed."""
+    """The copy may have been replaced since the ledger was listed."""
     key = ledger.as_it_stands(copied)["raw"]
     try:
         return ledger.lake.fetch(key, scratch) if key else None
@@ -49,89 +37,68 @@ def _raw_copy(ledger: Ledger, copied: DeliveryEntry, scratch: Path) -> Path | No
         return _raw_copy(now, now.delivery(copied["delivery"]), scratch)
 
 
-def _convert(
-    pipeline: Pipeline, raw: Path | None, unreadable: str | None, lineage: Lineage, scratch: Path
-) -> Converted:
-    result = pipeline.convert(raw, lineage, scratch) if raw else Converted()
-    if result.erased_rows:
-        result.notes.warn(f"{counted(result.erased_rows, 'row')} left out, because of an erasure.")
-    if result.error or (raw and not unreadable):
-        return result
-    if unreadable:
-        why = f"it may hold erased records, and they cannot be taken out: {unreadable}"
-    else:
-        why = "it has no raw copy: that has expired, or was dropped because of an erasure."
-    advice = "Ask the supplier for a corrected file, or retract this one. Nothing was loaded from it."
-    return Converted(error=printable(f"{lineage.file}: {why} {advice}"))
+@dataclass(frozen=True)
+class DeliveryLoad:
+    ledger: Ledger
+    feed: Feed
+    copied: DeliveryEntry
+    supplier: str | None
+    last_load: int = 0
+    batch_sizes: BatchSizes = field(default_factory=dict)
 
+    @property
+    def contract(self) -> Contract:
+        return self.feed.of(self.supplier).contract
 
-def load_delivery(
-    ledger: Ledger,
-    feed: Feed,
-    pipeline: Pipeline,
-    copied: DeliveryEntry,
-    scratch: Path,
-    *,
-    supplier: str | None,
-    raw: Path | None = None,
-    last_load: int = 0,
-    batch_sizes: BatchSizes | None = None,
-    erasures: "Erasures | None" = None,
-    admitted: "Admitted | None" = None,
-) -> OutcomeEntry:
-    """Returns the load or failure entry.
+    @property
+    def lineage(self) -> Lineage:
+        return lineage_of(self.contract, self.copied, self.supplier)
 
-    `raw` has the delivery's bytes, if they are on this machine already. `admitted` has them with `erasures` applied.
-    """
-    lake, delivery, contract = ledger.lake, copied["delivery"], pipeline.contract
-    lineage = lineage_of(contract, copied, supplier)
-    received_at = lineage.received_at
-    raw = admitted.path if admitted else raw or _raw_copy(ledger, copied, scratch)
-    applied = admitted.erasures if admitted else len(erasures.entries) if erasures else 0
-    if erasures and raw and not admitted:
-        admitted = erasures.admit(pipeline, raw, lineage, copied["source_key"], scratch)
-        # If the stored copy still has erased records, 0 makes a sweep look at it.
-        raw, applied = admitted.path, 0 if admitted.is_rewritten else admitted.erasures
-    result = _convert(pipeline, raw, admitted.unreadable if admitted else None, lineage, scratch)
+    def fetch_raw_copy(self, scratch: Path) -> Path | None:
+        """None if it has been dropped."""
+        return _raw_copy(self.ledger, self.copied, scratch)
 
-    ledger.record_contract(contract)
-    rejects = (
-        lake.put(f"{ledger.feed_folder}/rejects/{delivery}", ".parquet", result.rejects) if result.rejects else None
-    )
-    facts = OutcomeFacts(
-        delivery=delivery,
-        contract=contract.hash,
-        timing=contract.timing,
-        received_at=times.iso(received_at) if received_at else None,
-        rejected_rows=result.rejected_rows,
-        rejects=rejects,
-        warnings=result.notes.warnings,
-        detected=result.notes.detected,
-    )
-    if supplier:
-        facts["supplier"] = supplier
-    if applied:
-        facts["erasures"] = applied
-    if not result.data or not received_at:
+    def record(self, result: Converted, more_facts: Mapping[str, object]) -> OutcomeEntry:
+        """Stores the result's objects, and then its load or failure entry. Returns the entry."""
+        ledger, contract, received_at = self.ledger, self.contract, self.lineage.received_at
+        rejects_stem = f"{ledger.feed_folder}/rejects/{self.copied['delivery']}"
+        ledger.record_contract(contract)
+        facts = OutcomeFacts(
+            delivery=self.copied["delivery"],
+            contract=contract.hash,
+            timing=contract.timing,
+            received_at=times.iso(received_at) if received_at else None,
+            rejected_rows=result.rejected_rows,
+            rejects=ledger.lake.put(rejects_stem, ".parquet", result.rejects) if result.rejects else None,
+            warnings=result.notes.warnings,
+            detected=result.notes.detected,
+        )
+        if self.supplier:
+            facts["supplier"] = self.supplier
+        facts.update(cast(OutcomeFacts, more_facts))
+        if result.data and received_at:
+            return self._record_load(facts, result, result.data, received_at)
         failure = cast(FailureEntry, {"kind": "failure", **facts, "error": str(result.error)})
-        if last_load:
-            failure["after_load"] = last_load
+        if self.last_load:
+            failure["after_load"] = self.last_load
         return ledger.record_failure(failure)
 
-    stem = f"{ledger.feed_folder}/data/received_at={received_at.astimezone(UTC).date()}/{delivery}-{contract.hash}"
-    load: LoadEntry = {
-        "kind": "load",
-        **facts,  # type: ignore[typeddict-item]  # mypy wants the optional keys of an entry in `facts` too.
-        "number": last_load + 1,
-        "data": lake.put(stem, ".parquet", result.data),
-        "rows": result.rows,
-        "reader": READER,
-        "parts": (batch_sizes or {}).get((supplier, received_at), 1),
-    }
-    if result.erased_rows:
-        load["stored_rows"] = result.rows - result.erased_rows
-        load["spans"] = lake.put(stem, ".parquet", result.spans) if result.spans else None
-    if (column := feed.source.watermark) and copied.get("stream") == feed.stream:
-        load["highest"] = highest_watermark(result.data, column, copied["low"], copied["ceiling"], result.notes)
-        load["warnings"] = result.notes.warnings
-    return ledger.record_load(load, last_load)
+    def _record_load(self, facts: OutcomeFacts, result: Converted, data: Path, received_at: datetime) -> LoadEntry:
+        ledger, copied, day = self.ledger, self.copied, received_at.astimezone(UTC).date()
+        stem = f"{ledger.feed_folder}/data/received_at={day}/{copied['delivery']}-{self.contract.hash}"
+        load: LoadEntry = {
+            "kind": "load",
+            **facts,  # type: ignore[typeddict-item]  # mypy wants the optional keys of an entry in `facts` too.
+            "number": self.last_load + 1,
+            "data": ledger.lake.put(stem, ".parquet", data),
+            "rows": result.rows,
+            "reader": READER,
+            "parts": self.batch_sizes.get((self.supplier, received_at), 1),
+        }
+        if result.stored_rows < result.rows:
+            load["stored_rows"] = result.stored_rows
+            load["spans"] = ledger.lake.put(stem, ".parquet", result.spans) if result.spans else None
+        if (column := self.feed.source.watermark) and copied.get("stream") == self.feed.stream:
+            load["highest"] = highest_watermark(data, column, copied["low"], copied["ceiling"], result.notes)
+            load["warnings"] = result.notes.warnings
+        return ledger.record_load(load, self.last_load)

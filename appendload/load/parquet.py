@@ -40,7 +40,7 @@ class RowGroupWriter:
         self._with_statistics = list(with_statistics)
         self.path, self._schema, self._even_if_empty = path, schema, even_if_empty
         self._pending: list[pa.Table] = []
-        self._fullness = 0.0
+        self._fullness, self.has_rows = 0.0, False
         self._writer: pq.ParquetWriter | None = None
 
     def _open(self, schema: pa.Schema) -> pq.ParquetWriter:
@@ -60,6 +60,7 @@ class RowGroupWriter:
 
     def write(self, table: pa.Table) -> None:
         self._pending.append(table)
+        self.has_rows |= len(table) > 0
         self._fullness += max(len(table) / _GROUP_ROWS, table.get_total_buffer_size() / _GROUP_BYTES)
         if self._fullness >= 1:
             self._flush()
@@ -71,12 +72,16 @@ class RowGroupWriter:
             self._writer.write_table(table.unify_dictionaries() if len(self._pending) > 1 else table)
         self._pending, self._fullness = [], 0.0
 
+    def close(self) -> None:
+        """Closing it again does nothing."""
+        self._flush()
+        if not self._writer and self._even_if_empty:
+            self._writer = self._open(self._schema)
+        if self._writer:
+            self._writer.close()
+
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
-        self._flush()
-        if self._writer:
-            self._writer.close()
-        elif self._even_if_empty:
-            self._open(self._schema).close()
+        self.close()

@@ -1,55 +1,20 @@
 """Converts one delivery from its raw bytes to Parquet, in a scratch folder. It does not touch the lake."""
 
-from dataclasses import dataclass, field
-from datetime import datetime
 from pathlib import Path
 
 import pyarrow as pa
 
 from appendload.config import Contract
 from appendload.formats import Headers
-from appendload.formats.faults import BadFile, Notes
-from appendload.formats.pgp.decryption import Decryption
+from appendload.formats.pgp.decryption import Decryption, Opened
 from appendload.load.checks import Checks
-from appendload.load.conversion import Conversion
+from appendload.load.conversion import Conversion, Converted, Lineage
 from appendload.load.expressions import check_sql
-from appendload.load.parquet import RowGroupWriter, data_schema
-from appendload.load.rejects import REJECTS_SCHEMA, Rejects
+from appendload.load.member_stages import MemberStages
+from appendload.load.parquet import data_schema
 from appendload.rule.parsing import columns_in
-from appendload.text import counted, printable
 
 _UNSTORED = ("_supplier", "_member", "_sheet")  # Columns that only `expr` and `checks` see.
-
-
-@dataclass(frozen=True)
-class Lineage:
-    """Where a delivery's rows came from. It fills their `_delivery`, `_file` and `_received_at` columns."""
-
-    delivery: str
-    file: str
-    received_at: datetime | None
-    supplier: str | None = None
-
-
-@dataclass
-class Converted:
-    """The result of converting one delivery.
-
-    With an `error`, there is no `data`, and `rejected_rows` counts only the rows rejected before the error.
-    """
-
-    data: Path | None = None
-    rejects: Path | None = None
-    rows: int = 0
-    rejected_rows: int = 0
-    error: str | None = None
-    notes: Notes = field(default_factory=Notes)
-    erased_rows: int = 0
-    """How many of `rows` are erased records, and so are not in `data`."""
-    erased_rejects: int = 0
-    """How many of `rejected_rows` are, and so are not in `rejects`."""
-    spans: Path | None = None
-    """A row for each of `erased_rows`, with only the values that tell what the file covers."""
 
 
 class Pipeline:
@@ -79,28 +44,22 @@ class Pipeline:
 
         A bad file does not raise: the result's `error` says what is wrong.
         """
-        result = Converted()
-        with RowGroupWriter(scratch / "rejects.parquet", REJECTS_SCHEMA) as bad_rows:
-            conversion = Conversion(
-                self, lineage, Rejects(bad_rows, lineage.delivery, lineage.file, self.contract.max_bad_rows)
-            )
-            try:
-                conversion.convert(self.decryption.to_load(raw, scratch, result.notes), scratch, result.notes)
-                result.data, result.rows = scratch / "data.parquet", conversion.accepted
-                result.erased_rows = conversion.erased_rows
-                if conversion.spans:
-                    result.spans = scratch / "spans.parquet"
-                    with RowGroupWriter(result.spans, self.schema) as spans:
-                        spans.write(pa.concat_tables(conversion.spans))
-            except BadFile as error:
-                member = f" member {conversion.rejects.member}" if conversion.rejects.member else ""
-                line = f" line {error.line}" if error.line else ""
-                result.error = printable(f"{lineage.file}{member}{line}: {error} Nothing was loaded from it.")
-        result.rejected_rows = conversion.rejects.count
-        result.erased_rejects = conversion.rejects.erased
-        result.rejects = bad_rows.path if result.rejected_rows > result.erased_rejects else None
-        if conversion.rejects.count and not result.error:
-            result.notes.warn(
-                f"{counted(conversion.rejects.count, 'row')} rejected, the first at {conversion.rejects.summary()}."
-            )
-        return result
+        with self.start(lineage, scratch) as conversion:
+            self.run(conversion, self.decryption.open(raw, scratch))
+        return conversion.result
+
+    def start(self, lineage: Lineage, scratch: Path, keeps_all_rejects: bool = False) -> Conversion:
+        """For a caller that puts the stages together in another way than `run`."""
+        return Conversion(self.contract, self.checks, self.unstored, lineage, scratch, keeps_all_rejects)
+
+    def run(self, conversion: Conversion, opened: Opened) -> None:
+        """Takes a decrypted file through the stages. Raises `BadFile`."""
+        plain = self.decryption.to_load(opened, conversion.result.notes)
+        for member, notes in conversion.unpack(plain):
+            stages = MemberStages(conversion, member.open(notes), self.headers, notes)
+            for cells in stages.read():
+                conversion.rejects.check()
+                table, faults = stages.convert(cells, conversion.next_row_numbers(cells))
+                conversion.write(stages.validate(table, faults))
+            stages.finish()
+        conversion.judge()

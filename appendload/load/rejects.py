@@ -42,8 +42,8 @@ class Rejects:
         self._out, self._delivery, self._file, self._limit = out, delivery, file, limit
         self._keeps_all = keeps_all
         self.count = 0
-        self.erased = 0
-        """How many of `count` are erased records, of which nothing is written."""
+        self.unwritten = 0
+        """How many of `count` are only counted."""
         self.member = ""
         self.sheet: str | None = None
         """Set where several sheets may be read, since a line number alone is then not enough."""
@@ -65,10 +65,10 @@ class Rejects:
         self._record(table.take([fault.place for fault in faults]), faults)
         return table.filter(pc.invert(pc.is_in(pa.arange(0, len(table)), pa.array(bad))))
 
-    def add_erased(self, row: int, line: int) -> None:
-        self.count, self.erased = self.count + 1, self.erased + 1
+    def count_unwritten(self, row: int, line: int, description: str) -> None:
+        self.count, self.unwritten = self.count + 1, self.unwritten + 1
         if not self._first or row < self._first.row:
-            self._first = _Reject(row, line, "an erased record was rejected")
+            self._first = _Reject(row, line, description)
 
     def _record(self, rows: pa.Table, faults: list[Fault]) -> None:
         sheet = f" (in sheet {shown(self.sheet)})" if self.sheet else ""

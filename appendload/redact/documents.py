@@ -45,7 +45,7 @@ def _read_again(path: Path, member: ScannedMember, scratch: Path) -> Any:
     if encoding := member.notes.detected.get("encoding"):
         path = as_utf8(path, (encoding,), scratch / "text", Notes())
     file = PlainFile(path, member.reader.file.settings, lambda size: None)
-    return replace(member.reader, file=file).read(member.headers, Notes())
+    return replace(member.reader, file=file).read(member.headers, Notes(layout=member.notes.layout))
 
 
 def _unused_parents(record: Any) -> dict[str, Any]:
@@ -65,8 +65,8 @@ def write_records(path: Path, member: ScannedMember, gone: Collection[int], matc
     with target.open("w", encoding="utf-8") as out:
         for cells in _read_again(path, member, target.parent):
             if isinstance(cells.source, Grid):
-                member.seen.names = [redacted(name, matcher) for name in member.seen.names]
-            for line, record in zip(cells.lines.to_pylist(), as_values(cells, member.seen), strict=True):
+                member.notes.layout.names = [redacted(name, matcher) for name in member.notes.layout.names]
+            for line, record in zip(cells.lines.to_pylist(), as_values(cells, member.notes.layout), strict=True):
                 index += 1
                 if index - 1 in gone:
                     continue

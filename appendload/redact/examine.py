@@ -9,9 +9,10 @@ import pyarrow as pa
 from appendload.formats.archive.archives import UNPACK_ERRORS
 from appendload.formats.faults import BadFile
 from appendload.formats.pgp.decryption import Opened
-from appendload.load.pipeline import Lineage, Pipeline
+from appendload.load import Lineage, Pipeline
 from appendload.redact.changes import Change, change_of_read, change_of_unread
 from appendload.redact.containers import Contents, Unpacked
+from appendload.redact.copy_conversion import decrypted
 from appendload.redact.erased_copy import Identity, Manifest
 from appendload.redact.matcher import Matcher
 from appendload.redact.scan import Scan, scan
@@ -44,7 +45,7 @@ def examine(pipeline: Pipeline, raw: Path, lineage: Lineage, matcher: Matcher, s
     """Reads the whole file, even if it fails. Raises `Unreadable` if it cannot be parsed and may hold the person."""
     folder = Path(tempfile.mkdtemp(dir=scratch))
     try:
-        opened = pipeline.decryption.open(raw, folder)
+        opened = decrypted(pipeline, raw, folder)
     except BadFile as error:
         raise Unreadable(str(error)) from None
     scanned = scan(pipeline, opened.path, lineage, matcher, folder)

@@ -58,8 +58,8 @@ def keeps_the_others(before: Examined, after: Examined) -> bool:
     erased = before.records["_row"].combine_chunks()
     data, rejects = [*old.contract.columns, "_row", "_line"], ["_row", "_line", "column_name", "_record", "reason"]
     return (
-        old.rows_read == new.rows_read
+        old.conversion.rows_read == new.conversion.rows_read
         and _have_same_rows(old.folder / "data.parquet", new.folder / "data.parquet", data, erased)
         and _have_same_rows(old.folder / "rejects.parquet", new.folder / "rejects.parquet", rejects, erased)
-        and (old.fails or old.accepted == new.accepted)
+        and (old.fails or old.conversion.accepted == new.conversion.accepted)
     )

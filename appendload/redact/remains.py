@@ -93,7 +93,7 @@ def remains_of(
         read |= {name: detected[name] for name in ("delimiter", "quote") if name in detected}
     remains.read = Reading.model_validate(read)
     # A total no longer adds up, and a count is no longer right, so what was judged by them is written down.
-    judged = {sheet: lines for sheet, lines in member.seen.not_records.items() if lines or pins_layout}
+    judged = {sheet: lines for sheet, lines in member.notes.layout.not_records.items() if lines or pins_layout}
     if judged and scan.leniency is not Leniency.ROWS:
         earlier = remains.not_records if remains.footer_setting == contract.read.footer else {}
         remains.not_records, remains.footer_setting = earlier | judged, contract.read.footer

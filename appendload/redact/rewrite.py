@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from appendload.formats.faults import BadFile
-from appendload.load.pipeline import Lineage, Pipeline
+from appendload.load import Lineage, Pipeline
 from appendload.redact.changes import as_records
 from appendload.redact.containers import pack
 from appendload.redact.erased_copy import Manifest, reading_hash, write_copy

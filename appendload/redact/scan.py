@@ -1,8 +1,6 @@
 """Converts a whole file as a load does, but reads on past any failure, and notes which records are erased."""
 
 from array import array
-from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from enum import IntEnum
@@ -11,18 +9,16 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from appendload.formats import Cells, Headers, Member
+from appendload.config import Contract
+from appendload.formats import Cells, Headers
 from appendload.formats.cells import as_array
 from appendload.formats.faults import BadFile, Fault, Notes
 from appendload.formats.file_reader import FileReader
-from appendload.formats.layout_seen import LayoutSeen
 from appendload.formats.rows.grid_rows import Grid
-from appendload.load.control import ControlCheck
-from appendload.load.conversion import Conversion
-from appendload.load.parquet import RowGroupWriter
-from appendload.load.pipeline import Lineage, Pipeline
-from appendload.load.rejects import REJECTS_SCHEMA, Rejects
+from appendload.load import Lineage, Pipeline
+from appendload.load.member_stages import MemberStages
 from appendload.load.values import BatchConverter
+from appendload.redact.copy_conversion import CopyMember, RawCopy
 from appendload.redact.erased_copy import Identity
 from appendload.redact.erased_records import ErasedRecords, with_optional
 from appendload.redact.matcher import Matcher
@@ -62,7 +58,6 @@ class ScannedMember:
     rows_before: int
     erased: ErasedRecords | None
     notes: Notes = field(default_factory=Notes)
-    seen: LayoutSeen = field(default_factory=LayoutSeen)
     reader: FileReader | None = None
     headers: Headers | None = None
     converter: BatchConverter | None = None
@@ -89,94 +84,86 @@ class ScannedMember:
             runs.extend((lines[first].as_py(), lines[last].as_py()))
 
 
-class Scan(Conversion):
+class Scan:
     """It leaves `data.parquet` and `rejects.parquet` in its folder, with every record, erased or not."""
 
     def __init__(
         self, pipeline: Pipeline, lineage: Lineage, matcher: Matcher, folder: Path, earlier: "Scan | None" = None
     ) -> None:
-        self._bad_rows = RowGroupWriter(folder / "rejects.parquet", REJECTS_SCHEMA, even_if_empty=True)
-        rejects = Rejects(self._bad_rows, lineage.delivery, lineage.file, pipeline.contract.max_bad_rows, True)
         lineage = replace(lineage, received_at=lineage.received_at or datetime.fromtimestamp(0, UTC))
-        super().__init__(pipeline, lineage, rejects)
-        self.matcher, self.folder = matcher, folder
+        self.conversion = pipeline.start(lineage, folder, keeps_all_rejects=True)
+        self.pipeline, self.contract, self.matcher, self.folder = pipeline, pipeline.contract, matcher, folder
         self.leniency: Leniency = Leniency(earlier.leniency + 1) if earlier else Leniency.NONE
         self.fails = bool(earlier)
-        self.is_unpacked = True
+        self.is_unpacked = False
+        self.copy: RawCopy | None = None
         self.members: dict[Identity, ScannedMember] = {}
         self.mentions: list[tuple[int, int]] = []
-        self._lacking = {name for name, one in earlier.members.items() if one.lacks_columns} if earlier else set()
-        self._met: Counter[str] = Counter()
+        self._lacking = {name for name, member in earlier.members.items() if member.lacks_columns} if earlier else set()
 
-    def run(self, raw: Path) -> "Scan":
-        with self._bad_rows:
-            try:
-                self.convert(raw, self.folder, Notes())
-            except BadFile:
-                self.fails, self.is_unpacked = True, False
+    def run(self, plain: Path) -> "Scan":
+        with self.conversion:
+            self.copy = RawCopy(self.conversion, plain)
+            for member, _ in self.copy.members():
+                self._scan_member(member)
+            self.is_unpacked = True
+            if not self.fails:
+                self.copy.judge()
+        self.fails |= self.conversion.result.error is not None
         return self
 
     @property
     def is_read(self) -> bool:
-        return not any(one.error for one in self.members.values())
+        return not any(member.error for member in self.members.values())
 
-    def _check(self, check: Callable[[], None]) -> None:
+    def _lenient_contract(self) -> Contract:
+        contract = self.contract
+        if not self.leniency:
+            return contract
+        read: dict[str, object] = {"format": None, "require_final_newline": False}
+        read = read | {"footer": ""} if self.leniency is Leniency.ROWS and not contract.read.footer else read
+        contract = with_optional(contract, set(contract.columns)) if contract.read.header else contract
+        return contract.changed(extra_columns="ignore", read=contract.read.model_copy(update=read))
+
+    def _scan_member(self, source: CopyMember) -> None:
+        member = self._member = ScannedMember(source.identity, source.rows_before, source.erased)
+        member.lacks_columns = source.identity in self._lacking
+        self.members[source.identity] = member
         try:
-            check()
+            stages = source.open(self._lenient_contract(), member.notes)
+            stages.headers.wants_undeclared = True
+            member.reader, member.headers = stages.reader, stages.headers
+            for cells in stages.read():
+                self._scan_batch(stages, cells, source.row_numbers(cells))
+            source.count_gaps(stages)
+        except BadFile as error:
+            self.fails, member.error = True, str(error)
+            member.lacks_columns |= "lacks the column" in str(error)
+            return
+        try:
+            stages.finish()
         except BadFile:
             self.fails = True
 
-    def _judge(self, data: Path) -> None:
-        if not self.fails:
-            self._check(lambda: Conversion._judge(self, data))
-
-    def _open(self, member: Member, erased: ErasedRecords | None, notes: Notes) -> tuple[FileReader, Headers]:
-        contract = self.contract
-        if self.leniency:
-            read: dict[str, object] = {"format": None, "require_final_newline": False}
-            read = read | {"footer": ""} if self.leniency is Leniency.ROWS and not contract.read.footer else read
-            contract = with_optional(contract, set(contract.columns)) if contract.read.header else contract
-            contract = contract.changed(extra_columns="ignore", read=contract.read.model_copy(update=read))
-        member = replace(member, settings=contract.read)
-        reader, headers = erased.open(member, contract, notes) if erased else (member.open(notes), Headers(contract))
-        headers.seen = self._member.seen
-        self._member.reader, self._member.headers = reader, headers
-        return reader, headers
-
-    def _convert_member(self, member: Member, erased: ErasedRecords | None, out: RowGroupWriter, notes: Notes) -> None:
-        identity = (member.name, self._met[member.name])
-        self._met[member.name] += 1
-        self._member = self.members[identity] = ScannedMember(identity, self.rows_read, erased)
-        self._member.lacks_columns = identity in self._lacking
-        try:
-            super()._convert_member(member, erased, out, self._member.notes)
-        except BadFile as error:
-            self.fails, self._member.error = True, str(error)
-            self._member.lacks_columns |= "lacks the column" in str(error)
-
-    def _good_rows(
-        self, cells: Cells, rows: pa.Array, converter: BatchConverter, control: ControlCheck | None
-    ) -> pa.Table:
+    def _scan_batch(self, stages: MemberStages, cells: Cells, rows: pa.Array) -> None:
         member = self._member
-        member.converter = converter
+        member.converter = stages.converter
         try:
-            columns, faults = converter.convert(cells)
+            table, faults = stages.convert(cells, rows)
         except BadFile:
             self.fails = member.is_guessed = True
-            columns, faults = settled(converter, converter).convert(cells)
-        if control:
-            self._check(lambda: control.add(len(rows), columns, faults))
-        table = self._typed(cells, rows, columns)
+            settled(stages.converter, stages.converter)
+            table, faults = stages.convert(cells, rows)
         try:
-            good = self._validated(table, faults, converter)
+            good = stages.validate(table, faults)
         except BadFile:
             self.fails = member.is_guessed = True
             good = table.slice(0, 0)
         if len(rows):
-            self._search(cells, table, good, faults, converter)
+            self._search(cells, table, good, faults, stages.converter)
             member.add_lines(cells.sheet or "", cells.lines)
         member.count += len(rows)
-        return good
+        self.conversion.write(good)
 
     def settled_converter(self, like: BatchConverter | None) -> BatchConverter:
         converter = BatchConverter(self.contract, list, Notes())
@@ -184,7 +171,7 @@ class Scan(Conversion):
 
     def blank_rows(self, rows: pa.Array, lines: pa.Array) -> pa.Table:
         nulls = {name: pa.nulls(len(rows), self.pipeline.schema.field(name).type) for name in self.contract.columns}
-        return self._typed(Cells({}, lines), rows, nulls)
+        return self.conversion.with_lineage(nulls, rows, lines)
 
     def _search(self, cells: Cells, table: pa.Table, good: pa.Table, faults: list[Fault], like: BatchConverter) -> None:
         member, matcher, rows = self._member, self.matcher, as_array(table["_row"])
@@ -202,7 +189,7 @@ class Scan(Conversion):
                 sorted({one.place for one in faults if one.column is None}) if isinstance(cells.source, Grid) else []
             )
             if split:
-                whole, seen = [cells.source.row(place) for place in split], member.seen
+                whole, seen = [cells.source.row(place) for place in split], member.notes.layout
                 hits += matching_by_place(
                     whole, seen.places, len(seen.names), table.take(split), converter, matcher
                 ).values()

@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 from appendload.formats import Cells
 from appendload.formats.cells import as_array, trimmed
 from appendload.formats.faults import BadFile
-from appendload.load.conversion import as_cells
 from appendload.load.expressions import evaluate
+from appendload.load.member_stages import as_cells
 from appendload.load.values import BatchConverter
 from appendload.redact.matcher import Matcher
 

@@ -67,14 +67,14 @@ def marks_structure(text: str, contract: Contract) -> bool:
 def edits_of_table(path: Path, member: ScannedMember, contract: Contract, matcher: Matcher) -> Edits:
     """For delimited text, fixed-width text and JSON Lines that were read to the end."""
     erased = {line for found in member.found for line in found.rows["_line"].to_pylist()}
-    edits, dialect, at = dict.fromkeys(erased, ""), member.seen.dialect, 1
+    edits, dialect, at = dict.fromkeys(erased, ""), member.notes.layout.dialect, 1
     runs = member.runs.get("", ())
 
     def search(lines: Iterable[str]) -> None:
         for number, group in _grouped(lines, at, dialect.quote if dialect else ""):
             if not _has_value(group, dialect, matcher):
                 continue
-            if number == member.seen.header_lines.get("") or marks_structure(group[0].rstrip("\r\n"), contract):
+            if number == member.notes.layout.header_lines.get("") or marks_structure(group[0].rstrip("\r\n"), contract):
                 edits.update({line: redacted(text.rstrip("\r\n"), matcher) for line, text in enumerate(group, number)})
             else:
                 edits.update(_emptied(number, len(group)))
@@ -102,7 +102,7 @@ def edits_of_any_text(path: Path, encoding: str, matcher: Matcher) -> Edits:
 
 def edits_of_unsplit(path: Path, member: ScannedMember, scan: Scan) -> tuple[Edits, list[pa.Table]]:
     """For a table that could not be split into records. Also returns a row for each record that seems to go."""
-    seen, edits, records = member.seen, Edits(), []
+    seen, edits, records = member.notes.layout, Edits(), []
     header, converter = seen.header_lines.get("", 0), scan.settled_converter(member.converter)
     with _open(path, member.notes.detected["encoding"]) as file:
         groups = (one for one in _grouped(file, 1, scan.contract.read.quote) if one[1][0].strip() or len(one[1]) > 1)

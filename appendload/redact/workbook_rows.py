@@ -93,7 +93,7 @@ def workbook_edits(
                 texts = list(map(cell_text, row))
                 if not has_value(" ".join(texts), matcher):
                     continue
-                is_header = member and member.seen.header_lines.get(sheet.name) == line
+                is_header = member and member.notes.layout.header_lines.get(sheet.name) == line
                 if is_record:
                     is_explained = True
                 elif is_header or marks_structure(",".join(texts), contract):

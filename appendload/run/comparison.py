@@ -13,11 +13,12 @@ from appendload.ledger import Ledger
 from appendload.load import Lineage, Pipeline
 from appendload.load.watermark import highest_watermark
 from appendload.query import Session, shortcut
+from appendload.redact.copy_conversion import convert_raw_copy
 from appendload.rule import name, names
 from appendload.rule.engine import parquet_file
 
 if TYPE_CHECKING:
-    from appendload.redact.admit import Erasures
+    from appendload.redact.erasures import Erasures
 
 
 class Comparison:
@@ -37,8 +38,8 @@ class Comparison:
         (folder := scratch / "compared").mkdir()
         lineage = Lineage("", "table.parquet", began)
         if erasures:  # The table may still have erased rows, which are no difference.
-            extraction = erasures.admit(pipeline, extraction, lineage, "", folder).path or extraction
-        self.result = pipeline.convert(extraction, lineage, folder)
+            extraction = erasures.redact(pipeline, extraction, lineage, "", folder).path or extraction
+        self.result = convert_raw_copy(pipeline, extraction, lineage, folder)
 
     @property
     def is_clean(self) -> bool:
@@ -66,8 +67,6 @@ class Comparison:
         same = " and ".join(f"ours.{c} is not distinct from theirs.{c}" for c in map(name, self._feed.columns))
         differing = "from theirs except all from ours" if whole_table else f"from theirs anti join ours on {same}"
         with self.both_sides() as db:
-            if whole_table and db.execute("select count(*) from ours").fetchall() != [
-                (self.result.rows - self.result.erased_rows,)
-            ]:
+            if whole_table and db.execute("select count(*) from ours").fetchall() != [(self.result.stored_rows,)]:
                 return False
             return not db.execute(f"from ({differing}) limit 1").fetchall()

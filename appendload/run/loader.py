@@ -24,7 +24,7 @@ from appendload.store.lake import RAW, Damaged
 from appendload.text import printable
 
 if TYPE_CHECKING:
-    from appendload.redact.admit import Admitted, Erasures
+    from appendload.redact.erasures import Erasures, RedactedFile
 
 
 @dataclass(frozen=True)
@@ -56,19 +56,20 @@ class DeliveryLoader:
                 raise NotCopied(f"it is archived, so it was left out. To restore it: {error.command}") from None
             if source.adds_nothing(fetched, self.ledger, lambda: self._try_loading(fetched, scratch)):
                 return None
-            admitted = self._admit(fetched, supplier, scratch)
-            copied = record_copy(self.ledger, self.feed.of(supplier).contract, fetched, admitted)
-            if load_now and copied["sha256"] == fetched.sha256:
-                return self._load(copied, supplier, scratch, fetched.path, 0, started, admitted)
+            redacted = self._redact(fetched, supplier, scratch)
+            copied = record_copy(self.ledger, self.feed.of(supplier).contract, fetched, redacted)
             if load_now:
-                return self._load(copied, supplier, scratch, None, 0, started)
+                from appendload.redact.erasures import RedactedFile
+
+                at_hand = (redacted or RedactedFile(fetched.path)) if copied["sha256"] == fetched.sha256 else None
+                return self._outcome(copied, supplier, self._load(copied, supplier, 0, at_hand, scratch), started)
         return None if self.pipelines else self._pending(copied, supplier, started)
 
     @lazy
     def _erasures(self) -> "Erasures | None":
         if not erasures_in(self.ledger):  # Spares `extract` from importing the readers.
             return None
-        from appendload.load.delivery import erasures_of
+        from appendload.redact.erasures import erasures_of
 
         return erasures_of(self.ledger, self.feed)
 
@@ -77,7 +78,7 @@ class DeliveryLoader:
         """A loader that only copies may still have to read a file, to compare it or to take erased records out."""
         return self.pipelines or Pipelines(self.feed, self.config.folder)
 
-    def _admit(self, fetched: Fetched, supplier: str | None, scratch: Path) -> "Admitted | None":
+    def _redact(self, fetched: Fetched, supplier: str | None, scratch: Path) -> "RedactedFile | None":
         if not self._erasures:
             return None
         from appendload.load import Lineage
@@ -85,12 +86,13 @@ class DeliveryLoader:
         facts, pipeline = fetched.facts, self._any_pipelines.of(supplier)
         received_at = pipeline.contract.time_of(facts["source_key"], facts["file"], fetched.modified)
         lineage = Lineage(facts["delivery"], facts["file"], received_at, supplier)
-        return self._erasures.admit(pipeline, fetched.path, lineage, facts["source_key"], scratch)
+        return self._erasures.redact(pipeline, fetched.path, lineage, facts["source_key"], scratch)
 
     def load(self, delivery: str, supplier: str | None, last_load: int) -> Outcome:
         started = time.monotonic()
         with self.ledger.lake.scratch() as scratch:
-            return self._load(self.ledger.delivery(delivery), supplier, scratch, None, last_load, started)
+            copied = self.ledger.delivery(delivery)
+            return self._outcome(copied, supplier, self._load(copied, supplier, last_load, None, scratch), started)
 
     def _done_by_another_loader(self, delivery: str, supplier: str | None, started: float) -> Outcome | None:
         """It costs a request, so it is asked only once a racer has been seen."""
@@ -107,32 +109,16 @@ class DeliveryLoader:
         return Comparison(self.config, self.ledger, fetched.path, fetched.modified, scratch, pipeline, self._erasures)
 
     def _load(
-        self,
-        copied: DeliveryEntry,
-        supplier: str | None,
-        scratch: Path,
-        raw: Path | None,
-        last_load: int,
-        started: float,
-        admitted: "Admitted | None" = None,
-    ) -> Outcome:
-        from appendload.load import load_delivery
+        self, copied: DeliveryEntry, supplier: str | None, last_load: int, at_hand: "RedactedFile | None", scratch: Path
+    ) -> OutcomeEntry:
+        """`at_hand` has the delivery's bytes, if they are on this machine already."""
+        from appendload.load.delivery import DeliveryLoad
+        from appendload.redact.delivery import load_delivery, redacted_raw_copy
 
-        assert self.pipelines
-        entry = load_delivery(
-            self.ledger,
-            self.feed,
-            self.pipelines.of(supplier),
-            copied,
-            scratch,
-            supplier=supplier,
-            raw=raw,
-            last_load=last_load,
-            batch_sizes=self.batch_sizes,
-            erasures=self._erasures,
-            admitted=admitted,
-        )
-        return self._outcome(copied, supplier, entry, started)
+        load = DeliveryLoad(self.ledger, self.feed, copied, supplier, last_load, self.batch_sizes)
+        pipeline = self._any_pipelines.of(supplier)
+        file = at_hand or redacted_raw_copy(load, pipeline, self._erasures, scratch)
+        return load_delivery(load, pipeline, file, scratch)
 
     def _pending(self, copied: DeliveryEntry, supplier: str | None, started: float) -> Outcome:
         return Outcome(

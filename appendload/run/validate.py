@@ -14,6 +14,7 @@ from appendload.errors import UsageError
 from appendload.ledger.statuses import deliveries_if_loaded
 from appendload.ledger.suppliers import suppliers_of
 from appendload.load import Lineage, Pipeline
+from appendload.redact.copy_conversion import convert_raw_copy
 from appendload.results import RejectedRow, Validation
 from appendload.scratch import process_folder
 from appendload.sources import open_source
@@ -84,7 +85,8 @@ def validate_file(config: Config, feed_name: str, given: str, supplier: str | No
     rejects: list[RejectedRow] = []
     with disk_errors(file), tempfile.TemporaryDirectory(dir=process_folder()) as folder:
         raw = local_copy(config, feed, given, Path(folder))
-        result = Pipeline(contract, config.folder).convert(raw, Lineage("", name, received_at, supplier), Path(folder))
+        lineage = Lineage("", name, received_at, supplier)
+        result = convert_raw_copy(Pipeline(contract, config.folder), raw, lineage, Path(folder))
         if result.rejects:
             with pq.ParquetFile(result.rejects) as found:
                 rejects = next(found.iter_batches(_SHOWN, columns=list(RejectedRow.__annotations__))).to_pylist()

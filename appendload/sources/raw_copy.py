@@ -14,7 +14,7 @@ from appendload.sources.base import Fetched, SourceFile
 
 
 class Checked(Protocol):
-    """What a feed's erasures have left of a file. `load/erasing/admit.py` makes it."""
+    """What a feed's erasures have left of a file. `redact/` makes it."""
 
     @property
     def path(self) -> Path | None: ...

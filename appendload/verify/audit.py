@@ -6,7 +6,7 @@ from appendload.config import Config
 from appendload.errors import DataError, UsageError
 from appendload.ledger import Ledger, deliveries
 from appendload.load import Pipeline
-from appendload.load.delivery import erasures_of
+from appendload.redact.erasures import erasures_of
 from appendload.results import Audit, MissedRows
 from appendload.rule import name, names
 from appendload.run.comparison import Comparison

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from appendload import hashes, times
 from appendload.config import Config
@@ -13,8 +12,10 @@ from appendload.ledger.entries import encode, format_needed, objects_named_by
 from appendload.ledger.erasures import ERASED_COPY
 from appendload.ledger.pack import packs
 from appendload.ledger.suppliers import suppliers_of
-from appendload.load import Lineage, Pipeline, load_delivery
-from appendload.load.delivery import erasures_of
+from appendload.load import Lineage, Pipeline
+from appendload.load.delivery import DeliveryLoad
+from appendload.redact.delivery import load_delivery, redacted_raw_copy
+from appendload.redact.erasures import RedactedFile, erasures_of
 from appendload.run.compact import compact
 from appendload.sources import open_source, owner_of, source_owners
 from appendload.sources.base import Fetched, NotCopied, Source, SourceContext, SourceFile
@@ -24,9 +25,6 @@ from appendload.store import Archived, Denied, Missing
 from appendload.store.lake import HASH_LENGTH, MARKER, Damaged, hash_in, marker
 from appendload.verify.inspection import Damage, Inspection
 from appendload.verify.replay import replayer
-
-if TYPE_CHECKING:
-    from appendload.redact.admit import Admitted
 
 _BACKUP = "Restore it from a backup, or from the bucket's older versions."
 
@@ -90,18 +88,16 @@ class Repair:
             copied = self.ledger.delivery(subject)
             if not copied["raw"]:
                 raise DataError(f"Its raw copy has been dropped, so it cannot be made again. {_BACKUP}")
-            raw, erasures = self.lake.fetch(copied["raw"], scratch), erasures_of(self.ledger, self.feed)
+            load = DeliveryLoad(self.ledger, self.feed, copied, self._supplier_of(copied))
+            pipeline = Pipeline(load.contract, self.config.folder)
+            file = redacted_raw_copy(load, pipeline, erasures_of(self.ledger, self.feed), scratch)
             self.store.delete(damage.key)
-            supplier = self._supplier_of(copied)
-            pipeline = Pipeline(self.feed.of(supplier).contract, self.config.folder)
-            load_delivery(
-                self.ledger, self.feed, pipeline, copied, scratch, supplier=supplier, raw=raw, erasures=erasures
-            )
+            load_delivery(load, pipeline, file, scratch)
         elif kind == "delivery" and (listed := self._listed_as(subject)):
             fetched = self._fetch(listed, scratch)
-            admitted = self._admitted(fetched.path, listed.supplier, listed.file, listed.source_key, scratch)
+            redacted = self._redacted(fetched.path, listed.supplier, listed.file, listed.source_key, scratch)
             self.store.delete(damage.key)
-            record_copy(self.ledger, self.feed.of(listed.supplier).contract, fetched, admitted)
+            record_copy(self.ledger, self.feed.of(listed.supplier).contract, fetched, redacted)
         else:
             raise DataError(f"No other copy of this entry exists. {_BACKUP}")
 
@@ -137,21 +133,21 @@ class Repair:
                         return self._put_back(copied, scratch)
         raise DataError(f"The supplier no longer has these bytes of {copied['file']}. {_BACKUP}")
 
-    def _admitted(
+    def _redacted(
         self, raw: Path, supplier: str | None, file: str, source_key: str, scratch: Path
-    ) -> "Admitted | None":
+    ) -> RedactedFile | None:
         erasures = erasures_of(self.ledger, self.feed)
         if not erasures:
             return None
         pipeline = Pipeline(self.feed.of(supplier).contract, self.config.folder)
-        return erasures.admit(pipeline, raw, Lineage("", file, times.now(), supplier), source_key, scratch)
+        return erasures.redact(pipeline, raw, Lineage("", file, times.now(), supplier), source_key, scratch)
 
     def _put_back(self, copied: DeliveryEntry, scratch: Path) -> None:
         """It may have been lost before an erasure, which then could not check it."""
-        admitted = self._admitted(
+        redacted = self._redacted(
             scratch / "raw", self._supplier_of(copied), copied["file"], copied["source_key"], scratch
         )
-        if admitted and (admitted.is_rewritten or admitted.unreadable):
+        if redacted and (redacted.is_rewritten or redacted.unreadable):
             drop = f"appendload erase {self.name} --resume --drop-unreadable"
             raise DataError(f"The supplier's {copied['file']} may hold erased records. To go on without it: {drop}")
         self.store.upload(copied["raw"], scratch / "raw", replace=True)

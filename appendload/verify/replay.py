@@ -11,6 +11,7 @@ from appendload.ledger import Ledger, OutcomeEntry
 from appendload.ledger.suppliers import suppliers_of
 from appendload.load import Pipeline
 from appendload.load.delivery import lineage_of
+from appendload.redact.copy_conversion import convert_raw_copy
 from appendload.text import counted
 
 
@@ -43,7 +44,7 @@ def replayer(config: Config, ledger: Ledger) -> Callable[[OutcomeEntry, Path], d
             )
         [supplier] = suppliers_of(config.feed(ledger.feed_name), [(copied.get("supplier"), copied["source_key"])])
         reader, raw = pipeline(outcome["contract"], supplier), ledger.lake.fetch(copied["raw"], scratch)
-        result = reader.convert(raw, lineage_of(reader.contract, copied, outcome.get("supplier")), scratch)
+        result = convert_raw_copy(reader, raw, lineage_of(reader.contract, copied, outcome.get("supplier")), scratch)
         then = (outcome["rows"] if outcome["kind"] == "load" else result.rows, outcome["rejected_rows"])
         if outcome["kind"] == "load" and result.error:
             raise OtherRows(copied["file"], f"it is refused: {result.error}", reprocess)

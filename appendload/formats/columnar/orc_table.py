@@ -77,13 +77,13 @@ def read_orc(file: PlainFile, headers: Headers, notes: Notes) -> Iterator[Cells]
         places = headers.match([name for name, _ in sources], notes)
         needed = {sources[place][1] for place in places.values()}
         # Arrow takes a dot in a name for a step into a struct.
-        columns = None if headers.seen or any("." in name for name in needed) else sorted(needed)
+        columns = None if headers.wants_undeclared or any("." in name for name in needed) else sorted(needed)
         read = size = 0
         for table in map(_flat, orc_tables(file.path, columns)):
             size += table.nbytes
             file.check_unpacked(size)
             values = {name: _as_cells(as_array(table.column(sources[place][0]))) for name, place in places.items()}
-            yield Cells(values, pa.arange(read + 1, read + len(table) + 1), source=table if headers.seen else None)
+            yield Cells(values, pa.arange(read + 1, read + len(table) + 1), source=table)
             read += len(table)
         if read != orc.nrows:
             raise BadFile(f"the ORC is damaged: it has {read:,} rows, but says {orc.nrows:,}. {ASK_SUPPLIER}.")

@@ -87,7 +87,7 @@ def read_parquet(path: Path, headers: Headers, count_unpacked: Callable[[int], N
         read = 0
         for table in map(_flat, gathered(file.iter_batches(rows, use_threads=False))):
             values = {name: _as_cells(as_array(table.column(place))) for name, place in places.items()}
-            cells = Cells(values, pa.arange(read + 1, read + len(table) + 1), source=table if headers.seen else None)
+            cells = Cells(values, pa.arange(read + 1, read + len(table) + 1), source=table)
             for name, fine in nanoseconds.items():
                 if pa.types.is_timestamp(values[name].type):
                     values[name], faults = exact_times(values[name], fine.take(len(table)), name, headers.wanted[name])

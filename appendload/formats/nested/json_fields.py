@@ -124,8 +124,7 @@ class RecordBatch:
         return has_many_cells or self._size > limits.BLOCK_BYTES or len(self._whole) >= _WHOLE_RECORDS
 
     def add(self, line: int, record: Any) -> None:
-        if self._matcher.headers.seen:
-            self._whole.append(record)
+        self._whole.append(record)
         try:
             values, places = self._matcher.match(line, record)
             row = [_text(values[places[name]]) if name in places else None for name in self._names]
@@ -139,7 +138,7 @@ class RecordBatch:
         self.lines.append(line)
 
     def cells(self) -> Cells:
-        cells = Cells({}, pa.array(self.lines, pa.int64()), self._faults, source=self._whole or None)
+        cells = Cells({}, pa.array(self.lines, pa.int64()), self._faults, source=self._whole)
         for name, column in zip(self._names, zip(*self._rows, strict=True), strict=True):
             cells.values[name] = trimmed(pa.array(column, pa.string()))
             cells.native[name] = pa.array([type(value) in _NATIVE for value in column])

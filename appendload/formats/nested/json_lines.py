@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import TextIO
+from dataclasses import dataclass
+from typing import Any, TextIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -21,12 +22,26 @@ _MOST_LAYOUTS = 8
 _LINES_TRIED = 20
 
 
+@dataclass(frozen=True)
+class _LazyRecords:
+    """The lines of a batch as JSON values. Each is parsed only when it is asked for."""
+
+    texts: pa.Array
+    first_line: int
+    lines: pa.Array
+
+    def __getitem__(self, place: int) -> Any:
+        line = self.lines[place].as_py()
+        return parsed_line(self.texts[line - self.first_line].as_py() + "\n", line)
+
+
 def line_cells(file: TextIO, headers: Headers, notes: Notes) -> Iterator[Cells]:
     matcher, held = FieldMatcher(headers), None
     for texts, lines in _blocks(file, limits.BATCH_CELLS // len(headers.wanted) + 1):
         if held:
             yield held
-        held = _cells(texts, lines, matcher)
+        if held := _cells(texts, lines, matcher):
+            held.source = _LazyRecords(texts, lines[0].as_py(), held.lines)
     matcher.finish(notes)  # Before the last batch, so that a missing column is named rather than its empty cells.
     if held:
         yield held

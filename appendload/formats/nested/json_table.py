@@ -28,7 +28,7 @@ def json_headers(path: Path, read: Reading) -> list[str]:
 
 def read_json(path: Path, headers: Headers, notes: Notes) -> Iterator[Cells]:
     with path.open(encoding="utf-8-sig") as file:
-        if not headers.seen and has_a_record_a_line(file, headers.contract.read):
+        if has_a_record_a_line(file, headers.contract.read):
             notes.detected["format"] = "jsonl"
             yield from line_cells(file, headers, notes)
             return

@@ -50,7 +50,7 @@ def with_parents(walk: Walk, paths: Callable[[Any], list[str]], headers: Headers
     """
     columns_for = lru_cache(10_000)(headers.columns_for if headers else lambda path: {path})
     lacking, offered = set(headers.wanted if headers else ()), set[str]()
-    keeps_all = bool(headers and headers.seen)
+    keeps_all = bool(headers and headers.wants_undeclared)
     with ExitStack() as stack:
         saved: list[IO[bytes]] = []
         depth = 0

@@ -11,7 +11,6 @@ from appendload.formats.archive.unpack import Unpacker
 from appendload.formats.faults import BadFile, Notes
 from appendload.formats.pgp.keyring import Keyring
 from appendload.formats.pgp_start import is_pgp
-from appendload.redact.erased_copy import is_erased_copy
 from appendload.text import some
 
 
@@ -21,9 +20,10 @@ class Opened:
     """The plain text."""
     is_encrypted: bool = False
     is_signed: bool = False
-    """By a key of `signed_by`, or by us in its place."""
+    """By a key of `signed_by`."""
     refusal: str = ""
     """Why its rows must not be loaded, although it can be read."""
+    is_signed_by_us: bool = False
 
 
 def _without_bom(raw: Path, scratch: Path) -> Path:
@@ -64,8 +64,8 @@ class Decryption:
         except BadFile:
             plain.unlink()
             raise
-        is_signed = message.is_from_supplier or (message.is_from_us and is_erased_copy(plain))
-        return Opened(plain, message.is_encrypted, is_signed, "" if is_signed else self._refusal(message.signers))
+        refusal = "" if message.is_from_supplier else self._refusal(message.signers)
+        return Opened(plain, message.is_encrypted, message.is_from_supplier, refusal, message.is_from_us)
 
     def _refusal(self, signers: list[str]) -> str:
         if not (self._settings and self._settings.signed_by):
@@ -77,9 +77,8 @@ class Decryption:
             "If the supplier confirms that the key is theirs, add it."
         )
 
-    def to_load(self, raw: Path, scratch: Path, notes: Notes) -> Path:
+    def to_load(self, opened: Opened, notes: Notes) -> Path:
         """The plain text of a file whose rows may be loaded. Raises `BadFile` for any other."""
-        opened = self.open(raw, scratch)
         if opened.refusal:
             raise BadFile(opened.refusal)
         if self._settings and not opened.is_encrypted and not opened.is_signed:
@@ -87,7 +86,7 @@ class Decryption:
         return opened.path
 
     def sealed_like(self, original: Opened, copy: Path) -> Path | None:
-        """An erased copy, as safe as the file that it replaces. None if none of our keys can do that."""
+        """The copy, made as safe as the file that it replaces. None if none of our keys can do that."""
         if not (original.is_encrypted or original.is_signed) or not (keyring := self.keyring()):
             return copy
         sealed = copy.with_name("sealed")

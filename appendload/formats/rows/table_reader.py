@@ -43,10 +43,9 @@ class TableReader:
             self._widths.add(min_width)
         self.declared = DeclaredLines(self.contract, self.column_count, notes)
         self._titles: Sequence[Row] = ()
-        self._seen, self._sheet, self._not_records = headers.seen, sheet, headers.not_records.get(sheet)
-        if self._seen:
-            self._seen.names, self._seen.places = self.names or list(self.places), self.places
-            self._seen.header_lines[sheet] = header[0] if header else 0
+        self._sheet, self._not_records = sheet, headers.not_records.get(sheet)
+        notes.layout.names, notes.layout.places = self.names or list(self.places), self.places
+        notes.layout.header_lines[sheet] = header[0] if header else 0
 
     def note_titles(self, above: Sequence[Row]) -> None:
         """Records the lines above the header, and warns of any that looks like data."""
@@ -73,12 +72,11 @@ class TableReader:
         else:
             only_records = RecordFilter(self.contract, self.places, self.names, self.column_count, self.notes)
             grids, bad_rows = only_records.grids(grids), only_records.bad_rows
-            if self._seen:
-                self._seen.not_records[self._sheet] = only_records.dropped_lines
+            self.notes.layout.not_records[self._sheet] = only_records.dropped_lines
         for grid in grids:
             if len(grid.lines):
                 cells = self._records(grid, bad_rows)
-                cells.source = grid if self._seen else None
+                cells.source = grid
                 yield cells
 
     def _without_repeated_headers(self, grid: Grid) -> Grid:

@@ -59,8 +59,7 @@ def read_delimited(path: Path, headers: Headers, notes: Notes) -> Iterator[Cells
     with path.open("rb") as file:
         lines = first_lines(file)
         dialect, header, above = find_header(lines, headers)
-        if headers.seen:
-            headers.seen.dialect = dialect
+        notes.layout.dialect = dialect
         reader = _table_reader(lines[above:], dialect, header, headers, notes)
         watch = BlockWatch(dialect, headers.contract.read, notes)
         if header:

@@ -15,17 +15,17 @@ from appendload.ledger import Ledger
 from appendload.ledger.entries import WHOLE_FEED, ErasedValues, EraseEntry, name_of
 from appendload.ledger.erasures import erasures_in
 from appendload.ledger.suppliers import suppliers_of
-from appendload.load.pipeline import Lineage, Pipeline
+from appendload.load import Lineage, Pipeline
 from appendload.redact.examine import Unreadable, examine
 from appendload.redact.matcher import Matcher, Values, joined_texts, salted
 from appendload.redact.rewrite import without_records
 
 
 @dataclass(frozen=True)
-class Admitted:
+class RedactedFile:
     path: Path | None
     """The file without erased records. None if it has some that cannot be taken out."""
-    erasures: int
+    erasures: int = 0
     """How many erasures it is known to be clear of."""
     is_rewritten: bool = False
     unreadable: str | None = None
@@ -176,20 +176,25 @@ class Erasures:
         rule = self.feed.of(supplier).rule
         return list(dict.fromkeys([*rule.scope, *filter(None, [rule.window])]))
 
-    def admit(self, pipeline: Pipeline, raw: Path, lineage: Lineage, source_key: str, scratch: Path) -> Admitted:
+    def redact(self, pipeline: Pipeline, raw: Path, lineage: Lineage, source_key: str, scratch: Path) -> RedactedFile:
         (folder := scratch / f"erasing-{secrets.token_hex(4)}").mkdir()
         supplier, has_records = lineage.supplier, False
         try:
             while True:
                 count, matcher = len(self.entries), self.matcher(supplier)
                 if not matcher.values:
-                    return Admitted(raw, count)
+                    return RedactedFile(raw, count)
                 found = examine(pipeline, raw, lineage, matcher, folder)
                 if not self.add_keys_of(found.records, supplier, source_key) and count == len(self.entries):
                     break
             if not (has_records := found.is_touched):
-                return Admitted(raw, count)
+                return RedactedFile(raw, count)
             kept = self.kept_columns(supplier)
-            return Admitted(without_records(pipeline, raw, lineage, matcher, found, kept, folder), count, True)
+            return RedactedFile(without_records(pipeline, raw, lineage, matcher, found, kept, folder), count, True)
         except Unreadable as error:
-            return Admitted(None if has_records or error.holds else raw, 0, unreadable=error.reason)
+            return RedactedFile(None if has_records or error.holds else raw, 0, unreadable=error.reason)
+
+
+def erasures_of(ledger: Ledger, feed: Feed, record: bool = True) -> Erasures | None:
+    """None for a feed that has none, which then pays nothing."""
+    return Erasures(ledger, feed, record) if erasures_in(ledger) else None
