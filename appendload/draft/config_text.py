@@ -6,7 +6,6 @@ import textwrap
 from datetime import date
 from typing import Any
 
-from appendload.draft.given import with_option
 from appendload.text import printable
 
 
@@ -51,7 +50,6 @@ class ConfigText:
         self.doubts: list[str] = []
 
     def doubt(self, about: str, text: str) -> None:
-        text = with_option(text) if about in ("file", "warning") else text
         self.doubts.append(printable(f"{about}: {text}"))
         self.lines += textwrap.wrap(printable(f"CHECK: {text}"), 110, initial_indent="# ", subsequent_indent="#   ")
 

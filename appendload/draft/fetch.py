@@ -10,6 +10,7 @@ from typing import Any
 from appendload.config.patterns import time_in_path
 from appendload.draft.agreement import agreeing, lacks_header
 from appendload.draft.columns import SampledColumn
+from appendload.draft.given import with_options
 from appendload.draft.rule import time_pattern
 from appendload.draft.sample import Sample
 from appendload.draft.sampling import NoRows, take_sample
@@ -45,6 +46,13 @@ class SampledFiles:
     def samples(self) -> list[Sample]:
         """Of the files that agree, oldest first."""
         return self.columns[0].samples if self.columns else []
+
+
+def _why_unread(error: Exception) -> str:
+    if not isinstance(error, BadFile):
+        return str(error)
+    line = f"line {error.line}: " if error.line else ""
+    return with_options(f"{line}{error}", (fix.setting for fix in error.fixes))
 
 
 def _chosen(listed: list[SourceFile], most_files: int, most_bytes: int) -> list[SourceFile]:
@@ -84,7 +92,7 @@ def fetch_files(source: Source, listed: list[SourceFile], scratch: Path, folder:
                 raw = source.fetch(one, place / "raw").path
                 sampled.fetched.append((one.file, decryption.to_load(decryption.open(raw, place), Notes())))
             except (NotCopied, Archived, BadFile) as error:
-                sampled.unread[one.file] = str(error)
+                sampled.unread[one.file] = _why_unread(error)
     return found
 
 
@@ -98,7 +106,7 @@ def sample_files(fetched: SampledFiles, scratch: Path, read: dict[str, Any]) -> 
         except NoRows:
             continue
         except BadFile as error:
-            sampled.unread[file] = (f"line {error.line}: " if error.line else "") + str(error)
+            sampled.unread[file] = _why_unread(error)
     if samples and "header" not in read and all(map(lacks_header, samples)):
         return replace(sample_files(fetched, scratch, read | {"header": False}), given=read)
     if samples:

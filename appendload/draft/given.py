@@ -1,6 +1,5 @@
 """The `read` settings that the user gives to `init`."""
 
-import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -69,12 +68,9 @@ def from_options(options: Iterable[str]) -> dict[str, Any]:
     return checked(read)
 
 
-def with_option(message: str) -> str:
-    """If the message asks for a `read` setting, adds how to give that to `init`."""
-    if "set decrypt =" in message and "--with" not in message:
-        return f"{message} To give init that, add --with decrypt.key_file=key.asc."
-    known = Reading.setting_names()
-    names = [name for name in dict.fromkeys(re.findall(r"\bread\.([a-z_]+)", message)) if name in known]
-    if not names or "--read" in message:
-        return message
-    return f"{message} To give init a setting, add {' or '.join(f'--read {name}=VALUE' for name in names[:3])}."
+def with_options(message: str, settings: Iterable[str]) -> str:
+    """Adds how to give `init` those of the settings, such as `read.sheet`, that it takes."""
+    options = {"read": "--read {1}=VALUE", "decrypt": "--with {0}.{1}=VALUE"}
+    paths = (setting.split(".") for setting in dict.fromkeys(settings))
+    given = [options[path[0]].format(*path) for path in paths if path[0] in options]
+    return f"{message} To give init a setting, add {' or '.join(given)}." if given else message

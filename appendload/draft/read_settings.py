@@ -5,7 +5,6 @@ from typing import Any
 from appendload.draft.columns import SampledColumn
 from appendload.draft.config_text import ConfigText
 from appendload.draft.fetch import SampledFiles
-from appendload.draft.given import with_option
 from appendload.draft.non_records import label_pattern
 from appendload.draft.sample import Sample
 from appendload.draft.sampling import list_columns
@@ -39,9 +38,9 @@ def _needed(draft: ConfigText, sampled: SampledFiles) -> dict[str, Any]:
         if name == "records":
             read[name] = found.pop()
         # Naming a lone sheet would only make a renamed one fail.
-        elif others := [text for text in sampled.samples[-1].notes.warnings if "read.sheet" in text]:
+        elif others := sampled.samples[-1].notes.detected.get("unread_sheets"):
             read[name] = found.pop()
-            draft.doubt("read.sheet", with_option(f"This reads {shown(read[name])}; {others[0]}"))
+            draft.doubt("read.sheet", f"This reads {shown(read[name])}, and not {some(map(shown, others))}.")
     if len(sampled.columns) == 1 and "delimiter" in sampled.samples[-1].notes.detected:
         draft.doubt("read", _ONE_COLUMN)
     if lists := list_columns(sampled.samples[-1]):

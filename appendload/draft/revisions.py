@@ -3,15 +3,13 @@
 import re
 from collections import defaultdict
 
-_MARK = re.compile(
-    r"([-_. ](?:version|ver|v|revision|rev|r|resend|corr|correction)[-_.]?)[0-9]{1,3}(?![0-9A-Za-z])", re.I
-)
+from appendload.config.resend_names import RESEND_MARK
 
 
 def find_revision(files: list[str]) -> tuple[str | None, list[list[str]]]:
     """A `revision` under which some of the paths are versions of one file; and those paths, oldest first."""
     best: tuple[str | None, list[list[str]]] = None, []
-    for mark in sorted({found[1] for file in files for found in _MARK.finditer(file)}):
+    for mark in sorted({found["word"] for found in map(RESEND_MARK.search, files) if found and found["word"]}):
         pattern = mark.replace(".", r"\.") + "([0-9]+)"
         versions = defaultdict(list)
         for file in files:

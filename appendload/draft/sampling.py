@@ -1,7 +1,5 @@
 """Reads the start of a file as text columns, with no columns declared."""
 
-import re
-import tomllib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,13 +15,14 @@ from appendload.draft.non_records import lines_after, set_aside
 from appendload.draft.sample import SAMPLE_ROWS, Sample
 from appendload.formats import Cells, Headers, members
 from appendload.formats.cells import trimmed
-from appendload.formats.faults import BadFile, Notes
+from appendload.formats.faults import BadFile, Fault, Notes
 from appendload.formats.file_reader import FileReader
+from appendload.formats.rows.table_reader import PAD
+from appendload.refusal import Fix
 from appendload.text import shown, some
 
 _MEMBERS = 40
 _BY_POSITION = "read by position: give init --read header=false, and --read skip=REGEX for the header line"
-_ADVICE = re.compile(r"""read\.(escape|delimiter|quote|footer|skip|sheet) (?:=|to) ("(?:[^"\\]|\\.)*"|'[^']*')""")
 
 
 class NoRows(BadFile):
@@ -34,7 +33,7 @@ def _headers(reader: FileReader, sample: Sample) -> list[str]:
     """The headers that a column can be declared for: those that occur once, even if blank."""
     headers = [header.strip() for header in reader.guess_headers()]
     if not any(headers):
-        raise BadFile("it has no header.")
+        raise BadFile("it has no header.", code="empty")
     if not reader.file.settings.header:
         return [f"column_{place}" for place in range(1, len(headers) + 1)]
     while not headers[-1]:
@@ -45,7 +44,11 @@ def _headers(reader: FileReader, sample: Sample) -> list[str]:
             what = f"the header {shown(header)}" if header else "a blank header"
             sample.left_out.append(f"{count:,} columns with {what}. To have them, {_BY_POSITION}")
     if 1 not in counts.values():
-        raise BadFile("each of its headers is there more than once. If it has no header, set read.header = false.")
+        raise BadFile(
+            "each of its headers is there more than once.",
+            code="ambiguous_column",
+            fixes=[Fix("read.header", False, "if it has no header")],
+        )
     return [header for header in headers if counts[header] == 1]
 
 
@@ -61,12 +64,12 @@ def _batches(reader: FileReader, headers: list[str], sample: Sample, notes: Note
     return found
 
 
-def _faults(batches: list[Cells]) -> dict[int, tuple[str, str]]:
-    """The text and reason of each row that cannot be read, by its place among all the rows."""
+def _faults(batches: list[Cells]) -> dict[int, Fault]:
+    """The fault of each row that cannot be read, by its place among all the rows."""
     found, start = {}, 0
     for cells in batches:
         for fault in cells.faults:
-            found[start + fault.place] = (fault.value or "") if fault.column is None else "", fault.reason
+            found[start + fault.place] = fault
         start += len(cells.lines)
     return found
 
@@ -93,14 +96,14 @@ def _fill(sample: Sample, headers: list[str], batches: list[Cells]) -> None:
         raise BadFile("all its columns are lists or records.")
 
 
-def _read_table(reader: FileReader, sample: Sample) -> str:
+def _read_table(reader: FileReader, sample: Sample) -> BadFile | None:
     """Fills the sample from one plain file. Returns why its first bad row is bad."""
     headers = _headers(reader, sample)
     batches = _batches(reader, headers, sample, sample.notes)
     if not batches:
         raise NoRows("it has no rows.")
     faults = _faults(batches)
-    short = {place for place, (_, reason) in faults.items() if "short_rows" in reason}
+    short = {place for place, fault in faults.items() if PAD in fault.fixes}
     lines = pa.concat_arrays([cells.lines for cells in batches]).to_pylist()
     if short and "short_rows" not in sample.read:
         padded = _batches(reader, headers, sample, Notes(), short_rows="pad")
@@ -114,7 +117,7 @@ def _read_table(reader: FileReader, sample: Sample) -> str:
         short = set()
     _fill(sample, headers, batches)
     sample.drop_rows(set(range(len(lines), sample.rows)))
-    broken = {place: text for place, (text, _) in faults.items()}
+    broken = {place: "" if fault.column else fault.value or "" for place, fault in faults.items()}
     end, skipped = set_aside(sample, broken)
     if reader.format.is_text and "delimiter" in sample.notes.detected and not sample.truncated:
         first = lines[end] if end < len(lines) else sample.notes.detected.get("footer_line")
@@ -125,7 +128,10 @@ def _read_table(reader: FileReader, sample: Sample) -> str:
     sample.short_rows, sample.bad_rows = len(short), len(bad)
     sample.is_cut = end - 1 in bad and len(bad) == 1
     sample.drop_rows(bad | skipped | set(range(end, len(lines))))
-    return f"line {lines[min(bad)]}: the row {faults[min(bad)][1]}." if bad else ""
+    if not bad:
+        return None
+    first = faults[min(bad)]
+    return BadFile(f"{first.column or 'the row'} {first.reason}.", lines[min(bad)], "bad_rows", first.fixes)
 
 
 def _joined(parts: list[Sample]) -> Sample:
@@ -146,9 +152,9 @@ def _joined(parts: list[Sample]) -> Sample:
     return whole
 
 
-def _read_file(file: str, path: Path, scratch: Path, read: dict[str, Any]) -> tuple[Sample, str]:
+def _read_file(file: str, path: Path, scratch: Path, read: dict[str, Any]) -> tuple[Sample, BadFile | None]:
     parts: list[Sample] = []
-    reason = ""
+    reason = None
     for member in islice(members(path, file, Reading.model_validate(read), scratch, Notes()), _MEMBERS):
         if sum(part.rows for part in parts) >= SAMPLE_ROWS:
             parts[0].truncated = True
@@ -162,16 +168,12 @@ def _read_file(file: str, path: Path, scratch: Path, read: dict[str, Any]) -> tu
     return _joined(parts), reason
 
 
-def _advised(message: str) -> Iterator[dict[str, Any]]:
-    """The settings that a reader's message asks for."""
-    for name, value in _ADVICE.findall(message):
-        with suppress(ValueError):
-            if setting := Reading.model_validate(tomllib.loads(f"{name} = {value}")).model_dump()[name]:
-                yield {name: setting}
-    if "read.escape" in message:
-        yield {"escape": "\\"}
-    if "could be on sheet" in message:
-        yield {"sheet": "*"}
+def _advised(refusal: BadFile) -> Iterator[dict[str, Any]]:
+    """The `read` settings that a refusal offers a value for."""
+    for setting, value, _ in refusal.fixes:
+        table, _, name = setting.partition(".")
+        if table == "read" and value and name not in ("short_rows", "widths"):
+            yield {name: value}
 
 
 def list_columns(sample: Sample) -> list[str]:
@@ -209,12 +211,10 @@ def take_sample(file: str, path: Path, scratch: Path, read: dict[str, Any], trie
     """
     sample: Sample | None = None
     try:
-        sample, message = _read_file(file, path, scratch, read)
-        hint = f" If the header is at fault, {_BY_POSITION}." if "cells" in message else ""
-        failure = BadFile(f"none of its rows can be read. The first is at {message}{hint}")
+        sample, failure = _read_file(file, path, scratch, read)
     except BadFile as error:
-        failure, message = error, str(error)
-    advice = list(_advised(message))
+        failure = error
+    advice = list(_advised(failure)) if failure else []
     if sample and sample.rows == 1 and "records" not in sample.notes.detected and len(list_columns(sample)) == 1:
         advice.append({"records": list_columns(sample)[0]})  # One document around the records.
     for setting in advice if tries else ():
@@ -222,8 +222,8 @@ def take_sample(file: str, path: Path, scratch: Path, read: dict[str, Any], trie
             with suppress(BadFile, ValidationError):
                 other = take_sample(file, path, scratch, read | setting, tries - 1)
                 if not sample or other.bad_rows < sample.bad_rows or "records" in setting:
-                    other.asked |= dict.fromkeys(setting, message)
+                    other.asked |= dict.fromkeys(setting, failure.problem if failure else "")
                     return other
     if not sample or not sample.rows:
-        raise failure
+        raise failure or NoRows("it has no rows.")
     return _with_parents(sample, scratch)

@@ -1,12 +1,12 @@
 """Tries a drafted feed on the files that were sampled."""
 
-import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from appendload import times
 from appendload.config import Feed
 from appendload.draft.fetch import SampledFiles
+from appendload.draft.given import with_options
 from appendload.load import Lineage, Pipeline
 
 _TRIED_BYTES = 250 << 20
@@ -19,8 +19,8 @@ class Trial:
     rows_refused: int = 0
     errors: dict[str, str] = field(default_factory=dict)
     """By file."""
-    warnings: dict[str, str] = field(default_factory=dict)
-    """The first of each kind, by its text without figures and values."""
+    warnings: list[str] = field(default_factory=list)
+    """Those of the first file that has any."""
 
 
 def try_draft(feed: Feed, everyone: list[SampledFiles], scratch: Path) -> Trial:
@@ -38,8 +38,9 @@ def try_draft(feed: Feed, everyone: list[SampledFiles], scratch: Path) -> Trial:
             trial.rows_loaded += result.rows
             trial.rows_refused += result.rejected_rows
             if result.error:
-                trial.errors[file] = result.error
+                fixes = result.refusal["fixes"] if result.refusal else []
+                trial.errors[file] = with_options(result.error, (fix["setting"] for fix in fixes))
                 continue
-            for warning in result.notes.warnings:
-                trial.warnings.setdefault(re.sub(r'".*"|[0-9]+', "", warning)[:60], f"{file}: {warning}")
+            if result.notes.warnings and not trial.warnings:
+                trial.warnings = [f"{file}: {warning}" for warning in result.notes.warnings]
     return trial

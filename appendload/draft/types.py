@@ -57,7 +57,7 @@ def _read_as(
     contract = Contract.model_validate({"columns": {"c": column}, "read": read})
     texts = sample.texts[header][:rows]
     cells = Cells({"c": texts}, pa.arange(0, len(texts)), native={"c": sample.native[header][:rows]})
-    converter = BatchConverter(contract, list, Notes(detected=dict(sample.notes.detected)))
+    converter = BatchConverter(contract, list, Notes())
     columns, faults = converter.convert(cells)
     return columns["c"], faults, next(iter(converter.readers["c"].convention.evidence), "")
 
@@ -163,7 +163,7 @@ def _why_text(found: Found, texts: pa.Array, candidates: list[dict[str, Any]], n
             odd = f"values such as {shown(faults[0].value)}" if faults else "some values"
             return f"Many of its values are {kind}, but it is text because of {odd}. Those are not checked."
         # The loader has a reason of its own for a value that it nearly reads, such as 2.50 DR.
-        near = [fault for fault in faults if not re.match("is not |has a t|has an offset|is too", fault.reason)]
+        near = [fault for fault in faults if fault.is_near_miss]
         if 2 * len(near) > len(some):
             nearly = f"It is text, since {shown(near[0].value)} {near[0].reason}."
     return nearly

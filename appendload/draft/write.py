@@ -21,7 +21,7 @@ from appendload.draft.access import Access, is_web
 from appendload.draft.archives import archive_tables
 from appendload.draft.config_text import ConfigText, without_variables
 from appendload.draft.fetch import SampledFiles, fetch_files, sample_files
-from appendload.draft.given import checked, with_option
+from appendload.draft.given import checked
 from appendload.draft.meaning import LIKE_A_README, snake_case
 from appendload.draft.plain_feed import write_plain_feed
 from appendload.draft.supplier_columns import Report, find_reports
@@ -114,7 +114,7 @@ def _write_trial(draft: ConfigText, trial: Trial, everyone: list[SampledFiles]) 
         notes.doubt("file", problem)
     if others := list(problems)[most:]:
         notes.doubt("file", f"These have faults too: {some(others, 100)}.")
-    for warning in islice(trial.warnings.values(), 5):
+    for warning in trial.warnings[:5]:
         notes.doubt("warning", warning)
     if notes.lines:
         draft.lines.append("")  # They are not about the last column or supplier.
@@ -141,7 +141,7 @@ def _other_reports_doubt(reports: list[Report], folders: SupplierFolders) -> str
 def _nothing_to_sample(everyone: list[SampledFiles]) -> str:
     for one in everyone:
         for file, reason in one.unread.items():
-            return with_option(printable(f"{file} could not be sampled: {reason}"))
+            return printable(f"{file} could not be sampled: {reason}")
     return printable(f"{everyone[0].files[0]} could not be sampled: it has no rows.")
 
 

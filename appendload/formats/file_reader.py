@@ -14,6 +14,7 @@ from appendload.formats.header import Headers
 from appendload.formats.markup.detect import declared_encoding
 from appendload.formats.registry import FORMATS
 from appendload.formats.text.delimited import DELIMITED
+from appendload.refusal import Fix
 from appendload.text import some
 
 _START_BYTES = 1 << 16
@@ -35,7 +36,7 @@ class FileReader:
                 has_begun = True
                 yield cells
         except BadFile as error:
-            if has_begun and "lacks the column" not in str(error):
+            if has_begun and error.code != "missing_column":
                 raise
             raise _among(self.members, error) from None
 
@@ -92,12 +93,11 @@ def _among(members: Sequence[str], error: BadFile) -> BadFile:
     """The error of a member that may hold some other table than the feed's."""
     if not members:
         return error
-    advice = f"If the members ({some(members, 10)}) hold different tables, set read.member to pick this feed's."
-    return BadFile(f"{error} {advice}", error.line)
+    return error.or_set(Fix("read.member", when=f"if the members ({some(members, 10)}) have different tables"))
 
 
 def _wrong_format(found: str, declared: str | None) -> BadFile:
-    return BadFile(f'it is {found}, but read.format is "{declared}". Remove that to have it detected.')
+    return BadFile(f'it is {found}, but read.format is "{declared}". Remove that to have it detected.', code="format")
 
 
 def _check_final_newline(path: Path) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from appendload.config import Contract, plain_name
 from appendload.formats import limits
 from appendload.formats.faults import ASK_SUPPLIER, BadFile, Notes
+from appendload.refusal import Fix
 from appendload.text import shown, some
 
 
@@ -37,13 +38,18 @@ class Headers:
     def places(self, headers: Sequence[str], line: int | None = None) -> dict[str, int]:
         """The index among `headers` of each declared column that is there. Raises `BadFile` if one is ambiguous."""
         if len(headers) > limits.COLUMNS:
-            raise BadFile(f"it has more than {limits.COLUMNS:,} columns, which is the limit. {ASK_SUPPLIER}.", line)
+            raise BadFile(
+                f"it has more than {limits.COLUMNS:,} columns, which is the limit. {ASK_SUPPLIER}.", line, code="limit"
+            )
         candidates: dict[str, list[int]] = defaultdict(list)
         for place, header in enumerate(headers):
             columns_for = self.columns_for(header)
             if len(columns_for) > 1 and header.strip() not in self._exact:
                 raise BadFile(
-                    f"header {shown(header)} could be {some(sorted(columns_for))}. Add it to one's aliases.", line
+                    f"header {shown(header)} could be {some(sorted(columns_for))}.",
+                    line,
+                    "ambiguous_column",
+                    [Fix(f"columns.{name}.aliases", [header]) for name in sorted(columns_for)],
                 )
             for name in columns_for:
                 candidates[name].append(place)
@@ -59,26 +65,36 @@ class Headers:
         by_name = [place for place in places if headers[place].strip() == name and name not in aliases]
         if len(places) > 1 and (len(by_alias) != 1 or by_name):
             raise BadFile(
-                f"column {name} is there more than once, as {some(shown(headers[place]) for place in places)}. "
-                f"{ASK_SUPPLIER}; or, if the spellings differ, make the right one the column's only matching alias.",
+                f"column {name} is there more than once, as {some(shown(headers[place]) for place in places)}. {ASK_SUPPLIER}.",
                 line,
+                "ambiguous_column",
+                [Fix(f"columns.{name}.aliases", when="to only the right one, if the spellings differ")],
             )
         return (by_alias or places)[0]
 
-    def check(self, found: Sequence[str], headers: Sequence[str], extra: Sequence[str], notes: Notes) -> None:
+    def check(
+        self, found: Sequence[str], headers: Sequence[str], extra: Sequence[str], notes: Notes, line: int | None = None
+    ) -> None:
         """Apply `optional` and `extra_columns`."""
         missing = [name for name, column in self.wanted.items() if name not in found and not column.optional]
         if missing or not found:
-            noun = "column" if len(missing) == 1 else "columns"
+            noun, column = "column" if len(missing) == 1 else "columns", f"columns.{next(iter(missing or self.wanted))}"
             raise BadFile(
                 f"it lacks the {noun} {some(missing or self.wanted, 10)}. "
-                f"Its headers are {some(map(shown, headers), 15) or 'missing'}. "
-                f"Add the file's spelling to aliases, or set optional = true. Otherwise, {ASK_SUPPLIER.lower()}."
+                f"Its headers are {some(map(shown, headers), 15) or 'missing'}.",
+                line,
+                "missing_column",
+                [Fix(f"{column}.aliases", when="to the file's spelling"), Fix(f"{column}.optional", True)],
             )
         if extra and self.contract.extra_columns != "ignore":
             undeclared = f"undeclared columns: {some(map(shown, extra), 8)}."
             if self.contract.extra_columns == "fail":
-                raise BadFile(f'it has {undeclared} Declare them, or set extra_columns = "ignore".')
+                raise BadFile(
+                    f"it has {undeclared}",
+                    line,
+                    "extra_column",
+                    [Fix("columns", when="to declare them"), Fix("extra_columns", "ignore")],
+                )
             notes.warn(f'{undeclared} They stay in the raw copy. Declare them, or set extra_columns = "ignore".')
 
     def match(self, headers: Sequence[str], notes: Notes, line: int | None = None) -> dict[str, int]:
@@ -86,17 +102,14 @@ class Headers:
         places = self.places(headers, line)
         used = set(places.values())
         extra = [header for place, header in enumerate(headers) if place not in used and header.strip()]
-        try:
-            self.check(list(places), headers, extra, notes)
-        except BadFile as error:
-            raise BadFile(str(error), line) from None
+        self.check(list(places), headers, extra, notes, line)
         self.record({name: headers[place] for name, place in places.items()}, extra, notes)
         return places
 
     def record(self, spellings: dict[str, str], extra: Sequence[str], notes: Notes) -> None:
-        facts = {
-            "headers": {name: header[:200] for name, header in spellings.items() if header != name},
-            "extra_columns": [header[:200] for header in extra[:100]],
-            "absent_columns": [name for name in self.wanted if name not in spellings],
-        }
-        notes.detected.update({fact: value for fact, value in facts.items() if value})
+        if renamed := {name: header[:200] for name, header in spellings.items() if header != name}:
+            notes.detected["headers"] = renamed
+        if extra:
+            notes.detected["extra_columns"] = [header[:200] for header in extra[:100]]
+        if absent := [name for name in self.wanted if name not in spellings]:
+            notes.detected["absent_columns"] = absent

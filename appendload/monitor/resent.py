@@ -1,22 +1,15 @@
 """Tells from its name that a file is another one sent again."""
 
-import re
 from functools import lru_cache
 
+from appendload.config.resend_names import RESEND_MARK
 from appendload.ledger import Delivery
-
-_AGAIN = re.compile(
-    r"([ _.-]+(v|ver|rev|version)[ _.-]?[0-9]{1,3}| ?\([0-9]{1,2}\)"
-    r"|[ _.-]+(resend|resent|revised|corrected|fixed|final))"
-    r"(?=(\.[A-Za-z0-9]+)*$)",
-    re.IGNORECASE,
-)
 
 
 @lru_cache(maxsize=100_000)
 def first_name(path: str) -> str:
     """The path without words such as `_v2` or ` (1)`."""
-    return _AGAIN.sub("", path)
+    return RESEND_MARK.sub("", path)
 
 
 def resend_of(one: Delivery, known: list[Delivery]) -> Delivery | None:

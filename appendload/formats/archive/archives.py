@@ -43,13 +43,17 @@ class Packed:
 
 def damaged(kind: str, error: Exception) -> BadFile:
     if isinstance(error, RuntimeError):
-        return BadFile(f"the {kind} is encrypted, or packed in a way that cannot be read. {ASK_SUPPLIER}.")
+        return BadFile(
+            f"the {kind} is encrypted, or packed in a way that cannot be read. {ASK_SUPPLIER}.", code="encrypted"
+        )
     return BadFile(f"the {kind} is cut off or damaged ({str(error)[:100] or type(error).__name__}). {ASK_SUPPLIER}.")
 
 
 def check_member_count(count: int) -> None:
     if count > limits.ARCHIVE_MEMBERS:
-        raise BadFile(f"it has more than {limits.ARCHIVE_MEMBERS:,} members, which is the limit. {ASK_SUPPLIER}.")
+        raise BadFile(
+            f"it has more than {limits.ARCHIVE_MEMBERS:,} members, which is the limit. {ASK_SUPPLIER}.", code="limit"
+        )
 
 
 def blocks_of(opener: Callable[[], IO[bytes] | None]) -> Iterator[bytes]:

@@ -18,6 +18,7 @@ from appendload.formats.archive.archives import UNPACK_ERRORS, Packed, damaged
 from appendload.formats.faults import ASK_SUPPLIER, BadFile, Notes
 from appendload.formats.pgp_start import is_pgp
 from appendload.parallel import stop_if_asked
+from appendload.refusal import Fix
 from appendload.text import shown, some
 
 CODECS: dict[str, tuple[bytes, Callable[[Path], Any]]] = {
@@ -56,8 +57,9 @@ class Unpacker:
     def check_unpacked(self, size: int) -> None:
         if size > self._bytes_left:
             raise BadFile(
-                f"it unpacks to more than {self._limit >> 20:,} MB, which is the limit for a file of its size. "
-                "If that is right, set read.max_unpacked_mb."
+                f"it unpacks to more than {self._limit >> 20:,} MB, which is the limit for a file of its size.",
+                code="limit",
+                fixes=[Fix("read.max_unpacked_mb", when="if that is right")],
             )
 
     def files(self, path: Path) -> Files:
@@ -68,9 +70,9 @@ class Unpacker:
             yield file
         if not found:
             raise BadFile(
-                f"no member matches read.member = {shown(self._glob)}. "
-                f"It has: {some(self._left_out, 30) or 'nothing'}. "
-                f"Correct that setting. Otherwise, {ASK_SUPPLIER.lower()}."
+                f"no member matches read.member = {shown(self._glob)}. It has: {some(self._left_out, 30) or 'nothing'}.",
+                code="member",
+                fixes=[Fix("read.member", when="to one of those")],
             )
 
     def _files(self, path: Path, name: str, depth: int, glob: str | None) -> Files:
@@ -83,7 +85,8 @@ class Unpacker:
                 yield name, path
         elif depth > limits.NESTED_ARCHIVES:
             raise BadFile(
-                f"it has archives nested more than {limits.NESTED_ARCHIVES} deep, which is the limit. {ASK_SUPPLIER}."
+                f"it has archives nested more than {limits.NESTED_ARCHIVES} deep, which is the limit. {ASK_SUPPLIER}.",
+                code="limit",
             )
         elif kind := codec_of(start):
             self._notes.detected["compression"] = kind
@@ -125,7 +128,11 @@ class Unpacker:
         chosen = member_choice.to_read(picked, picked=bool(glob))
         if not chosen and not glob:
             only = some(one.name[:200] for one in members) or "nothing"
-            raise BadFile(f"the {kind} has no data member, only: {only}. {ASK_SUPPLIER}, or set read.member.")
+            raise BadFile(
+                f"the {kind} has no data member, only: {only}.",
+                code="member",
+                fixes=[Fix("read.member", when="if one of those is the data")],
+            )
         is_chosen = set(chosen)
         if skipped := [one for one in picked if one not in is_chosen]:
             self._notes.detected["skipped_members"] = [one.name[:200] for one in skipped[:100]]
@@ -166,10 +173,13 @@ def _refuse_pgp(start: bytes, name: str, depth: int) -> None:
     if is_pgp(start) and depth:
         raise BadFile(
             f"{f'its member {shown(name)}' if name else 'what it holds'} is a PGP message, and decrypt opens only a "
-            "whole file. Ask the supplier to pack first, and encrypt last."
+            "whole file. Ask the supplier to pack first, and encrypt last.",
+            code="encrypted",
         )
     if is_pgp(start):
-        raise BadFile('it is encrypted or signed with PGP. To open it, set decrypt = { key_file = "key.asc" }.')
+        raise BadFile(
+            "it is encrypted or signed with PGP.", code="encrypted", fixes=[Fix("decrypt.key_file", when="to open it")]
+        )
 
 
 def _checked(blocks: Iterator[bytes], what: str) -> Iterator[bytes]:

@@ -30,7 +30,8 @@ def _opened(path: Path) -> Iterator[Any]:
         if "out of range for nanosecond" in str(error):
             raise BadFile(
                 "the ORC has a timestamp outside the years 1678 to 2261, which is the limit. "
-                "Leave that column out, or ask the supplier for it as a date or as text."
+                "Leave that column out, or ask the supplier for it as a date or as text.",
+                code="limit",
             ) from None
         raise BadFile(f"the ORC is cut off or damaged ({str(error)[:150].strip()}). {ASK_SUPPLIER}.") from None
 

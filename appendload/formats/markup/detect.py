@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from appendload.formats.faults import BadFile
+from appendload.refusal import Fix
 from appendload.text import shown
 
 _PROLOGUE = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s|<\?[^>]*>|<!--.*?-->)*+", re.DOTALL)
@@ -58,7 +59,9 @@ def declared_encoding(path: Path) -> tuple[str, ...]:
     except (LookupError, UnicodeError):
         if is_html or name.lower() == "unicode":
             return ()
-        raise BadFile(f"it declares the encoding {shown(name)}, which is unknown. Set read.encoding.") from None
+        raise BadFile(
+            f"it declares the encoding {shown(name)}, which is unknown.", code="encoding", fixes=[Fix("read.encoding")]
+        ) from None
     if written != b"<?xml":  # Some programs declare UTF-16 whatever they write.
         return ()
     name = codecs.lookup(name).name

@@ -75,7 +75,7 @@ def _is_hidden(attributes: Attributes) -> bool:
 
 
 def _past_limit(what: str, line: int) -> BadFile:
-    return BadFile(f"the HTML has {what}, which is the limit. {ASK_SUPPLIER}.", line)
+    return BadFile(f"the HTML has {what}, which is the limit. {ASK_SUPPLIER}.", line, code="limit")
 
 
 class _Parser(HTMLParser):

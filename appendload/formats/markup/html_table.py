@@ -16,6 +16,7 @@ from appendload.formats.rows.grid_rows import Grid, Row, filled_width, row_batch
 from appendload.formats.rows.table_reader import TableReader
 from appendload.formats.workbook.grand_total import refusing_grand_total
 from appendload.formats.workbook.sheet_shape import TableShape
+from appendload.refusal import Fix
 from appendload.text import shown, some
 
 _SAMPLE_ROWS = 10
@@ -83,7 +84,8 @@ def _first_header(path: Path, table: _Table) -> list[str]:
 def _no_table(what: str = "") -> BadFile:
     return BadFile(
         f"it is HTML with no table{what}. It may be a login or error page that was saved in place of the file. "
-        f"Look at it, then fetch the file again. Otherwise, {ASK_SUPPLIER.lower()}."
+        f"Look at it, then fetch the file again. Otherwise, {ASK_SUPPLIER.lower()}.",
+        code="format",
     )
 
 
@@ -94,7 +96,11 @@ def _numbered(tables: list[_Table], wanted: str | int | None) -> _Table | None:
     for table in tables:
         if table.number == wanted:
             return table
-    raise BadFile(f"the HTML has no table {wanted}, only {some(str(one.number) for one in tables)}. Set read.sheet.")
+    raise BadFile(
+        f"the HTML has no table {wanted}, only {some(str(table.number) for table in tables)}.",
+        code="sheet",
+        fixes=[Fix("read.sheet")],
+    )
 
 
 def _continuations(path: Path, tables: list[_Table], chosen: list[_Table], headers: Headers) -> list[_Table]:
@@ -152,14 +158,19 @@ def _choose(path: Path, tables: list[_Table], headers: Headers, notes: Notes) ->
             raise _no_table(f" of {len(headers.wanted)} columns")
     if len(fitting) > 1 and read.sheet != "*":
         raise BadFile(
-            f"the HTML has the columns in tables {some(str(table.number) for table in fitting)}. "
-            'Set read.sheet to one of these numbers, or to "*" for them all.'
+            f"the HTML has the columns in tables {some(str(table.number) for table in fitting)}.",
+            code="sheet",
+            fixes=[Fix("read.sheet", "*", "to read them all"), Fix("read.sheet", when="to one of these numbers")],
         )
     further = _continuations(path, tables, fitting, headers)
     if further and read.sheet != "*":
         raise BadFile(
-            f'{_goes_on(further[0])}. Set read.sheet = "*" to read both, '
-            f"or set read.sheet = {further[0].goes_on_with} to leave it out."
+            f"{_goes_on(further[0])}.",
+            code="sheet",
+            fixes=[
+                Fix("read.sheet", "*", "to read both"),
+                Fix("read.sheet", further[0].goes_on_with, "to leave it out"),
+            ],
         )
     fitting = sorted([*fitting, *further], key=lambda table: table.number)
     last, numbers = fitting[-1], {table.number for table in fitting}
@@ -207,7 +218,11 @@ def _read_tables(path: Path, chosen: list[_Table], headers: Headers, notes: Note
     header: Row | None = None
     for number, part in groupby(html_rows(path, Notes(), frozenset(unread)), lambda row: row.table):
         if number not in unread:
-            raise BadFile("the HTML has the columns in tables within one another. Set read.sheet to one's number.")
+            raise BadFile(
+                "the HTML has the columns in tables within one another.",
+                code="sheet",
+                fixes=[Fix("read.sheet", when="to one's number")],
+            )
         table, above = unread.pop(number), []
         if headers.contract.read.header and table.goes_on_with is None:
             above = [(row.line, row.cells) for row in islice(part, table.header_place)]
@@ -238,7 +253,7 @@ def _read_table(
     try:
         reader = TableReader(headers, header, [row.cells for row in sample], notes)
     except BadFile as error:
-        raise BadFile(f"in HTML table {table.number}, {error}", error.line) from None
+        raise error.within(f"in HTML table {table.number}, ") from None
     # The upper rows of a header share cells with it. They are no lost records.
     reader.note_titles([row for row in above if not header or set(row[1]).isdisjoint(filter(None, header[1]))])
     yield from reader.records(_grids(_data_rows(chain(sample, rows), reader), reader.width))

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 
-from appendload.formats.faults import ASK_SUPPLIER, BadFile, Notes
+from appendload.formats.faults import BadFile, Notes
 from appendload.formats.header import Headers
 from appendload.formats.markup.xml_outline import Element
+from appendload.refusal import Fix
 from appendload.text import shown, some
 
 
@@ -27,7 +28,11 @@ def _score(element: Element, headers: Headers) -> tuple[int, ...]:
 
 
 def _ambiguous(found: list[Element]) -> BadFile:
-    return BadFile(f"the records could be in {some(shown(one.path) for one in found)}. Set read.records to their path.")
+    return BadFile(
+        f"the records could be in {some(shown(element.path) for element in found)}.",
+        code="records",
+        fixes=[Fix("read.records", when="to their path")],
+    )
 
 
 def likeliest(root: Element) -> Element | None:
@@ -54,8 +59,9 @@ def with_columns(root: Element, headers: Headers, notes: Notes) -> Element | Non
         likely = likeliest(root) or root
         raise BadFile(
             f"it is XML, and lacks the columns {some(headers.wanted, 10)}. "
-            f"Its element {shown(likely.path)} has {some(map(shown, likely.fields()), 15)}. "
-            f"Add the file's spellings to aliases, or set read.records. Otherwise, {ASK_SUPPLIER.lower()}."
+            f"Its element {shown(likely.path)} has {some(map(shown, likely.fields()), 15)}.",
+            code="missing_column",
+            fixes=[Fix("columns.NAME.aliases", when="to the file's spelling"), Fix("read.records")],
         )
     chosen, *equals = (one for one, score in scores.items() if score == best)
     if equals:
@@ -97,7 +103,11 @@ def at_path(root: Element, wanted: str, headers: Headers | None) -> Element | No
         if any(one is root or f".{one.name}." in f".{wanted}" for one in empty):
             return None
         paths = some(one.path for one in _candidates(root) if one is not root)
-        raise BadFile(f"it has no element at {shown(wanted)}, only at: {paths or 'its root'}. Set read.records.")
+        raise BadFile(
+            f"it has no element at {shown(wanted)}, only at: {paths or 'its root'}.",
+            code="records",
+            fixes=[Fix("read.records")],
+        )
     chosen = found[0]
     if chosen.is_leaf and not chosen.has_text:
         return None

@@ -128,11 +128,12 @@ class _Survey:
     def _add(self, parent: Element, tag: str) -> Element:
         self._count_path(tag)
         if parent is self.document and (kind := _SPREADSHEETS.get(_without_prefix(tag))):
-            raise BadFile(f"it is {kind}, which cannot be read. Ask the supplier for xlsx or CSV.")
+            raise BadFile(f"it is {kind}, which cannot be read. Ask the supplier for xlsx or CSV.", code="format")
         if len(parent.lineage) >= limits.MARKUP_DEPTH:
             raise BadFile(
                 f"the XML is nested more than {limits.MARKUP_DEPTH} deep, which is the limit. {ASK_SUPPLIER}.",
                 self.stream.line,
+                code="limit",
             )
         key = parent, _without_prefix(tag)
         if key not in self._known:
@@ -147,6 +148,7 @@ class _Survey:
             raise BadFile(
                 f"the XML has more than {limits.XML_PATHS:,} different paths, which is the limit. {ASK_SUPPLIER}.",
                 self.stream.line,
+                code="limit",
             )
 
 

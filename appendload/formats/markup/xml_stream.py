@@ -8,15 +8,17 @@ from xml.parsers import expat
 from appendload.formats import limits
 from appendload.formats.faults import ASK_SUPPLIER, BadFile
 from appendload.parallel import stop_if_asked
+from appendload.refusal import Fix
 
 SEPARATOR = "\x1f"  # Between the namespace, local name and prefix of a name. XML cannot hold it.
 
 
 def too_large(line: int) -> BadFile:
     return BadFile(
-        f"an XML record or tag is longer than {limits.RECORD_BYTES >> 20} MB, which is the limit. "
-        f"If the records are further in, set read.records. Otherwise, {ASK_SUPPLIER.lower()}.",
+        f"an XML record or tag is longer than {limits.RECORD_BYTES >> 20} MB, which is the limit.",
         line,
+        "limit",
+        [Fix("read.records", when="if the records are further in")],
     )
 
 
@@ -40,6 +42,7 @@ class XmlStream:
             "the XML declares an entity or refers to an outside DTD, and these are never expanded or fetched. "
             "Ask the supplier for a file without the DOCTYPE.",
             self.line,
+            code="format",
         )
 
     def blocks(self) -> Iterator[None]:

@@ -17,6 +17,7 @@ from appendload.formats.markup.xml_outline import Element, field_tag, outline
 from appendload.formats.markup.xml_stream import XmlStream, too_large
 from appendload.formats.nested.json_table import record_cells, record_headers
 from appendload.formats.nested.parents import Enter, Leave, Records, Step, with_parents, without_parents
+from appendload.refusal import Fix
 from appendload.text import shown
 
 
@@ -149,19 +150,18 @@ def read_xml(file: PlainFile, headers: Headers, notes: Notes) -> Iterator[Cells]
         return
     if root.name == "mysqldump" and not wanted and chosen.parent and chosen.parent.count > 1:
         raise BadFile(
-            "it is a mysqldump of several tables, whose rows would be mixed. Ask the supplier for a file for each. "
-            f"If they all have the declared columns, set read.records = {shown(chosen.path)}."
+            "it is a mysqldump of several tables, whose rows would be mixed. Ask the supplier for a file for each.",
+            code="format",
+            fixes=[Fix("read.records", chosen.path, "if they all have the declared columns")],
         )
     notes.detected["records"] = chosen.path
     try:
         yield from record_cells(_warn_of_lists(_records(file, chosen, headers, notes), headers, notes), headers, notes)
     except BadFile as error:
-        if wanted or "lacks the column" not in str(error):
+        if wanted or error.code != "missing_column":
             raise
-        raise BadFile(
-            f"{error} The records were taken to be {shown(chosen.path)}. "
-            "Set read.records to choose others, or to have them carry their parents' fields."
-        ) from None
+        when = f"to read other records than {shown(chosen.path)}, or to have them carry their parents' fields"
+        raise error.or_set(Fix("read.records", when=when)) from None
 
 
 def xml_headers(file: PlainFile) -> list[str]:

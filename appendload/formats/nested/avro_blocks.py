@@ -24,7 +24,8 @@ def _check_size(size: int) -> int:
     if size > limits.AVRO_BLOCK_BYTES:
         raise BadFile(
             f"the Avro has a block of more than {limits.AVRO_BLOCK_BYTES >> 20} MB, which is the limit, or is damaged. "
-            "Ask the supplier for a file with smaller blocks."
+            "Ask the supplier for a file with smaller blocks.",
+            code="limit",
         )
     return size
 
@@ -94,7 +95,9 @@ def header(file: IO[bytes]) -> dict[str, bytes]:
 def blocks(file: io.BufferedReader, codec: str) -> Iterator[tuple[int, bytes]]:
     """The number of records and the bytes of each block that follows the header."""
     if codec not in _CODECS:
-        raise BadFile(f"the Avro codec {shown(codec)} cannot be read. Ask the supplier for {', '.join(_CODECS)}.")
+        raise BadFile(
+            f"the Avro codec {shown(codec)} cannot be read. Ask the supplier for {', '.join(_CODECS)}.", code="format"
+        )
     mark = _take(file, _MARK_BYTES)
     while file.peek(1):
         count, packed = _long(file), _take(file, _long(file))

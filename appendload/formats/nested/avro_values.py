@@ -82,7 +82,8 @@ def prepared(schema: Any, inside: tuple[str, ...] = ()) -> Any:
     if len(inside) > limits.JSON_DEPTH or (isinstance(schema, str) and schema.rpartition(".")[2] in inside):
         raise BadFile(
             f"the Avro schema holds itself, or is nested more than {limits.JSON_DEPTH} deep, which is the limit. "
-            f"{ASK_SUPPLIER}."
+            f"{ASK_SUPPLIER}.",
+            code="limit",
         )
     if isinstance(schema, list):
         return [prepared(one, inside) for one in schema]

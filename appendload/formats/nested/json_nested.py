@@ -8,13 +8,19 @@ from appendload.formats import limits
 from appendload.formats.faults import BadFile
 from appendload.formats.nested.json_stream import ObjectWithRepeatedName, Stream
 from appendload.formats.nested.parents import Enter, Leave, Step
+from appendload.refusal import Fix
 from appendload.text import shown, some
 
 _ELEMENTS_TO_PROBE = 1000
 
 
 def no_array(wanted: str, arrays: list[str], line: int | None = None) -> BadFile:
-    return BadFile(f"it has no array at {shown(wanted)}, only at: {some(arrays) or 'nowhere'}. Set read.records.", line)
+    return BadFile(
+        f"it has no array at {shown(wanted)}, only at: {some(arrays) or 'nowhere'}.",
+        line,
+        "records",
+        [Fix("read.records")],
+    )
 
 
 class _Walker:

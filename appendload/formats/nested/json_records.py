@@ -16,6 +16,7 @@ from appendload.formats.nested.json_nested import walk_json
 from appendload.formats.nested.json_stream import DECODER, Stream, check_depth
 from appendload.formats.nested.parents import Records, Walk, without_parents
 from appendload.formats.text.dialect import too_long
+from appendload.refusal import Fix
 from appendload.text import shown, some
 
 
@@ -111,7 +112,9 @@ def _find_array(stream: Stream, score: Callable[[Any], int]) -> str | None:
         return None
     if len(found) > 1 or (document_score == best and document_score):
         raise BadFile(
-            f"the records could be in {some(map(shown, found))} or elsewhere. Set read.records to their path."
+            f"the records could be in {some(map(shown, found))} or elsewhere.",
+            code="records",
+            fixes=[Fix("read.records", when="to their path")],
         )
     return found[0]
 

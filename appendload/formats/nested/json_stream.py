@@ -35,7 +35,11 @@ _NOT_BRACKETS = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[^\[\]{}"]+', re.DOTAL
 
 
 def too_deep(line: int) -> BadFile:
-    return BadFile(f"the JSON is nested more than {limits.JSON_DEPTH} deep, which is the limit. {ASK_SUPPLIER}.", line)
+    return BadFile(
+        f"the JSON is nested more than {limits.JSON_DEPTH} deep, which is the limit. {ASK_SUPPLIER}.",
+        line,
+        code="limit",
+    )
 
 
 def check_depth(text: str, line: int) -> None:

@@ -80,7 +80,7 @@ class Decryption:
     def to_load(self, opened: Opened, notes: Notes) -> Path:
         """The plain text of a file whose rows may be loaded. Raises `BadFile` for any other."""
         if opened.refusal:
-            raise BadFile(opened.refusal)
+            raise BadFile(opened.refusal, code="encrypted")
         if self._settings and not opened.is_encrypted and not opened.is_signed:
             notes.warn("it is not encrypted, although the feed has decrypt.")
         return opened.path

@@ -83,12 +83,15 @@ class Keyring:
         statuses = result.statuses
         is_encrypted = bool(statuses.keys() & {"BEGIN_DECRYPTION", "ENC_TO", "NEED_PASSPHRASE_SYM"})
         if "NEED_PASSPHRASE_SYM" in statuses and "ENC_TO" not in statuses:
-            raise BadFile("it is encrypted with a password. Ask the supplier to encrypt it to your public key.")
+            raise BadFile(
+                "it is encrypted with a password. Ask the supplier to encrypt it to your public key.", code="encrypted"
+            )
         if "NO_SECKEY" in statuses and len(statuses["NO_SECKEY"]) >= len(statuses.get("ENC_TO", ())):
             keys = some(values[0] for values in statuses["NO_SECKEY"])
             raise BadFile(
                 f"it is encrypted to the key {keys}, which decrypt.key_file lacks. "
-                "Add that key, or ask the supplier to encrypt it to yours."
+                "Add that key, or ask the supplier to encrypt it to yours.",
+                code="encrypted",
             )
         if len(statuses.get("PLAINTEXT", ())) > 1 or _has_several_messages(raw):
             raise BadFile("it has several PGP messages, one after another. Ask the supplier to send each as a file.")

@@ -5,6 +5,7 @@ from collections import Counter
 
 from appendload.formats.faults import BadFile, Notes
 from appendload.formats.rows.shapes import Line
+from appendload.refusal import Fix, advice
 from appendload.text import counted, shown
 
 _NOTED_LINES = 100
@@ -35,24 +36,18 @@ class LeftOut:
 
     def doubt(self, line: Line, kind: str, at_end: bool) -> None:
         """Warns, once, of a line that is loaded though it may not be data."""
-        noted = self._notes.detected.setdefault("doubtful_lines", [])
-        if not noted:
+        if not self._counts["doubt"]:
+            self._counts["doubt"] = 1
             self._notes.warn(
-                f"line {line.number} {_shown(line)} was loaded, but may be a {kind}. "
-                f'Set {self.setting_for(line, at_end)} to leave it out, or read.footer = "" if it is data.'
+                f"line {line.number} {_shown(line)} was loaded, but may be a {kind}: "
+                f"{advice([self.setting_for(line, at_end)])}."
             )
-        if len(noted) < _NOTED_LINES:
-            noted.append(line.number)
 
     def unclear(self, line: Line, kind: str, at_end: bool) -> BadFile:
-        return BadFile(
-            f"the row {_shown(line)} may be a {kind} or may be data. "
-            f'Set {self.setting_for(line, at_end)} to leave it out, or read.footer = "" to load it.',
-            line.number,
-        )
+        fixes = [self.setting_for(line, at_end), Fix("read.footer", "", "to load it")]
+        return BadFile(f"the row {_shown(line)} may be a {kind} or may be data.", line.number, "doubtful_line", fixes)
 
-    def setting_for(self, line: Line, at_end: bool) -> str:
-        """A setting, as TOML, that leaves out the line."""
+    def setting_for(self, line: Line, at_end: bool) -> Fix:
         label, labelled = line.label
         place = labelled if label else next(iter(line.filled), 0)
         words = re.match(r"[^0-9'\"\x00-\x1f]{1,24}", line.cells[place])
@@ -67,7 +62,7 @@ class LeftOut:
                 pattern += rf'[" ]*({border}|$)'  # The whole cell, since a record's name may start the same way.
         else:
             pattern = r'^"*[,;|\t]' if place else "^" + re.escape(re.split("['\x00-\x1f]", line.cells[0])[0][:24])
-        return f"read.{'footer' if at_end else 'skip'} = '{pattern}'"
+        return Fix("read.footer" if at_end else "read.skip", pattern, "to leave it out")
 
 
 def _literal(text: str) -> str:

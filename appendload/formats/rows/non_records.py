@@ -20,6 +20,7 @@ from appendload.formats.rows.shapes import Label, Line, Profile, Verdict
 from appendload.formats.rows.sums import Agreement, Sums
 from appendload.formats.rows.totals import Evidence, judge_together, judge_total, may_be_total, missing_date
 from appendload.formats.rows.under_header import is_rule, judge_units, underlines
+from appendload.refusal import advice
 
 EDGE_ROWS = 500  # How many last rows can be a footer, and how many first rows a total above them is checked against.
 _PROFILED_ROWS = 20
@@ -149,7 +150,7 @@ class RecordFilter:
         if verdict is Verdict.DOUBTFUL and self._profile.cannot_load(line):
             self.bad_rows[line.number] = (
                 "has words where the other rows have numbers "
-                f"(if it is a row of units or a second header, set {self._left_out.setting_for(line, False)})"
+                f"(if it is a row of units or a second header, {advice([self._left_out.setting_for(line, False)])})"
             )
         self._apply(line, verdict, "row of units")
         if verdict is Verdict.LEFT_OUT:

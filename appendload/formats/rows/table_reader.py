@@ -12,6 +12,9 @@ from appendload.formats.header import Headers
 from appendload.formats.rows.declared_lines import DeclaredLines
 from appendload.formats.rows.grid_rows import Grid, Row, filled_width, may_contain
 from appendload.formats.rows.non_records import RecordFilter
+from appendload.refusal import Fix
+
+PAD = Fix("read.short_rows", "pad", "to fill short rows")
 
 
 class TableReader:
@@ -83,10 +86,10 @@ class TableReader:
         return grid.without(self._repeated_headers(grid)) if len(grid.lines) else grid
 
     def _records(self, grid: Grid, bad_rows: dict[int, str]) -> Cells:
-        broken = dict(self._wrong_width(grid))
+        broken = {fault.place: fault for fault in self._wrong_width(grid)}
         for line in list(bad_rows):
             if (place := pc.index(grid.lines, line).as_py()) >= 0:
-                broken[place] = bad_rows.pop(line)
+                broken[place] = Fault(place, None, ",".join(grid.row(place)), bad_rows.pop(line))
         values = {name: grid.columns[place] for name, place in self.places.items()}
         native = {name: grid.native[place] for name, place in self.places.items()} if grid.native else {}
         if not broken:
@@ -95,12 +98,12 @@ class TableReader:
         return Cells(
             {name: texts.take(readable) for name, texts in values.items()},
             grid.lines,
-            [Fault(place, None, ",".join(grid.row(place)), broken[place]) for place in sorted(broken)],
+            [broken[place] for place in sorted(broken)],
             {name: marks.take(readable).fill_null(False) for name, marks in native.items()},
         )
 
-    def _wrong_width(self, grid: Grid) -> Iterator[tuple[int, str]]:
-        """The index of each row that has too many or too few cells, and the reason to reject it."""
+    def _wrong_width(self, grid: Grid) -> Iterator[Fault]:
+        """A fault for each row that has too many or too few cells."""
         suspects = set(grid.uneven)
         for unnamed in grid.columns[self.column_count :]:
             suspects.update(pc.indices_nonzero(unnamed.is_valid()).to_pylist())
@@ -110,13 +113,11 @@ class TableReader:
                 continue
             if len(cells) > self.column_count:
                 count = max(filled_width(cells), len(cells) - self.width + self.column_count)
-                yield (
-                    place,
-                    f"has {count} cells, not {self.column_count} (is there a delimiter in a cell without quotes?)",
-                )
+                reason = f"has {count} cells, not {self.column_count} (is there a delimiter in a cell without quotes?)"
+                yield Fault(place, None, ",".join(cells), reason)
             elif self.contract.read.short_rows != "pad":
-                advice = 'read.short_rows = "pad" fills short rows; read.skip and read.footer leave out other lines'
-                yield place, f"has {len(cells)} of {self.column_count} cells ({advice})"
+                fixes = PAD, Fix("read.skip", when="if it is not data")
+                yield Fault(place, None, ",".join(cells), f"has {len(cells)} of {self.column_count} cells", fixes)
 
     def _repeated_headers(self, grid: Grid) -> set[int]:
         """Files joined end to end have their header again in the middle."""

@@ -18,8 +18,10 @@ from appendload.formats.faults import ASK_SUPPLIER, BadFile
 from appendload.formats.text.dialect import Dialect, too_long
 from appendload.formats.text.splitter import FORMULA
 from appendload.parallel import stop_if_asked
+from appendload.refusal import Fix
 
-SET_ESCAPE = "if a backslash is its escape character, set read.escape = '\\'"
+SET_ESCAPE = Fix("read.escape", "\\", "if a backslash is its escape character")
+NO_QUOTE = Fix("read.quote", "", "if it has no quoting")
 _MAX_STEPS_BACK = 20  # How many cells of several lines a block's end is moved back over, before more text is read.
 _MIN_LAST_BLOCK_BYTES = 1 << 16  # The last block is at least this long, so that a footer is never split.
 
@@ -123,14 +125,16 @@ class QuoteChecker:
 
     def _misquoted(self, text: bytes, start: int, end: int | None, first_line: int) -> BadFile:
         fault = "has more text after its closing quote" if end else "is never closed"
-        advice = 'if it has no quoting, set read.quote = ""'
+        fix = NO_QUOTE
         if text.find(b"\\" + self._quote, start, end) >= 0 and not self._escape:
-            fault, advice = f"{fault}, and has a backslash before a quote", SET_ESCAPE
+            fault, fix = f"{fault}, and has a backslash before a quote", SET_ESCAPE
         elif self._escape and text.find(self._escape.encode() + self._quote, start, end) >= 0:
-            advice = f'if {self._escape} is not its escape character, set read.escape = ""'
+            fix = Fix("read.escape", "", f"if {self._escape} is not its escape character")
         return BadFile(
-            f"a cell that opens with a quote {fault}. {ASK_SUPPLIER}; or, {advice}.",
+            f"a cell that opens with a quote {fault}. {ASK_SUPPLIER}.",
             first_line + count_lines(text, start),
+            "dialect",
+            [fix],
         )
 
 

@@ -61,7 +61,7 @@ def read_delimited(path: Path, headers: Headers, notes: Notes) -> Iterator[Cells
         dialect, header, above = find_header(lines, headers)
         notes.layout.dialect = dialect
         reader = _table_reader(lines[above:], dialect, header, headers, notes)
-        watch = BlockWatch(dialect, headers.contract.read, notes)
+        watch = BlockWatch(dialect, headers.contract.read)
         if header:
             reader.note_titles([(at + 1, dialect.first_row([lines[at]])[0]) for at in range(header[0] - 1)])
         file.seek(len("".join(lines[:above]).encode()), io.SEEK_CUR)
@@ -86,9 +86,9 @@ def _table_reader(data: list[str], dialect: Dialect, header: Row | None, headers
     """Matches the header to the declared columns, and notes the dialect. `data` has the lines under the header."""
     sample = (cells for _, cells in dialect.rows(data, 1))
     if isinstance(dialect, FixedWidth):
-        notes.detected.update(format="fixed width")
+        notes.detected["format"] = "fixed width"
         return TableReader(headers, header, sample, notes)
-    notes.detected.update(format="csv", delimiter=dialect.delimiter)
+    notes.detected.update({"format": "csv", "delimiter": dialect.delimiter})
     if dialect.quote != headers.contract.read.quote:
         notes.detected["quote"] = dialect.quote
     elif cell := column_in_apostrophes(dialect, data):
@@ -101,7 +101,7 @@ def _table_reader(data: list[str], dialect: Dialect, header: Row | None, headers
     except BadFile as error:
         unsplit = [dialect.delimiter not in line for line in data if line.strip()]
         if header and len(headers.wanted) > 1 and (len(header[1]) == 1 or sum(unsplit) * 2 >= len(unsplit) > 0):
-            raise BadFile(f"{error} {NO_DELIMITER}", error.line) from None
+            raise error.or_set(*NO_DELIMITER) from None
         raise
 
 
@@ -154,12 +154,10 @@ def _warn_if_merged(line: int, cells: list[str], reader: TableReader, dialect: D
         return
     for cell in cells:
         if reader.width > 1 and cell.count(dialect.delimiter) == cell.count("\n") * (reader.width - 1):
-            if "merged_line" not in reader.notes.detected:
-                reader.notes.warn(
-                    f"the quoted cell at line {line} spans lines that each look like a row. "
-                    'If stray quotes joined them, ask for a corrected file or set read.quote = "".'
-                )
-            reader.notes.detected.setdefault("merged_line", line)
+            reader.notes.warn(
+                f"the quoted cell at line {line} spans lines that each look like a row. "
+                'If stray quotes joined them, ask for a corrected file or set read.quote = "".'
+            )
 
 
 DELIMITED = Format(

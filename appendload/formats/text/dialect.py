@@ -71,4 +71,5 @@ def too_long(line: int) -> BadFile:
         f"a record is longer than {limits.RECORD_BYTES >> 20} MB, which is the limit. "
         f"A quote may be unclosed, or the line ends may be missing. {ASK_SUPPLIER}.",
         line,
+        code="limit",
     )

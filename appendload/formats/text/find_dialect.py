@@ -25,7 +25,8 @@ from appendload.formats.text.dialect_evidence import (
 from appendload.formats.text.fixed_width import FixedWidth
 
 NO_DELIMITER = (
-    "If its columns have fixed widths, set read.widths. If they have a delimiter, such as a space, set read.delimiter."
+    Fix("read.widths", when="if its columns have fixed widths"),
+    Fix("read.delimiter", when="if they have a delimiter, such as a space"),
 )
 
 
@@ -47,9 +48,10 @@ def allowed_dialects(lines: Sequence[str], read: Reading, delimiters: str) -> tu
     dialects = [Dialect(one, read.quote, escape) for one in choices if one not in (read.quote, escape)]
     if not dialects:
         raise BadFile(
-            "the delimiter is the same character as the quote or the escape. "
-            "Set read.delimiter, read.quote or read.escape.",
+            "the delimiter is the same character as the quote or the escape.",
             1,
+            "dialect",
+            [Fix("read.delimiter"), Fix("read.quote"), Fix("read.escape")],
         )
     return dialects, 1 if sep_line else 0
 
@@ -75,19 +77,26 @@ def find_header(lines: Sequence[str], headers: Headers) -> tuple[Dialect, Row | 
     top, data = lines[number - 1 : data_start], lines[data_start:]
     if isinstance(dialect, FixedWidth):
         if len(cells) > len(dialect.widths):
-            raise BadFile(f"the header {dialect.why_uneven(top[0])}. Correct that setting.", number)
+            raise BadFile(f"the header {dialect.why_uneven(top[0])}.", number, "dialect", [Fix("read.widths")])
         return dialect.fitted_to(data, read), found.header, data_start
     if len(dialects) > 1 and found.score > 1 and (longer := delimiter_with_mark(dialect, cells, data, headers)):
-        raise BadFile(f"the delimiter could be {dialect.delimiter!r} or {longer!r}. Set read.delimiter.", number)
+        raise _either(longer, dialect.delimiter, number)
     dialect = with_spacing(dialect, top[0], data, sum(bool(cell.strip()) for cell in cells))
     if dialect.aligned and not read.delimiter and (widths := widths_if_fixed(dialect, top[0], data)):
         raise BadFile(
-            f"its columns line up, and some cells are blank or hold spaces. Set read.widths, perhaps to {widths}.",
+            "its columns line up, and some cells are blank or have spaces.",
             number,
+            "dialect",
+            [Fix("read.widths", widths, "if those are their widths")],
         )
     dialect = with_quote(dialect, top, data, filled_width(dialect.first_row(top)[0]))
     cells, taken = dialect.first_row(lines[number - 1 : number + 19])
     return dialect, (number, cells), number - 1 + taken
+
+
+def _either(likelier: str, other: str, line: int) -> BadFile:
+    fixes = [Fix("read.delimiter", likelier), Fix("read.delimiter", other)]
+    return BadFile(f"the delimiter could be {likelier!r} or {other!r}.", line, "dialect", fixes)
 
 
 def _best_line(dialects: list[Dialect], lines: Sequence[str], start: int, headers: Headers) -> _Found:
@@ -107,7 +116,7 @@ def _best_line(dialects: list[Dialect], lines: Sequence[str], start: int, header
         if best.score == len(headers.wanted):
             break
     if best is None or not filled_width(best.header[1]):
-        raise BadFile(f"it is empty: there is not even a header. {ASK_SUPPLIER}, or retract this one.")
+        raise BadFile(f"it is empty: there is not even a header. {ASK_SUPPLIER}, or retract this one.", code="empty")
     return best
 
 
@@ -138,7 +147,8 @@ def _without_header(dialects: list[Dialect], lines: Sequence[str], headers: Head
     if isinstance(fixed := dialects[0], FixedWidth):
         if not least <= len(fixed.widths) <= width:
             raise BadFile(
-                f"read.widths has {len(fixed.widths)} widths for {width} columns. With no header, give one for each."
+                f"read.widths has {len(fixed.widths)} widths for {width} columns. With no header, give one for each.",
+                code="dialect",
             )
         return fixed.fitted_to(lines, read)
     filled = [line for line in lines if line.strip()]
@@ -156,7 +166,7 @@ def _without_header(dialects: list[Dialect], lines: Sequence[str], headers: Head
     tied = [one for one in others if fits[one] == fits[best] and one not in usual]
     rival = next((one for one in tied if one.delimiter not in best.delimiter), None)
     if rival and fits[best]:
-        raise BadFile(f"the delimiter could be {best.delimiter!r} or {rival.delimiter!r}. Set read.delimiter.")
+        raise _either(best.delimiter, rival.delimiter, 1)
     best = best if fits[best] else dialects[0]
     records = [cells for _, cells in islice(best.rows(lines, 1), 100) if filled_width(cells)]
     unsplit = [cells[0] for cells in records if len(cells) == 1]
@@ -167,5 +177,5 @@ def _without_header(dialects: list[Dialect], lines: Sequence[str], headers: Head
     may_be_remarks = (read.footer or read.skip) and (fits[best] or len(unsplit) < 2)
     looks_fixed = lined_up and (mostly_unsplit or (cannot_load and len(texts) > 1))
     if (looks_fixed or (mostly_unsplit and cannot_load)) and not may_be_remarks:
-        raise BadFile(f"no known delimiter splits its lines into {width} cells. {NO_DELIMITER}", 1)
+        raise BadFile(f"no known delimiter splits its lines into {width} cells.", 1, "dialect", NO_DELIMITER)
     return best

@@ -82,8 +82,7 @@ class FixedWidth(Dialect):
             return f"has {len(text.rstrip())} characters, but read.widths adds up to {total}"
         if len(text) >= total:
             return "has text in a cell of read.widths that has no column"
-        advice = 'read.short_rows = "pad" fills short lines, and read.footer ends the data'
-        return f"has {len(text)} characters, but read.widths adds up to {total} ({advice})"
+        return f"has {len(text)} characters, but read.widths adds up to {total}"
 
 
 def _text_of(line: str) -> str:

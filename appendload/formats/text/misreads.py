@@ -5,14 +5,13 @@ from collections.abc import Iterable
 
 from appendload.config import Reading
 from appendload.formats.cells import Cells
-from appendload.formats.faults import ASK_SUPPLIER, BadFile, Notes
+from appendload.formats.faults import BadFile
 from appendload.formats.text.blocks import SET_ESCAPE, Block, count_lines
 from appendload.formats.text.dialect import Dialect
 from appendload.formats.text.fixed_width import FixedWidth
 from appendload.text import shown
 
-_EITHER_WAY = "Set read.escape = '\\' if backslashes are escapes, or read.escape = \"\" if they are text."
-_WRONG_WIDTH = re.compile(r"has \d+ (cells, not|of \d+ cells)")
+_EITHER_WAY = (SET_ESCAPE, Fix("read.escape", "", "if backslashes are text"))
 # A backslash that no dump writes: before another letter, or after a drive's letter.
 _NOT_AN_ESCAPE = re.compile(rb"\\(?:[^tnrbfvZ0N\W]|[\x80-\xff]|N\w|(?<=\b[A-Za-z]:\\))")
 # An escaped delimiter or line end is not among these, since it would break its row.
@@ -21,7 +20,7 @@ _ESCAPE = re.compile(rb"\\[tnrbfvZ0]|\0\0")
 
 def with_causes(cells: Cells, blocks: Iterable[Block], dialect: Dialect, read: Reading) -> Cells:
     """The batch, in which a row of the wrong width names the setting that its text in the blocks points to."""
-    uneven = [index for index, fault in enumerate(cells.faults) if _WRONG_WIDTH.match(fault.reason)]
+    uneven = [index for index, fault in enumerate(cells.faults) if fault.column is None]
     for block in blocks if uneven else ():
         lines = block.text.splitlines()
         for index in uneven:
@@ -32,26 +31,26 @@ def with_causes(cells: Cells, blocks: Iterable[Block], dialect: Dialect, read: R
             if isinstance(dialect, FixedWidth):
                 cells.faults[index] = fault._replace(value=line, reason=dialect.why_uneven(line))
             elif cause := _cause(line, at > 0 and lines[at - 1].endswith(b"\\"), dialect, read):
-                cells.faults[index] = fault._replace(reason=f"{fault.reason.partition(' (')[0]} ({cause})")
+                cells.faults[index] = fault._replace(fixes=(cause,))
     return cells
 
 
-def _cause(line: str, after_backslash: bool, dialect: Dialect, read: Reading) -> str | None:
+def _cause(line: str, after_backslash: bool, dialect: Dialect, read: Reading) -> Fix | None:
     delimiter = re.escape(dialect.delimiter)
     if read.escape is None and (after_backslash or re.search(rf'\\(?:{delimiter}|"|$)', line)):
         return SET_ESCAPE
     if dialect.quote == '"' and re.search(rf"(?:^|{delimiter}) *'[^']*(?:{delimiter}.*'|$)", line):
-        return 'if its cells are quoted with apostrophes, set read.quote = "\'"'
+        return Fix("read.quote", "'", "if its cells are quoted with apostrophes")
     if dialect.delimiter == " ":
-        return "the delimiter is a space; if the columns have fixed widths, set read.widths"
+        return Fix("read.widths", when="if the columns have fixed widths")
     return None
 
 
 class BlockWatch:
     """Looks through a file's blocks for what would be misread with no row rejected."""
 
-    def __init__(self, dialect: Dialect, read: Reading, notes: Notes) -> None:
-        self._dialect, self._notes = dialect, notes
+    def __init__(self, dialect: Dialect, read: Reading) -> None:
+        self._dialect = dialect
         self._may_be_escaped = read.escape is None and not read.widths
         self._has_null = False
         self._escape: tuple[int, str] | None = None
@@ -67,18 +66,21 @@ class BlockWatch:
         elif not self._has_bare_quote:
             self._has_bare_quote = b'"' in block.text
         if len(self._dialect.delimiter) == 2 and len(set(self._dialect.delimiter)) == 1:
-            self._warn_of_odd_run(block)
+            self._refuse_odd_run(block)
 
     def finish(self) -> None:
         """Raises `BadFile` if the file's backslashes look like escapes, and `read.escape` is not set."""
         if self._may_be_escaped and self._escaped_quotes_line and not self._has_bare_quote:
-            raise BadFile(f"each of its quotes has a backslash before it. {_EITHER_WAY}", self._escaped_quotes_line)
+            raise BadFile(
+                "each of its quotes has a backslash before it.", self._escaped_quotes_line, "dialect", _EITHER_WAY
+            )
         if self._may_be_escaped and self._has_null and self._escape:
             line, text = self._escape
             raise BadFile(
-                f"it has \\N for null, as a database dump does, and the backslash in {shown(text)} may be an escape. "
-                + _EITHER_WAY,
+                f"it has \\N for null, as a database dump does, and the backslash in {shown(text)} may be an escape.",
                 line,
+                "dialect",
+                _EITHER_WAY,
             )
 
     def _note_backslashes(self, block: Block) -> None:
@@ -111,21 +113,24 @@ class BlockWatch:
             line = block.first_line + count_lines(block.text, stray.start()) if stray else None
         if line:
             raise BadFile(
-                f"a cell has a NUL among its text. Set read.encoding. Otherwise, {ASK_SUPPLIER.lower()}.", line
+                "a cell has a NUL among its text.",
+                line,
+                "encoding",
+                [Fix("read.encoding", when="unless it is damaged")],
             )
 
-    def _warn_of_odd_run(self, block: Block) -> None:
+    def _refuse_odd_run(self, block: Block) -> None:
         """In `a|||b`, the third bar could end one cell or start the next."""
         dialect, mark = self._dialect, self._dialect.delimiter[0].encode()
-        if mark * 3 not in block.text or "odd_delimiter_line" in self._notes.detected:
+        if mark * 3 not in block.text:
             return
         text = dialect.masked(block.text)
         if quote := re.escape(dialect.quote.encode()):
             text = re.sub(rb"%s[^%s]*+%s" % (quote, quote, quote), lambda found: b"_" * len(found[0]), text)
         if (at := text.find(dialect.delimiter_byte + mark)) >= 0:
-            line = self._notes.detected["odd_delimiter_line"] = block.first_line + count_lines(block.text, at)
-            self._notes.warn(
-                f"line {line} has {shown(dialect.delimiter[0])} next to the delimiter {shown(dialect.delimiter)}. "
-                "It was read as the start of the next cell. "
-                "If it ends the one before, ask the supplier to quote such cells."
+            raise BadFile(
+                f"the {shown(dialect.delimiter[0])} next to the delimiter {shown(dialect.delimiter)} could end one "
+                "cell or start the next. Ask the supplier to quote such cells.",
+                block.first_line + count_lines(block.text, at),
+                "dialect",
             )

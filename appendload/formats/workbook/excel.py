@@ -65,7 +65,7 @@ def _with_faults(cells: Cells) -> Cells:
 def read_excel(path: Path, kind: str, headers: Headers, notes: Notes) -> Iterator[Cells]:
     with sheets(path, kind) as found:
         chosen = choose_sheets(found, headers, notes)
-        notes.detected.update(format=kind, sheet=some((one.sheet.name for one in chosen), 20))
+        notes.detected.update({"format": kind, "sheet": some((table.sheet.name for table in chosen), 20)})
         batches = _read_sheets(chosen, headers, notes)
         yield from refusing_grand_total(batches, headers, "sheet") if len(chosen) > 1 else batches
 
@@ -78,7 +78,7 @@ def _read_sheets(chosen: list[SheetToRead], headers: Headers, notes: Notes) -> I
                 cells.sheet = one.sheet.name
                 yield cells
         except BadFile as error:
-            raise BadFile(f"{within}{error}", error.line) from None
+            raise error.within(within) from None
 
 
 def _kind_of_text(column: Column, sheet: Sheet) -> str:

@@ -11,6 +11,7 @@ from appendload.formats.header import Headers
 from appendload.formats.rows.grid_rows import Row
 from appendload.formats.workbook.sheet_shape import TableShape, declared_header, top_rows
 from appendload.formats.workbook.workbooks import Sheet
+from appendload.refusal import Fix
 from appendload.text import shown, some
 
 # Used only where a table's shape proves little, since it has text alone or at most two columns.
@@ -29,7 +30,9 @@ def sheets_named(found: Sequence[Sheet], wanted: str | int) -> list[Sheet]:
     exact = [sheet for number, sheet in enumerate(found, 1) if wanted in (number, sheet.name)]
     named = exact or [one for one in found if one.visible and isinstance(wanted, str) and fnmatchcase(one.name, wanted)]
     if not named:
-        raise BadFile(f"it has no sheet {shown(wanted)}, only {_names(found, 5)}. Set read.sheet.")
+        raise BadFile(
+            f"it has no sheet {shown(wanted)}, only {_names(found, 5)}.", code="sheet", fixes=[Fix("read.sheet")]
+        )
     return named
 
 
@@ -55,12 +58,13 @@ def choose_sheets(found: Sequence[Sheet], headers: Headers, notes: Notes) -> lis
         elif last and choice.continues(sheet, last):
             problem = f"sheet {_names([sheet])} has no header, and seems to go on with {shown(last.sheet.name)}"
             if sheet in expected:
-                load = 'Set read.sheet = "*" to read both' if sheet.visible else "Have it unhidden if it is data"
-                raise BadFile(f"{problem}. {load}, or set read.sheet = {shown(last.sheet.name)} to leave it out.")
+                fixes = [Fix("read.sheet", "*", "to read both"), Fix("read.sheet", last.sheet.name, "to leave it out")]
+                raise BadFile(f"{problem}.", code="sheet", fixes=fixes)
             notes.warn(f'{problem}, but read.sheet leaves it out. To read both, set a glob such as read.sheet = "*".')
         elif sheet in expected and choice.top(sheet):
             left_out.append(sheet)
     if left_out:
+        notes.detected["unread_sheets"] = [sheet.name for sheet in left_out[:20]]
         these = f"sheet {_names(left_out)} has data and was" if len(left_out) == 1 else ""
         these = these or f"sheets {_names(left_out)} have data and were"
         notes.warn(f"{these} not read. Set read.sheet to a name or a glob that fits just the sheets to read.")
@@ -114,8 +118,9 @@ class _Choice:
             ]
         if len(fitting) != 1:
             raise BadFile(
-                f"the table could be on sheet {_names(fitting or found, 5)}. "
-                'Set read.sheet to one of them, or to "*" to read them all.'
+                f"the table could be on sheet {_names(fitting or found, 5)}.",
+                code="sheet",
+                fixes=[Fix("read.sheet", "*", "to read them all"), Fix("read.sheet", when="to one of them")],
             )
         return fitting[0]
 

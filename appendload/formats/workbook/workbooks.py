@@ -128,7 +128,8 @@ def sheets(path: Path, kind: str) -> Iterator[list[Sheet]]:
                 )
             if in_memory > limits.WORKBOOK_BYTES:
                 raise BadFile(
-                    f"the workbook is over the limit of {limits.WORKBOOK_BYTES >> 20} MB. Ask for CSV instead."
+                    f"the workbook is over the limit of {limits.WORKBOOK_BYTES >> 20} MB. Ask for CSV instead.",
+                    code="limit",
                 )
             if kind == "xlsx":
                 from appendload.formats.workbook.xlsx_package import open_xlsx, unescaped

@@ -24,7 +24,7 @@ from appendload.load.values.arrow import (
 from appendload.load.values.convention import Cell, Convention
 from appendload.load.values.dates import date_meanings
 from appendload.load.values.epochs import cast_counts
-from appendload.load.values.meanings import UNAMBIGUOUS, BadValue, Meanings
+from appendload.load.values.meanings import UNAMBIGUOUS, BadValue, Meanings, NearMiss
 from appendload.load.values.numbers import CURRENCY, number_meanings
 from appendload.load.values.remainder import Remainder
 from appendload.load.values.spelled_numbers import NumberSpelling
@@ -118,7 +118,8 @@ class ColumnReader:
         except pa.ArrowException:
             raise BadFile(
                 f"column {self.name} holds {values.type}, which is not text and cannot become {self.column.type}. "
-                "Leave the column out, or name one of its fields with a dotted path."
+                "Leave the column out, or name one of its fields with a dotted path.",
+                code="format",
             ) from None
 
     def _without_nulls(self, texts: pa.Array) -> pa.Array:
@@ -219,13 +220,15 @@ class ColumnReader:
     def _one_by_one(self, texts: pa.Array, lines: pa.Array, native: bool) -> ValuesAndFaults:
         results = [self._choose_meaning(meanings, cell) for meanings, cell in self._read_distinct(texts, lines, native)]
         codes = texts.dictionary_encode().indices
-        values = pa.array([None if isinstance(one, BadValue) else one for one in results], arrow_type(self.column))
-        reasons = pa.array([str(one) if isinstance(one, BadValue) else None for one in results], pa.string()).take(
-            codes
-        )
-        places = pc.indices_nonzero(reasons.is_valid())
-        details = (part.to_pylist() for part in (places, texts.take(places), reasons.take(places)))
-        return values.take(codes), [Fault(at, self.name, text, why) for at, text, why in zip(*details, strict=True)]
+        are_bad = [isinstance(result, BadValue) for result in results]
+        good = [None if is_bad else result for result, is_bad in zip(results, are_bad, strict=True)]
+        places = pc.indices_nonzero(pa.array(are_bad, pa.bool_()).take(codes))
+        details = (part.to_pylist() for part in (places, texts.take(places), codes.take(places)))
+        faults = [
+            Fault(place, self.name, text, str(results[code]), is_near_miss=isinstance(results[code], NearMiss))
+            for place, text, code in zip(*details, strict=True)
+        ]
+        return pa.array(good, arrow_type(self.column)).take(codes), faults
 
     def _choose_meaning(self, meanings: Meanings, cell: Cell) -> Any:
         """The cell's value, or a `BadValue`, under the column's convention."""

@@ -1,9 +1,10 @@
 """Settles a column's decimal mark, or its order of day and month, from the column's own values."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from appendload.formats.faults import BadFile
 from appendload.load.values.meanings import UNAMBIGUOUS, BadValue, Meanings
+from appendload.refusal import Fix
 from appendload.text import shown
 
 
@@ -13,9 +14,11 @@ class Cell(NamedTuple):
 
 
 class Convention:
-    """One column's decimal mark or date order: as declared, else as its values show, else as assumed."""
+    """One column's decimal mark or date order: as declared, else as its values show, else as the file's others do."""
 
-    def __init__(self, column: str, setting: str, choices: tuple[str, str], declared: str | None) -> None:
+    def __init__(
+        self, column: str, setting: Literal["decimal", "date_order"], choices: tuple[str, str], declared: str | None
+    ) -> None:
         self.column, self.setting, self.choices, self.declared = column, setting, choices, declared
         self.evidence: dict[str, Cell] = {}
         self.assumed: str | None = None
@@ -41,8 +44,10 @@ class Convention:
             first, second = sorted(self.evidence.values(), key=lambda cell: cell.line)
             raise BadFile(
                 f"column {self.column} is written in two ways: {shown(second.text)} here, but {shown(first.text)} at "
-                f"line {first.line}. {self._advice()}; the other values then become bad rows.",
+                f"line {first.line}. Under either setting, the other values become bad rows.",
                 second.line,
+                "ambiguous_value",
+                self.fixes,
             )
 
     def unsettled(self, meanings: Meanings, cell: Cell) -> BadFile:
@@ -50,10 +55,12 @@ class Convention:
         options = " or ".join(str(value) for value in meanings.values() if not isinstance(value, BadValue))
         problem = f"could be {options}" if " or " in options else "may have a decimal mark or a thousands separator"
         return BadFile(
-            f"{self.column} {shown(cell.text)} {problem}, and no other value in the column settles it. "
-            f"{self._advice()}.",
+            f"{self.column} {shown(cell.text)} {problem}, and no other value in the column settles it.",
             cell.line,
+            "ambiguous_value",
+            self.fixes,
         )
 
-    def _advice(self) -> str:
-        return f'Set read.{self.setting} to "{self.choices[0]}" or "{self.choices[1]}"'
+    @property
+    def fixes(self) -> list[Fix]:
+        return [Fix(f"read.{self.setting}", choice) for choice in self.choices]

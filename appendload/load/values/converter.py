@@ -47,31 +47,16 @@ class BatchConverter:
         for cells in reread() if reread else ():
             for name, values in cells.values.items():
                 self.readers[name].observe(values, cells.lines, cells.native.get(name, False))
-        if not reader.convention.choice and reader.column.kind == "int":
+        if not reader.convention.choice and reader.column.kind in NUMBER_KINDS:
             reader.convention.assumed = self._mark_of_the_file()
         if not reader.convention.choice:
-            if not self._can_assume_decimal_point(reader, cell.text):
-                raise reader.convention.unsettled(meanings, cell)
-            reader.convention.assumed = "."
+            raise reader.convention.unsettled(meanings, cell)
 
     def _mark_of_the_file(self) -> str | None:
         """The decimal mark that the file's number columns show, if they agree."""
         numbers = (one for one in self.readers.values() if one.column.kind in NUMBER_KINDS and not one.column.expr)
         marks = {mark for reader in numbers for mark in reader.convention.evidence}
         return marks.pop() if len(marks) == 1 else None
-
-    def _can_assume_decimal_point(self, reader: ColumnReader, text: str) -> bool:
-        """1.500 is one and a half if the type holds three places, and nothing in the file hints at decimal commas."""
-        column = reader.column
-        return (
-            "," not in text
-            and (column.kind == "float" or (column.kind == "decimal" and column.digits[1] >= 3))
-            and not any(other.convention.choice == "," for other in self.readers.values())
-            and (
-                self._notes.detected.get("delimiter") != ";"
-                or any("." in other.convention.evidence for other in self.readers.values())
-            )
-        )
 
     def finish(self) -> None:
         """Adds the detected conventions and null spellings to the notes, and warns of values that look wrong."""

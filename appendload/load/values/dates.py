@@ -6,7 +6,7 @@ from datetime import date, datetime, time, timedelta, timezone, tzinfo
 
 from appendload.config import Column
 from appendload.load.values.epochs import FINER_THAN_A_MICROSECOND, count_in, counted_moment
-from appendload.load.values.meanings import UNAMBIGUOUS, BadValue, Meanings
+from appendload.load.values.meanings import UNAMBIGUOUS, BadValue, Meanings, NearMiss
 from appendload.load.values.zones import as_instant, with_abbreviation
 
 _MONTH_NAMES = (
@@ -82,7 +82,7 @@ def date_meanings(text: str, column: Column, zone: tzinfo, native: bool, decimal
     day_before_month = any(re.match("%Y.?%d", spelling) for spelling in column.formats)
     if UNAMBIGUOUS in found and not day_before_month:
         value = found[UNAMBIGUOUS]
-        if not isinstance(value, BadValue) or str(value).startswith((FINER_THAN_A_MICROSECOND, "ends in", "says")):
+        if not isinstance(value, BadValue) or isinstance(value, NearMiss):
             return found
     return {UNAMBIGUOUS: BadValue(f"is not a {column.kind} in the declared formats")}
 
@@ -114,12 +114,12 @@ def _parsed(text: str, spelling: str) -> datetime | None:
 
 def _check_dropped_digits(digits: str, column: Column) -> None:
     if digits.strip("0") and not column.truncate:
-        raise BadValue(_HAS_A_TIME if column.kind == "date" else FINER_THAN_A_MICROSECOND)
+        raise BadValue(_HAS_A_TIME) if column.kind == "date" else NearMiss(FINER_THAN_A_MICROSECOND)
 
 
 def _in_named_zone(moment: datetime, abbreviation: str, column: Column, zone: tzinfo) -> datetime:
     if column.kind == "timestamp":
-        raise BadValue(
+        raise NearMiss(
             f"ends in {abbreviation}, a zone that a timestamp would lose (declare the column timestamptz, "
             "and set timezone)"
         )

@@ -9,6 +9,10 @@ class BadValue(ValueError):
     """The value does not convert. The message completes a sentence that starts with the value."""
 
 
+class NearMiss(BadValue):
+    """The value is clearly of the type, but cannot be read exactly under the present settings."""
+
+
 Meanings = dict[str, Any]
 """A value, or a `BadValue`, for each convention (decimal mark or date order) under which the text is well formed.
 

@@ -5,7 +5,7 @@ import re
 from decimal import Context, Decimal
 
 from appendload.config import Column
-from appendload.load.values.meanings import UNAMBIGUOUS, BadValue, Meanings, value_or_error
+from appendload.load.values.meanings import UNAMBIGUOUS, BadValue, Meanings, NearMiss, value_or_error
 
 CURRENCY = re.compile(
     r"(?:US|AU?|CA?|NZ|HK|S|R)?\$|[¢-¥֏؋৳฿៛\u20a0-\u20c0円元]|zł|Kč|kr\.?|Fr\.|Rs\.?"
@@ -56,7 +56,7 @@ def number_meanings(text: str, column: Column, native: bool) -> Meanings:
     if not found:
         marked = _DEBIT_OR_CREDIT.fullmatch(text) if len(text) < 100 else None
         if marked and split_sign(marked["after"] or marked["before"])[0] is not None:
-            return {UNAMBIGUOUS: BadValue(_SIGN_UNKNOWN)}
+            return {UNAMBIGUOUS: NearMiss(_SIGN_UNKNOWN)}
         return {UNAMBIGUOUS: BadValue(f"is not {'an int' if column.kind == 'int' else 'a number'}")}
     return found if re.search("[.,]", text) and not native else {UNAMBIGUOUS: found["."]}
 

@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 
-from appendload.load.values.meanings import BadValue
+from appendload.load.values.meanings import BadValue, NearMiss
 
 _OTHER_SPELLINGS = {"MEZ": "CET", "MESZ": "CEST"}
 
@@ -14,7 +14,7 @@ def as_instant(moment: datetime, zone: tzinfo) -> datetime:
         early, late = (zone.utcoffset(moment.replace(fold=fold)) or timedelta() for fold in (0, 1))
         if early != late:
             fault = "happens twice" if early > late else "does not exist"
-            raise BadValue(f"{fault} in {zone}, because the clocks change (it needs an offset)")
+            raise NearMiss(f"{fault} in {zone}, because the clocks change (it needs an offset)")
         moment = moment.replace(tzinfo=zone)
     try:
         return moment.astimezone(UTC)
@@ -35,10 +35,10 @@ def with_abbreviation(moment: datetime, abbreviation: str, zone: tzinfo) -> date
     if offsets:
         return moment.replace(tzinfo=timezone(offsets.pop()) if len(offsets) == 1 else None)
     if any(name in _names(datetime(moment.year, month, 1), zone) for month in (1, 7)):
-        raise BadValue(
+        raise NearMiss(
             f"says {abbreviation}, but {zone} is on {zone.tzname(moment)} at that time, so it may be an hour out"
         )
-    raise BadValue(
+    raise NearMiss(
         f"ends in {abbreviation}, which is not an abbreviation of the feed's timezone, {zone} "
         "(set timezone to the zone that it stands for; abbreviations are not unique, so no other is tried)"
     )
