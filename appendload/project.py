@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager
 from datetime import date
 from functools import cached_property
 from os import PathLike
@@ -20,8 +21,10 @@ from appendload.results import (
     Audit,
     Changes,
     Compaction,
+    ConfigChanges,
     Diff,
     Draft,
+    DroppedFeed,
     Erasure,
     Expiry,
     FileExplanation,
@@ -46,6 +49,7 @@ if TYPE_CHECKING:
     from appendload.run.feed_run import Job
     from appendload.store import Lake
 
+FilePath = str | PathLike[str]
 Feeds = str | Iterable[str] | None
 Suppliers = str | Iterable[str] | None
 When = str | date | None
@@ -60,7 +64,8 @@ class Project:
     A time is a `date`, a `datetime` or ISO text. The dicts that methods return have their types in `results`.
 
     Args:
-        config: The path of `appendload.toml`, or of its folder.
+        config: The path of `appendload.toml`, or of its folder. By default, the one in the working folder.
+        lake: In place of a config, a lake's folder or `s3://` URL. Its own config is used, and it can only be read.
 
     Raises:
         UsageError: From any method, for a wrong argument, config or SQL.
@@ -69,30 +74,28 @@ class Project:
         DataError: From any method that reads a damaged lake.
     """
 
-    def __init__(self, config: str | PathLike[str] = "appendload.toml") -> None:
-        from appendload.config import read_config
-        from appendload.sources import scheme_of
+    def __init__(self, config: FilePath | None = None, *, lake: FilePath | None = None) -> None:
+        if lake is None:
+            self._config = _read_config(config or "appendload.toml")
+        elif config:
+            raise UsageError("Give either a config or a lake. A lake has a config of its own.")
+        else:
+            from appendload.lake_config import open_by_address
 
-        self._config = read_config(Path(config))
-        for name, feed in self._config.feeds.items():
-            try:
-                for location in filter(None, (own.source.location for own in feed.with_suppliers)):
-                    scheme_of(location)
-            except UsageError as error:
-                raise UsageError(f"{config}: feeds.{name}.source: {error}") from None
+            self._config, self._lake = open_by_address(str(lake))
 
     @cached_property
     def _lake(self) -> Lake:
-        from appendload.store import open_lake
+        from appendload.store import lake_of
 
-        return open_lake(self._config.lake, self._config.folder)
+        return lake_of(self._config)
 
     @staticmethod
     def init(
         source: str,
         *,
         feed: str | None = None,
-        config: str | PathLike[str] = "appendload.toml",
+        config: FilePath = "appendload.toml",
         endpoint_url: str | None = None,
         profile: str | None = None,
         read: dict[str, Any] | None = None,
@@ -122,7 +125,7 @@ class Project:
         given = {name: value for name, value in named.items() if value} | (access or {})
         return draft_config(source, feed, Path(config), given, read)
 
-    def validate(self, feed: str, file: str | PathLike[str], *, supplier: str | None = None) -> Validation:
+    def validate(self, feed: str, file: FilePath, *, supplier: str | None = None) -> Validation:
         """Check one file against a feed's contract. Nothing is written.
 
         Args:
@@ -141,8 +144,8 @@ class Project:
         self,
         feed: str,
         *,
-        with_config: str | PathLike[str] | None = None,
-        with_file: str | PathLike[str] | None = None,
+        with_config: FilePath | None = None,
+        with_file: FilePath | None = None,
         supplier: str | None = None,
     ) -> Diff:
         """Show what another config, one more file, or both would do to a feed's view. Nothing is written to the lake.
@@ -165,7 +168,7 @@ class Project:
             raise UsageError("--supplier says whose file --with-file is, so it needs that option.")
         from appendload.diff import diff
 
-        new_config = Project(with_config)._config if with_config else self._config
+        new_config = _read_config(with_config) if with_config else self._config
         with memory_errors():
             return diff(self._config, new_config, self._lake, feed, str(with_file) if with_file else None, supplier)
 
@@ -322,13 +325,15 @@ class Project:
         """
         from appendload.run.retract import retract
 
-        return retract(self._config, self._lake, feed, file_or_id, reason, all, replaced)
+        with self._writing([feed]):
+            return retract(self._config, self._lake, feed, file_or_id, reason, all, replaced)
 
     def restore(self, feed: str, file_or_id: str, *, all: bool = False) -> Report:
         """Take back a retraction. Arguments and result are those of `retract`."""
         from appendload.run.retract import restore
 
-        return restore(self._config, self._lake, feed, file_or_id, all)
+        with self._writing([feed]):
+            return restore(self._config, self._lake, feed, file_or_id, all)
 
     def erase(
         self,
@@ -357,7 +362,7 @@ class Project:
 
         given = [values] if isinstance(values, Mapping) else values
         options = {"dry_run": dry_run, "allow_large": allow_large, "drop_unreadable": drop_unreadable}
-        with memory_errors():
+        with self._writing([feed], unless=dry_run):
             return erase(self._config, self._lake, feed, given, reason, **options)
 
     def expire(self, feeds: Feeds = None, *, at: When = None, dry_run: bool = False) -> list[Expiry]:
@@ -374,7 +379,36 @@ class Project:
         from appendload.expire.expire import expire
 
         moment = times.instant(at) if at else times.now()
-        return expire(self._config, self._lake, list(self._config.chosen(feeds)), moment, dry_run)
+        with self._writing(feeds, unless=dry_run):
+            return expire(self._config, self._lake, list(self._config.chosen(feeds)), moment, dry_run)
+
+    def drop(self, feed: str, *, reason: str | None = None, confirm: bool = False) -> DroppedFeed:
+        """Remove a feed that is in the lake and not in the config, with its history and its erasures.
+
+        Args:
+            feed: The feed's name in the lake.
+            reason: Why. It is kept in the lake, and is needed with `confirm`.
+            confirm: Remove it for good. Without this, nothing is written.
+
+        Returns:
+            What was removed, or would be.
+        """
+        from appendload.sync.dropping import drop
+
+        return drop(self._config, self._lake, feed, reason, confirm)
+
+    def config(self, *, adopt: bool = False) -> ConfigChanges:
+        """Compare this config with the one that the lake has recorded.
+
+        Args:
+            adopt: Make it the lake's config, even if the lake has moved past it. Without this, nothing is written.
+
+        Returns:
+            The differences, and why commands that write would refuse this config, if they would.
+        """
+        from appendload.sync.writing import adopt_config, compare_config
+
+        return (adopt_config if adopt else compare_config)(self._config, self._lake)
 
     def compact(self, feeds: Feeds = None, *, history: bool = True) -> list[Compaction]:
         """Bring these feeds' checkpoints and ledger packs up to date. It changes no answer.
@@ -389,7 +423,8 @@ class Project:
         from appendload.ledger import Ledger
         from appendload.run.compact import compact
 
-        return [compact(self._config, Ledger(self._lake, name), history) for name in self._config.chosen(feeds)]
+        with self._writing(feeds):
+            return [compact(self._config, Ledger(self._lake, name), history) for name in self._config.chosen(feeds)]
 
     def verify(
         self, feeds: Feeds = None, *, deep: bool = False, repair: bool = False, rebuild: bool = False
@@ -407,7 +442,7 @@ class Project:
         """
         from appendload.verify import verify
 
-        with memory_errors():
+        with self._writing(feeds, unless=not repair):
             return verify(self._config, self._lake, list(self._config.chosen(feeds)), deep, repair, rebuild)
 
     def audit(self, feed: str) -> Audit:
@@ -438,7 +473,8 @@ class Project:
         from appendload.monitor.holds import refuse_if_held
 
         publications = chosen(names, self._config.publish, "publish target")
-        return publish(self._config, self._lake, publications, _findings_view, allow_empty, refuse_if_held)
+        with self._writing():
+            return publish(self._config, self._lake, publications, _findings_view, allow_empty, refuse_if_held)
 
     def changes(self, feed: str, since: str | None = None) -> Changes:
         """The difference between a feed's current rows at a cursor and now.
@@ -472,7 +508,8 @@ class Project:
         """
         from appendload.export.tables import materialize
 
-        return materialize(self._config, self._lake, chosen(names, self._config.tables, "table"), _findings_view)
+        with self._writing():
+            return materialize(self._config, self._lake, chosen(names, self._config.tables, "table"), _findings_view)
 
     def check(self, feeds: Feeds = None, *, at: When = None) -> list[Finding]:
         """Run the built-in checks, and those in `checks/`.
@@ -503,8 +540,7 @@ class Project:
         """
         from appendload.monitor.accept import accept
 
-        self._config.feed(feed)
-        with self._session() as session:
+        with self._writing([feed]), self._session() as session:
             return accept(session, feed, finding_id, reason, times.instant(at) if at else times.now())
 
     def serve(self, *, host: str = "127.0.0.1", port: int = 8000, ready: Callable[[str], None] | None = None) -> None:
@@ -520,9 +556,7 @@ class Project:
 
         serve(self._config, self._lake, host, port, ready)
 
-    def status(
-        self, feeds: Feeds = None, *, supplier: Suppliers = None, html: str | PathLike[str] | None = None
-    ) -> Status:
+    def status(self, feeds: Feeds = None, *, supplier: Suppliers = None, html: FilePath | None = None) -> Status:
         """Each feed at a glance.
 
         Args:
@@ -612,7 +646,7 @@ class Project:
             result = db.sql(query)
             return pa.table({}) if result is None else result.to_arrow_table()
 
-    def save(self, query: str, out: str | PathLike[str], *, known_at: When = None, raw: bool = False) -> int:
+    def save(self, query: str, out: FilePath, *, known_at: When = None, raw: bool = False) -> int:
         """Stream a query's result into a file.
 
         Args:
@@ -629,7 +663,7 @@ class Project:
         with self._session(known_at) as session:
             return save(session, query, Path(out), raw)
 
-    def views(self, out: str | PathLike[str] | None = None, *, dialect: str = "duckdb") -> str:
+    def views(self, out: FilePath | None = None, *, dialect: str = "duckdb") -> str:
         """Write views that stay live in another engine. They hold no credentials.
 
         Args:
@@ -645,20 +679,51 @@ class Project:
         return export_views(self._config, self._lake, _findings_view, dialect, Path(out) if out else None)
 
     def _session(self, known_at: When = None, feeds: Feeds = None, is_lasting: bool = False) -> Session:
+        from appendload.lake_config import config_known_at
         from appendload.query import Session
 
         moment = times.instant(known_at) if known_at else None
-        return Session(
-            self._config, self._lake, known_at=moment, feeds=feeds, findings=_findings_view, is_lasting=is_lasting
-        )
+        config = config_known_at(self._config, self._lake, moment) if moment else self._config
+        return Session(config, self._lake, known_at=moment, feeds=feeds, findings=_findings_view, is_lasting=is_lasting)
+
+    def _writing(self, feeds: Feeds = None, unless: bool = False) -> AbstractContextManager[object]:
+        from appendload.sync.writing import writing
+
+        return memory_errors() if unless else writing(self._config, self._lake, self._config.chosen(feeds))
 
     def _work(
         self, job: Job, feeds: Feeds, workers: int | None, dry_run: bool, fail_fast: bool, progress: Progress
     ) -> Report:
         from appendload.run.runner import Runner
+        from appendload.sync import known_lakes
+        from appendload.sync.writing import after_writing
 
         runner = Runner(self._config, self._lake, job, workers, fail_fast, progress, _findings_of, _finish_erasures)
-        return (runner.dry_run if dry_run else runner.run)(self._config.chosen(feeds))
+        names = list(self._config.chosen(feeds))
+        if dry_run:
+            return runner.dry_run(names)
+        self._config.refuse_if_from_lake("change the lake")
+        if is_lost := known_lakes.has_gone(self._config, self._lake):
+            self._lake.start_again()
+        report = runner.run(names)
+        after_writing(self._config, self._lake, names)
+        if is_lost and self._lake.exists():
+            report.warnings.append(known_lakes.started_again(self._lake))
+        return report
+
+
+def _read_config(path: FilePath) -> Config:
+    from appendload.config import read_config
+    from appendload.sources import scheme_of
+
+    config = read_config(Path(path))
+    for name, feed in config.feeds.items():
+        try:
+            for location in filter(None, (own.source.location for own in feed.with_suppliers)):
+                scheme_of(location)
+        except UsageError as error:
+            raise UsageError(f"{path}: feeds.{name}.source: {error}") from None
+    return config
 
 
 def _findings_view(session: Session) -> str:
@@ -693,7 +758,7 @@ def _job(
 
 
 def connect(
-    config: str | PathLike[str] = "appendload.toml", feeds: Feeds = None, *, known_at: When = None
+    config: FilePath | None = None, feeds: Feeds = None, *, lake: FilePath | None = None, known_at: When = None
 ) -> duckdb.DuckDBPyConnection:
-    """Short for `Project(config).connect(feeds, known_at=known_at)`."""
-    return Project(config).connect(feeds, known_at=known_at)
+    """Short for `Project(config, lake=lake).connect(feeds, known_at=known_at)`."""
+    return Project(config, lake=lake).connect(feeds, known_at=known_at)

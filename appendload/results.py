@@ -372,6 +372,29 @@ class Status(TypedDict):
     feeds: list[FeedStatus]
     tables: list[TableStatus]
     broken_views: list[str]
+    other_feeds: list[str]
+    """Those that are in the lake and not in the config."""
+
+
+class ConfigChanges(TypedDict):
+    lake: str | None
+    """The lake's id. None if it has no config yet."""
+    number: int
+    """Of the config that is in force. The first is 1."""
+    changes: list[str]
+    """A line for each way in which this config differs from the lake's, or did before it was adopted."""
+    refusal: str | None
+    """Why commands that write would refuse this config."""
+
+
+class DroppedFeed(TypedDict):
+    feed: str
+    deliveries: int
+    erasures: int
+    objects: int
+    bytes: int
+    dropped: bool
+    """False if it was only shown."""
 
 
 class RowVersion(TypedDict):

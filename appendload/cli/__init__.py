@@ -9,6 +9,7 @@ from types import FrameType
 
 from appendload.cli import (  # noqa: F401 (they add their commands to the app)
     changing,
+    configuring,
     databases,
     diffing,
     downstream,

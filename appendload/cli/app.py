@@ -10,24 +10,26 @@ from appendload.cli.debug import start_debugging
 from appendload.project import Project
 
 _BY_TASK = {
-    "Starting": ["demo", "init", "validate", "diff"],
+    "Starting": ["demo", "init", "validate", "diff", "config"],
     "Every day": ["sync", "status", "serve"],
     "The steps of a sync": ["run", "materialize", "check", "publish"],
     "Querying": ["sql", "explain", "changes", "views"],
     "Mending": ["accept", "reprocess", "retract", "restore", "verify", "audit"],
     "Loading in parts": ["plan", "extract", "load", "compact"],
-    "Destroying data": ["erase", "expire"],
+    "Destroying data": ["erase", "expire", "drop"],
 }
+_ONLY_READING = ["sql", "status", "check", "explain", "changes", "views", "serve", "verify", "validate", "diff"]
 
 
 class _Commands(TyperGroup):
     def __init__(self, **settings: Any) -> None:
-        """`--debug` may come before the command's name or after it."""
+        """`--debug` and `--lake` may come before the command's name or after it."""
         super().__init__(**settings)
-        debug = next(option for option in self.params if option.name == "debug")
-        debug.expose_value = False
-        for command in self.commands.values():
-            command.params.append(debug)
+        for option_name, commands in {"debug": list(self.commands), "lake": _ONLY_READING}.items():
+            option = next(option for option in self.params if option.name == option_name)
+            option.expose_value = False
+            for command in commands:
+                self.commands[command].params.append(option)
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         width = max(map(len, self.commands))
@@ -77,10 +79,19 @@ def _debug(asked: bool) -> None:
         start_debugging()
 
 
+def _note_lake(context: typer.Context, url: str | None) -> None:
+    if url is not None:
+        context.meta["lake"] = url
+
+
 @app.callback()
 def _root(
     context: typer.Context,
     config: ConfigPath = None,
+    lake: Annotated[
+        str | None,
+        typer.Option("--lake", metavar="URL", callback=_note_lake, help="Read this lake, under its own config."),
+    ] = None,
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
     debug: Annotated[
         bool, typer.Option("--debug", callback=_debug, help="Print the log, and the traceback of a bug.")
@@ -91,4 +102,4 @@ def _root(
 
 def project(context: typer.Context, config: Path | None) -> Project:
     """`--config` may come before the command's name or after it."""
-    return Project(config or context.obj or "appendload.toml")
+    return Project(config or context.obj, lake=context.meta.get("lake"))

@@ -73,6 +73,9 @@ def show_status(status: Status) -> None:
         show(f"\nTable {table['name']}: {built}, {state}")
     for problem in status["broken_views"]:
         show(f"\n{problem}")
+    for name in status["other_feeds"]:
+        show(f"\nThe feed {name} is in the lake and not in this config.")
+        show(f'  If it was renamed, give its new table formerly = ["{name}"]. To remove it: appendload drop {name}')
 
 
 def _view(feed: str) -> str:

@@ -73,8 +73,6 @@ def _read_again(opened: Project, feeds: list[str] | None, logs: Logs) -> Project
     except AppendloadError as error:
         show_messages("error", [f"{error} The config that was read before stays in force."], logs)
         return opened
-    if newer._config.lake == opened._config.lake:
-        newer._lake = opened._lake  # It knows whether the lake was there.
     return newer
 
 

@@ -44,8 +44,12 @@ def _regex(text: str) -> str:
     return text
 
 
-def _sql_name(text: str) -> str:
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,62}", text):
+def is_name(text: str) -> bool:
+    return bool(re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,62}", text))
+
+
+def check_name(text: str) -> str:
+    if not is_name(text):
         raise ValueError("a name starts with a letter, and has up to 63 letters, digits, _ or -")
     return text
 
@@ -62,4 +66,4 @@ Count = Annotated[int, Field(ge=0, strict=True)]
 Percent = Annotated[str, Field(pattern=r"^(100|[0-9]{1,2}(\.[0-9]+)?)%$")]
 Duration = Annotated[str, AfterValidator(_duration)]
 Regex = Annotated[str, AfterValidator(_regex)]
-Name = Annotated[str, AfterValidator(_sql_name)]
+Name = Annotated[str, AfterValidator(check_name)]

@@ -93,6 +93,11 @@ class Contract(Settings):
     def widest_window(self) -> timedelta | int | None:
         return times.duration(self.max_window) if isinstance(self.max_window, str) else self.max_window
 
+    @property
+    def expressions(self) -> list[str]:
+        """The SQL of its checks, and of its columns that have an `expr`."""
+        return [*self.checks.values(), *(column.expr for column in self.columns.values() if column.expr)]
+
     def may_be_any_width(self, file: str, supplier: str | None = None) -> bool:
         """Whether `max_window` spares this file, because it is a full snapshot."""
         paths = (file, file.removeprefix(f"{supplier}/"))

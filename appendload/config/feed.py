@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from appendload import hashes, times
 from appendload.config import web_url
-from appendload.config.base import Texts, refuse_unknown
+from appendload.config.base import Texts, check_name, refuse_unknown
 from appendload.config.column import NUMBER_KINDS, TIME_KINDS, Column
 from appendload.config.contract import Contract
 from appendload.config.expect import Expect
@@ -50,7 +50,7 @@ class Feed(BaseModel):
     has_own_date_order: bool = False
     """These two are said of a supplier."""
     formerly: Texts = ()
-    """A supplier's earlier names."""
+    """The earlier names of the feed, or of the supplier."""
 
     @staticmethod
     def setting_names() -> list[str]:
@@ -205,13 +205,23 @@ def _suppliers_of(feed: dict[str, Any]) -> dict[str, Any]:
     declared = feed.get("suppliers", {})
     if not isinstance(declared, dict):
         raise ValueError("suppliers must be tables, as in [feeds.sales.suppliers.acme]")
-    if "formerly" in feed:
-        raise ValueError("formerly is a setting of a supplier")
-    merged = {name: with_overrides(feed, name, own) for name, own in declared.items()}
+    inherited = {setting: value for setting, value in feed.items() if setting != "formerly"}
+    merged = {name: with_overrides(inherited, name, own) for name, own in declared.items()}
     return {
+        "formerly": _former_names(feed.get("formerly", ())),
         "has_suppliers": bool(declared) or names_suppliers(feed.get("source")),
         "suppliers": {name: {**own, _OWN_SETTINGS: declared[name]} for name, own in merged.items()},
     }
+
+
+def _former_names(given: Any) -> Any:
+    """They name folders of the lake."""
+    for name in [given] if isinstance(given, str) else given if isinstance(given, list) else ():
+        try:
+            check_name(str(name))
+        except ValueError as error:
+            raise ValueError(f"formerly has {shown(name)}, but {error}") from None
+    return given
 
 
 def _about_a_supplier(own: dict[str, Any]) -> dict[str, Any]:

@@ -1,11 +1,13 @@
 """Reads the config file and explains its mistakes."""
 
+import os
 import re
+import shlex
 import tomllib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pydantic import Field, PrivateAttr, ValidationError, field_validator, model_validator
 
@@ -19,6 +21,8 @@ from appendload.errors import UsageError
 from appendload.text import chosen, shown
 
 VIEW_SUFFIXES = ("", "_as_of", "_versions", "_history", "_changes", "_rejects", "_restatements")
+FROM_LAKE = "config-from-a-lake"
+"""The name of the temporary folder into which the SQL files of a lake's config are unpacked."""
 _EXPECTED = {
     "max_bad_rows": 'must be a count, or a share such as "2%"',
     "max_window": 'must be a duration such as "31d", or a number',
@@ -45,6 +49,7 @@ class Config(Settings):
     alerts: Alerts = Alerts()
     memory_limit: str | None = Field(None, pattern=r"^[0-9]{1,9}(\.[0-9]+)? ?[KMGT]i?B$")
     _path: Path = PrivateAttr(default=Path("appendload.toml"))
+    _as_written: dict[str, Any] = PrivateAttr(default_factory=dict)
 
     @field_validator("lake")
     @classmethod
@@ -59,6 +64,35 @@ class Config(Settings):
         if clash := next((name for name, count in names.items() if count > 1), None):
             raise ValueError(f"two views would be named {shown(clash)}. Rename the feed")
         return self
+
+    @model_validator(mode="after")
+    def _distinct_former_names(self) -> Self:
+        names = Counter([*self.feeds, *(old for feed in self.feeds.values() for old in set(feed.formerly))])
+        if clash := next((name for name, count in names.items() if count > 1), None):
+            raise ValueError(f"formerly has {shown(clash)}, which is or was the name of another feed too")
+        return self
+
+    def placed_at(self, path: Path) -> Self:
+        placed = self.model_copy()
+        placed._path = path
+        return placed
+
+    @property
+    def is_from_lake(self) -> bool:
+        return self.folder.name == FROM_LAKE
+
+    def refuse_if_from_lake(self, what: str) -> None:
+        refuse_if_from_lake(self.folder, what)
+
+    @property
+    def as_written(self) -> dict[str, Any]:
+        """The TOML, with no variable filled in."""
+        return self._as_written
+
+    def command(self, words: str) -> str:
+        """An `appendload` command for this config, to paste into a shell in the same folder."""
+        is_default = self.path == Path("appendload.toml").absolute() or self.is_from_lake
+        return f"appendload {words}" if is_default else f"appendload -c {shlex.quote(str(self.path))} {words}"
 
     @property
     def path(self) -> Path:
@@ -105,17 +139,31 @@ def _mistakes(error: ValidationError) -> Iterable[str]:
         yield (".".join(place) + ": " if place else "") + message + ("" if message[-1] in ".?" else ".")
 
 
+def parse_config(given: dict[str, Any], label: str, environment: Mapping[str, str] | None = os.environ) -> Config:
+    """`label` says in messages where the settings are from. With no `environment`, they are taken as they are."""
+    try:
+        config = Config.model_validate(given if environment is None else expand_settings(given, environment))
+    except ValidationError as error:
+        raise UsageError("\n".join(f"{label}: {mistake}" for mistake in dict.fromkeys(_mistakes(error)))) from None
+    config._as_written = given
+    return config
+
+
 def read_config(path: Path) -> Config:
     path = path / "appendload.toml" if path.is_dir() else path
     try:
-        config = Config.model_validate(expand_settings(tomllib.loads(path.read_text(encoding="utf-8-sig"))))
+        given = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except FileNotFoundError:
         raise UsageError(
-            f"There is no config at {path}. Name one with --config, or see one work with `appendload demo DIR`."
+            f"There is no config at {path}. Name one with --config, or a lake to read with --lake, "
+            "or see one work with `appendload demo DIR`."
         ) from None
     except (OSError, UnicodeError, tomllib.TOMLDecodeError) as error:
         raise UsageError(f"{path} cannot be read as UTF-8 TOML: {error}") from None
-    except ValidationError as error:
-        raise UsageError("\n".join(f"{path}: {mistake}" for mistake in dict.fromkeys(_mistakes(error)))) from None
-    config._path = path.absolute()
-    return config
+    return parse_config(given, str(path)).placed_at(path.absolute())
+
+
+def refuse_if_from_lake(folder: Path, what: str) -> None:
+    """Whoever can write to a lake must not get to run code, or use credentials, on the machines that read it."""
+    if folder.name == FROM_LAKE:
+        raise UsageError(f"A config that is read from a lake cannot {what}. Give --config FILE in place of --lake.")

@@ -52,16 +52,31 @@ def variables_in(value: Any) -> set[str]:
     return set().union(*map(variables_in, inner))
 
 
-def expand_settings(value: Any, place: tuple[str, ...] = ()) -> Any:
+def without_defaults(text: str) -> str:
+    """A default may be a password."""
+    return VARIABLE.sub(lambda found: found[0] if found[0] == "$${" else f"${{{_parts(found)[0]}}}", text)
+
+
+def expand_settings(value: Any, environment: Mapping[str, str] = os.environ, place: tuple[str, ...] = ()) -> Any:
     """The config with its variables filled in, except in sources, keys, targets and alerts, which wait until used."""
     if _is_expanded_when_used(place):
         variables_in(value)
         return value
     if isinstance(value, dict):
-        return {name: expand_settings(inner, (*place, name)) for name, inner in value.items()}
+        return {name: expand_settings(inner, environment, (*place, name)) for name, inner in value.items()}
     if isinstance(value, list):
-        return [expand_settings(inner, place) for inner in value]
-    return expand(value) if isinstance(value, str) else value
+        return [expand_settings(inner, environment, place) for inner in value]
+    return expand(value, environment) if isinstance(value, str) else value
+
+
+def values_used(value: Any, place: tuple[str, ...]) -> dict[str, str]:
+    """The variables that `expand_settings` takes from the environment for this part of the config."""
+    if _is_expanded_when_used(place):
+        return {}
+    if isinstance(value, dict):
+        parts = (values_used(inner, (*place, name)) for name, inner in value.items())
+        return {name: text for part in parts for name, text in part.items()}
+    return {name: os.environ[name] for name in sorted(variables_in(value)) if name in os.environ}
 
 
 def _is_expanded_when_used(place: tuple[str, ...]) -> bool:

@@ -34,7 +34,7 @@ def record_file(config: Config, ledger: Ledger, given: str, supplier: str | None
     feed, file = config.feed(ledger.feed_name), without_secrets(given)
     if feed.source.is_database:
         raise UsageError(f"Feed {ledger.feed_name} reads a database, so it takes no file.")
-    in_source = _place_in_sources(config, feed, file)
+    in_source = None if config.is_from_lake else _place_in_sources(config, feed, file)
     if supplier or not in_source:
         supplier = supplier_of_file(config, ledger.feed_name, file, supplier)
     else:

@@ -272,12 +272,6 @@ def numbers_of(names: Iterable[str], kind: str) -> list[int]:
     return sorted(int(name.split(".")[2]) for name in names if name.startswith(f"{WHOLE_FEED}.{kind}."))
 
 
-def format_needed(entry: Entry) -> int:
-    """The first format whose readers understand this entry. Those of format 1 may safely ignore the other new ones."""
-    forgets = entry["kind"] in ("erase", "expire", "rewrite")
-    return 2 if forgets or entry.get("supplier") or entry.get("replaced") else 1
-
-
 def encode(entry: Entry) -> bytes:
     return json.dumps(entry, separators=(",", ":")).encode() + b"\n"
 

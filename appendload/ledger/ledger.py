@@ -25,7 +25,6 @@ from appendload.ledger.entries import (
     ReconciledEntry,
     decode,
     encode,
-    format_needed,
     name_of,
     numbers_of,
     subjects,
@@ -171,7 +170,6 @@ class Ledger:
         """Create the entry if its name is free. Returns the entry that has the name, which may be a racer's."""
         if name not in self._entries:
             self.lake.prepare()
-            self.lake.raise_format(format_needed(entry))
             stamped = cast(Entry, {**entry, "written_at": times.iso(times.now())})
             if self.lake.store.create(self.folder + name, encode(stamped)):
                 self._entries[name] = stamped

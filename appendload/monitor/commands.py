@@ -12,7 +12,9 @@ from appendload.sources.database.watermarks import CHANGES
 def with_config(config: Config, command: str) -> str:
     """The command, in a form that works from any folder. Those of other programs stay as they are."""
     program, _, rest = command.partition(" ")
-    return f"{program} -c {shlex.quote(str(config.path))} {rest}" if program == "appendload" else command
+    if program != "appendload" or config.is_from_lake:
+        return command
+    return f"{program} -c {shlex.quote(str(config.path))} {rest}"
 
 
 def feed_command(verb: str, feed_name: str, supplier: str | None) -> str:

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from appendload import times
 from appendload.errors import UsageError
+from appendload.lake_config.other_feeds import other_feeds
 from appendload.ledger import Delivery, Selection
 from appendload.monitor.commands import retry_command
 from appendload.query import FeedQueries, Session
@@ -29,6 +30,7 @@ def status(session: Session, suppliers: tuple[str, ...] = ()) -> Status:
         feeds=feeds,
         tables=table_statuses(session),
         broken_views=view_problems(session.config),
+        other_feeds=[] if suppliers else other_feeds(session.config, session.lake),
     )
 
 

@@ -26,7 +26,7 @@ from appendload.run.pipelines import Pipelines
 from appendload.scratch import process_folder
 from appendload.sources import open_source
 from appendload.sources.base import Source, SourceContext, SourceFile
-from appendload.store import open_lake
+from appendload.store import lake_of
 
 _setting_up = threading.Lock()
 _WAIT_SECONDS = 60
@@ -57,7 +57,7 @@ def _workers_loader(pickled: bytes) -> tuple[DeliveryLoader, object]:
     config, feed = settings.config, settings.config.feeds[settings.feed_name]
     if settings.release != version("appendload"):
         raise StoreError(f"A worker has appendload {version('appendload')}. Install {settings.release} on all of them.")
-    if not (lake := open_lake(config.lake, config.folder)).exists():
+    if not (lake := lake_of(config)).exists():
         raise StoreError(f"A worker finds no lake at {lake.store.url}. Use S3, or a folder that all of them mount.")
     modules = tempfile.TemporaryDirectory(dir=process_folder())
     for name, content in settings.modules.items():

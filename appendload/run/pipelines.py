@@ -36,14 +36,24 @@ class Pipelines:
 
     def check(self, suppliers: set[str | None]) -> None:
         """Raise `UsageError` now for any mistake that would stop these suppliers' files."""
-        import pyarrow as pa
-
-        from appendload.load.expressions import check_sql
-
         for supplier in suppliers:
             self.of(supplier).decryption.keyring()
-        schemas = {self._feed.of(supplier).rule.deleted_when: self.of(supplier).schema for supplier in suppliers}
-        for condition, schema in schemas.items():
-            if condition:
-                whole = pa.schema([*schema, *((column, pa.string()) for column in self._feed.supplier_column)])
-                check_sql("deleted_when", condition, whole.empty_table(), predicate=True)
+
+
+def check_sql_of(feed: Feed, folder: Path) -> None:
+    """Raises `UsageError` for a mistake in a feed's SQL. It needs neither the user's schema nor their keys."""
+    with_sql = {
+        (own.contract.hash, own.rule.deleted_when): own.contract
+        for own in feed.with_suppliers
+        if own.rule.deleted_when or own.contract.expressions
+    }
+    for (_, condition), contract in with_sql.items():
+        import pyarrow as pa
+
+        from appendload.load import Pipeline
+        from appendload.load.expressions import check_sql
+
+        schema = Pipeline(contract.changed(own_schema=None), folder).schema
+        if condition:
+            whole = pa.schema([*schema, *((column, pa.string()) for column in feed.supplier_column)])
+            check_sql("deleted_when", condition, whole.empty_table(), predicate=True)

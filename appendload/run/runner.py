@@ -18,6 +18,7 @@ from appendload.report import Outcome, Report
 from appendload.run.cluster import Cluster, open_cluster
 from appendload.run.conclusion import Conclusion, FindingsOf
 from appendload.run.feed_run import FeedPlan, FeedRun, Job, Task
+from appendload.run.recording import record_config
 from appendload.scratch import clear_after_dead_processes
 from appendload.sources.base import NotCopied
 from appendload.store import Lake
@@ -60,7 +61,7 @@ class Runner:
         self._finish_erasures = finish_erasures
         self._outcomes: dict[tuple[str, str], Outcome] = {}
         self._outages = Counter[tuple[str, str | None]]()
-        self._total = 0
+        self._total, self._is_recorded = 0, False
         self._sources = ExitStack()
 
     def dry_run(self, feeds: Iterable[str]) -> Report:
@@ -102,6 +103,12 @@ class Runner:
     def _run(self, names: list[str], cluster: Cluster | None) -> None:
         plans, runs = self._plans(names), []
         prepared = [plan.make_pipelines() for plan in plans]  # A wrong config is refused before anything is written.
+        if self._lake.exists() or not all(plan.is_idle for plan in plans):
+            with self._alone("the lake"):
+                record_config(self._config, self._lake, names)
+                self._is_recorded = True
+            if not self._is_recorded:
+                return
         for plan, pipelines in zip(plans, prepared, strict=True):
             with self._alone(plan.name):
                 runs.append(FeedRun(plan, pipelines, cluster))

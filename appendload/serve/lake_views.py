@@ -9,13 +9,14 @@ from dataclasses import dataclass, field
 
 from appendload.config import Config, read_config
 from appendload.errors import AppendloadError, StoreError, UsageError, describe_bug, memory_errors
+from appendload.lake_config import config_in_lake
 from appendload.ledger import Ledger
 from appendload.ledger.entries import subjects
 from appendload.parallel import each
 from appendload.query.builds import builds_of
 from appendload.query.own_views import sql_files
 from appendload.serve.bound_views import BoundViews
-from appendload.store import Lake, open_lake
+from appendload.store import Lake, lake_of
 
 log = logging.getLogger(__name__)
 
@@ -33,8 +34,16 @@ class _Look:
     done: threading.Event = field(default_factory=threading.Event)
 
 
-def _files_of(config: Config) -> list[object]:
+def _read_again(config: Config, lake: Lake) -> Config:
+    if config.is_from_lake:
+        return config_in_lake(lake, config.lake, lake.configs.latest())
+    return read_config(config.path)
+
+
+def _files_of(config: Config, lake: Lake) -> list[object]:
     """A value that changes when the config or the user's SQL does."""
+    if config.is_from_lake:
+        return [*lake.configs.numbers()]
     found: list[object] = []
     for path in (config.path, *sql_files(config.folder / "views"), *sql_files(config.folder / "checks")):
         with suppress(OSError):
@@ -46,7 +55,7 @@ class LakeViews:
     """A look at the lake has a thread of its own, so that a store which hangs cannot hang the requests."""
 
     def __init__(self, config: Config, lake: Lake) -> None:
-        self._lock, self._files = threading.Lock(), _files_of(config)
+        self._lock, self._files = threading.Lock(), _files_of(config, lake)
         self._views = BoundViews(config, lake, *self._list(config, lake, self._files))
         if fault := next(iter(self._views.faults.values()), None):
             self._views.let_go()
@@ -109,12 +118,12 @@ class LakeViews:
 
     def _catch_up(self, look: _Look) -> None:
         old = self._views
-        if (files := _files_of(old.config)) != self._files:
+        if (files := _files_of(old.config, old.lake)) != self._files:
             self._files = files
             if newer := self._with_new_config(old, files, look):
                 self._use(newer)
                 return
-        old.lake.refuse_if_gone()
+        _refuse_if_gone(old.lake)
         with self._lock:
             if self._look is not look:  # It was given up on.
                 return
@@ -130,14 +139,17 @@ class LakeViews:
     def _with_new_config(self, old: BoundViews, files: list[object], look: _Look) -> BoundViews | None:
         """None if it is broken. If the lake is out of reach, it is tried again by the next look."""
         try:
-            config = read_config(old.config.path)
-            lake = old.lake if config.lake == old.config.lake else open_lake(config.lake, config.folder)
-            lake.refuse_if_gone()
+            config = _read_again(old.config, old.lake)
+            is_same_lake = config.lake == old.config.lake
+            if is_same_lake:
+                _refuse_if_gone(old.lake)
+            lake = lake_of(config)
+            lake.check_format()
             look.answered.set()
             if not lake.exists() and old.lake.exists():
                 raise UsageError(f"There is no lake at {lake.store.url}.")
             ledgers, version = self._list(config, lake, files)
-            _refuse_if_shrunk(old.ledgers if lake is old.lake else [], ledgers)
+            _refuse_if_shrunk(old.ledgers if is_same_lake else [], ledgers)
             newer = BoundViews(config, lake, ledgers, version)
         except UsageError as error:
             self.config_fault = str(error)
@@ -170,6 +182,12 @@ class LakeViews:
         may_read_the_clock = "findings" in config.api.relations or any(rule.deleted_when for rule in rules)
         minute = int(time.time() // 60) if may_read_the_clock else 0
         return ledgers, ([[*ledger.names] for ledger in ledgers], builds, minute, files, lake.exists())
+
+
+def _refuse_if_gone(lake: Lake) -> None:
+    """A lake that has been seen must not pass for an empty one."""
+    if lake.has_gone():
+        raise StoreError(f"The lake at {lake.store.url} has gone. Mount or restore it.")
 
 
 def _refuse_if_shrunk(before: list[Ledger], now: list[Ledger]) -> None:

@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from appendload.config import DatabaseTable, Feed, Location
+from appendload.config.file import refuse_if_from_lake
 from appendload.errors import UsageError
 
 if TYPE_CHECKING:
@@ -48,6 +49,7 @@ def owner_of(feed: Feed, supplier: str | None) -> str | None:
 
 def open_source(feed: Feed, context: SourceContext) -> Source:
     """The caller closes it."""
+    refuse_if_from_lake(context.folder, "reach a source")
     location = feed.of(context.owner).source.location
     assert location
     scheme = scheme_of(location.expanded(context.environment) if isinstance(location, Location) else location)

@@ -67,6 +67,9 @@ class Store(Protocol):
     def names(self, folder: str) -> list[str]:
         """The names of the objects directly in a folder (given with its final `/`), sorted."""
 
+    def folders(self) -> list[str]:
+        """The names of the folders directly in the root, sorted."""
+
     def peek(self) -> list[str]:
         """A few keys, at little cost however many there are."""
 

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from appendload import times
+from appendload.config.base import Name
 from appendload.errors import DataError
 from appendload.store.base import Missing, Store
 
@@ -14,7 +15,7 @@ FOLDER = "_config/"
 _NAME = re.compile(r"([0-9]{8})\.json")
 
 
-class RecordedSettings(BaseModel, frozen=True):
+class RecordedSettings(BaseModel, frozen=True, ser_json_inf_nan="constants"):
     settings: dict[str, Any]
     fingerprints: list[str]
     """Hashes of what the settings mean, however the config spells them."""
@@ -24,7 +25,7 @@ class RecordedSettings(BaseModel, frozen=True):
 
 class RecordedFeed(RecordedSettings, frozen=True):
     id: str
-    folder: str
+    folder: Name
     """The feed's first name. Its objects stay there when it is renamed."""
     former_names: list[str] = []
     variables: dict[str, str] = {}
@@ -42,7 +43,7 @@ class RecordedOutput(RecordedSettings, frozen=True):
     removed: bool = False
 
 
-class ConfigRecord(BaseModel, frozen=True):
+class ConfigRecord(BaseModel, frozen=True, ser_json_inf_nan="constants"):
     lake: str
     """The lake's id."""
     number: int
@@ -50,9 +51,20 @@ class ConfigRecord(BaseModel, frozen=True):
     feeds: dict[str, RecordedFeed]
     outputs: list[RecordedOutput] = []
 
+    @property
+    def live_feeds(self) -> dict[str, RecordedFeed]:
+        return {name: feed for name, feed in self.feeds.items() if not feed.dropped}
+
+    @property
+    def live_outputs(self) -> list[RecordedOutput]:
+        feed_ids = {feed.id for feed in self.live_feeds.values()}
+        return [output for output in self.outputs if not output.removed and feed_ids.intersection(output.feed_ids)]
+
     def name_today(self, name: str) -> str | None:
         """Of the feed that has or had this name."""
-        return next((today for today, feed in self.feeds.items() if name in (today, *feed.former_names)), None)
+        if name in self.feeds:
+            return name
+        return next((today for today, feed in self.feeds.items() if name in feed.former_names), None)
 
 
 def key_of(number: int) -> str:

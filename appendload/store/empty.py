@@ -13,6 +13,9 @@ class EmptyStore(FolderStore):
     def names(self, folder: str) -> list[str]:
         return []
 
+    def folders(self) -> list[str]:
+        return []
+
     def list(self, prefix: str = "", *, versions: bool = False, depth: int | None = None) -> Listing:
         return []
 

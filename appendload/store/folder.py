@@ -61,6 +61,11 @@ class FolderStore:
             return sorted(entry.name for entry in entries if not entry.is_dir())
         return []
 
+    def folders(self) -> list[str]:
+        with suppress(Missing), disk_errors(self._root), os.scandir(self._root) as entries:
+            return sorted(entry.name for entry in entries if entry.is_dir())
+        return []
+
     def peek(self) -> list[str]:
         return sorted(listed.key for listed in islice(self._walk("", "", 4, frozenset()), 100))
 

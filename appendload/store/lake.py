@@ -6,7 +6,7 @@ import shutil
 import tempfile
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -17,12 +17,12 @@ from appendload.errors import DataError, StoreError, UsageError
 from appendload.lazy import lazy
 from appendload.scratch import clear_after_dead_processes, remove_abandoned, scratch_folder
 from appendload.store.base import Missing, Store
-from appendload.store.config_log import ConfigLog, ConfigRecord
+from appendload.store.config_log import ConfigLog, ConfigRecord, RecordedFeed
 from appendload.store.folder import SCRATCH, disk_errors
 from appendload.store.local_cache import ABANDONED_SECONDS, LocalCache
 
-FORMAT = 2
-"""The newest that this release reads. A lake has format 1 until it uses something that needs a later one."""
+FORMAT = 3
+"""The one that this release writes. It reads the older ones too."""
 MARKER = "appendload.json"
 HASH_LENGTH = 16
 RAW = "raw"  # The name of a supplier's file in a scratch folder.
@@ -37,8 +37,8 @@ class Damaged(DataError):
         self.url, self.fault = url, fault
 
 
-def marker(version: int = 1, last_erasure: str = "") -> bytes:
-    return json.dumps({"format": version} | ({"last_erasure": last_erasure} if last_erasure else {})).encode()
+def marker(last_erasure: str = "") -> bytes:
+    return json.dumps({"format": FORMAT} | ({"last_erasure": last_erasure} if last_erasure else {})).encode()
 
 
 def hash_in(key: str) -> str:
@@ -53,32 +53,57 @@ def _drop_from_page_cache(path: Path) -> None:
 
 
 class Lake:
-    def __init__(self, store: Store) -> None:
+    """`former_names` has each feed's `formerly`, so that a rename works before it is recorded."""
+
+    def __init__(self, store: Store, former_names: Mapping[str, Sequence[str]] | None = None) -> None:
         self.store, self.configs = store, ConfigLog(store)
+        self._former_names = former_names or {}
         self._checked = self._writable = False
-        self._format = 1
+        self._format = FORMAT
         self.last_erasure = ""
         """A random name that changes with each erasure. Caches that were made under another may hold erased rows."""
 
     @lazy
     def recorded(self) -> ConfigRecord | None:
-        """The config that was in force when this was first asked."""
+        """The config that was in force when the store was last asked."""
+        self.check_format()
         return self.configs.latest()
+
+    def read_config_again(self) -> None:
+        self.check_format()
+        self.recorded = self.configs.latest()
+
+    def record_config(self, record: ConfigRecord) -> bool:
+        """False if its number was taken."""
+        self.prepare()
+        if was_free := self.configs.append(record):
+            self.recorded = record
+        return was_free
 
     @property
     def id(self) -> str | None:
         """None until its config is first recorded, which every command that writes does before anything else."""
         return self.recorded.lake if self.recorded else None
 
+    def _recorded_feed(self, feed_name: str) -> RecordedFeed | None:
+        names = (feed_name, *self._former_names.get(feed_name, ()))
+        record = self.recorded
+        found = [record.feeds[today] for today in map(record.name_today, names) if today] if record else []
+        return min(found, key=lambda feed: bool(feed.dropped), default=None)
+
     def feed_id(self, feed_name: str) -> str | None:
         """It stays the same when the feed is renamed. None until the feed's settings are first recorded."""
-        today = self.recorded and self.recorded.name_today(feed_name)
-        return self.recorded.feeds[today].id if self.recorded and today else None
+        feed = self._recorded_feed(feed_name)
+        return feed.id if feed else None
 
     def folder_of(self, feed_name: str) -> str:
         """Where a feed's objects are: under the name that it had first."""
-        today = self.recorded and self.recorded.name_today(feed_name)
-        return self.recorded.feeds[today].folder if self.recorded and today else feed_name
+        if feed := self._recorded_feed(feed_name):
+            return feed.folder
+        return next(filter(self.has_ledger, self._former_names.get(feed_name, ())), feed_name)
+
+    def has_ledger(self, folder: str) -> bool:
+        return bool(self.store.names(f"{folder}/ledger/"))
 
     def check_format(self) -> None:
         """Refuse a lake from a newer release. One that does not exist yet is empty."""
@@ -107,11 +132,15 @@ class Lake:
         if self._checked:
             self._read_marker()
 
-    def refuse_if_gone(self) -> None:
-        """For a process that lives long. A lake that it has seen must not pass for an empty one, nor be made anew."""
+    def has_gone(self) -> bool:
+        """Whether this process has seen the lake, and it is not there now."""
         was_there = self._checked
-        if not self._read_marker() and was_there:
-            raise StoreError(f"The lake at {self.store.url} has gone. Mount or restore it.")
+        return not self._read_marker() and was_there
+
+    def start_again(self) -> None:
+        """Forget the lake that has gone, so that the next write makes a new one."""
+        self._checked = self._writable = False
+        self.configs, self.recorded, self._format = ConfigLog(self.store), None, FORMAT
 
     def _note_erasure(self, name: str) -> None:
         if name != self.last_erasure and self.store.root is None:
@@ -120,14 +149,14 @@ class Lake:
 
     def announce_erasure(self) -> None:
         """Makes every machine drop its cached objects, and pass over the tables that were built before."""
-        self._write_marker(2, name := uuid.uuid4().hex[:16])
+        self._write_marker(name := uuid.uuid4().hex[:16])
         self._note_erasure(name)
 
-    def _write_marker(self, version: int, last_erasure: str) -> None:
+    def _write_marker(self, last_erasure: str) -> None:
         with self.scratch() as scratch:
-            (scratch / MARKER).write_bytes(marker(version, last_erasure))
+            (scratch / MARKER).write_bytes(marker(last_erasure))
             self.store.upload(MARKER, scratch / MARKER, replace=True)
-        self._checked, self._format = True, version
+        self._checked, self._format = True, FORMAT
 
     def exists(self) -> bool:
         self.check_format()
@@ -148,13 +177,10 @@ class Lake:
             )
         self._writable = True
 
-    def raise_format(self, version: int) -> None:
-        """Before writing what a release that reads only older formats would misread."""
-        if version <= self._format:
-            return
-        self._read_marker()
-        if version > self._format:
-            self._write_marker(version, self.last_erasure)
+    def raise_format(self) -> None:
+        """From now on, releases that would misread the lake refuse it."""
+        if self._format < FORMAT and self._read_marker() and self._format < FORMAT:
+            self._write_marker(self.last_erasure)
 
     @contextmanager
     def scratch(self, *, beside_lake: bool = True) -> Iterator[Path]:

@@ -27,6 +27,9 @@ class OverlayStore:
     def names(self, folder: str) -> list[str]:
         return sorted({*self._real.names(folder), *self.scratch.names(folder)})
 
+    def folders(self) -> list[str]:
+        return sorted({*self._real.folders(), *self.scratch.folders()})
+
     def peek(self) -> list[str]:
         return sorted({*self._real.peek(), *self.scratch.peek()})
 
@@ -68,6 +71,9 @@ class OverlayLake(Lake):
 
     def _holder(self, key: str) -> Lake:
         return self._written if self._overlay.has_written(key) else self._real
+
+    def folder_of(self, feed_name: str) -> str:
+        return self._real.folder_of(feed_name)
 
     def fetch(self, key: str, folder: Path) -> Path:
         return self._holder(key).fetch(key, folder)

@@ -58,6 +58,9 @@ class Retrying:
     def names(self, folder: str) -> list[str]:
         return self._retry(lambda: self._store.names(folder))
 
+    def folders(self) -> list[str]:
+        return self._retry(self._store.folders)
+
     def peek(self) -> list[str]:
         return self._retry(self._store.peek)
 

@@ -78,7 +78,9 @@ class S3Store:
                 stop_if_asked()
                 if deletes is not None:
                     deletes += page.get("DeleteMarkers", ())
-                yield from (item for item in page.get(field, ()) if item["Key"].startswith(wanted))
+                yield from (
+                    item for item in page.get(field, ()) if (item.get("Key") or item["Prefix"]).startswith(wanted)
+                )
 
     def names(self, folder: str) -> list[str]:
         def starting_with(start: str) -> Iterator[str]:
@@ -93,6 +95,10 @@ class S3Store:
             parts = each(lambda digit: [*starting_with(digit)], _DIGITS[_DIGITS.index(found[-1][0]) :], 8)
             listing = chain.from_iterable(parts)
         return sorted(filter(None, {*found, *listing}))  # A directory bucket lists in any order.
+
+    def folders(self) -> list[str]:
+        items = self._pages("list_objects_v2", "CommonPrefixes", "", True)
+        return sorted(filter(None, (item["Prefix"][len(self._prefix) : -1] for item in items)))
 
     def peek(self) -> list[str]:
         items = islice(self._pages("list_objects_v2", "Contents", "", False), 100)

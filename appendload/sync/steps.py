@@ -16,8 +16,10 @@ from appendload.query.own_views import OwnViews
 from appendload.report import Report
 from appendload.results import Materialized, Published, Sync
 from appendload.rule import name
+from appendload.run.recording import refuse_if_outdated
 from appendload.store import Lake
 from appendload.sync.alerting import alert
+from appendload.sync.known_lakes import refuse_if_gone
 from appendload.text import of_supplier
 
 log = logging.getLogger(__name__)
@@ -61,7 +63,8 @@ class OneSync:
 
     def _reach_the_lake(self) -> AppendloadError | None:
         try:
-            self._lake.refuse_if_gone()
+            refuse_if_gone(self._config, self._lake)
+            refuse_if_outdated(self._config, self._lake)
         except AppendloadError as error:
             return error
         return None

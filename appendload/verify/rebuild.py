@@ -61,7 +61,7 @@ def rebuild(config: Config, ledger: Ledger) -> Rebuild:
                     entry = {**entry, "data": data}
                     if spans := entry.get("spans"):
                         copy.store.upload(spans, ledger.lake.fetch(spans, scratch))
-            copy.store.create(ledger.folder + entry_name, encode(entry))
+            copy.store.create(f"{feed_name}/ledger/{entry_name}", encode(entry))
 
         list(each(write, entries, cores()))
         with Session(config, ledger.lake, ledgers=[ledger]) as original, Session(config, copy) as rebuilt:

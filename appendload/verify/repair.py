@@ -8,7 +8,7 @@ from appendload import hashes, times
 from appendload.config import Config
 from appendload.errors import DataError
 from appendload.ledger import DeliveryEntry, Entry, Ledger
-from appendload.ledger.entries import encode, format_needed, objects_named_by
+from appendload.ledger.entries import encode, objects_named_by
 from appendload.ledger.erasures import ERASED_COPY
 from appendload.ledger.pack import packs
 from appendload.ledger.suppliers import suppliers_of
@@ -48,7 +48,7 @@ class Repair:
         try:
             with self.lake.scratch() as scratch:
                 if damage.part == "marker":
-                    self.store.create(MARKER, marker(max(map(format_needed, self.found.entries.values()))))
+                    self.store.create(MARKER, marker())
                 else:
                     ways.get(damage.part, self._parquet)(damage, scratch)
         except Damaged as other:

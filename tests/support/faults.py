@@ -1,7 +1,7 @@
 """A store that goes wrong when it is told to."""
 
 from appendload import Project
-from appendload.store import Lake
+from appendload.store import Lake, lake_of
 from appendload.store.folder import FolderStore
 from appendload.store.retrying import Retrying
 
@@ -31,7 +31,7 @@ def faulty(store, around):
 
 def faulty_project(site, around):
     project = Project(site.root)
-    project._lake = Lake(faulty(FolderStore(site.lake), around))
+    project._lake = Lake(faulty(FolderStore(site.lake), around), lake_of(project._config)._former_names)
     return project
 
 
