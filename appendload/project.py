@@ -459,12 +459,13 @@ class Project:
         with memory_errors():
             return audit(self._config, self._lake, feed)
 
-    def publish(self, names: Feeds = None, *, allow_empty: bool = False) -> list[Published]:
+    def publish(self, names: Feeds = None, *, allow_empty: bool = False, take_over: bool = False) -> list[Published]:
         """Make each target equal to its view.
 
         Args:
             names: Which of the config's `[publish.NAME]`.
             allow_empty: Go on though a feed has never loaded, or a target would lose all its rows.
+            take_over: Go on though a named target is someone else's, and make it this lake's.
 
         Returns:
             One result for each. A target's fault is in its `error`, and does not stop the others.
@@ -472,9 +473,13 @@ class Project:
         from appendload.export.publish import publish
         from appendload.monitor.holds import refuse_if_held
 
+        if take_over and not names:
+            raise UsageError(f"Name the target to take over: {self._config.command('publish NAME --take-over')}")
         publications = chosen(names, self._config.publish, "publish target")
         with self._writing():
-            return publish(self._config, self._lake, publications, _findings_view, allow_empty, refuse_if_held)
+            return publish(
+                self._config, self._lake, publications, _findings_view, allow_empty, refuse_if_held, take_over
+            )
 
     def changes(self, feed: str, since: str | None = None) -> Changes:
         """The difference between a feed's current rows at a cursor and now.

@@ -261,7 +261,8 @@ class Published(TypedDict):
     """One target. With an `error`, it has only `name` and `exit_code` beside it.
 
     A database table has `inserted`, `updated` and `deleted`. An Iceberg or Delta table has `partitions` (those written
-    again or dropped), `version`, and `committed`, which is false if nothing had changed.
+    again or dropped), `version`, and `committed`, which is false if nothing had changed. One that is switched off has
+    none of them, and `enabled`, which is false.
     """
 
     name: str
@@ -273,6 +274,7 @@ class Published(TypedDict):
     partitions: NotRequired[int]
     version: NotRequired[int]
     committed: NotRequired[bool]
+    enabled: NotRequired[bool]
     error: str | None
     exit_code: int
 

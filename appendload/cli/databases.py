@@ -39,14 +39,16 @@ def audit(context: typer.Context, feed: Feed, config: ConfigPath = None, json: A
     raise typer.Exit(0 if found["ok"] else 1)
 
 
-def published_line(one: Published) -> str:
-    if "committed" not in one:
-        changes = f"{one['inserted']:,} inserted, {one['updated']:,} updated, {one['deleted']:,} deleted"
-    elif one["committed"]:
-        changes = f"version {one['version']}, {counted(one['partitions'], 'partition')} changed"
+def published_line(result: Published) -> str:
+    if not result.get("enabled", True):
+        return "switched off, so nothing was published."
+    if "committed" not in result:
+        changes = f"{result['inserted']:,} inserted, {result['updated']:,} updated, {result['deleted']:,} deleted"
+    elif result["committed"]:
+        changes = f"version {result['version']}, {counted(result['partitions'], 'partition')} changed"
     else:
-        changes = f"still version {one['version']}, as nothing changed"
-    return f"{one['table']} has {counted(one['rows'], 'row')} ({changes})."
+        changes = f"still version {result['version']}, as nothing changed"
+    return f"{result['table']} has {counted(result['rows'], 'row')} ({changes})."
 
 
 @app.command()
@@ -56,6 +58,9 @@ def publish(
     allow_empty: Annotated[
         bool, typer.Option("--allow-empty", help="Go on though a feed has never loaded, or a target would be emptied.")
     ] = False,
+    take_over: Annotated[
+        bool, typer.Option("--take-over", help="Replace the rows of a named target that another lake or feed wrote.")
+    ] = False,
     config: ConfigPath = None,
     json: AsJson = False,
 ) -> None:
@@ -63,5 +68,5 @@ def publish(
 
     Each is one commit that writes only the rows or partitions that differ, so it is safe to repeat or to kill.
     """
-    published = project(context, config).publish(names, allow_empty=allow_empty)
+    published = project(context, config).publish(names, allow_empty=allow_empty, take_over=take_over)
     show_each(published, json, published_line, "The config has no [publish.NAME].")

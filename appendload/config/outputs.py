@@ -44,6 +44,7 @@ def _as_text(given: Any) -> Any:
 
 class Publication(Settings):
     view: str = Field(alias="from")
+    enabled: bool = True
     database: str = Field("", min_length=1, repr=False)
     table: str = Field("", min_length=1)
     key: Texts = ()

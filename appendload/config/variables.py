@@ -5,11 +5,14 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from pydantic import TypeAdapter, ValidationError
+
 from appendload.errors import UsageError
 from appendload.text import shown
 
 VARIABLE = re.compile(r"\$\$\{|\$\{([^}]*)\}?")
 _UNDERSTOOD = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)(?::-([^{]*))?\}", re.DOTALL)
+_REQUIRED_OF_TARGET = ("from", "database", "table", "iceberg", "delta")
 
 
 class UnsetVariable(UsageError):
@@ -62,11 +65,24 @@ def expand_settings(value: Any, environment: Mapping[str, str] = os.environ, pla
     if _is_expanded_when_used(place):
         variables_in(value)
         return value
+    if _is_switched_off(value, environment, place):
+        # Its variables need not be set. Of the settings that use one, only the required ones stay, as they are written.
+        kept = {name: inner for name, inner in value.items() if not variables_in(inner) or name in _REQUIRED_OF_TARGET}
+        return kept | {"enabled": False}
     if isinstance(value, dict):
         return {name: expand_settings(inner, environment, (*place, name)) for name, inner in value.items()}
     if isinstance(value, list):
         return [expand_settings(inner, environment, place) for inner in value]
     return expand(value, environment) if isinstance(value, str) else value
+
+
+def _is_switched_off(value: Any, environment: Mapping[str, str], place: tuple[str, ...]) -> bool:
+    if len(place) != 2 or place[0] != "publish" or not isinstance(value, dict) or "enabled" not in value:
+        return False
+    try:
+        return not TypeAdapter(bool).validate_python(expand_settings(value["enabled"], environment))
+    except ValidationError:  # It is reported with the config's other mistakes.
+        return False
 
 
 def values_used(value: Any, place: tuple[str, ...]) -> dict[str, str]:

@@ -21,9 +21,12 @@ def publish(
     findings: FindingsView,
     allow_empty: bool,
     refuse_if_held: RefuseIfHeld,
+    take_over: bool = False,
 ) -> list[Published]:
     def publish_one(publication: str) -> dict[str, Any]:
-        request = Request(config, lake, publication, findings, allow_empty)
+        if not config.publish[publication].enabled:
+            return {"enabled": False}
+        request = Request(config, lake, publication, findings, allow_empty, take_over)
         if request.wanted.hold_on:
             with Session(config, lake, findings=findings) as session:
                 refuse_if_held(session, session.own.feeds_read_by(request.query), request.wanted.hold_on)

@@ -254,10 +254,6 @@ def test_places_that_are_not_ours_are_refused(out):
     deltalake.write_deltalake(out.site.root / "theirs", pa.table({"a": [1]}))
     out.configure(place='"theirs"')
     assert "empty folder" in out.refusal()
-    out.configure()
-    out.publish()
-    out.configure(lake='"another"')
-    assert "belongs to publish.out of the lake at ../lake" in out.refusal()
 
 
 @pytest.mark.parametrize(

@@ -4,14 +4,12 @@ import os
 import uuid
 from decimal import Decimal
 
-import duckdb
 import psycopg
 import pytest
 from conftest import needs
 from support.servers import pgbouncer, wait_until
 from support.site import day
-
-pytestmark = pytest.mark.slow
+from support.targets import Database
 
 RULE = 'key = ["id"]\nmode = "snapshot"'
 COLUMNS = 'id = { type = "int", nullable = true }\nv = "decimal(20,3)"'
@@ -33,16 +31,7 @@ def publish(site, **options):
 
 @pytest.fixture(params=["duckdb", "postgres"])
 def mart(request, site):
-    def in_file(sql):
-        with duckdb.connect(site.root / "mart.duckdb") as db:
-            return db.execute(sql).fetchall()
-
-    def on_server(sql):
-        cursor = request.getfixturevalue("pg").execute(sql)
-        return cursor.description and cursor.fetchall()
-
-    run, run.url = (in_file, "duckdb:///mart.duckdb") if request.param == "duckdb" else (on_server, "${SHOP_URL}")
-    run("select 1")
+    run = Database(request, site, request.param)
     configure(site, run.url)
     return run
 
@@ -90,7 +79,7 @@ def test_a_feed_that_never_loaded_leaves_the_target_alone(site, mart, source):
     assert publish(site) == (1, 0, 0)
     (site.lake / "f").rename(site.lake / "old_name")
     assert "has never loaded" in publish(site) and mart("select * from items") == [(1, 1)]
-    assert sum(publish(site, allow_empty=True)) == 1
+    assert sum(publish(site, names="mart", allow_empty=True, take_over=True)) == 1
 
 
 def test_a_target_is_emptied_only_when_asked(site, mart):

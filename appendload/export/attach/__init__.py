@@ -17,7 +17,7 @@ __all__ = ["ENGINES", "attach_script"]
 
 def attach_script(config: Config, lake: Lake, findings: FindingsView, engine: str) -> str:
     """A table that cannot be attached gets a comment and a warning, and does not stop the others."""
-    names = [name for name, wanted in config.publish.items() if wanted.iceberg or wanted.delta]
+    names = [name for name, wanted in config.publish.items() if wanted.enabled and not wanted.database]
     if not names:
         raise UsageError(
             f"The config has no [publish.NAME] with iceberg or delta, so {engine} has nothing to attach. "

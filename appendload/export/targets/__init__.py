@@ -4,11 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 from appendload.export.targets import open_table
-from appendload.export.targets.database import merge
+from appendload.export.targets.database import steps
 from appendload.export.targets.request import Request
 
 TARGETS: dict[str, Callable[[Request], dict[str, Any]]] = {
-    "database": merge.publish,
+    "database": steps.publish,
     "iceberg": open_table.publish_iceberg,
     "delta": open_table.publish_delta,
 }

@@ -12,7 +12,7 @@ from appendload.errors import UsageError, extra
 from appendload.sources.database.address import Address
 
 # Classes of SQLSTATE that mean wrong SQL or a wrong table, unless it is a matter of privilege.
-_OUR_MISTAKE = re.compile("(?!42501)(21|22|23|25|3F|42|0A)")
+_OUR_MISTAKE = re.compile("(?!42501)(21|22|23|25|2B|3F|42|0A)")
 # By their text, since an error in the middle of a stream comes without its SQLSTATE.
 _ENCODING_FAULTS = {
     'invalid byte sequence for encoding "UTF8"|has no equivalent in encoding "UTF8"': (

@@ -1,1 +1,1 @@
-"""A table in a database. `base.py` has the interface, and `merge.py` the steps that all databases share."""
+"""A table in a database. `base.py` has the interface, and `steps.py` the steps that all databases share."""

@@ -15,8 +15,11 @@ WAIT_SECONDS = 600
 
 
 class Target(Protocol):
+    """One transaction. A rollback must undo its ALTER TABLE and COMMENT too, as it does in PostgreSQL and DuckDB."""
+
     def execute(self, sql: str) -> None: ...
     def rows(self, sql: str) -> list[tuple[Any, ...]]: ...
+    def stream(self, sql: str) -> pa.RecordBatchReader: ...
 
     def stage(self, rows: pa.RecordBatchReader) -> None:
         """Load them into the temporary table `_arrived`."""
@@ -32,8 +35,23 @@ class Target(Protocol):
     def read_as(self, column: str, ours: str, theirs: str) -> str:
         """The type to cast a staged column to, where the table has another type than ours. It may refuse by name."""
 
-    def set_key(self, table: str, key: list[str], created: bool) -> None:
-        """Make the table's constraints fit its key and the staged rows."""
+    def comment(self, table: str) -> str: ...
+    def may_alter(self, table: str) -> bool: ...
+
+    def seems_ours(self, table: str) -> bool:
+        """Whether it has the constraints that we give a table, and no others that would say who made it."""
+
+    def retype(self, table: str, column: str, kind: str) -> None:
+        """Values that cannot be converted may become null, since the merge fills them in."""
+
+    def key_of(self, table: str) -> list[str]:
+        """The columns of the constraint that `add_key` made. None if there is no such constraint."""
+
+    def add_key(self, table: str, key: list[str]) -> None: ...
+    def drop_key(self, table: str) -> None: ...
+
+    def keep_key_usable(self, table: str) -> None:
+        """Make the constraints of an unchanged key fit the staged rows."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ import duckdb
 import pyarrow as pa
 
 from appendload.export.targets.database.base import WAIT_SECONDS, Target, TargetKind, cannot_hold
-from appendload.rule import column_types, name, open_duckdb
+from appendload.rule import column_types, literal, name, open_duckdb
+from appendload.rule.parsing import parse
 from appendload.sources.database.address import Address
 from appendload.text import shown
 
@@ -26,6 +27,9 @@ class _DuckDBTarget:
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
         return self._db.execute(sql).fetchall()
+
+    def stream(self, sql: str) -> pa.RecordBatchReader:
+        return self._db.sql(sql).to_arrow_reader(100_000)
 
     def stage(self, rows: pa.RecordBatchReader) -> None:
         self._db.register("_arriving", rows)
@@ -54,8 +58,39 @@ class _DuckDBTarget:
             raise cannot_hold(column, theirs, shown(bad[0][0]))
         return theirs
 
-    def set_key(self, table: str, key: list[str], created: bool) -> None:
+    def comment(self, table: str) -> str:
+        return str(self._from_catalog(table, "comment") or "")
+
+    def may_alter(self, table: str) -> bool:
+        return True
+
+    def seems_ours(self, table: str) -> bool:
+        return not self._from_catalog(table, "check_constraint_count > 0 or has_primary_key or sql like '%UNIQUE%'")
+
+    def _from_catalog(self, table: str, value: str) -> Any:
+        """The name may start with a schema, with the file's own name, or with both."""
+        *above, own = parse(f"from {table}")["statements"][0]["node"]["from_table"]["qualified_name"]["path"]
+        schema = literal(above[-1].lower() if above else "main")
+        found = self.rows(f"""
+            select {value} from duckdb_tables()
+            where database_name = current_database() and lower(table_name) = lower({literal(own)})
+                and (lower(schema_name) = {schema} or (lower(database_name) = {schema} and schema_name = 'main'))""")
+        return found[0][0] if found else None
+
+    def retype(self, table: str, column: str, kind: str) -> None:
+        self.execute(f"alter table {table} alter {name(column)} type {kind} using try_cast({name(column)} as {kind})")
+
+    def key_of(self, table: str) -> list[str]:
+        return []
+
+    def add_key(self, table: str, key: list[str]) -> None:
         """An index would only slow the MERGE down."""
+
+    def drop_key(self, table: str) -> None:
+        pass
+
+    def keep_key_usable(self, table: str) -> None:
+        pass
 
 
 @contextmanager
@@ -72,7 +107,7 @@ def _open(address: Address, table: str) -> Iterator[Target]:
 
 
 def _open_when_free(address: Address) -> duckdb.DuckDBPyConnection:
-    deadline = time.monotonic() + WAIT_SECONDS / 20  # A BI tool can hold the file for days.
+    deadline = time.monotonic() + WAIT_SECONDS / 20  # A BI tool can keep the file open for days.
     while True:
         try:
             return open_duckdb(address.path, storage_compatibility_version="v1.0.0")

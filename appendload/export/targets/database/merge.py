@@ -1,70 +1,35 @@
-"""Makes a database table equal to a view: a staged bulk load and one MERGE, in one transaction."""
+"""Makes a table's rows equal to those that were staged, with one MERGE of the rows that differ."""
 
-from typing import Any
-
-from appendload.config import Publication
 from appendload.errors import DataError, UsageError
-from appendload.export.targets.database import duckdb_file, postgres
 from appendload.export.targets.database.base import Target
-from appendload.export.targets.request import Request
-from appendload.query import Session
-from appendload.rule import column_types, name, names
-from appendload.sources.database.address import Address
-from appendload.text import shown, suggestion
-
-DATABASES = {"postgresql": postgres.KIND, "duckdb": duckdb_file.KIND}
-
-# Other types travel as text, which loses nothing, and are cast on arrival.
-_AS_THEY_ARE = {"boolean", "integer", "bigint", "double", "varchar", "date", "timestamp", "timestamp with time zone"}
+from appendload.rule import name
+from appendload.text import shown
 
 
-def publish(request: Request) -> dict[str, Any]:
-    wanted, key = request.wanted, request.key
-    if not key:
-        raise UsageError(f"publish.{request.name} needs key = [...], since {wanted.view} has none of its own.")
-    address = Address(wanted.database, request.config.folder, [kind.url_form for kind in DATABASES.values()])
-    with DATABASES[address.kind].open(address, wanted.table) as target:
-        with request.open_session() as session:
-            request.refuse_if_never_loaded(session)
-            types = _stage(session, wanted, request.query, key, target)
-        if not target.rows("select 1 from _arrived limit 1") and target.columns(wanted.table):
-            [(rows_there,)] = target.rows(f"select count(*) from {wanted.table}")
-            request.refuse_to_empty(rows_there, 0)
-        counts = _Merge(target, wanted.table, types, key).run()
-    return {"table": wanted.table, **counts}
+class Merge:
+    """`there` and `wanted` are the table's and the view's columns, in the target's types."""
 
+    def __init__(
+        self, target: Target, table: str, there: dict[str, str], wanted: dict[str, str], key: list[str]
+    ) -> None:
+        self.target, self.table, self.there, self.wanted = target, table, there, wanted
+        self.key, self.columns = [name(column) for column in key], [name(column) for column in wanted]
+        self.types = {
+            column: kind if there[column] == kind else target.read_as(column, kind, there[column])
+            for column, kind in wanted.items()
+        }
 
-def _stage(session: Session, wanted: Publication, query: str, key: list[str], target: Target) -> dict[str, str]:
-    """Returns the target's type for each column."""
-    with session.ready_for(query) as db:
-        db.execute(f"create temp table _published as {query}")
-        types = {column: kind.lower() for column, kind in column_types(db, "_published").items()}
-        if missing := next((column for column in key if column not in types), None):
-            raise UsageError(f"{wanted.view} has no column {shown(missing)} for the key. {suggestion(missing, types)}")
-        twice = db.execute(f"select {names(key)} from _published group by all having count(*) > 1 limit 1").fetchall()
-        if twice:
-            values = ", ".join(f"{column} = {shown(value)}" for column, value in zip(key, twice[0], strict=True))
-            raise DataError(f"{wanted.view} has a duplicate key ({values}), so nothing was published. Add to key.")
-        sent = (name(c) if kind in _AS_THEY_ARE else f"{name(c)}::varchar as {name(c)}" for c, kind in types.items())
-        reader = db.sql(f"select {', '.join(sent)} from _published").to_arrow_reader(100_000)
-    target.stage(reader)
-    return {column: target.type_for(kind) for column, kind in types.items()}
-
-
-class _Merge:
-    def __init__(self, target: Target, table: str, types: dict[str, str], key: list[str]) -> None:
-        self.target, self.table, self.types, self.key = target, table, dict(types), [name(column) for column in key]
-        self.key_names = key
-        self.columns = [name(column) for column in types]
+    def prepare(self) -> None:
+        """Make the view `_staged`, which has the rows of `_arrived` in types that the table takes."""
+        typed = ", ".join(f"{name(column)}::{kind} as {name(column)}" for column, kind in self.types.items())
+        self.target.execute(f"create temp view _staged as select {typed} from _arrived; analyze _arrived")
+        if self.types != self.wanted:
+            self._refuse_keys_that_became_equal()
 
     def run(self) -> dict[str, int]:
         target, table, columns = self.target, self.table, self.columns
-        given = dict(self.types)
-        retyped = self._shape_table()
-        typed = ", ".join(f"{name(column)}::{kind} as {name(column)}" for column, kind in self.types.items())
-        target.execute(f"create temp view _staged as select {typed} from _arrived; analyze _arrived")
-        if self.types != given:
-            self._refuse_keys_that_became_equal()
+        # These may round.
+        retyped = ", ".join(f"{name(c)} {kind}" for c, kind in self.types.items() if self.there[c] != kind)
         match = " and ".join(self._equal(column) for column in self.key)
         values = [column for column in columns if column not in self.key]
         differs = " or ".join(f"t.{column} is distinct from s.{column}" for column in values) or "false"
@@ -91,19 +56,6 @@ class _Merge:
         if rows != staged:
             raise DataError(f"{table} has a key twice, so nothing was published. Remove the extra rows, or drop it.")
         return {"rows": rows} | {action: counts.get(action, 0) for action in ("inserted", "updated", "deleted")}
-
-    def _shape_table(self) -> str:
-        """Create it or add columns. Returns those that it has with another type, which may round."""
-        declared = {column: f"{name(column)} {kind}" for column, kind in self.types.items()}
-        if not (there := self.target.columns(self.table)):
-            self.target.execute(f"create table {self.table} ({', '.join(declared.values())})")
-        for column, kind in self.types.items() if there else ():
-            if column not in there:
-                self.target.execute(f"alter table {self.table} add column {declared[column]}")
-            elif there[column] != kind:
-                self.types[column] = self.target.read_as(column, kind, there[column])
-        self.target.set_key(self.table, self.key_names, created=not there)
-        return ", ".join(declared[c] for c, kind in self.types.items() if there.get(c, kind) != kind)
 
     def _refuse_keys_that_became_equal(self) -> None:
         """Such as one uuid in capitals and in small letters."""

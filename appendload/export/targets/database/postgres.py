@@ -6,8 +6,9 @@ from contextlib import contextmanager
 import pyarrow as pa
 
 from appendload.errors import UsageError
+from appendload.export.targets.database import postgres_key
 from appendload.export.targets.database.base import WAIT_SECONDS, Target, TargetKind, cannot_hold
-from appendload.export.targets.database.postgres_key import set_key
+from appendload.export.targets.database.postgres_key import oid
 from appendload.rule import literal, name
 from appendload.sources.database.address import Address
 from appendload.sources.database.postgres import Postgres
@@ -27,20 +28,20 @@ _POSTGRES_TYPES = {
 
 class _PostgresTarget:
     def __init__(self, db: Postgres) -> None:
-        self._db, self.execute, self.rows = db, db.execute, db.rows
+        self._db, self.execute, self.rows, self.stream = db, db.execute, db.rows, db.stream
 
     def stage(self, rows: pa.RecordBatchReader) -> None:
         # The server is asked, since its limit is in bytes of its own encoding.
         listed = f"unnest(array[{', '.join(map(literal, rows.schema.names))}]) as wanted"
         if too_long := self.rows(f"select wanted from {listed} where wanted::name::text <> wanted"):
             raise UsageError(
-                f"PostgreSQL would cut short the column name {some(shown(one, 300) for (one,) in too_long)}, "
+                f"PostgreSQL would cut short the column name {some(shown(column, 300) for (column,) in too_long)}, "
                 "as its limit is 63 bytes. Nothing was published. Publish a view that gives a shorter name."
             )
         self._db.stage("_arrived", rows)
 
     def columns(self, table: str) -> dict[str, str]:
-        found = f"from pg_attribute where attrelid = to_regclass({literal(table)}) and attnum > 0 and not attisdropped"
+        found = f"from pg_attribute where attrelid = {oid(table)} and attnum > 0 and not attisdropped"
         return dict(self.rows(f"select attname::text, format_type(atttypid, atttypmod) {found}"))
 
     def type_for(self, duckdb_type: str) -> str:
@@ -62,15 +63,41 @@ class _PostgresTarget:
             raise cannot_hold(column, theirs, ours)
         return ours
 
-    def set_key(self, table: str, key: list[str], created: bool) -> None:
-        set_key(self._db, table, key, created)
+    def comment(self, table: str) -> str:
+        return str(self.rows(f"select obj_description({oid(table)}, 'pg_class')")[0][0] or "")
+
+    def may_alter(self, table: str) -> bool:
+        return bool(self.rows(f"select 1 from pg_class where oid = {oid(table)} and pg_has_role(relowner, 'usage')"))
+
+    def seems_ours(self, table: str) -> bool:
+        return self.may_alter(table) and bool(self.key_of(table))
+
+    def retype(self, table: str, column: str, kind: str) -> None:
+        change = f"alter table {table} alter {name(column)} type {kind} using"
+        if self._db.refuses(f"{change} {name(column)}::{kind}"):
+            self.execute(f"{change} null")
+
+    def key_of(self, table: str) -> list[str]:
+        key = postgres_key.our_key(self._db, table)
+        return key.columns if key else []
+
+    def add_key(self, table: str, key: list[str]) -> None:
+        postgres_key.add_key(self._db, table, key)
+
+    def drop_key(self, table: str) -> None:
+        postgres_key.drop_key(self._db, table)
+
+    def keep_key_usable(self, table: str) -> None:
+        postgres_key.keep_key_usable(self._db, table)
 
 
 @contextmanager
 def _open(address: Address, table: str) -> Iterator[Target]:
     with Postgres.connect(address) as db:
         db.execute("set transaction isolation level read committed; set local client_min_messages = error")
-        db.execute(f"set local lock_timeout = '{WAIT_SECONDS}s'; set local timezone = 'UTC'")
+        db.execute(
+            f"set local lock_timeout = '{WAIT_SECONDS}s'; set local timezone = 'UTC'; set local datestyle = 'ISO'"
+        )
         # By the bare name, as the table may not exist yet, and may be spelled with or without its schema.
         lock = "pg_advisory_xact_lock(hashtext('appendload'), hashtext(parts[cardinality(parts)]::name::text))"
         db.execute(f"select {lock} from parse_ident({literal(table)}) as parts")

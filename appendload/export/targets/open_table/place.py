@@ -1,6 +1,5 @@
 """Where a table is, and who may write there."""
 
-import os
 import re
 import tempfile
 import uuid
@@ -17,6 +16,7 @@ from appendload.scratch import process_folder
 from appendload.store import Missing, Store, open_lake
 from appendload.store.folder import disk_errors
 
+TARGET, LAKE = "appendload.target", "appendload.lake"
 _OWN_FILE = re.compile(r"(?:data|metadata|_appendload)/v([0-9]+)-[0-9a-f]{32}[^/]*")
 
 
@@ -44,7 +44,7 @@ class Place:
     location: Location
     wanted: Publication
     owner: dict[str, str]
-    """Table properties that name the target and the lake."""
+    """Table properties that name the target and the lake's id."""
 
     @property
     def url(self) -> str:
@@ -74,10 +74,8 @@ def open_place(request: Request) -> Place:
     for what, there in _taken(request):
         if here.startswith(there) or there.startswith(here):
             raise UsageError(f"{location.url} overlaps {what}. Give the table a folder of its own.")
-    store, lake = open_lake(location, config.folder).store, request.lake.store
-    # A relative path stays true when the project is moved as a whole.
-    lake_name = os.path.relpath(lake.root.resolve(), store.root.resolve()) if lake.root and store.root else lake.url
-    return Place(store, location, request.wanted, {"appendload.target": request.name, "appendload.lake": lake_name})
+    owner = {TARGET: request.name, LAKE: request.lake.id or ""}
+    return Place(open_lake(location, config.folder).store, location, request.wanted, owner)
 
 
 def _filled(name: str, wanted: Publication) -> Location:

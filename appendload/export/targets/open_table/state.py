@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pydantic import BaseModel, ValidationError
 
 from appendload.export.targets.open_table.place import Place
+from appendload.export.targets.owner import Owner
 from appendload.store import StoredObject
 
 
@@ -28,6 +29,8 @@ class State(BaseModel):
     erasures: str = ""
     clean_stem: str = ""
     """Starts the file names of the first commit after those erasures."""
+    owner: Owner | None = None
+    """Release 2 recorded none."""
 
     @staticmethod
     def read(place: Place, key: str | None) -> "State | None":

@@ -11,10 +11,11 @@ from appendload.export.targets.open_table.clearing import clear, clear_scratch
 from appendload.export.targets.open_table.data_files import DataFile, write_files
 from appendload.export.targets.open_table.erasures import clear_erased, erasures_mark
 from appendload.export.targets.open_table.layout import Layout
-from appendload.export.targets.open_table.place import Place, new_stem, open_place, version_in
+from appendload.export.targets.open_table.ownership import claim_table, last_state
+from appendload.export.targets.open_table.place import TARGET, Place, new_stem, open_place, version_in
 from appendload.export.targets.open_table.plan import changed_partitions
 from appendload.export.targets.open_table.state import PartitionState, State, stamp
-from appendload.export.targets.open_table.table import Commit, Table
+from appendload.export.targets.open_table.table import Commit, Overtaken, Table
 from appendload.export.targets.request import Request
 from appendload.memory import budget, threads_within
 from appendload.store import Missing, StoredObject
@@ -23,10 +24,6 @@ log = logging.getLogger(__name__)
 TRIES = 20
 MOST_COMMITS = 3
 FEED_MEMORY = "1GB"
-
-
-class Overtaken(Exception):
-    """Another publisher took the next version."""
 
 
 def publish(request: Request, kind: type[Table]) -> dict[str, Any]:
@@ -75,39 +72,26 @@ def _read(kind: type[Table], place: Place) -> Table:
                 f"{place.url} has other files, such as {strangers[0]}, and no {kind.format_name} table of ours. "
                 "Publish to an empty folder."
             )
-        if table.exists:
-            _check_owner(table)
+        if table.exists and TARGET not in table.properties:
+            raise UsageError(f"The table at {place.url} was not made by appendload. Publish to an empty folder.")
         return table
     raise DataError(f"The table is damaged: {fault} Delete {place.url} and publish again.")
-
-
-def _check_owner(table: Table) -> None:
-    place = table.place
-    target, lake = found = [table.properties.get(name) for name in place.owner]
-    if not target:
-        raise UsageError(f"The table at {place.url} was not made by appendload. Publish to an empty folder.")
-    if found != list(place.owner.values()):
-        raise UsageError(
-            f"The table at {place.url} belongs to publish.{target} of the lake at {lake}. "
-            "Publish to an empty folder, or delete that table if it is no longer wanted."
-        )
 
 
 def _bring_up_to_date(request: Request, table: Table) -> set[str] | None:
     """Returns the partitions that were written or dropped, or None if there was nothing to commit."""
     place, stem = table.place, new_stem(table.version + 1)
     state, added = State.read(place, table.state_key), list[DataFile]()
+    last = state or last_state(table)
     if state and state.files != table.files:
         state = None
     damaged = state.damaged(_listing(place, "data/")) if state else set()
-    if table.exists and (damaged or not state):
-        if table.newest_version() != table.version:
-            raise Overtaken
-        log.warning("%s was changed by another writer, or has lost files. Writing it again.", place.url)
+    is_damaged = table.exists and bool(damaged or not state)
+    if is_damaged and table.newest_version() != table.version:
+        raise Overtaken
     erasures, clean_stem = erasures_mark(request), state.clean_stem if state else ""
     if is_erased := erasures != (state.erasures if state else ""):
         clean_stem = stem
-        clear_scratch(place.store, older_than=None)
 
     with request.open_session() as session:
         if request.feed and not request.config.memory_limit and budget(None) > budget(FEED_MEMORY):
@@ -115,16 +99,22 @@ def _bring_up_to_date(request: Request, table: Table) -> set[str] | None:
         changes = FeedChanges(session, request.wanted.view) if request.feed else None
         session.bind_for(request.query)
         request.refuse_if_never_loaded(session)
+        owner = claim_table(request, session, table, last)
+        if is_damaged:
+            log.warning("%s was changed by another writer, or has lost files. Writing it again.", place.url)
+        if is_erased:
+            clear_scratch(place.store, older_than=None)
         layout = Layout(request, session, table.format_name)
         only, before = None, state.partitions if state else {}
         if state and state.layout == layout.signature and not is_erased:
             only = damaged | changed_partitions(session, layout, request.query, state, changes)
-            if not only:
+            if not only and state.owner and state.owner.identity == owner.identity and not request.take_over:
                 return None
         try:
-            rows = layout.sorted_rows(request.query, only)
-            for file in write_files(session, rows, layout, table.file_schema(layout), place.store, stem):
-                added.append(file)
+            if only != set():  # Otherwise the commit only records the owner.
+                rows = layout.sorted_rows(request.query, only)
+                added += write_files(session, rows, layout, table.file_schema(layout), place.store, stem)
+            request.refuse_if_outdated()
         except Exception:
             _discard(place, stem)
             raise
@@ -134,10 +124,15 @@ def _bring_up_to_date(request: Request, table: Table) -> set[str] | None:
     partitions = kept | _partitions_of(added, _listing(place, f"data/{stem}"))
     request.refuse_to_empty(table.rows, sum(one.rows for one in partitions.values()))
     state = State(
-        layout=layout.signature, cursor=cursor, partitions=partitions, erasures=erasures, clean_stem=clean_stem
+        layout=layout.signature,
+        cursor=cursor,
+        partitions=partitions,
+        erasures=erasures,
+        clean_stem=clean_stem,
+        owner=owner,
     )
     _commit(table, Commit(stem, layout, state, added))
-    return only or {*before, *partitions}
+    return {*before, *partitions} if only is None else only
 
 
 def _listing(place: Place, prefix: str) -> dict[str, StoredObject]:

@@ -15,6 +15,10 @@ from appendload.export.targets.open_table.state import State
 STATE = "appendload.state"
 
 
+class Overtaken(Exception):
+    """Another publisher took the next version."""
+
+
 @dataclass(frozen=True)
 class Commit:
     """The next version. It has the files in `state`, of which those in `added` are new."""
