@@ -378,7 +378,7 @@ class Project:
         """
         from appendload.expire.expire import expire
 
-        moment = times.instant(at) if at else times.now()
+        moment = times.instant(at) if at else None
         with self._writing(feeds, unless=dry_run):
             return expire(self._config, self._lake, list(self._config.chosen(feeds)), moment, dry_run)
 

@@ -175,6 +175,7 @@ class Expiry(TypedDict):
     """What one feed lost. With an `error`, it has only `name` and `exit_code` beside it.
 
     `horizon` is the ISO time from which its history is whole. In a dry run, `bytes_freed` is an estimate.
+    `unsettled` counts the deliveries that are old enough to expire, but are kept until they are settled.
     """
 
     name: str
@@ -184,6 +185,7 @@ class Expiry(TypedDict):
     rows: NotRequired[int]
     reject_files: NotRequired[int]
     leftovers: NotRequired[int]
+    unsettled: NotRequired[int]
     bytes_freed: NotRequired[int]
     error: str | None
     exit_code: int

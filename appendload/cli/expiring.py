@@ -19,9 +19,17 @@ def _line(done: Expiry) -> str:
     }
     what = ", ".join(counted(number, noun) for noun, number in counts.items() if number) or "nothing"
     history = f" History starts at {done['horizon'][:19].replace('T', ' ')} UTC." if done["horizon"] else ""
+    notes = history + (_unsettled_note(done["unsettled"]) if done["unsettled"] else "")
     if done["dry_run"]:
-        return f"would drop {what}, and free about {in_bytes(done['bytes_freed'])}.{history} Nothing was written."
-    return f"dropped {what}, and freed {in_bytes(done['bytes_freed'])}.{history}"
+        return f"would drop {what}, and free about {in_bytes(done['bytes_freed'])}.{notes} Nothing was written."
+    return f"dropped {what}, and freed {in_bytes(done['bytes_freed'])}.{notes}"
+
+
+def _unsettled_note(deliveries: int) -> str:
+    return (
+        f" It keeps {counted(deliveries, 'old delivery')} whose file or batch is pending, failed or stale. "
+        "Settle those with `run`, `reprocess` or `retract`."
+    )
 
 
 @app.command()

@@ -29,10 +29,10 @@ def old_leftovers(ledger: Ledger, listed: list[StoredObject]) -> list[StoredObje
     ]
 
 
-def remove_leftovers(ledger: Ledger, leftovers: list[StoredObject]) -> Removal:
+def remove_leftovers(ledger: Ledger, leftovers: list[StoredObject], beside_lake: bool = True) -> Removal:
     """A loader that does the same file again finds its object there, and names it. Such an object is put back."""
     lake, keys = ledger.lake, sorted({item.key for item in leftovers if item.latest})
-    with lake.scratch() as scratch:
+    with lake.scratch(beside_lake=beside_lake) as scratch:
         copies = {}
         for number, key in enumerate(keys):
             try:

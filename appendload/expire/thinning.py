@@ -18,8 +18,10 @@ from appendload.query.expired_needs import StoredLoad, at_horizon, contest, stor
 from appendload.query.older_contracts import source_column, stored_columns
 from appendload.rule import literal, names
 
-_WITNESSES_IN_USE = """
-select distinct witness from {{ ref("witnesses") }} where load_id in (select load_id from {{ ref("relied_on") }})
+_OUTRANKING_LOADS_IN_USE = """
+select distinct outranking_load
+from {{ ref("outranking_loads") }}
+where load_id in (select load_id from {{ ref("relied_on") }})
 """
 
 
@@ -30,31 +32,45 @@ class ThinnedLoad:
     """How many it loses."""
     why: Thinning
 
+    @property
+    def rows_left(self) -> int:
+        return self.load.stored_rows - self.rows
+
 
 class GroupThinning:
-    """Making it only reads. `loads` are those that lose rows."""
+    """Making it only reads. `loads` are those that lose rows.
 
-    def __init__(self, group: Group, horizon: datetime) -> None:
+    The loads of `unsettled` deliveries lose no rows and outrank none, because they may yet be replaced.
+    """
+
+    def __init__(self, group: Group, horizon: datetime, unsettled: set[str]) -> None:
         self._group, self._horizon, self._db = group, horizon, group.db
         self._winners = group.table("winners_at_horizon")
-        self._old = [one for one in stored_loads(group) if one.received_at and one.received_at <= horizon]
-        self._counting = {one.delivery: one for one in self._old if one.counts}
+        self._old = [
+            load for load in stored_loads(group) if self._is_old(load.received_at) and load.delivery not in unsettled
+        ]
+        self._settled = [
+            delivery
+            for delivery in group.loaded
+            if self._is_old(delivery.received_at) and delivery.delivery not in unsettled
+        ]
+        self._counting = {load.delivery: load for load in self._old if load.counts}
         self.loads = [*self._outranked(), *self._not_counting()]
 
     def _why(self, load: StoredLoad, winners: set[str] | None) -> Thinning:
         """`winners` are the deliveries whose rows outrank those that go. None if they go for not counting."""
         why = Thinning(horizon=times.iso(self._horizon), load_id=load.load_id, was_serving=load.serves)
         if winners is not None:
-            witnesses = [self._counting[one] for one in sorted(winners) if self._counting[one] != load]
+            outranking = [self._counting[winner] for winner in sorted(winners) if self._counting[winner] != load]
             why["kept_for"] = [spellings[0] for spellings in self._group.steps.values["needs_kept"]]
-            why["outranked_by"] = [one.load_id for one in witnesses if one.position >= load.position]
-            why["outranked_by_earlier"] = [one.load_id for one in witnesses if one.position < load.position]
+            why["outranked_by"] = [other.load_id for other in outranking if other.position >= load.position]
+            why["outranked_by_earlier"] = [other.load_id for other in outranking if other.position < load.position]
         return why
 
     def _outranked(self) -> Iterator[ThinnedLoad]:
         if not self._counting:
             return
-        steps = at_horizon(self._group, self._horizon)
+        steps = at_horizon(self._group, self._horizon).bind(loaded_rows=self._group.rows_of(self._settled))
         columns = names(dict.fromkeys([*self._group.feed.row_key, "_delivery", "_row"]))
         self._db.execute(
             f"create or replace table {self._winners} as "
@@ -72,45 +88,48 @@ class GroupThinning:
     def _not_counting(self) -> Iterator[ThinnedLoad]:
         """Superseded and retracted loads, and those that a reprocess has replaced, lose all their rows."""
         # A revision that was received since the horizon may yet be retracted.
-        replaced_in_time = {one.file_id for one in self._group.loaded if self._is_old(one.received_at)}
-        serving = {one.load_id for one in self._old if one.serves}
+        replaced_in_time = {delivery.file_id for delivery in self._settled}
+        serving = {load.load_id for load in self._old if load.serves}
         loads = [
-            one
-            for one in self._old
-            if one.stored_rows
-            and not one.counts
-            and (one.status != "superseded" or one.file_id in replaced_in_time)
-            and (one.serves or one.load_id not in serving)
+            load
+            for load in self._old
+            if load.stored_rows
+            and not load.counts
+            and (load.status != "superseded" or load.file_id in replaced_in_time)
+            and (load.serves or load.load_id not in serving)
         ]
         if not loads:
             return
-        query = self._group.steps.query(_WITNESSES_IN_USE, through_witnesses="counts")
-        witnesses = {witness for (witness,) in self._db.execute(query).fetchall()}
-        successors = self._successors([one for one in loads if one.load_id in witnesses])
+        query = self._group.steps.query(_OUTRANKING_LOADS_IN_USE, through_outranking_loads="counts")
+        outranking = {load_id for (load_id,) in self._db.execute(query).fetchall()}
+        successors = self._successors([load for load in loads if load.load_id in outranking])
         for load in loads:
-            if load.load_id not in witnesses or load.load_id in successors:
+            if load.load_id not in outranking or load.load_id in successors:
                 yield ThinnedLoad(load, load.stored_rows, self._why(load, successors.get(load.load_id)))
 
     def _is_old(self, received_at: datetime | None) -> bool:
         return received_at is not None and received_at <= self._horizon
 
-    def _successors(self, witnesses: list[StoredLoad]) -> dict[str, set[str]]:
-        """The deliveries that have taken each witness's place. One is left out if any of its rows is not outranked."""
-        if not witnesses or not self._group.feed.key:
+    def _successors(self, former: list[StoredLoad]) -> dict[str, set[str]]:
+        """The deliveries that have taken each load's place. A load is left out unless all its rows are outranked."""
+        if not former or not self._group.feed.key:
             return {}
         query = f"""
             select _load, list(distinct _delivery)
-            from ({contest(self._group, self._horizon, witnesses).select("winners")})
+            from ({contest(self._group, self._horizon, former).select("winners")})
             group by _load
             having not bool_or(_is_former)"""
-        return {load_id: set(deliveries) for load_id, deliveries in self._db.execute(query).fetchall()}
+        found = {load_id: set(deliveries) for load_id, deliveries in self._db.execute(query).fetchall()}
+        return {load_id: deliveries for load_id, deliveries in found.items() if deliveries <= self._counting.keys()}
 
-    def write(self, one: ThinnedLoad, data: Path, old_spans: Path | None, scratch: Path) -> tuple[Path, Path | None]:
+    def write(
+        self, thinned: ThinnedLoad, data: Path, old_spans: Path | None, scratch: Path
+    ) -> tuple[Path, Path | None]:
         """The load's new data and spans. Several threads may call it."""
         staying = pa.array([], pa.int64())
-        if one.rows < one.load.stored_rows:
+        if thinned.rows_left:
             with self._db.cursor() as db:
-                query = f"select _row from {self._winners} where _delivery = {literal(one.load.delivery)}"
+                query = f"select _row from {self._winners} where _delivery = {literal(thinned.load.delivery)}"
                 staying = db.sql(query).to_arrow_table()["_row"].combine_chunks()
         schema = pq.read_schema(data)
         with_statistics = [name for name in schema.names if name not in ("_row", "_line", "_file")]
@@ -125,10 +144,10 @@ class GroupThinning:
                 rows = pa.Table.from_batches([batch])
                 stays = pc.is_in(rows["_row"], staying)
                 new_data.write(rows.filter(stays))
-                if "kept_for" in one.why and self._group.feed.rule.has_spans:
-                    spans.write(self._spans_of(rows.filter(pc.invert(stays)), one.load.contract))
-        if (left := pq.read_metadata(new_data.path).num_rows) != one.load.stored_rows - one.rows:
-            raise AssertionError(f"{left} rows would be left of {one.load.data}, which is not what was planned")
+                if "kept_for" in thinned.why and self._group.feed.rule.has_spans:
+                    spans.write(self._spans_of(rows.filter(pc.invert(stays)), thinned.load.contract))
+        if (left := pq.read_metadata(new_data.path).num_rows) != thinned.rows_left:
+            raise AssertionError(f"{left} rows would be left of {thinned.load.data}, which is not what was planned")
         return new_data.path, spans.path if spans.path.exists() else None
 
     def _spans_of(self, rows: pa.Table, contract: str) -> pa.Table:
@@ -144,4 +163,4 @@ class GroupThinning:
         columns |= {name: groups[name] for name in same} | {"_line": pa.repeat(0, len(groups))}
         least = columns | {"_row": groups["count_all"]} | {name: groups[f"{name}_min"] for name, _ in ends}
         greatest = columns | {"_row": pa.repeat(0, len(groups))} | {name: groups[f"{name}_max"] for name, _ in ends}
-        return pa.concat_tables(pa.table(one, rows.schema) for one in ([least, greatest] if ends else [least]))
+        return pa.concat_tables(pa.table(end, rows.schema) for end in ([least, greatest] if ends else [least]))

@@ -11,6 +11,7 @@ from appendload.config import Contract, Feed
 from appendload.ledger import DeliveryEntry, Ledger, OutcomeEntry
 from appendload.ledger.batches import BatchSizes
 from appendload.ledger.entries import FailureEntry, LoadEntry, OutcomeFacts
+from appendload.ledger.resends import with_raw_copy
 from appendload.load.conversion import Converted, Lineage
 from appendload.load.watermark import highest_watermark
 from appendload.store.lake import Damaged
@@ -56,7 +57,7 @@ class DeliveryLoad:
 
     def fetch_raw_copy(self, scratch: Path) -> Path | None:
         """None if it has been dropped."""
-        return _raw_copy(self.ledger, self.copied, scratch)
+        return _raw_copy(self.ledger, with_raw_copy(self.ledger, self.feed, self.copied), scratch)
 
     def record(self, result: Converted, more_facts: Mapping[str, object]) -> OutcomeEntry:
         """Stores the result's objects, and then its load or failure entry. Returns the entry."""

@@ -1,7 +1,7 @@
 """Tells whether a feed's rows, as its ledger stands, need some that have expired.
 
-`expire` takes a row from a load only if another load's row outranks it, and records that load as a witness. While the
-witnesses count, nothing is missing. If one stops counting, its own rows show whether others have taken their place.
+`expire` takes a row from a load only if another load's row outranks it, and records that load. While the outranking
+loads count, nothing is missing. If one stops counting, its own rows show whether others have taken their place.
 """
 
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ from appendload.query.feed_queries import FeedQueries
 from appendload.query.group import Group
 from appendload.rule import Steps, literal, union_of
 
-_ONLY_ROWS_CAN_TELL = ("witness gone", "witness reloaded")
+_ONLY_ROWS_CAN_TELL = ("outranking load gone", "outranking load reloaded")
 
 
 @dataclass(frozen=True)
@@ -46,11 +46,11 @@ class Need:
     delivery: str
     file: str
     supplier: str | None
-    witness: StoredLoad | None
+    outranking_load: StoredLoad | None
 
     @property
     def cause(self) -> tuple[str, str | None]:
-        return self.delivery, self.witness.load_id if self.witness else None
+        return self.delivery, self.outranking_load.load_id if self.outranking_load else None
 
 
 def horizon_in(views: FeedQueries | Group) -> datetime | None:
@@ -105,17 +105,19 @@ def needs_of(group: Group) -> list[Need]:
     """In delivery order."""
     if not (horizon := horizon_in(group)):
         return []
-    query = group.steps.given(through_witnesses="counts").select("expired_needs")
-    found = group.db.execute(f"select delivery, file, supplier, witness, cause from ({query}) order by position")
+    query = group.steps.given(through_outranking_loads="counts").select("expired_needs")
+    found = group.db.execute(
+        f"select delivery, file, supplier, outranking_load, cause from ({query}) order by position"
+    )
     if not (rows := found.fetchall()):
         return []
     loads = {one.load_id: one for one in stored_loads(group)}
-    doubted = {witness for *_, witness, cause in rows if cause in _ONLY_ROWS_CAN_TELL}
+    doubted = {load_id for *_, load_id, cause in rows if cause in _ONLY_ROWS_CAN_TELL}
     winning = _still_winning(group, horizon, [loads[one] for one in sorted(doubted)]) if doubted else set()
     needs = (
-        Need(delivery, file, supplier, loads.get(witness))
-        for delivery, file, supplier, witness, cause in rows
-        if cause not in _ONLY_ROWS_CAN_TELL or witness in winning
+        Need(delivery, file, supplier, loads.get(load_id))
+        for delivery, file, supplier, load_id, cause in rows
+        if cause not in _ONLY_ROWS_CAN_TELL or load_id in winning
     )
     return list(dict.fromkeys(needs))
 

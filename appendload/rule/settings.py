@@ -24,7 +24,7 @@ _PLAIN_FORM = {
     "rows_unreadable": False,
     "has_removed_rows": False,
     "may_have_expired": False,
-    "through_witnesses": None,
+    "through_outranking_loads": None,
 }
 
 

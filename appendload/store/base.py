@@ -30,6 +30,10 @@ class Denied(StoreError):
     """The identity in use lacks a permission."""
 
 
+class Full(StoreError):
+    """There is no room to write."""
+
+
 class Missing(StoreError):
     """There is no such object."""
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from appendload.errors import StoreError
 from appendload.parallel import stop_if_asked
-from appendload.store.base import BLOCK, Changed, Denied, Listing, Missing, StoredObject, Transient
+from appendload.store.base import BLOCK, Changed, Denied, Full, Listing, Missing, StoredObject, Transient
 
 SCRATCH = ".tmp"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -31,7 +31,7 @@ def disk_errors(path: object) -> Iterator[None]:
         if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
             raise Denied(f"{fault} Give this user access (a lake also needs hard links), then run again.") from None
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise StoreError(f"{fault} Free some disk space, then run again.") from None
+            raise Full(f"{fault} Free some disk space, then run again.") from None
         if error.errno in (errno.EIO, errno.ESTALE, errno.ETIMEDOUT, errno.EAGAIN):
             raise Transient(fault) from None
         raise StoreError(fault) from None

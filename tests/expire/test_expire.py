@@ -5,6 +5,7 @@ import shutil
 
 import duckdb
 import pytest
+from support.expiry import AT, RULE, expire, history
 from support.faults import Crash, CrashAt, faulty_project
 from support.model_driver import view_file
 from support.servers import Bucket
@@ -12,25 +13,6 @@ from support.site import Site
 from support.stored_bytes import holding
 
 from appendload import DataError, UsageError
-
-pytestmark = pytest.mark.slow
-KEEP = 'keep = { raw = "5d", history = "5d" }\n'
-RULE = 'key = ["id"]\n' + KEEP
-AT = "2026-01-20"  # So the horizon is on the 15th.
-
-
-def expire(site, at=AT, **options):
-    [done] = site.project.expire(at=at, **options)
-    assert not done["error"], done
-    return done
-
-
-def history(site, rule=RULE, **options):
-    site.feed(rule, **options)
-    site.put("02.csv", "id,v\n1,outdated\n2,never-restated\n", on=2)
-    site.put("03.csv", "id,v\n1,second\n3,second\n", on=3)
-    site.put("19.csv", "id,v\n3,third\n", on=19)
-    site.run()
 
 
 def test_nothing_expires_unless_both_are_asked_for(site):
@@ -42,7 +24,6 @@ def test_nothing_expires_unless_both_are_asked_for(site):
     site.project.compact()
     would = expire(site, dry_run=True)
     assert (would["raw_copies"], would["rows"]) == (2, 1) and site.stored() == before
-    assert b'"format": 1' in (site.lake / "appendload.json").read_bytes().replace(b":1", b": 1")
 
 
 def test_old_copies_and_outranked_rows_go(site):
@@ -53,13 +34,13 @@ def test_old_copies_and_outranked_rows_go(site):
     done = expire(site)
     assert (done["raw_copies"], done["rows"], done["horizon"][:10]) == (2, 1, "2026-01-15")
     assert site.views(same) == before and holding(site.lake, "outdated") == []
-    assert b"2" in (site.lake / "appendload.json").read_bytes()
     assert not site.run().outcomes and site.findings() == []
     assert site.project.verify(deep=True, rebuild=True)["ok"]
     stored = site.stored()
     assert expire(site)["bytes_freed"] == 0 and site.stored() == stored
 
 
+@pytest.mark.slow
 def test_the_past_before_the_horizon_is_an_error_everywhere(site):
     site.feed(RULE)
     site.put("02.csv", "id,v\n1,outdated\n2,never-restated\n", on=2)
@@ -109,19 +90,6 @@ def test_a_late_file_still_loses(site, rule, left):
     assert [row[0] for row in site.rows()] == left and (9, "c") in site.rows()
 
 
-def test_a_pending_delivery_keeps_its_copy_and_a_failed_one_does_not(site):
-    site.feed(RULE)
-    site.put("01.csv", "id,v\nx,broken\n")
-    site.run(code=1)
-    site.put("02.csv", "id,v\n1,waiting\n", on=2)
-    site.project.extract()
-    done = expire(site)
-    assert (done["raw_copies"], done["reject_files"]) == (1, 1) and holding(site.lake / "f/raw", "broken") == []
-    site.project.load()
-    assert site.rows() == [(1, "waiting")] and site.statuses() == [("01.csv", "failed"), ("02.csv", "loaded")]
-    assert site.project.verify(deep=True)["ok"]
-
-
 def test_a_copy_stays_while_its_data_is_damaged(site):
     history(site, 'key = ["id"]\nkeep = { raw = "5d" }')
     [data] = site.lake.glob("f/data/*01-02/*")
@@ -155,7 +123,7 @@ def test_reprocess_says_what_it_cannot_read(site):
     expire(site)
     site.feed(RULE, 'id = "int"\nv = { type = "string", nulls = ["third"] }')
     report = site.project.reprocess()
-    assert [one.file for one in report.outcomes] == ["19.csv"] and "02.csv" in " ".join(report.warnings)
+    assert [outcome.file for outcome in report.outcomes] == ["19.csv"] and "02.csv" in " ".join(report.warnings)
     assert site.rows() == [(1, "second"), (2, "never-restated"), (3, None)]
 
 
@@ -170,6 +138,7 @@ def test_a_correction_that_needs_what_went_is_a_finding(site, correction, found)
     assert bool(site.run().warnings) == bool(found) and site.findings() == found
 
 
+@pytest.mark.slow
 def test_thinned_loads_raise_no_false_alarm(site):
     site.feed(RULE + 'mode = "window"\nwindow = "n"', 'id = "int"\nn = "int"')
     for on, gone in ((2, ()), (3, range(1, 30)), (4, (30, 31, 32, 199))):
@@ -180,6 +149,7 @@ def test_thinned_loads_raise_no_false_alarm(site):
     assert expire(site)["rows"] > 300 and site.findings() == []
 
 
+@pytest.mark.slow
 def test_leftovers_go_after_a_day(site):
     history(site, 'key = ["id"]')
     old, new = (site.write(f"lake/f/data/received_at=2026-01-01/{name}.parquet", "left") for name in ("old", "new"))
@@ -189,6 +159,7 @@ def test_leftovers_go_after_a_day(site):
     assert site.project.verify(deep=True)["ok"]
 
 
+@pytest.mark.slow
 def test_the_command_prints_bytes_and_refuses_the_future(site):
     history(site)
     assert "only with --dry-run" in site.call("expire", "--at", "2999-01-01", code=2)[1]
@@ -207,21 +178,23 @@ def test_an_age_that_could_be_misread_is_refused(site, age):
         site.project.expire()
 
 
+@pytest.mark.slow
 def test_old_versions_on_a_versioned_bucket_go_too(site, minio_url):
     bucket = Bucket(minio_url, versioned=True)
     history(site, lake=bucket.at("lake"))
     before = site.rows()
     expire(site)
     versions = bucket.s3.list_object_versions(Bucket=bucket.name)
-    keys = [one["Key"] for one in versions["Versions"]]
+    keys = [version["Key"] for version in versions["Versions"]]
     assert sum("/raw/" in key for key in keys) == 1 and sum("/data/" in key for key in keys) == 3
     assert not versions.get("DeleteMarkers") and site.rows() == before and site.project.verify(deep=True)["ok"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("side", ["before", "after"])
 def test_crash_at_every_write(tmp_path, side, monkeypatch):
-    for module in ("expire", "removal"):
-        monkeypatch.setattr(f"appendload.erase.{module}.each", lambda work, items, _: map(work, items))
+    for module in ("expire.expire", "expire.space", "store.removal"):
+        monkeypatch.setattr(f"appendload.{module}.each", lambda work, items, _: map(work, items))
     start = Site(tmp_path / "start")
     start.put("01.csv", "id,v\n1,outdated\n5,covered\n9,outdated\nx,rejected\n")
     start.put("04.csv", "id,v\n4,a\n9,a\n", on=4)

@@ -199,18 +199,23 @@ class Supplier:
 
     def read(self, one):
         """Where loading a file again fails, its older load goes on serving."""
-        if one.has_raw_copy and not self.rule.refuses(one.file):
+        resends = [other for other in self.versions(one.file.name) if other.file.text == one.file.text]
+        can_borrow = self.outcome(one) != "load" and any(other.has_raw_copy for other in resends)
+        if (one.has_raw_copy or can_borrow) and not self.rule.refuses(one.file):
             one.outcome, one.loaded_under, one.parts = "load", self.rule, len(self.paths(self.batch(one)))
         one.outcome = one.outcome or "failure"
 
-    def drop_raw_copies(self, horizon):
-        """Returns how many go. One that is still to load stays."""
+    def drop_raw_copies(self, horizon, has_gone):
+        """Follows `expire`, which must keep what is still to load, and drop every old copy if all is settled."""
         statuses = self.statuses()
-        old = [one for one in self.deliveries if one.has_raw_copy and self.time(one.file) <= horizon]
-        dropped = [one for one in old if one.outcome or statuses[one] in ("retracted", "repeat", "withdrawn")]
-        for one in dropped:
-            one.has_raw_copy = False
-        return len(dropped)
+        waiting = [delivery for delivery, status in statuses.items() if status in ("pending", "failed")]
+        is_settled = all(batch.has_all_parts for batch in self.batches(statuses)) and all(
+            delivery.loaded_under == self.rule and delivery not in waiting for delivery in self.deliveries
+        )
+        for delivery in (delivery for delivery in self.deliveries if delivery.has_raw_copy):
+            is_due = self.time(delivery.file) <= horizon and delivery not in waiting
+            delivery.has_raw_copy = not has_gone(delivery.file)
+            assert not (is_due and is_settled) if delivery.has_raw_copy else is_due, delivery
 
     def load(self, only=None, again=False):
         for one, status in self.statuses().items():

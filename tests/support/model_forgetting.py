@@ -9,6 +9,7 @@ import tempfile
 import traceback
 from collections import Counter
 from dataclasses import replace
+from hashlib import sha256
 
 import duckdb
 import pyarrow.parquet as pq
@@ -30,6 +31,10 @@ _CHANGES_AFTER_ERASURE = {
     "max_bad_rows": [0, 1],
     "min_rows": [None, 0, 2],
 }
+
+
+def _identity(file):
+    return file.name, day(file.modified), sha256(file.text.encode()).hexdigest()
 
 
 class ForgettingDriver(Driver):
@@ -94,6 +99,14 @@ class ForgettingDriver(Driver):
             assert receipt["finished"], receipt
             self.counts["erased rows"] += sum(one["rows"] for one in receipt["rewritten"])
 
+    def without_raw_copy(self):
+        with self.site.project._session() as session:
+            return {
+                (copy.source_key.removeprefix("in/"), copy.modified_at, copy.sha256)
+                for copy in session.feed("f").deliveries
+                if not copy.raw
+            }
+
     def expire(self):
         """What has expired must never be the cause of an alarm by itself."""
         draw, model = self.draw, self.model
@@ -101,13 +114,16 @@ class ForgettingDriver(Driver):
         asked, keeps_raw = max(draw.choice(times), draw.choice(times)), draw.random() < 0.5
         model.keep = {"history": "1d"} | ({} if keeps_raw else {"raw": "1d"})
         self("rule", None)
-        in_need = self.in_need()
+        in_need, had_none = self.in_need(), self.without_raw_copy()
         [done] = self.site.project.expire(at=day(asked + 1))
         assert not done.get("error"), done
-        dropped = 0 if keeps_raw else sum(supplier.drop_raw_copies(asked) for supplier in model.suppliers.values())
+        gone = self.without_raw_copy() - had_none
+        assert done["raw_copies"] == len(gone) and not (keeps_raw and gone), done
+        for supplier in () if keeps_raw else model.suppliers.values():
+            supplier.drop_raw_copies(asked, lambda file: _identity(file) in gone | had_none)
         self.horizon, latest = int(done["horizon"][8:10]), max(asked, self.horizon or 0)
-        assert done["raw_copies"] == dropped and self.horizon <= latest, done
-        self.counts.update({"expiries": 1, "expired rows": done["rows"], "expired raw copies": dropped})
+        assert self.horizon <= latest, done
+        self.counts.update({"expiries": 1, "expired rows": done["rows"], "expired raw copies": len(gone)})
         assert self.in_need() <= in_need
 
     def change_rule(self, history):

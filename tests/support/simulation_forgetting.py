@@ -81,6 +81,7 @@ class ForgettingSimulation(Simulation):
             patch("appendload.erase.sweep.each", _in_turn),
             patch("appendload.store.removal.each", _in_turn),
             patch("appendload.expire.expire.each", _in_turn),
+            patch("appendload.expire.space.each", _in_turn),
         ):
             return super().run()
 

@@ -1,4 +1,4 @@
--- Takes the place of `counted_rows`: the rows of witnesses that no longer count, each beside its key's winner.
+-- Takes the place of `counted_rows`: the rows of outranking loads that no longer count, each beside its key's winner.
 -- `_load` joins the key, so that each such load is ranked against the winners alone.
 {% from "macros.sql" import same_key with context %}
 select {{ row | names }}, true as _is_former from {{ ref("former_rows") }}

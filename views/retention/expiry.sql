@@ -19,7 +19,7 @@ faults as (
     )) as fault
     from {{ ref("expired_needs") }}
     left join last_rules on recorded = {{ (status_rule ~ " ") | literal }} || coalesce(supplier, '')
-    where cause in ('other rule', 'older load') or (recorded is null and cause <> 'witness reloaded')
+    where cause in ('other rule', 'older load') or (recorded is null and cause <> 'outranking load reloaded')
 )
 
 select horizon, fault from {{ ref("horizon") }} cross join faults

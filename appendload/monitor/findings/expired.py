@@ -12,11 +12,11 @@ from appendload.text import some
 def _find(look: Look) -> Iterator[Found]:
     by_cause: dict[tuple[str | None, str], list[Need]] = defaultdict(list)
     for need in needs_of(look.views):
-        by_cause[need.supplier, need.witness.delivery if need.witness else need.delivery].append(need)
+        by_cause[need.supplier, need.outranking_load.delivery if need.outranking_load else need.delivery].append(need)
     known = {one.delivery: one for one in look.views.deliveries}
     for (supplier, delivery), needs in by_cause.items():
         files, changed = some(dict.fromkeys(need.file for need in needs)), known[delivery]
-        if needs[0].witness:
+        if needs[0].outranking_load:
             what = f"{changed.file} no longer outranks all the rows of {files} that it did, and those have expired"
         else:
             what = f"{files} counts again, and its rows have expired"

@@ -1,4 +1,0 @@
--- A load's witnesses are the loads whose rows outranked those that it lost. One that came earlier won by order_by.
-select load_id, unnest(outranked_by) as witness, true as came_later from {{ ref("thinnings") }}
-union all
-select load_id, unnest(outranked_by_earlier) as witness, false as came_later from {{ ref("thinnings") }}
