@@ -12,11 +12,11 @@ from datetime import date
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, Unpack, overload
 
 from appendload import times
 from appendload.errors import UsageError, extra, memory_errors
-from appendload.report import Outcome, Report
+from appendload.report import Progress, Report, RunOptions
 from appendload.results import (
     Audit,
     Changes,
@@ -30,6 +30,7 @@ from appendload.results import (
     FileExplanation,
     Finding,
     KeyExplanation,
+    LiftedErasure,
     Materialized,
     Published,
     Status,
@@ -37,24 +38,21 @@ from appendload.results import (
     Validation,
     Verification,
 )
-from appendload.text import chosen
+from appendload.text import as_names
 
 if TYPE_CHECKING:
     import duckdb
     import pyarrow as pa
 
     from appendload.config import Config
-    from appendload.ledger import Ledger
     from appendload.query import Session
-    from appendload.run.feed_run import Job
+    from appendload.run.job import WhatToLoad
     from appendload.store import Lake
 
 FilePath = str | PathLike[str]
 Feeds = str | Iterable[str] | None
 Suppliers = str | Iterable[str] | None
 When = str | date | None
-Bound = str | date | int | None
-Progress = Callable[[Outcome, int, int], None] | None
 
 
 class Project:
@@ -172,7 +170,7 @@ class Project:
         with memory_errors():
             return diff(self._config, new_config, self._lake, feed, str(with_file) if with_file else None, supplier)
 
-    def sync(self, feeds: Feeds = None, *, workers: int | None = None, progress: Progress = None) -> Sync:
+    def sync(self, feeds: Feeds = None, *, workers: int | None = None, progress: Progress | None = None) -> Sync:
         """Run, materialize, check, publish and alert, in that order. A fault stops only what it touches.
 
         Args:
@@ -183,117 +181,38 @@ class Project:
         Returns:
             What each step gave, and the worst of their exit codes. Faults are in it, and do not raise.
         """
-        from appendload.sync.steps import Commands, OneSync
+        from appendload.run.job import Job
+        from appendload.sync.steps import OneSync
 
-        commands = Commands(
-            lambda names: self.run(names, workers=workers, progress=progress),
-            self.materialize,
-            self.publish,
-            lambda names: self._session(feeds=names),
-        )
-        return OneSync(self._config, self._lake, commands, list(self._config.chosen(feeds))).do()
+        job = Job(copy=True, load="outstanding", workers=workers, progress=progress)
+        return OneSync(self._config, self._lake, list(self._config.chosen(feeds)), job).do()
 
-    def run(
-        self,
-        feeds: Feeds = None,
-        *,
-        full: bool = False,
-        workers: int | None = None,
-        supplier: Suppliers = None,
-        only: str | None = None,
-        since: Bound = None,
-        until: Bound = None,
-        shard: tuple[int, int] | None = None,
-        dry_run: bool = False,
-        fail_fast: bool = False,
-        compact: bool = True,
-        dask: str | None = None,
-        progress: Progress = None,
-    ) -> Report:
+    def run(self, feeds: Feeds = None, **options: Unpack[RunOptions]) -> Report:
         """Copy the files that the ledger lacks, load them, and retry those that failed before.
 
         It is safe to run again, and to run many at once.
 
         Args:
             feeds: Which feeds. None, or an empty list, means every feed.
-            full: Read database tables whole, which finds deletes.
-            workers: How many files to work on at once. By default it depends on the cores.
-            supplier: Only these suppliers' files. Feeds without suppliers are then left out.
-            only: Only files whose `_file` matches this glob.
-            since: Only files received from this time on. For a database table, from this watermark on.
-            until: Only up to and including this time, day or watermark.
-            shard: `(i, n)` takes one of n shares of the paths. i counts from 0.
-            dry_run: Report the work, and write nothing.
-            fail_fast: Stop at the first failure.
-            compact: Afterwards, compact where that pays.
-            dask: The address of a Dask scheduler whose workers do the files.
-            progress: Called with each outcome, how many are done, and how many there are.
+            options: See `RunOptions`.
 
         Returns:
             An outcome for each delivery that was worked on. Bad files and outages are in it, and do not raise.
         """
-        job = _job(supplier, only, since, until, shard, compact=compact, dask=dask, full=full)
-        return self._work(job, feeds, workers, dry_run, fail_fast, progress)
+        return self._run(feeds, options, copy=True, load="outstanding")
 
-    def extract(
-        self,
-        feeds: Feeds = None,
-        *,
-        full: bool = False,
-        workers: int | None = None,
-        supplier: Suppliers = None,
-        only: str | None = None,
-        since: Bound = None,
-        until: Bound = None,
-        shard: tuple[int, int] | None = None,
-        dry_run: bool = False,
-        fail_fast: bool = False,
-        progress: Progress = None,
-    ) -> Report:
+    def extract(self, feeds: Feeds = None, **options: Unpack[RunOptions]) -> Report:
         """Copy the files that the ledger lacks, and leave them pending. Arguments and result are those of `run`."""
-        job = _job(supplier, only, since, until, shard, load="nothing", full=full)
-        return self._work(job, feeds, workers, dry_run, fail_fast, progress)
+        return self._run(feeds, options, copy=True, load="nothing")
 
-    def load(
-        self,
-        feeds: Feeds = None,
-        *,
-        workers: int | None = None,
-        supplier: Suppliers = None,
-        only: str | None = None,
-        since: Bound = None,
-        until: Bound = None,
-        shard: tuple[int, int] | None = None,
-        dry_run: bool = False,
-        fail_fast: bool = False,
-        compact: bool = True,
-        dask: str | None = None,
-        progress: Progress = None,
-    ) -> Report:
+    def load(self, feeds: Feeds = None, **options: Unpack[RunOptions]) -> Report:
         """Load the raw copies that are pending, and retry failed ones. The source is not touched.
 
         Arguments and result are those of `run`.
         """
-        job = _job(supplier, only, since, until, shard, compact=compact, dask=dask, copy=False)
-        return self._work(job, feeds, workers, dry_run, fail_fast, progress)
+        return self._run(feeds, options, copy=False, load="outstanding")
 
-    def reprocess(
-        self,
-        feeds: Feeds = None,
-        *,
-        all: bool = False,
-        workers: int | None = None,
-        supplier: Suppliers = None,
-        only: str | None = None,
-        since: Bound = None,
-        until: Bound = None,
-        shard: tuple[int, int] | None = None,
-        dry_run: bool = False,
-        fail_fast: bool = False,
-        compact: bool = True,
-        dask: str | None = None,
-        progress: Progress = None,
-    ) -> Report:
+    def reprocess(self, feeds: Feeds = None, *, all: bool = False, **options: Unpack[RunOptions]) -> Report:
         """Load stale and failed deliveries again from their raw copies, under the current contract.
 
         Where that fails, the older load goes on serving. The other arguments and the result are those of `run`.
@@ -301,10 +220,7 @@ class Project:
         Args:
             all: Every delivery, such as after a change to your own schema's code.
         """
-        job = _job(
-            supplier, only, since, until, shard, compact=compact, dask=dask, copy=False, load="all" if all else "stale"
-        )
-        return self._work(job, feeds, workers, dry_run, fail_fast, progress)
+        return self._run(feeds, options, copy=False, load="all" if all else "stale")
 
     def plan(self, feeds: Feeds = None, *, shard: tuple[int, int] | None = None) -> Report:
         """Short for `run(dry_run=True)`. Each outcome has the status `to copy` or `to load`."""
@@ -340,6 +256,7 @@ class Project:
         feed: str,
         values: Mapping[str, object] | Iterable[Mapping[str, object]] | None = None,
         *,
+        keys_in: str | None = None,
         reason: str | None = None,
         dry_run: bool = False,
         allow_large: bool = False,
@@ -350,7 +267,8 @@ class Project:
         Args:
             feed: The feed's name.
             values: One request, such as `{"email": "ann@example.org"}`, or many. None finishes the recorded ones.
-            reason: Why. It is kept in the ledger, and is needed with `values`.
+            keys_in: A file or a delivery id. Erase the keys whose rows it lost because they had an erased value.
+            reason: Why. It is kept in the ledger, and is needed with `values` or `keys_in`.
             dry_run: Report what would go, and write nothing.
             allow_large: Go on even if the values match a large share of the feed.
             drop_unreadable: Drop the raw copies that cannot be read and may hold the records.
@@ -363,7 +281,32 @@ class Project:
         given = [values] if isinstance(values, Mapping) else values
         options = {"dry_run": dry_run, "allow_large": allow_large, "drop_unreadable": drop_unreadable}
         with self._writing([feed], unless=dry_run):
-            return erase(self._config, self._lake, feed, given, reason, **options)
+            return erase(self._config, self._lake, feed, given, reason, keys_in=keys_in, **options)
+
+    def lift_erasure(
+        self,
+        feed: str,
+        values: Mapping[str, object] | Iterable[Mapping[str, object]],
+        *,
+        reason: str,
+        dry_run: bool = False,
+    ) -> LiftedErasure:
+        """Let someone who was erased into the files that are copied from now on. Nothing erased comes back.
+
+        Args:
+            feed: The feed's name.
+            values: One request or many, as they were given to `erase`; or keys that were erased with them.
+            reason: Why. It is kept in the ledger.
+            dry_run: Report what would be lifted, and write nothing.
+
+        Returns:
+            What was lifted, and what was not.
+        """
+        from appendload.erase.lift import lift
+
+        given = [values] if isinstance(values, Mapping) else values
+        with self._writing([feed], unless=dry_run):
+            return lift(self._config, self._lake, feed, given, reason, dry_run)
 
     def expire(self, feeds: Feeds = None, *, at: When = None, dry_run: bool = False) -> list[Expiry]:
         """Drop the raw copies and the history that are older than each feed's `keep` says, and old leftovers.
@@ -470,16 +413,9 @@ class Project:
         Returns:
             One result for each. A target's fault is in its `error`, and does not stop the others.
         """
-        from appendload.export.publish import publish
-        from appendload.monitor.holds import refuse_if_held
+        from appendload.sync.downstream import publish
 
-        if take_over and not names:
-            raise UsageError(f"Name the target to take over: {self._config.command('publish NAME --take-over')}")
-        publications = chosen(names, self._config.publish, "publish target")
-        with self._writing():
-            return publish(
-                self._config, self._lake, publications, _findings_view, allow_empty, refuse_if_held, take_over
-            )
+        return publish(self._config, self._lake, names, allow_empty, take_over)
 
     def changes(self, feed: str, since: str | None = None) -> Changes:
         """The difference between a feed's current rows at a cursor and now.
@@ -511,10 +447,9 @@ class Project:
         Returns:
             One result for each. A table's fault is in its `error`, and does not stop the others.
         """
-        from appendload.export.tables import materialize
+        from appendload.sync.downstream import materialize
 
-        with self._writing():
-            return materialize(self._config, self._lake, chosen(names, self._config.tables, "table"), _findings_view)
+        return materialize(self._config, self._lake, names)
 
     def check(self, feeds: Feeds = None, *, at: When = None) -> list[Finding]:
         """Run the built-in checks, and those in `checks/`.
@@ -581,7 +516,7 @@ class Project:
             with replacing(Path(html)) as draft, self._session(feeds=feeds) as session:
                 draft.write_text(one_file(session, times.now()), encoding="utf-8")
         with self._session(feeds=feeds) as session:
-            return status(session, _names(supplier))
+            return status(session, as_names(supplier))
 
     @overload
     def explain(self, feed: str, values: Mapping[str, object]) -> KeyExplanation: ...
@@ -679,42 +614,25 @@ class Project:
         Returns:
             The SQL.
         """
-        from appendload.export.views import export_views
+        from appendload.sync.downstream import views
 
-        return export_views(self._config, self._lake, _findings_view, dialect, Path(out) if out else None)
+        return views(self._config, self._lake, dialect, Path(out) if out else None)
 
     def _session(self, known_at: When = None, feeds: Feeds = None, is_lasting: bool = False) -> Session:
-        from appendload.lake_config import config_known_at
-        from appendload.query import Session
+        from appendload.sync.downstream import open_session
 
-        moment = times.instant(known_at) if known_at else None
-        config = config_known_at(self._config, self._lake, moment) if moment else self._config
-        return Session(config, self._lake, known_at=moment, feeds=feeds, findings=_findings_view, is_lasting=is_lasting)
+        return open_session(self._config, self._lake, feeds, times.instant(known_at) if known_at else None, is_lasting)
 
     def _writing(self, feeds: Feeds = None, unless: bool = False) -> AbstractContextManager[object]:
         from appendload.sync.writing import writing
 
         return memory_errors() if unless else writing(self._config, self._lake, self._config.chosen(feeds))
 
-    def _work(
-        self, job: Job, feeds: Feeds, workers: int | None, dry_run: bool, fail_fast: bool, progress: Progress
-    ) -> Report:
-        from appendload.run.runner import Runner
-        from appendload.sync import known_lakes
-        from appendload.sync.writing import after_writing
+    def _run(self, feeds: Feeds, options: RunOptions, copy: bool, load: WhatToLoad) -> Report:
+        from appendload.run.job import Job
+        from appendload.sync.running import run
 
-        runner = Runner(self._config, self._lake, job, workers, fail_fast, progress, _findings_of, _finish_erasures)
-        names = list(self._config.chosen(feeds))
-        if dry_run:
-            return runner.dry_run(names)
-        self._config.refuse_if_from_lake("change the lake")
-        if is_lost := known_lakes.has_gone(self._config, self._lake):
-            self._lake.start_again()
-        report = runner.run(names)
-        after_writing(self._config, self._lake, names)
-        if is_lost and self._lake.exists():
-            report.warnings.append(known_lakes.started_again(self._lake))
-        return report
+        return run(self._config, self._lake, list(self._config.chosen(feeds)), Job(copy, load, **options))
 
 
 def _read_config(path: FilePath) -> Config:
@@ -729,37 +647,6 @@ def _read_config(path: FilePath) -> Config:
         except UsageError as error:
             raise UsageError(f"{path}: feeds.{name}.source: {error}") from None
     return config
-
-
-def _findings_view(session: Session) -> str:
-    from appendload.monitor.check import findings_view
-
-    return findings_view(session)
-
-
-def _findings_of(session: Session, feed: str, deliveries: frozenset[str]) -> list[Finding]:
-    from appendload.monitor.check import raised_by
-
-    return raised_by(session, feed, deliveries)
-
-
-def _finish_erasures(config: Config, ledger: Ledger, copied: set[str]) -> list[str]:
-    from appendload.erase.erase import finish_after_run
-
-    return finish_after_run(config, ledger, copied)
-
-
-def _names(supplier: Suppliers) -> tuple[str, ...]:
-    return (supplier,) if isinstance(supplier, str) else tuple(supplier or ())
-
-
-def _job(
-    supplier: Suppliers, only: str | None, since: Bound, until: Bound, shard: tuple[int, int] | None, **stages: Any
-) -> Job:
-    from appendload.ledger import Selection
-    from appendload.run.feed_run import Job
-
-    return Job(selection=Selection(only, since, until, shard, _names(supplier)), **stages)
 
 
 def connect(

@@ -1,11 +1,14 @@
-"""What a run tells its caller."""
+"""What a caller tells a run, and what it is told."""
 
 import logging
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from datetime import date
+from typing import Any, TypedDict
 
 from appendload.errors import BUG_EXIT_CODE, AppendloadError, memory_errors
+from appendload.refusal import Refusal
+from appendload.text import of_supplier, printable
 
 log = logging.getLogger(__name__)
 
@@ -24,20 +27,68 @@ class Outcome:
     error: str | None = None
     warnings: tuple[str, ...] = ()
     supplier: str | None = None
+    refusal: Refusal | None = None
+    """For a file that could not be read: a code, and the settings that would settle it."""
+
+
+Progress = Callable[[Outcome, int, int], None]
+
+
+class RunOptions(TypedDict, total=False):
+    """The keyword arguments of `run`, `extract`, `load` and `reprocess`. Each ignores those that it has no use for."""
+
+    full: bool
+    """Read database tables whole, which finds deletes."""
+    workers: int | None
+    """How many files to work on at once. By default it depends on the cores."""
+    supplier: str | Iterable[str] | None
+    """Only these suppliers' files. Feeds without suppliers are then left out."""
+    only: str | None
+    """Only files whose `_file` matches this glob."""
+    since: str | date | int | None
+    """Only files received from this time on. For a database table, from this watermark on."""
+    until: str | date | int | None
+    """Only up to and including this time, day or watermark."""
+    shard: tuple[int, int] | None
+    """`(i, n)` takes one of n shares of the paths. i counts from 0."""
+    dry_run: bool
+    """Report the work, and write nothing."""
+    fail_fast: bool
+    """Stop at the first failure."""
+    compact: bool
+    """Afterwards, compact where that pays. It is true by default."""
+    dask: str | None
+    """The address of a Dask scheduler whose workers do the files."""
+    progress: Progress | None
+    """Called with each outcome, how many are done, and how many there are."""
+
+
+@dataclass(frozen=True)
+class Outage:
+    """A store or a database failed. `feed` is None if it was the lake itself."""
+
+    feed: str | None
+    supplier: str | None
+    message: str
 
 
 @dataclass(kw_only=True)
 class Report:
     """The deliveries that a run worked on.
 
-    `errors` are faults of a store or database, not of the data. `bugs` are appendload's own faults; their
-    tracebacks are logged.
+    `errors` are faults of a store or database, not of the data, and `outages` has the same in parts. `bugs` are
+    appendload's own faults; their tracebacks are logged.
     """
 
     outcomes: list[Outcome] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
+    outages: list[Outage] = field(default_factory=list)
     bugs: list[str] = field(default_factory=list)
+
+    def add_outage(self, feed: str | None, supplier: str | None, message: str) -> None:
+        self.outages.append(Outage(feed, supplier, printable(of_supplier(supplier) + message)))
+        self.errors.append(f"{feed or 'the lake'}: {self.outages[-1].message}")
 
     @property
     def failed(self) -> list[Outcome]:

@@ -1,10 +1,13 @@
 """The types of the dicts that `Project` returns, which are also what `--json` prints.
 
-Their keys are public: a later release may add some, and removes none.
+Their keys are public: a later release may add some, and removes one only with a note in the changelog.
 """
 
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NotRequired, TypedDict, final
+
+from appendload.detected import Detected
+from appendload.refusal import Refusal
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -43,9 +46,10 @@ class Validation(TypedDict):
     rows: int
     rejected_rows: int
     error: str | None
+    refusal: Refusal | None
     rejects: list[RejectedRow]
     warnings: list[str]
-    detected: dict[str, Any]
+    detected: Detected
 
 
 class SupplierChanges(TypedDict):
@@ -171,6 +175,21 @@ class Erasure(TypedDict):
     beyond_reach: list[str]
 
 
+class LiftedErasure(TypedDict):
+    """Requests are numbered from 1.
+
+    `not_erased` are those that no erasure stands against. `keys_unknown` are those that were erased in a list, so that
+    their keys cannot be told from the others', and stay erased until they are lifted too.
+    """
+
+    feed: str
+    dry_run: bool
+    requests: int
+    keys: int
+    not_erased: list[int]
+    keys_unknown: list[int]
+
+
 class Expiry(TypedDict):
     """What one feed lost. With an `error`, it has only `name` and `exit_code` beside it.
 
@@ -289,12 +308,11 @@ class Changes(TypedDict):
 
 
 class Materialized(TypedDict):
-    """One table. `built` is "no", "in part" or "in full". With an `error`, it has only `name` and `exit_code` too."""
+    """One table. `built` is "no" or "in full". With an `error`, it has only `name` and `exit_code` too."""
 
     name: str
     built: NotRequired[str]
     rows: NotRequired[int]
-    partitions: NotRequired[int | None]
     why: NotRequired[str | None]
     error: str | None
     exit_code: int
@@ -328,6 +346,7 @@ class Failure(TypedDict):
     delivery: str
     supplier: str | None
     error: str | None
+    refusal: Refusal | None
     command: str
     rejected_rows: int | None
 
@@ -442,7 +461,7 @@ class DeliveryExplanation(TypedDict):
     raw: str
     sha256: str
     data: str | None
-    detected: dict[str, Any]
+    detected: Detected
     warnings: list[str]
     events: list[Event]
 

@@ -62,3 +62,8 @@ def chosen(asked: str | Iterable[str] | None, known: Iterable[str], what: str) -
 def of_supplier(supplier: str | None) -> str:
     """How a message about one supplier starts."""
     return f"supplier {printable(supplier)}: " if supplier else ""
+
+
+def as_names(given: str | Iterable[str] | None) -> tuple[str, ...]:
+    """For an argument that takes one name or several."""
+    return (given,) if isinstance(given, str) else tuple(given or ())

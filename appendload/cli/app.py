@@ -1,6 +1,5 @@
 """The root command, and the options that several commands share."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -23,9 +22,10 @@ _ONLY_READING = ["sql", "status", "check", "explain", "changes", "views", "serve
 
 class _Commands(TyperGroup):
     def __init__(self, **settings: Any) -> None:
-        """`--debug` and `--lake` may come before the command's name or after it."""
+        """These options may come before the command's name or after it."""
         super().__init__(**settings)
-        for option_name, commands in {"debug": list(self.commands), "lake": _ONLY_READING}.items():
+        with_config = [name for name in self.commands if name != "demo"]
+        for option_name, commands in {"config": with_config, "lake": _ONLY_READING, "debug": self.commands}.items():
             option = next(option for option in self.params if option.name == option_name)
             option.expose_value = False
             for command in commands:
@@ -52,9 +52,6 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 
-ConfigPath = Annotated[
-    Path | None, typer.Option("--config", "-c", metavar="FILE", help="The config. [default: ./appendload.toml]")
-]
 Feed = Annotated[str, typer.Argument(metavar="FEED", help="The feed's name.")]
 Feeds = Annotated[list[str] | None, typer.Argument(metavar="FEED", help="Which feeds. [default: all]")]
 Suppliers = Annotated[
@@ -79,27 +76,28 @@ def _debug(asked: bool) -> None:
         start_debugging()
 
 
-def _note_lake(context: typer.Context, url: str | None) -> None:
-    if url is not None:
-        context.meta["lake"] = url
+def _note(context: typer.Context, option: typer.CallbackParam, value: str | None) -> None:
+    if value is not None:
+        context.meta[str(option.name)] = value
 
 
 @app.callback()
 def _root(
-    context: typer.Context,
-    config: ConfigPath = None,
+    config: Annotated[
+        str | None,
+        typer.Option("--config", "-c", metavar="FILE", callback=_note, help="The config. [default: ./appendload.toml]"),
+    ] = None,
     lake: Annotated[
         str | None,
-        typer.Option("--lake", metavar="URL", callback=_note_lake, help="Read this lake, under its own config."),
+        typer.Option("--lake", metavar="URL", callback=_note, help="Read this lake, under its own config."),
     ] = None,
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
     debug: Annotated[
         bool, typer.Option("--debug", callback=_debug, help="Print the log, and the traceback of a bug.")
     ] = False,
 ) -> None:
-    context.obj = config
+    """The options' callbacks do the work."""
 
 
-def project(context: typer.Context, config: Path | None) -> Project:
-    """`--config` may come before the command's name or after it."""
-    return Project(config or context.obj, lake=context.meta.get("lake"))
+def project(context: typer.Context) -> Project:
+    return Project(context.meta.get("config"), lake=context.meta.get("lake"))

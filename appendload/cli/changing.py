@@ -11,7 +11,7 @@ from typing import Annotated, TextIO
 
 import typer
 
-from appendload.cli.app import ConfigPath, Feed, app, project
+from appendload.cli.app import Feed, app, project
 from appendload.cli.results import warn_if_guarded
 from appendload.errors import UsageError
 from appendload.tabular import replacing, write_csv, write_json
@@ -56,7 +56,6 @@ def changes(
     form: Annotated[ChangesForm | None, typer.Option("--format", help="[default: json; csv for a .csv file]")] = None,
     out: Annotated[Path | None, typer.Option("--out", "-o", metavar="FILE", help="Write the rows here.")] = None,
     raw: Annotated[bool, typer.Option("--raw", help="In CSV, leave text that looks like a formula as it is.")] = False,
-    config: ConfigPath = None,
 ) -> None:
     """Give the rows that have changed since a cursor.
 
@@ -69,7 +68,7 @@ def changes(
         raise UsageError("--out must not be the file of a cursor.")
     as_csv = form == ChangesForm.csv or (form is None and out is not None and out.suffix.lower() == ".csv")
     last = _read_cursor(since) if since else None
-    with replacing(next_cursor) as cursor_draft, project(context, config)._session() as session:
+    with replacing(next_cursor) as cursor_draft, project(context)._session() as session:
         found = FeedChanges(session, feed)
         query = found.rows_since(last)
         with session.errors(), _opened(out) as file:

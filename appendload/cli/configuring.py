@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from appendload.cli.app import AsJson, ConfigPath, Feed, app, project
+from appendload.cli.app import AsJson, Feed, app, project
 from appendload.cli.output import show
 from appendload.tabular import as_json
 from appendload.text import counted, in_bytes
@@ -14,14 +14,13 @@ from appendload.text import counted, in_bytes
 def compare_config(
     context: typer.Context,
     adopt: Annotated[bool, typer.Option("--adopt", help="Make it the lake's config, even if it is outdated.")] = False,
-    config: ConfigPath = None,
     json: AsJson = False,
 ) -> None:
     """Show how this config differs from the lake's.
 
     It exits 2 if commands that write would refuse this config.
     """
-    found = project(context, config).config(adopt=adopt)
+    found = project(context).config(adopt=adopt)
     if json:
         print(as_json(found, indent=2))
     elif found["refusal"]:
@@ -45,14 +44,13 @@ def drop(
     feed: Feed,
     confirm: Annotated[bool, typer.Option("--confirm", help="Remove it. Without this, nothing is written.")] = False,
     reason: Annotated[str | None, typer.Option(metavar="TEXT", help="Why; it is kept in the lake.")] = None,
-    config: ConfigPath = None,
     json: AsJson = False,
 ) -> None:
     """Remove a feed that is no longer in the config. It cannot be undone.
 
     Its raw copies, rows, ledger and erasures all go. Published targets stay as they are.
     """
-    done = project(context, config).drop(feed, reason=reason, confirm=confirm)
+    done = project(context).drop(feed, reason=reason, confirm=confirm)
     what = f"{counted(done['deliveries'], 'delivery')} and {counted(done['erasures'], 'erasure')}"
     size = f"{counted(done['objects'], 'object')}, {in_bytes(done['bytes'])}"
     if json:

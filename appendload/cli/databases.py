@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from appendload.cli.app import AsJson, ConfigPath, Feed, app, project
+from appendload.cli.app import AsJson, Feed, app, project
 from appendload.cli.output import show, show_each
 from appendload.results import Published
 from appendload.tabular import as_json
@@ -12,12 +12,12 @@ from appendload.text import counted
 
 
 @app.command()
-def audit(context: typer.Context, feed: Feed, config: ConfigPath = None, json: AsJson = False) -> None:
+def audit(context: typer.Context, feed: Feed, json: AsJson = False) -> None:
     """Find out whether a table's watermark can be trusted.
 
     It reads the whole table, compares it with the view, writes nothing, and exits 1 if it finds anything.
     """
-    found = project(context, config).audit(feed)
+    found = project(context).audit(feed)
     if json:
         print(as_json(found, indent=2))
     else:
@@ -61,12 +61,11 @@ def publish(
     take_over: Annotated[
         bool, typer.Option("--take-over", help="Replace the rows of a named target that another lake or feed wrote.")
     ] = False,
-    config: ConfigPath = None,
     json: AsJson = False,
 ) -> None:
     """Make database, Iceberg and Delta tables equal to their views.
 
     Each is one commit that writes only the rows or partitions that differ, so it is safe to repeat or to kill.
     """
-    published = project(context, config).publish(names, allow_empty=allow_empty, take_over=take_over)
+    published = project(context).publish(names, allow_empty=allow_empty, take_over=take_over)
     show_each(published, json, published_line, "The config has no [publish.NAME].")

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from appendload import times
-from appendload.cli.app import AsJson, ConfigPath, Feed, FilesSupplier, app, project
+from appendload.cli.app import AsJson, Feed, FilesSupplier, app, project
 from appendload.cli.output import show, show_table
 from appendload.results import Diff, TriedFile
 from appendload.tabular import as_json
@@ -100,14 +100,13 @@ def diff(
     with_config: Annotated[Path | None, typer.Option(metavar="FILE", help="A config to try on today's lake.")] = None,
     with_file: Annotated[str | None, typer.Option(metavar="FILE", help="A local file or an s3:// URL to try.")] = None,
     supplier: FilesSupplier = None,
-    config: ConfigPath = None,
     json: AsJson = False,
 ) -> None:
     """Show what a config or a file would do to a feed's rows, and write nothing.
 
     A changed contract is tried on the raw copies, in scratch space. It exits 1 if a file would fail.
     """
-    found = project(context, config).diff(feed, with_config=with_config, with_file=with_file, supplier=supplier)
+    found = project(context).diff(feed, with_config=with_config, with_file=with_file, supplier=supplier)
     if json:
         print(as_json(found, indent=2))
     else:

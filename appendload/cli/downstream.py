@@ -4,19 +4,17 @@ from typing import Annotated
 
 import typer
 
-from appendload.cli.app import AsJson, ConfigPath, Feed, Feeds, app, project
+from appendload.cli.app import AsJson, Feed, Feeds, app, project
 from appendload.cli.output import say, show, show_each
 from appendload.results import Finding, Materialized
 from appendload.tabular import as_json
 from appendload.text import counted, printable
 
 
-def built_line(one: Materialized) -> str:
-    if one["built"] == "no":
-        return f"skipped, as {one['why']}."
-    if one["built"] == "in part":
-        return f"rebuilt {counted(one['partitions'] or 0, 'partition')}; it has {counted(one['rows'], 'row')}."
-    return f"built in full{', because ' + one['why'] if one['why'] else ''}; it has {counted(one['rows'], 'row')}."
+def built_line(table: Materialized) -> str:
+    return (
+        f"skipped, as {table['why']}." if table["built"] == "no" else f"built; it has {counted(table['rows'], 'row')}."
+    )
 
 
 def show_findings(findings: list[Finding]) -> None:
@@ -32,14 +30,13 @@ def show_findings(findings: list[Finding]) -> None:
 def materialize(
     context: typer.Context,
     names: Annotated[list[str] | None, typer.Argument(metavar="NAME", help="Which tables. [default: all]")] = None,
-    config: ConfigPath = None,
     json: AsJson = False,
 ) -> None:
     """Build aggregate tables into the lake.
 
     It skips those that are up to date. Readers see the last whole build.
     """
-    show_each(project(context, config).materialize(names), json, built_line, "The config has no [tables.NAME].")
+    show_each(project(context).materialize(names), json, built_line, "The config has no [tables.NAME].")
 
 
 @app.command()
@@ -47,14 +44,13 @@ def check(
     context: typer.Context,
     feeds: Feeds = None,
     at: Annotated[str | None, typer.Option(metavar="TIME", help="Judge schedules as of this time.")] = None,
-    config: ConfigPath = None,
     json: AsJson = False,
 ) -> None:
     """Look for missing deliveries and bad data.
 
     It runs the built-in checks and those in checks/, and exits 1 on a finding.
     """
-    findings = project(context, config).check(feeds, at=at)
+    findings = project(context).check(feeds, at=at)
     if json:
         print(as_json(findings, indent=2))
     else:
@@ -69,14 +65,13 @@ def accept(
     finding_id: Annotated[str, typer.Argument(metavar="ID", help="The finding's id, which `check` shows in brackets.")],
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why it is all right; it is kept in the ledger.")],
     at: Annotated[str | None, typer.Option(metavar="TIME", help="The time that `check` was given.")] = None,
-    config: ConfigPath = None,
     json: AsJson = False,
 ) -> None:
     """Record that you have looked at a finding.
 
     It is not reported again. No row changes.
     """
-    finding = project(context, config).accept(feed, finding_id, reason=reason, at=at)
+    finding = project(context).accept(feed, finding_id, reason=reason, at=at)
     if json:
         print(as_json(finding, indent=2))
     else:
@@ -88,7 +83,6 @@ def serve(
     context: typer.Context,
     host: Annotated[str, typer.Option(metavar="ADDRESS", help="Any other needs APPENDLOAD_API_TOKEN.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(metavar="N", help="0 takes any that is free.")] = 8000,
-    config: ConfigPath = None,
 ) -> None:
     """Serve a read-only API and the status page."""
-    project(context, config).serve(host=host, port=port, ready=lambda url: say(f"Serving {url} until Ctrl-C."))
+    project(context).serve(host=host, port=port, ready=lambda url: say(f"Serving {url} until Ctrl-C."))

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from appendload.cli.app import AsJson, ConfigPath, Feed, app, project
+from appendload.cli.app import AsJson, Feed, app, project
 from appendload.cli.output import show, show_table
 from appendload.errors import UsageError
-from appendload.results import Erasure
+from appendload.results import Erasure, LiftedErasure
 from appendload.tabular import as_json
 from appendload.text import counted, printable, some
 
@@ -59,6 +59,22 @@ def _show(done: Erasure) -> None:
         show(f"{feed}: the erasure is recorded, but not finished. When the above is mended: {resume}")
 
 
+def _show_lifted(done: LiftedErasure) -> None:
+    if numbers := done["not_erased"]:
+        show(f"Request {some(map(str, numbers), 20)} is not erased. Check its spelling.")
+    if numbers := done["keys_unknown"]:
+        show(
+            f"Request {some(map(str, numbers), 20)} was erased in a list, so its keys cannot be told from the others'. "
+            "Rows that have those keys are still left out. Lift them too: "
+            f"appendload erase {done['feed']} --lift KEY=VALUE"
+        )
+    what = f"{counted(done['requests'] - len(done['not_erased']), 'request')} and {counted(done['keys'], 'key')}"
+    if done["dry_run"]:
+        show(f"{done['feed']}: {what} would be lifted. This was a dry run: nothing was written.")
+    else:
+        show(f"{done['feed']}: {what} lifted, for the files that are copied from now on.")
+
+
 @app.command()
 def erase(
     context: typer.Context,
@@ -68,6 +84,10 @@ def erase(
     from_file: Annotated[
         Path | None, typer.Option("--from", metavar="FILE", help="A CSV of requests, whose header names the columns.")
     ] = None,
+    keys_in: Annotated[
+        str | None, typer.Option(metavar="FILE", help="The keys whose rows this file lost for an erased value.")
+    ] = None,
+    lift: Annotated[bool, typer.Option("--lift", help="Let the person into later files again.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would go, and write nothing.")] = False,
     allow_large: Annotated[
         bool, typer.Option("--allow-large", help="Even if it is a large share of the feed.")
@@ -76,7 +96,6 @@ def erase(
     drop_unreadable: Annotated[
         bool, typer.Option("--drop-unreadable", help="Drop files that cannot be read and may hold the records.")
     ] = False,
-    config: ConfigPath = None,
     json: AsJson = False,
 ) -> None:
     """Erase a person's records for good. It cannot be undone.
@@ -85,11 +104,18 @@ def erase(
     """
     from appendload.erase import requests
 
-    if [bool(values), bool(from_file), resume].count(True) != 1:
-        raise UsageError("Give one of COLUMN=VALUE, --from FILE and --resume.")
-    given = None if resume else requests.from_file(from_file) if from_file else requests.from_pairs(values or [])
+    if [bool(values), bool(from_file), bool(keys_in), resume].count(True) != 1:
+        raise UsageError("Give one of COLUMN=VALUE, --from FILE, --keys-in FILE and --resume.")
+    given = requests.from_file(from_file) if from_file else requests.from_pairs(values) if values else None
+    if lift:
+        lifted = project(context).lift_erasure(feed, given or [], reason=reason or "", dry_run=dry_run)
+        if json:
+            print(as_json(lifted, indent=2))
+        else:
+            _show_lifted(lifted)
+        return
     options = {"dry_run": dry_run, "allow_large": allow_large, "drop_unreadable": drop_unreadable}
-    done = project(context, config).erase(feed, given, reason=reason, **options)
+    done = project(context).erase(feed, given, keys_in=keys_in, reason=reason, **options)
     if json:
         print(as_json(done, indent=2))
     else:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from appendload.cli.app import AsJson, ConfigPath, Feeds, app, project
+from appendload.cli.app import AsJson, Feeds, app, project
 from appendload.cli.output import show_each
 from appendload.results import Expiry
 from appendload.text import counted, in_bytes
@@ -38,11 +38,10 @@ def expire(
     feeds: Feeds = None,
     at: Annotated[str | None, typer.Option(metavar="TIME", help="Work out ages at this time. [default: now]")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would go, and write nothing.")] = False,
-    config: ConfigPath = None,
     json: AsJson = False,
 ) -> None:
     """Drop what is older than a feed's `keep` says. It cannot be undone.
 
     No current row changes. It also clears what crashes left behind more than a day ago.
     """
-    show_each(project(context, config).expire(feeds, at=at, dry_run=dry_run), json, _line, "No feed is configured.")
+    show_each(project(context).expire(feeds, at=at, dry_run=dry_run), json, _line, "No feed is configured.")

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from appendload import times
-from appendload.cli.app import AsJson, ConfigPath, Feed, app, project
+from appendload.cli.app import AsJson, Feed, app, project
 from appendload.cli.output import show, show_table
 from appendload.errors import UsageError
 from appendload.results import FileExplanation, KeyExplanation
@@ -64,7 +64,6 @@ def explain(
     feed: Feed,
     values: Annotated[list[str] | None, typer.Argument(metavar="COLUMN=VALUE", help="The key to explain.")] = None,
     file: Annotated[str | None, typer.Option(metavar="NAME", help="Explain this file, or delivery id.")] = None,
-    config: ConfigPath = None,
     json: AsJson = False,
 ) -> None:
     """Show why a key has its row, or what became of a file.
@@ -73,7 +72,7 @@ def explain(
     """
     if wrong := next((value for value in values or () if "=" not in value), None):
         raise UsageError(f"{shown(wrong)} is not COLUMN=VALUE. For a file, use --file.")
-    explanation = project(context, config).explain(feed, dict(value.split("=", 1) for value in values or ()), file=file)
+    explanation = project(context).explain(feed, dict(value.split("=", 1) for value in values or ()), file=file)
     if json:
         print(as_json(explanation, indent=2))
     elif "versions" in explanation:

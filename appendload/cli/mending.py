@@ -4,10 +4,9 @@ from typing import Annotated
 
 import typer
 
-from appendload.cli.app import AsJson, ConfigPath, Feed, Feeds, Suppliers, app, project
-from appendload.cli.loading import Compact, Dask, DryRun, FailFast, LogFormat, Only, Shard, Since, Until, Workers, call
+from appendload.cli.app import AsJson, Feed, Feeds, app, project
 from appendload.cli.output import show, warnings_said
-from appendload.cli.progress import Logs, show_report
+from appendload.cli.progress import show_report
 from appendload.tabular import as_json
 from appendload.text import counted
 
@@ -15,32 +14,6 @@ Target = Annotated[
     str, typer.Argument(metavar="FILE_OR_ID", help="The file as `deliveries` names it, or a delivery id.")
 ]
 AllVersions = Annotated[bool, typer.Option("--all", help="Every version of the file.")]
-
-
-@app.command()
-def reprocess(
-    context: typer.Context,
-    feeds: Feeds = None,
-    config: ConfigPath = None,
-    all: Annotated[bool, typer.Option("--all", help="Every delivery, not only stale and failed ones.")] = False,
-    workers: Workers = None,
-    supplier: Suppliers = None,
-    only: Only = None,
-    since: Since = None,
-    until: Until = None,
-    shard: Shard = None,
-    dry_run: DryRun = False,
-    fail_fast: FailFast = False,
-    compact: Compact = True,
-    dask: Dask = None,
-    log_format: LogFormat = Logs.text,
-    json: AsJson = False,
-) -> None:
-    """Load raw copies again under the current config.
-
-    Use it after changing columns or checks. Where it fails, the older load goes on serving.
-    """
-    call(project(context, config).reprocess, locals())
 
 
 @app.command()
@@ -53,14 +26,13 @@ def retract(
     replaced: Annotated[
         bool, typer.Option("--replaced", help="Another file replaces it, so its batch stays complete.")
     ] = False,
-    config: ConfigPath = None,
     json: AsJson = False,
 ) -> None:
     """Withdraw a delivery that should not count.
 
     Its keys fall back to their earlier versions, and later files stay in force. Nothing is deleted.
     """
-    show_report(project(context, config).retract(feed, target, reason=reason, all=all, replaced=replaced), json)
+    show_report(project(context).retract(feed, target, reason=reason, all=all, replaced=replaced), json)
 
 
 @app.command()
@@ -69,11 +41,10 @@ def restore(
     feed: Feed,
     target: Target,
     all: AllVersions = False,
-    config: ConfigPath = None,
     json: AsJson = False,
 ) -> None:
     """Take back a retraction."""
-    show_report(project(context, config).restore(feed, target, all=all), json)
+    show_report(project(context).restore(feed, target, all=all), json)
 
 
 @app.command()
@@ -81,7 +52,6 @@ def compact(
     context: typer.Context,
     feeds: Feeds = None,
     history: Annotated[bool, typer.Option(help="Also store the past, which reads every load.")] = True,
-    config: ConfigPath = None,
     json: AsJson = False,
 ) -> None:
     """Make queries fast by caching each key's winner, and its past.
@@ -89,7 +59,7 @@ def compact(
     It changes no answer, and is safe beside loads and queries. A run caches the winners by itself when it pays.
     """
     with warnings_said():
-        done = project(context, config).compact(feeds, history=history)
+        done = project(context).compact(feeds, history=history)
     if json:
         print(as_json(done, indent=2))
     for one in () if json else done:

@@ -2,17 +2,15 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from enum import StrEnum
 
 from appendload.cli.output import say, show
-from appendload.report import Outcome, Report
+from appendload.report import Outcome, Progress, Report
 from appendload.tabular import as_json
 from appendload.text import counted, of_supplier, printable
-
-Progress = Callable[[Outcome, int, int], None]
 
 
 class Logs(StrEnum):

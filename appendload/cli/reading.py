@@ -9,7 +9,7 @@ from typing import Annotated, Final
 import typer
 
 from appendload import times
-from appendload.cli.app import AsJson, ConfigPath, Feeds, Suppliers, app, project
+from appendload.cli.app import AsJson, Feeds, Suppliers, app, project
 from appendload.cli.output import say, show, show_table, warnings_said
 from appendload.cli.results import print_result, prompt, warn_if_guarded
 from appendload.results import DeliveryCounts, Status
@@ -90,13 +90,12 @@ def _when(iso: str | None) -> str:
 def status(
     context: typer.Context,
     feeds: Feeds = None,
-    config: ConfigPath = None,
     supplier: Suppliers = None,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the status page.")] = None,
     json: AsJson = False,
 ) -> None:
     """Show each feed at a glance, then what failed and what to do."""
-    found = project(context, config).status(feeds, supplier=supplier, html=html)
+    found = project(context).status(feeds, supplier=supplier, html=html)
     if json:
         print(as_json(found, indent=2))
     else:
@@ -109,7 +108,6 @@ def sql(
     query: Annotated[
         str | None, typer.Argument(metavar="QUERY", help="DuckDB SQL. Without it, a prompt opens.")
     ] = None,
-    config: ConfigPath = None,
     form: Annotated[Form, typer.Option("--format", help="How to print the result.")] = Form.table,
     json: AsJson = False,
     out: Annotated[
@@ -127,7 +125,7 @@ def sql(
     """
     from appendload.query.session import view_problems
 
-    opened = project(context, config)
+    opened = project(context)
     for problem in view_problems(opened._config):
         say(f"Warning: {problem}")
     if out:
@@ -143,7 +141,6 @@ def sql(
 @app.command()
 def views(
     context: typer.Context,
-    config: ConfigPath = None,
     out: Annotated[Path | None, typer.Option("--out", "-o", metavar="FILE", help="A .duckdb or .sql file.")] = None,
     dialect: Annotated[
         str,
@@ -159,5 +156,5 @@ def views(
     They are for BI tools, dbt and analysts without Python, and hold no credentials. Without --out, the SQL is printed.
     """
     with warnings_said():
-        script = project(context, config).views(out, dialect=dialect)
+        script = project(context).views(out, dialect=dialect)
     print(f"Wrote {out}. Write it again when the config changes." if out else script)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from appendload.cli.app import AsJson, ConfigPath, Feed, FilesSupplier, app, project
+from appendload.cli.app import AsJson, Feed, FilesSupplier, app, project
 from appendload.cli.output import say, show, show_table
 from appendload.cli.syncing import show_sync
 from appendload.project import Project
@@ -59,7 +59,6 @@ def init(
         list[str] | None,
         typer.Option("--with", metavar="NAME=VALUE", help="A setting of the source, or decrypt.key_file. Repeatable."),
     ] = None,
-    config: ConfigPath = None,
     json: AsJson = False,
 ) -> None:
     """Draft a feed's config from its real files.
@@ -70,7 +69,7 @@ def init(
     from appendload.draft.access import from_with_options
     from appendload.draft.given import from_options
 
-    path, given = config or context.obj or "appendload.toml", from_options(read or ())
+    path, given = context.meta.get("config", "appendload.toml"), from_options(read or ())
     draft = Project.init(
         source,
         feed=feed,
@@ -112,14 +111,13 @@ def validate(
     feed: Feed,
     file: Annotated[str, typer.Argument(metavar="FILE", help="A local file, or a URL.")],
     supplier: FilesSupplier = None,
-    config: ConfigPath = None,
     json: AsJson = False,
 ) -> None:
     """Check one file against a feed's contract, and write nothing.
 
     It exits 1 if the file would fail.
     """
-    found = project(context, config).validate(feed, file, supplier=supplier)
+    found = project(context).validate(feed, file, supplier=supplier)
     for warning in found["warnings"]:
         say(f"Warning: {printable(warning)}")
     if json:

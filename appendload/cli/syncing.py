@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from appendload import times
-from appendload.cli.app import AsJson, ConfigPath, Feeds, app, project
+from appendload.cli.app import AsJson, Feeds, app, project
 from appendload.cli.databases import published_line
 from appendload.cli.downstream import built_line, show_findings
 from appendload.cli.loading import LogFormat, Workers
@@ -29,7 +29,6 @@ def sync(
     feeds: Feeds = None,
     every: Annotated[str | None, typer.Option(metavar="DURATION", help="Go on at this pace, such as 5m.")] = None,
     workers: Workers = None,
-    config: ConfigPath = None,
     log_format: LogFormat = Logs.text,
     json: AsJson = False,
 ) -> None:
@@ -37,7 +36,7 @@ def sync(
 
     It is the one line that a scheduler needs. A fault stops only what it touches, and the exit code is the worst.
     """
-    seconds, opened = _seconds(every) if every else 0, project(context, config)
+    seconds, opened = _seconds(every) if every else 0, project(context)
 
     def once() -> int:
         with showing_progress(log_format) as progress:

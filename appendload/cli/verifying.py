@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from appendload.cli.app import AsJson, ConfigPath, Feeds, app, project
+from appendload.cli.app import AsJson, Feeds, app, project
 from appendload.cli.output import show
 from appendload.results import FeedVerification
 from appendload.tabular import as_json
@@ -48,7 +48,6 @@ def _show(feed: FeedVerification, repair: bool) -> None:
 def verify(
     context: typer.Context,
     feeds: Feeds = None,
-    config: ConfigPath = None,
     deep: Annotated[bool, typer.Option("--deep", help="Also check hashes, row counts and checkpoints.")] = False,
     repair: Annotated[bool, typer.Option("--repair", help="Mend what is found, where that is possible.")] = False,
     rebuild: Annotated[
@@ -60,7 +59,7 @@ def verify(
 
     It exits 1 if anything is damaged, and names it. Leftovers of crashes and races are harmless.
     """
-    found = project(context, config).verify(feeds, deep=deep, repair=repair, rebuild=rebuild)
+    found = project(context).verify(feeds, deep=deep, repair=repair, rebuild=rebuild)
     if json:
         print(as_json(found, indent=2))
     for feed in () if json else found["feeds"]:

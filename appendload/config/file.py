@@ -79,7 +79,7 @@ class Config(Settings):
 
     @property
     def is_from_lake(self) -> bool:
-        return self.folder.name == FROM_LAKE
+        return is_from_lake(self.folder)
 
     def refuse_if_from_lake(self, what: str) -> None:
         refuse_if_from_lake(self.folder, what)
@@ -163,7 +163,12 @@ def read_config(path: Path) -> Config:
     return parse_config(given, str(path)).placed_at(path.absolute())
 
 
+def is_from_lake(folder: Path) -> bool:
+    """Whether this is the folder of a config that was read from a lake."""
+    return folder.name == FROM_LAKE
+
+
 def refuse_if_from_lake(folder: Path, what: str) -> None:
     """Whoever can write to a lake must not get to run code, or use credentials, on the machines that read it."""
-    if folder.name == FROM_LAKE:
+    if is_from_lake(folder):
         raise UsageError(f"A config that is read from a lake cannot {what}. Give --config FILE in place of --lake.")

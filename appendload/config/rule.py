@@ -7,8 +7,6 @@ from pydantic import Field, field_validator
 
 from appendload.config.base import Duration, Percent, Regex, Settings, Texts
 
-_IN_FORMAT_1 = {"mode", "window", "scope", "snapshots", "deleted_when", "cover_despite_rejects"}
-
 
 class AppliedAfterCheckpoint:
     """Marks a setting that is applied to a checkpoint's rows in each query, so a change keeps the checkpoint."""
@@ -59,9 +57,9 @@ class Rule(Settings):
     def settings(self) -> dict[str, Any]:
         """All that a table built from the feed's views depends on, beside the contract.
 
-        A setting that came after format 1 is left out at its default, so that an upgrade keeps every cache.
+        Defaults are left out, so that a release with a new setting keeps every cache.
         """
-        return self.model_dump(include=_IN_FORMAT_1) | self.model_dump(exclude_defaults=True)
+        return self.model_dump(exclude_defaults=True)
 
     @property
     def checkpoint_settings(self) -> dict[str, Any]:

@@ -165,7 +165,7 @@ class DeliverySearch:
         elif self._matcher.phrase_texts and not any(one.part == "raw" for one in self._one.objects):
             result.mentions = sorted({place for _, data in self._data() for place in data.mentions()})
         for rows in matches:
-            self._erasures.add_keys_of(rows, self._supplier, self._one.source_key)
+            self._erasures.note_spared_keys(rows, self._one.lineage, self._one.source_key)
 
         for stored, data in self._data():
             count = len(data.matches(self._alike(stored, found.records))) if any(map(len, matches)) else 0

@@ -8,11 +8,15 @@ import pyarrow.compute as pc
 from appendload.erase.requests import Request
 from appendload.erase.sweep import Search
 from appendload.errors import UsageError
+from appendload.ledger import deliveries, retractions
 from appendload.ledger.entries import ErasedValues
+from appendload.ledger.erasures import spared_in
 from appendload.ledger.suppliers import copies_by_supplier
 from appendload.redact.erasures import Erasures
 from appendload.redact.matcher import joined_texts
 from appendload.text import chosen, counted, some
+
+_MANY_KEYS = 5
 
 
 class Discovery:
@@ -22,6 +26,7 @@ class Discovery:
         self._search, self._erasures, self._reason = search, search.erasures, reason
         self._phrases = {phrase for request in requests for phrase in request.phrases}
         self._values: list[ErasedValues] = []
+        self._spared: list[ErasedValues] = []
         self._shared_phrases: set[str] = set()
         self._in_scopes: list[tuple[str | None, pa.Table]] = []
         self._numbers: dict[Request, int] = {}
@@ -63,6 +68,23 @@ class Discovery:
         erasures.keep_first(before)
         erasures.add(self._values, reason, self._phrases, self._shared_phrases)
 
+    def add_spared_keys(self, file_or_id: str, allow_large: bool) -> None:
+        """Erase the keys whose rows a file lost for an erased value. Only their hashes are known."""
+        search = self._search
+        spared = spared_in(search.ledger)
+        versions = retractions.find(deliveries(search.ledger, search.feed), file_or_id)
+        self._spared = [spared[version.delivery]["keys"] for version in versions if version.delivery in spared]
+        self.key_count = len({hashed for keys in self._spared for hashed in keys["hashes"]})
+        if self.key_count >= _MANY_KEYS and not allow_large:
+            raise UsageError(
+                f"That is {counted(self.key_count, 'key')}, which is a lot for one person. Nothing was erased. "
+                "If they are other people, ask the supplier for a corrected file. If it is meant, add --allow-large."
+            )
+        if self._erasures.matcher(None).is_in(self._reason):
+            raise UsageError("The reason has an erased value in it, and it is kept in the ledger. Give another.")
+        if self._spared:
+            self._erasures.add(self._spared, self._reason)
+
     def _in_others_scopes(self, before: int) -> set[str]:
         """Such as a manager's address, where the scope is the manager. Without it, covered rows would come back."""
         found: set[str] = set()
@@ -81,7 +103,8 @@ class Discovery:
         if request.supplier or not request.phrases or not is_known:
             return is_known
         # It now asks for the rows of every supplier.
-        listed = (one for entry in self._erasures.entries for one in entry["values"])
+        standing = map(self._erasures.without_lifted, self._erasures.entries)
+        listed = (one for entry in standing for one in entry["values"])
         return any(hashed in one["hashes"] and not one["supplier"] for one in listed)
 
     def _as_values(self, requests: list[Request], owners: dict[Request, tuple[str | None, str]]) -> list[ErasedValues]:
@@ -107,11 +130,11 @@ class Discovery:
     ) -> tuple[dict[Request, dict[str | None, str]], dict[tuple[str | None, str], set[str]], int]:
         """The suppliers who have each request, with a path of theirs; the new keys; and how many rows match."""
         search = self._search
-        deliveries = list(search.deliveries(defaultdict(lambda: before)))
+        stored = list(search.deliveries(defaultdict(lambda: before)))
         seen: dict[tuple[tuple[str, ...], str], set[str | None]] = defaultdict(set)
         paths: dict[str | None, str] = {}
         new_keys, every_key, rows = defaultdict[str | None, set[str]](set), set[tuple[str | None, str]](), 0
-        for one, (tables, in_scope) in search.each(deliveries, lambda one: (one.matches(), one.with_value_in_scope())):
+        for one, (tables, in_scope) in search.each(stored, lambda one: (one.matches(), one.with_value_in_scope())):
             supplier = one.lineage.supplier
             self._in_scopes += [(supplier, table) for table in in_scope]
             rows += max(map(len, tables), default=0)
@@ -148,7 +171,7 @@ class Discovery:
             load["delivery"]: load.get("stored_rows", load["rows"]) for load in self._search.ledger.of_kind("load")
         }
         share, keys = rows / max(sum(loads.values()), rows, 1), self.key_count / requests
-        if (share > 0.5 and keys >= 5) or (share > 0.1 and keys > 20):
+        if (share > 0.5 and keys >= _MANY_KEYS) or (share > 0.1 and keys > 20):
             what = counted(self.key_count, "key" if self._search.feed.key else "row")
             raise UsageError(
                 f"That matches {what}, and {share:.0%} of the feed's rows, which is a lot for one person. "
@@ -160,8 +183,8 @@ class Discovery:
         texts = self._erasures.texts
         values = [one | {"hashes": erasures.hashed(texts[hashed] for hashed in one["hashes"])} for one in self._values]
         erasures.hashed(texts.values())
-        if values:
-            erasures.add(values, self._reason, self._phrases, self._shared_phrases)
+        if values or self._spared:
+            erasures.add(values + self._spared, self._reason, self._phrases, self._shared_phrases)
         return erasures.texts
 
 

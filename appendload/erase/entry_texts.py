@@ -35,6 +35,8 @@ def cleaned(entry: Entry, matcher: Matcher, file: str = "", had_records: bool = 
         changes["error"] = (
             f"{file}: its error was erased, as it may have quoted erased records. Run it again to see why it fails."
         )
+        if entry.get("refusal"):
+            changes["refusal"] = None
     if "reason" in entry:
         changes["reason"] = _without_phrases(entry.get("reason"), matcher)
     return cast(Entry, {**entry, **changes})

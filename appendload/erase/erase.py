@@ -23,14 +23,15 @@ def erase(
     given: Iterable[Mapping[str, object]] | None,
     reason: str | None,
     *,
+    keys_in: str | None,
     dry_run: bool,
     allow_large: bool,
     drop_unreadable: bool,
 ) -> Erasure:
-    """With nothing `given`, it finishes the erasures that are recorded."""
+    """With nothing `given` and no `keys_in`, it finishes the erasures that are recorded."""
     feed = config.feed(name)
     requests = [] if given is None else parse(feed, given)
-    if requests and not (reason or "").strip():
+    if (requests or keys_in) and not (reason or "").strip():
         raise UsageError("Give a reason, such as the number of the request. It is kept in the ledger.")
     if not lake.exists():
         raise UsageError(f"There is no lake at {lake.store.url}, so nothing was erased. Check `lake` in the config.")
@@ -38,6 +39,8 @@ def erase(
         try:
             search = Search(config, lake, name, False, {})
             found = Discovery(search, requests, reason or "", allow_large)
+            if keys_in:
+                found.add_spared_keys(keys_in, allow_large)
             if dry_run:
                 search_and_replace(search, done := Swept(), True, True, drop_unreadable)
             break

@@ -45,7 +45,7 @@ def parse(feed: Feed, given: Iterable[Mapping[str, object]]) -> list[Request]:
         try:
             requests.append(_parse_one(feed, readers, dict(values)))
         except UsageError as error:
-            raise UsageError(f"{f'Request {number}: ' * (len(listed) > 1)}{error} Nothing was erased.") from None
+            raise UsageError(f"{f'Request {number}: ' * (len(listed) > 1)}{error} Nothing was changed.") from None
     if not requests:
         raise UsageError("There is no request. Give COLUMN=VALUE, or --from FILE.")
     return requests

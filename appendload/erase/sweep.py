@@ -17,7 +17,7 @@ from appendload.errors import StoreError
 from appendload.ledger import Entry, Ledger
 from appendload.ledger.entries import WHOLE_FEED, SweptEntry, name_of, objects_named_by, objects_needed
 from appendload.ledger.entry_set import EntrySet
-from appendload.ledger.erasures import checked_through, count_behind, is_sweep_due, last_sweep, stale_caches
+from appendload.ledger.erasures import checked_through, count_behind, is_sweep_due, last_sweep, spared_in, stale_caches
 from appendload.ledger.rewrites import last_rewrites, objects_in_use, replaced_objects
 from appendload.ledger.suppliers import copies_by_supplier
 from appendload.load import Lineage
@@ -27,6 +27,7 @@ from appendload.parallel import cores, each
 from appendload.redact.erasures import Erasures
 from appendload.run.pipelines import Pipelines
 from appendload.store import Lake, StoredObject
+from appendload.store.lake import VIEW_FILE
 from appendload.store.removal import Removal, remove
 
 Result = TypeVar("Result")
@@ -104,13 +105,22 @@ def search_and_replace(
     due = [one for one in search.deliveries(through) if one.checked_through < count]
     done.unreadable = {}
     for one, erased in search.each(due, lambda delivery: delivery.erase(dry_run, drop_unreadable)):
-        done.erased += [erased] * bool(erased.parts or erased.mentions)
+        if erased.parts or erased.mentions:
+            done.erased.append(erased)
         if erased.unreadable and one.entries:
             done.unreadable[one.lineage.delivery] = erased
-    for name, entry in () if dry_run else search.entries.items():
-        if "reason" in entry and (clean := entry_texts.cleaned(entry, search.erasures.matcher(None))) != entry:
-            entry_texts.store_again(ledger, name, clean)
+    if not dry_run:
+        _bring_entries_up_to_date(search)
     return sorted(unreadable | set(done.unreadable))
+
+
+def _bring_entries_up_to_date(search: Search) -> None:
+    """A person's reason may have an erased value in it, and a key that was spared may have been erased since."""
+    for name, entry in search.entries.items():
+        if "reason" in entry and (clean := entry_texts.cleaned(entry, search.erasures.matcher(None))) != entry:
+            entry_texts.store_again(search.ledger, name, clean)
+    for delivery, spared in spared_in(search.ledger).items():
+        search.erasures.record_spared(delivery, spared["keys"], spared["lines"])
 
 
 def sweep(
@@ -120,15 +130,15 @@ def sweep(
     done = Swept()
     for _ in range(_MOST_ROUNDS):
         search = Search(config, lake, name, True, {} if texts is None else texts)
-        count, checked = len(search.erasures.entries), len(done.erased)
-        if not count:
+        checked = len(done.erased)
+        if not search.erasures.entries:
             return done
         try:
             unreadable = search_and_replace(search, done, texts is not None, False, drop_unreadable)
         except Overtaken:
             continue
         has_changed = any(one.parts for one in done.erased[checked:])
-        if len(search.erasures.entries) == count and _finish(search, done, unreadable, has_changed):
+        if _finish(search, done, unreadable, has_changed):
             return done
     raise StoreError(f"Other erasures of {name} keep coming. Run: appendload erase {name} --resume")
 
@@ -139,10 +149,8 @@ def _finish(search: Search, done: Swept, unreadable: list[str], has_changed: boo
     count, done.removal.refused = len(search.erasures.entries), {}
 
     def clear(is_doomed: Callable[[StoredObject], bool]) -> None:
-        listed = [
-            *lake.store.list(f"{lake.folder_of(name)}/", versions=True),
-            *lake.store.list("_tables/", versions=True),
-        ]
+        folders = (*lake.folders_of(name), "_tables")
+        listed = [item for folder in folders for item in lake.store.list(f"{folder}/", versions=True)]
         done.versions_unknown = lake.store.root is None and any(item.version is None for item in listed)
         # An old version of an object that has gone missing is its only backup.
         lost = objects_needed(ledger.entries()) | {ledger.folder + entry for entry in search.entries}
@@ -154,7 +162,8 @@ def _finish(search: Search, done: Swept, unreadable: list[str], has_changed: boo
 
     replaced = replaced_objects(list(Ledger(lake, name).named_entries().values()))
     is_due = has_changed or is_sweep_due(ledger, search.feed)
-    caches = (f"{lake.folder_of(name)}/cache/", "_tables/") if is_due else ()
+    view_files = tuple(f"{folder}/{VIEW_FILE}" for folder in lake.folders_of(name))
+    caches = (f"{lake.folder_of(name)}/cache/", "_tables/", *view_files) if is_due else ()
     clear(lambda item: item.key in replaced or item.key.startswith(caches))
     refused = sorted(done.removal.refused)
     if is_due or not last or (unreadable, refused) != (last["unreadable"], last["refused"]):

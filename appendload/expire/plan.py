@@ -72,9 +72,7 @@ class ExpiryPlan:
         try:
             with session.errors():
                 for group in self.views.groups:
-                    session.db.execute(
-                        f"select max(columns(*)) from ({shortcut(group).select('current')})"
-                    ).fetchall()
+                    session.db.execute(f"select max(columns(*)) from ({shortcut(group).select('current')})").fetchall()
         except UsageError as error:
             raise UsageError(f"{error} Nothing expired.") from None
 

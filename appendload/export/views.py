@@ -6,7 +6,7 @@ from pathlib import Path
 from appendload.config import Config
 from appendload.errors import UsageError, extra
 from appendload.export.attach import ENGINES, attach_script
-from appendload.export.view_file import ViewFile
+from appendload.export.view_file.live import LiveViewFile
 from appendload.query import FindingsView
 from appendload.store import Lake
 from appendload.tabular import replacing
@@ -15,7 +15,7 @@ from appendload.text import chosen
 
 def export_views(config: Config, lake: Lake, findings: FindingsView, dialect: str, out: Path | None) -> str:
     if chosen(dialect, ("duckdb", "spark", *ENGINES), "dialect") == ["duckdb"]:
-        view_file = ViewFile(config, lake)
+        view_file = LiveViewFile(config, lake)
         for problem in view_file.problems:
             warnings.warn(problem, stacklevel=3)
         if out:

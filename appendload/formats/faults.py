@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from appendload.detected import Detected
 from appendload.errors import DataError, raise_if_machine_is_short
-from appendload.formats.detected import Detected
 from appendload.formats.layout_seen import LayoutSeen
 from appendload.refusal import Code, Fix, Refusal, StoredFix, advice
 from appendload.text import printable
@@ -15,7 +15,7 @@ ASK_SUPPLIER = "Ask the supplier for a corrected file"
 
 
 class BadFile(DataError):
-    """The whole delivery is refused. The message is the `problem`, and then the `fixes`. The caller adds the file's name.
+    """The whole delivery is refused. The message is the `problem` and the `fixes`, without the file's name.
 
     Readers make one from whatever a library raises. If that was a lack of memory or disk, the file is not to blame, so
     making one raises `StoreError`.

@@ -65,7 +65,8 @@ class Headers:
         by_name = [place for place in places if headers[place].strip() == name and name not in aliases]
         if len(places) > 1 and (len(by_alias) != 1 or by_name):
             raise BadFile(
-                f"column {name} is there more than once, as {some(shown(headers[place]) for place in places)}. {ASK_SUPPLIER}.",
+                f"column {name} is there more than once, as {some(shown(headers[place]) for place in places)}. "
+                f"{ASK_SUPPLIER}.",
                 line,
                 "ambiguous_column",
                 [Fix(f"columns.{name}.aliases", when="to only the right one, if the spellings differ")],

@@ -13,7 +13,7 @@ from appendload.config import Config, Feed
 from appendload.errors import UsageError
 from appendload.lake_config.differences import differences
 from appendload.lake_config.other_feeds import has_same_source, other_feeds
-from appendload.lake_config.stored_form import StoredForm, stored_feed, stored_outputs, variables_of
+from appendload.lake_config.stored_form import StoredForm, rule_hash, stored_feed, stored_outputs, variables_of
 from appendload.ledger import Ledger
 from appendload.ledger.entries import subjects
 from appendload.ledger.suppliers import copies_by_supplier
@@ -38,6 +38,7 @@ class Comparison:
         self._record = lake.recorded or ConfigRecord(lake=new_id(), number=0, written_at="", feeds={})
         self._feeds, self._outputs = dict(self._record.feeds), list(self._record.outputs)
         self.changed_feeds: list[str] = []
+        self.unrecorded_feeds: list[str] = []
         self.changed_outputs: list[str] = []
         self.changes: list[str] = []
         """A line for each difference."""
@@ -76,7 +77,7 @@ class Comparison:
         if len(self.changes) > before:
             moved = _moved_on(recorded, form)
             moved["earlier"] = sorted(set(moved["earlier"]) - feed.contract_hashes)
-            recorded = recorded.model_copy(update=moved | {"variables": variables})
+            recorded = recorded.model_copy(update=moved | {"variables": variables, "rule": rule_hash(feed)})
             self.changed_feeds.append(name)
         self._feeds[name] = recorded
 
@@ -123,6 +124,7 @@ class Comparison:
         """It is new to the record. In a lake of format 1 or 2 it may have a ledger already."""
         feed, ledger = self._config.feeds[name], Ledger(self._lake, name)
         self._note([f"feeds.{name} is not recorded in the lake yet"])
+        self.unrecorded_feeds.append(name)
         if ledger.names:
             self._note(_older_contracts(feed, ledger), is_outdated=True)
         else:

@@ -76,6 +76,14 @@ def config_in_lake(lake: Lake, location: Location, record: ConfigRecord | None =
     return config.placed_at(folder / "appendload.toml")
 
 
+def feed_in_lake(config: Config, lake: Lake, name: str) -> Config | None:
+    """The config with only this feed, as the lake has it now. None if the lake has no feed of that name."""
+    record = lake.recorded
+    if not record or name not in record.live_feeds:
+        return None
+    return config.model_copy(update={"feeds": {name: _feed(lake, record, name, record.feeds[name])}})
+
+
 def config_known_at(config: Config, lake: Lake, moment: datetime) -> Config:
     """With each feed's settings as they were then, or as they were first recorded if that was later.
 

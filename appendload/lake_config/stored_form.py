@@ -73,6 +73,15 @@ def fingerprint(feed: Feed) -> str:
     )
 
 
+def rule_hash(feed: Feed) -> str:
+    """Of the settings that choose among the stored rows. Suppliers who share the feed's are left out."""
+    rules = {
+        name: [own.rule.settings, sorted(own.key), own.contract.order_by, own.has_suppliers]
+        for name, own in _by_supplier(feed).items()
+    }
+    return hashes.of_value({name: rule for name, rule in rules.items() if not name or rule != rules[""]})
+
+
 def _fingerprint_of_all(feed: Feed) -> str:
     def others(own: Feed) -> list[Any]:
         tables = (own.source, own.expect, own.keep)

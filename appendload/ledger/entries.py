@@ -6,6 +6,9 @@ from collections.abc import Iterable
 from types import NoneType
 from typing import Any, Literal, NotRequired, TypedDict, cast, get_args, get_type_hints
 
+from appendload.detected import Detected
+from appendload.refusal import Refusal
+
 
 class _Written(TypedDict):
     written_at: NotRequired[str]
@@ -53,7 +56,7 @@ class OutcomeFacts(TypedDict):
     rejected_rows: int
     rejects: str | None
     warnings: list[str]
-    detected: dict[str, Any]
+    detected: Detected
     supplier: NotRequired[str]
     erasures: NotRequired[int]
 
@@ -75,6 +78,7 @@ class LoadEntry(_Written, OutcomeFacts):
 class FailureEntry(_Written, OutcomeFacts):
     kind: Literal["failure"]
     error: str
+    refusal: NotRequired[Refusal | None]
     after_load: NotRequired[int]
 
 
@@ -198,6 +202,28 @@ class EraseEntry(_Written):
     """Those of `phrases` that stand in the scope of someone else's row, and so stay in spans."""
 
 
+class LiftEntry(_Written):
+    kind: Literal["lift"]
+    number: int
+    reason: str
+    erasures: int
+    """How many erasures there were. A later one is not lifted."""
+    values: list[ErasedValues]
+    phrases: list[str]
+
+
+class SparedEntry(_Written):
+    """The keys of a delivery's rows that were left out for an erased value, as far as nobody has erased those keys."""
+
+    kind: Literal["spared"]
+    delivery: str
+    number: int
+    keys: ErasedValues
+    key_count: int
+    lines: list[int]
+    """Of the first few rows."""
+
+
 class SweptEntry(_Written):
     kind: Literal["swept"]
     number: int
@@ -225,6 +251,8 @@ Entry = (
     | RewriteEntry
     | ExpireEntry
     | EraseEntry
+    | LiftEntry
+    | SparedEntry
     | SweptEntry
 )
 
@@ -238,6 +266,7 @@ FIELDS = {
     **dict.fromkeys(["contract", "data", "rejects", "error", "stream", "supplier"], "varchar"),
     **dict.fromkeys(["written_at", "modified_at", "received_at", "beside_until", "removed_at"], "timestamptz"),
     **dict.fromkeys(["number", "sequence", "rows", "rejected_rows", "parts", "low", "high", "after_load"], "bigint"),
+    "key_count": "bigint",
     **dict.fromkeys(["warnings", "paths", "source_keys"], "varchar[]"),
     **dict.fromkeys(["replaced", "rolled_back", "expired"], "boolean"),
     **{"replaces": "varchar", "object": "varchar", "spans": "varchar", "stored_rows": "bigint"},  # noqa: PIE800

@@ -11,7 +11,9 @@ from appendload.ledger.entries import (
     WHOLE_FEED,
     DeliveryEntry,
     EraseEntry,
+    LiftEntry,
     OutcomeEntry,
+    SparedEntry,
     SweptEntry,
     name_of,
     numbers_of,
@@ -35,6 +37,19 @@ def erasures_in(ledger: Ledger) -> list[EraseEntry]:
     if names:
         ledger.named_entries()  # From the pack, if there are many.
     return [cast(EraseEntry, ledger.get(name)) for name in names]
+
+
+def lifts_in(ledger: Ledger) -> list[LiftEntry]:
+    return [cast(LiftEntry, ledger.get(name)) for name in _numbered(ledger, "lift")]
+
+
+def spared_in(ledger: Ledger) -> dict[str, SparedEntry]:
+    """The last `spared` entry of each delivery, if it still has keys."""
+    found = sorted(
+        (entry for entry in ledger.entries() if entry["kind"] == "spared"), key=lambda entry: entry["number"]
+    )
+    last = {entry["delivery"]: entry for entry in found}
+    return {delivery: entry for delivery, entry in last.items() if entry["key_count"]}
 
 
 def last_sweep(ledger: Ledger) -> SweptEntry | None:

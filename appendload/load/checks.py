@@ -144,7 +144,10 @@ def _validate(schema: Any, table: pa.Table, own: bool = False) -> Iterator[Fault
         places = pc.indices_nonzero(failed) if failed is not None else pa.array([])
         if not len(places):
             message = printable(str(error).split("\nTraceback")[0])[:300]
-            raise BadFile(f"the schema refuses the table as a whole: {message}. {ASK_SUPPLIER}, or change the schema.")
+            raise BadFile(
+                f"the schema refuses the table as a whole: {message}. {ASK_SUPPLIER}, or change the schema.",
+                code="check",
+            )
         if error.reason_code == SchemaErrorReason.SERIES_CONTAINS_NULLS:
             reason = "is empty, but the column is not nullable"
         else:

@@ -61,10 +61,10 @@ class ControlCheck:
 
     def _check_format(self) -> None:
         if not self._notes.trailer.looked_for:
-            name = self._notes.detected.get("format", "this format")
             raise BadFile(
-                f"control needs a trailer line, and {name} has none. "
-                "Remove control, or give such files a feed of their own."
+                "control needs a trailer line, and this format has none. "
+                "Remove control, or give such files a feed of their own.",
+                code="stated_figure",
             )
 
     def _stated(self, setting: str) -> list[Stated]:
@@ -72,14 +72,19 @@ class ControlCheck:
             return found
         raise BadFile(
             f"it has no trailer: no line matches {setting} = '{self._control.patterns[setting]}'. "
-            f"It may be cut short, after {counted(self._rows, 'row')}. {_ASK_AGAIN}, or correct the pattern."
+            f"It may be cut short, after {counted(self._rows, 'row')}. {_ASK_AGAIN}, or correct the pattern.",
+            code="stated_figure",
         )
 
     def _check_rows(self) -> None:
         stated = self._stated("control.rows")
         for line, text in stated:
             if not _COUNT.fullmatch(text):
-                raise BadFile(f"control.rows found {shown(text)}, which is not a count. Correct the pattern.", line)
+                raise BadFile(
+                    f"control.rows found {shown(text)}, which is not a count. Correct the pattern.",
+                    line,
+                    "stated_figure",
+                )
         counts = [int(re.sub("[^0-9]", "", text)) for _, text in stated]
         # Several trailers are those of files joined end to end, or state one figure twice.
         if sum(counts) != self._rows and set(counts) != {self._rows}:
@@ -87,6 +92,7 @@ class ControlCheck:
                 f"{_says(stated)} {counted(sum(counts), 'row')}, but the file has {self._rows:,} (control.rows). "
                 f"{_ASK_AGAIN}.",
                 stated[-1].line,
+                "stated_figure",
             )
 
     def _check_sum(self, name: str, mark: str | None) -> bool:
@@ -102,6 +108,7 @@ class ControlCheck:
                 f"{setting} found {shown(text)}, which is not a number{written}. The rows add up to {total:f}. "
                 f"Correct the pattern, or {_ASK_AGAIN.lower()}.",
                 line,
+                "stated_figure",
             )
 
         def agrees(figure: Decimal) -> bool:
@@ -116,7 +123,7 @@ class ControlCheck:
             if self._control.rows is not None:
                 self._notes.warn(f"{differs}. So only the count of rows is proven.")
                 return False
-        raise BadFile(f"{differs} ({setting}). {_ASK_AGAIN}.", stated[-1].line)
+        raise BadFile(f"{differs} ({setting}). {_ASK_AGAIN}.", stated[-1].line, "stated_figure")
 
 
 def _says(stated: list[Stated]) -> str:

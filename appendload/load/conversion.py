@@ -18,6 +18,7 @@ from appendload.load.dictionaries import DictionaryEncoder, constant
 from appendload.load.duplicates import DuplicateKeyCheck
 from appendload.load.parquet import RowGroupWriter, data_schema
 from appendload.load.rejects import REJECTS_SCHEMA, Rejects
+from appendload.refusal import Fix, Refusal
 from appendload.text import counted, printable
 
 
@@ -48,6 +49,8 @@ class Converted:
     """For the others, the values that tell what the file covers."""
     rejected_rows: int = 0
     error: str | None = None
+    refusal: Refusal | None = None
+    """The data from which `error` was made."""
     notes: Notes = field(default_factory=Notes)
 
 
@@ -86,7 +89,9 @@ class Conversion:
         if self.lineage.received_at is None:
             raise BadFile(
                 f'its path has no time that fits received_at = "{self.contract.received_at}". '
-                "Correct that setting; or, if the file is not part of this feed, narrow source and retract it."
+                "If the file is not part of this feed, narrow source and retract it.",
+                code="received_at",
+                fixes=[Fix("received_at", when="to fit it, if it is")],
             )
         for member in members(plain, self.lineage.file, self.contract.read, self.scratch, self.result.notes):
             self.rejects.member = member.name
@@ -148,8 +153,9 @@ class Conversion:
         contract, least, ends = self.contract, self.contract.min_rows or 0, self._window_ends
         if self.accepted < least:
             raise BadFile(
-                f"it has {counted(self.accepted, 'good row')}, and min_rows is {least}. "
-                f"{ASK_SUPPLIER}; or, if so few are right, set min_rows = {self.accepted}."
+                f"it has {counted(self.accepted, 'good row')}, and min_rows is {least}. {ASK_SUPPLIER}.",
+                code="check",
+                fixes=[Fix("min_rows", self.accepted, "if so few are right")],
             )
         if not ends or contract.may_be_any_width(self.lineage.file, self.lineage.supplier):
             return
@@ -157,7 +163,9 @@ class Conversion:
             raise BadFile(
                 f"{contract.window} runs from {min(ends)} to {max(ends)}, "
                 f"which is wider than max_window = {contract.max_window}. "
-                f"If a value is mistyped, {ASK_SUPPLIER.lower()}; else raise max_window."
+                f"If a value is mistyped, {ASK_SUPPLIER.lower()}.",
+                code="check",
+                fixes=[Fix("max_window", when="wider if none is")],
             )
 
     def __enter__(self) -> Self:
@@ -173,6 +181,7 @@ class Conversion:
             member = f" member {rejects.member}" if rejects.member else ""
             line = f" line {error.line}" if error.line else ""
             result.error = printable(f"{self.lineage.file}{member}{line}: {error} Nothing was loaded from it.")
+            result.refusal = error.refusal
             return True
         result.data, result.rows, result.stored_rows = self._data.path, self.accepted, self._stored_rows
         result.spans = self._spans.path if self._spans.has_rows else None

@@ -79,7 +79,9 @@ class DeliveryLoad:
         facts.update(cast(OutcomeFacts, more_facts))
         if result.data and received_at:
             return self._record_load(facts, result, result.data, received_at)
-        failure = cast(FailureEntry, {"kind": "failure", **facts, "error": str(result.error)})
+        failure = cast(
+            FailureEntry, {"kind": "failure", **facts, "error": str(result.error), "refusal": result.refusal}
+        )
         if self.last_load:
             failure["after_load"] = self.last_load
         return ledger.record_failure(failure)

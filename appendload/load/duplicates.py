@@ -8,11 +8,13 @@ import pyarrow.compute as pc
 from appendload.formats.cells import as_array
 from appendload.formats.faults import BadFile, Fault
 from appendload.load.rejects import Rejects
+from appendload.refusal import Fix
 from appendload.rule import literal, names, open_duckdb
 from appendload.rule.engine import exact_path
 from appendload.text import shown
 
 _IN_MEMORY_BYTES = 64 << 20
+DUPLICATE_KEY_FIXES = (Fix("key", when="with the column that it lacks"), Fix("duplicate_keys", "last"))
 
 
 class DuplicateKeyCheck:
@@ -44,9 +46,10 @@ class DuplicateKeyCheck:
             [Fault(at, column, values[at], reason) for at, reason in enumerate(reasons)],
         )
         raise BadFile(
-            f"{column} {shown(values[0])} {reasons[0]}, so the key does not identify a row. "
-            'Add the missing column to key, or set duplicate_keys = "last".',
+            f"{column} {shown(values[0])} {reasons[0]}, so the key does not identify a row.",
             repeats["_line"][0].as_py(),
+            "duplicate_key",
+            DUPLICATE_KEY_FIXES,
         )
 
     def _repeated(self, parquet: Path) -> pa.Table | None:

@@ -5,6 +5,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from appendload.config import Contract
+from appendload.config.file import is_from_lake, refuse_if_from_lake
 from appendload.formats import Headers
 from appendload.formats.pgp.decryption import Decryption, Opened
 from appendload.load.checks import Checks
@@ -13,6 +14,7 @@ from appendload.load.expressions import check_sql
 from appendload.load.member_stages import MemberStages
 from appendload.load.parquet import data_schema
 from appendload.rule.parsing import columns_in
+from appendload.rule.safe_sql import expression_stays_in_lake
 
 _UNSTORED = ("_supplier", "_member", "_sheet")  # Columns that only `expr` and `checks` see.
 
@@ -25,6 +27,10 @@ class Pipeline:
     """
 
     def __init__(self, contract: Contract, folder: Path, checks: Checks | None = None) -> None:
+        if is_from_lake(folder) and (
+            contract.own_schema or not all(map(expression_stays_in_lake, contract.expressions))
+        ):
+            refuse_if_from_lake(folder, "run a `schema`, or SQL that reads outside the lake")
         self.contract, self.headers, self.schema = contract, Headers(contract), data_schema(contract)
         self.checks, self.decryption = checks or Checks(contract, folder), Decryption(contract, folder)
         sqls = (*contract.checks.values(), *(column.expr for column in contract.columns.values() if column.expr))

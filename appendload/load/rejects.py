@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from appendload.formats.faults import ASK_SUPPLIER, BadFile, Fault
 from appendload.load.parquet import RowGroupWriter
+from appendload.refusal import Fix, advice
 from appendload.text import counted, printable, shown
 
 REJECTS_SCHEMA = pa.schema(
@@ -29,10 +30,15 @@ def _records(rows: pa.Table) -> list[str]:
     return [json.dumps(dict(zip(texts, row, strict=True))) for row in shortened] or ["{}"] * len(rows)
 
 
+def _reason_with_fixes(fault: Fault) -> str:
+    return f"{fault.reason} ({advice(fault.fixes)})" if fault.fixes else fault.reason
+
+
 class _Reject(NamedTuple):
     row: int
     line: int
     description: str
+    fixes: tuple[Fix, ...] = ()
 
 
 class Rejects:
@@ -48,6 +54,7 @@ class Rejects:
         self.sheet: str | None = None
         """Set where several sheets may be read, since a line number alone is then not enough."""
         self._first: _Reject | None = None
+        self._has_stopped_counting = False
 
     def remove(self, table: pa.Table, faults: list[Fault]) -> pa.Table:
         """Records the rows that have faults, and returns the table without them."""
@@ -62,6 +69,7 @@ class Rejects:
         ):
             last = bad[max(self._limit + _KEPT_PAST_LIMIT - self.count, 1) - 1]
             faults = [fault for fault in faults if fault.place <= last]
+            self._has_stopped_counting = True
         self._record(table.take([fault.place for fault in faults]), faults)
         return table.filter(pc.invert(pc.is_in(pa.arange(0, len(table)), pa.array(bad))))
 
@@ -80,7 +88,7 @@ class Rejects:
             # JSON may have all its records on one line.
             record = f" (record {row})" if row > line and not sheet else ""
             reason = printable(first.reason) + sheet
-            self._first = _Reject(row, line, f"{first.column or 'the row'}{value} {reason}{record}")
+            self._first = _Reject(row, line, f"{first.column or 'the row'}{value} {reason}{record}", first.fixes)
         columns = [
             pa.repeat(self._delivery, len(faults)),
             pa.repeat(self._file, len(faults)),
@@ -88,7 +96,7 @@ class Rejects:
             rows["_line"],
             [fault.column for fault in faults],
             [fault.value and fault.value[:_LONGEST_VALUE] for fault in faults],
-            [fault.reason + within for fault in faults],
+            [_reason_with_fixes(fault) + within for fault in faults],
             _records(rows),
         ]
         self._out.write(pa.table(columns, schema=REJECTS_SCHEMA))
@@ -103,9 +111,14 @@ class Rejects:
         else:
             over = rows_read is not None and self.count * 100 > Decimal(self._limit[:-1]) * rows_read
         if over and self._first:
-            found = counted(self.count, "bad row") + (" so far" if rows_read is None else f" of {rows_read:,}")
+            found = counted(self.count, "bad row")
+            found = (
+                f"at least {found}" if rows_read is None or self._has_stopped_counting else f"{found} of {rows_read:,}"
+            )
             raise BadFile(
                 f"{self._first.description}. That makes {found}, and max_bad_rows is {self._limit}. "
-                f"{ASK_SUPPLIER}, or change the column or max_bad_rows and run again.",
+                f"{ASK_SUPPLIER}, or change the config and run again.",
                 self._first.line,
+                "bad_rows",
+                [*self._first.fixes, Fix("max_bad_rows", when="higher to load the file without such rows")],
             )

@@ -5,7 +5,7 @@ It is what `check` finds, what `status` reports, and what has gone from the lake
 
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from appendload import hashes
@@ -15,6 +15,7 @@ from appendload.monitor.commands import explain_command, feed_command, retry_com
 from appendload.monitor.lost import lost_deliveries
 from appendload.monitor.status import table_statuses
 from appendload.query import FeedQueries, Session
+from appendload.refusal import Refusal
 from appendload.results import Finding
 from appendload.text import counted, of_supplier, some
 
@@ -34,6 +35,8 @@ class Problem:
     deliveries: tuple[Delivery, ...] = ()
     is_note: bool = False
     can_be_accepted: bool = False
+    refusal: Refusal | None = None
+    """If it is about a file that failed."""
 
     @property
     def rank(self) -> tuple[bool, int]:
@@ -80,9 +83,9 @@ def _findings(session: Session, at: datetime) -> Iterator[Problem]:
             own = session.config.folder / "checks" / f"{name}.sql"
             command = f"appendload sql < {shlex.quote(str(own))}" if own.is_file() else "appendload check"
         about = tuple(known[feed, one] for one in ids if feed and (feed, one) in known)
-        yield Problem(
-            finding["id"], name, finding["message"], command, feed, finding["supplier"], about, can_be_accepted=True
-        )
+        problem = Problem(finding["id"], name, finding["message"], command, feed, finding["supplier"], about)
+        refusal = session.feed(feed).refusal_of(about[0]) if feed and about else None
+        yield replace(problem, can_be_accepted=True, refusal=refusal)
 
 
 def _lost(views: FeedQueries) -> Iterator[Problem]:

@@ -98,6 +98,7 @@ def _failure(views: FeedQueries, one: Delivery) -> Failure:
         delivery=one.delivery,
         supplier=one.supplier,
         error=one.error,
+        refusal=views.refusal_of(one),
         command=retry_command(views.name, views.feed, one, views.deliveries),
         rejected_rows=one.rejected_rows if one.status == "failed" else None,
     )

@@ -1,7 +1,7 @@
 """Finds the last build of a materialized table."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 from appendload.rule import literal, name
 from appendload.store import Lake
@@ -20,7 +20,6 @@ class Build:
     types: dict[str, str]
     rows: int
     data: str
-    partitions: str | None
 
     def select(self, path: str) -> str:
         columns = ", ".join(f"{name(column)}::{kind} as {name(column)}" for column, kind in self.types.items())
@@ -37,5 +36,6 @@ def last_build(cache: LakeCache) -> Build | None:
     """Names sort by number and then by how much of the ledger was seen, so a slow builder never wins."""
     for key in sorted(cache.newest_first("build-"), reverse=True)[:1]:
         if content := cache.read(key):
-            return Build(key, **json.loads(content))
+            stored = json.loads(content) | {"key": key}
+            return Build(**{field.name: stored[field.name] for field in fields(Build)})
     return None

@@ -6,11 +6,12 @@ from appendload.config import Feed
 from appendload.lazy import lazy
 from appendload.ledger import Delivery, Entry, Ledger
 from appendload.ledger.statuses import bind_ledger, incomplete_batches
-from appendload.query.checkpoints import as_of_steps, history_steps, interval_steps, shortcut
+from appendload.query.checkpoints import as_of_steps, history_steps, interval_steps, plain_rule, shortcut
 from appendload.query.definitions import definition
 from appendload.query.group import Group
 from appendload.query.older_contracts import row_types
 from appendload.query.scans import REJECTS, SCHEMA, Scans, no_rows
+from appendload.refusal import Refusal
 from appendload.rule import Steps, groups_of
 
 
@@ -40,11 +41,24 @@ class FeedQueries:
         """A warning for each supplier whose newest batch would delete rows and may not."""
         return incomplete_batches(self.groups[0].db, (group.steps for group in self.groups))
 
+    def refusal_of(self, delivery: Delivery) -> Refusal | None:
+        """The data behind its `error`. Failures that were recorded in format 1 or 2 have none."""
+        return self._refusals.get((delivery.delivery, delivery.error))
+
+    @lazy
+    def _refusals(self) -> dict[tuple[str, str | None], Refusal | None]:
+        failures = (entry for entry in self.entries if entry["kind"] == "failure")
+        return {(failure["delivery"], failure["error"]): failure.get("refusal") for failure in failures}
+
     def group_of(self, delivery: Delivery) -> Group:
         return next(group for group in self.groups if delivery.supplier in group.by_supplier)
 
+    def steps_for(self, suffix: str) -> list[Steps]:
+        """For each group, the quickest way to one of the views."""
+        return [_steps_for(group, suffix) for group in self.groups]
+
     def definition(self, suffix: str) -> str:
-        return definition([_steps_for(group, suffix) for group in self.groups], suffix, deferred=bool(suffix))
+        return definition(self.steps_for(suffix), suffix, deferred=bool(suffix))
 
     def failing_definition(self, suffix: str, error: str) -> str:
         """A definition with the right columns, and this error in place of rows."""
@@ -54,8 +68,9 @@ class FeedQueries:
 
 
 def _steps_for(group: Group, suffix: str) -> Steps:
-    """The quickest way to one of the views."""
     match suffix:
+        case "deliveries":
+            return plain_rule(group)
         case "":
             return shortcut(group)
         case "_rejects":

@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 import duckdb
 
+from appendload.detected import Detected
 from appendload.errors import UsageError
 from appendload.lazy import lazy
 from appendload.ledger import Delivery, Entry, Ledger
@@ -45,7 +46,7 @@ class Group:
         return dict(sorted(found.items()))
 
     @lazy
-    def detected(self) -> dict[str, dict[str, Any]]:
+    def detected(self) -> dict[str, Detected]:
         """What the load that serves each delivery detected in its file, by the delivery's id."""
         by_data = {entry["data"]: entry["detected"] for entry in self.entries if entry["kind"] == "load"}
         return {load.delivery: by_data[load.data] for load in self.deliveries if load.data}

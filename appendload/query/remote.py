@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from functools import partial
@@ -12,6 +12,7 @@ from typing import Any, BinaryIO
 import fsspec
 
 from appendload.errors import AppendloadError
+from appendload.rule.engine import exact_path
 from appendload.store import Lake
 from appendload.store.blocks import PartlyFetched
 from appendload.store.lake import Damaged
@@ -72,10 +73,8 @@ class RemoteFiles(fsspec.AbstractFileSystem):  # type: ignore[misc]
         """These are scanned in this order, so reading one is the moment to fetch the next few."""
         self._next.update(pairwise(keys))
 
-    def read_in_parts(self, key: str, partly: PartlyFetched) -> str:
-        """Returns its path."""
+    def read_in_parts(self, key: str, partly: PartlyFetched) -> None:
         self._in_parts[key], self._key_locks[key] = partly, threading.Lock()
-        return f"lake://{key}"
 
     def _read_part(self, key: str, start: int, length: int) -> bytes:
         partly = self._in_parts[key]
@@ -106,8 +105,11 @@ class RemoteFiles(fsspec.AbstractFileSystem):  # type: ignore[misc]
                     self._key_locks[key] = threading.Lock()
                     self._pool.submit(lambda later: self._fetched(later).close(), key)
 
+    def _key_of(self, path: str) -> str:
+        return str(self._strip_protocol(path))
+
     def open(self, path: str, mode: str = "rb", *args: Any, **options: Any) -> _Handle:
-        key = self._strip_protocol(path)
+        key = self._key_of(path)
         if key in self._in_parts:
             return _Handle(self._in_parts[key].size, partial(self._read_part, key))
         self._fetch_ahead(key)
@@ -138,15 +140,27 @@ class RemoteFiles(fsspec.AbstractFileSystem):  # type: ignore[misc]
         return datetime(2000, 1, 1, tzinfo=UTC)  # Objects never change.
 
 
-class SampleFiles(RemoteFiles):
-    """Stands in for DuckDB's S3 extension while a view file is written, when only the columns matter."""
+class FilesByAddress(RemoteFiles):
+    """Stands in for DuckDB's S3 extension while a view file is written.
+
+    `samples` has an object for each glob, which is enough to tell its columns.
+    """
 
     protocol = "s3"
 
-    def __init__(self, lake: Lake, samples: dict[str, str]) -> None:
-        super().__init__(lake, lambda error: None)
-        self._samples = samples
+    def __init__(
+        self,
+        lake: Lake,
+        on_error: Callable[[AppendloadError], None] = lambda error: None,
+        samples: Mapping[str, str] | None = None,
+    ) -> None:
+        super().__init__(lake, on_error)
+        self._samples = samples or {}
+
+    def _key_of(self, path: str) -> str:
+        url = self._lake.store.url
+        return str(self.unstrip_protocol(path)).removeprefix(exact_path(url)).removeprefix(url)
 
     def glob(self, path: str, *args: Any, **options: Any) -> list[str]:
-        sample = self._samples.get(self.unstrip_protocol(path))
-        return [sample] if sample else []
+        key = self._samples.get(self.unstrip_protocol(path)) or self._key_of(path)
+        return [] if "*" in key else [self._strip_protocol(self._lake.store.url + key)]

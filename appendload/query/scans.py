@@ -55,8 +55,9 @@ class _OpenFiles:
 
 
 class Scans:
-    def __init__(self, db: duckdb.DuckDBPyConnection, lake: Lake, is_lasting: bool = False) -> None:
-        self.lake, self._is_lasting = lake, is_lasting
+    def __init__(self, db: duckdb.DuckDBPyConnection, lake: Lake, is_lasting: bool, by_address: bool) -> None:
+        self.lake, self._is_lasting, self._by_address = lake, is_lasting, by_address
+        self._root = lake.store.url if by_address or lake.store.root else "lake://"
         self.fetches_early = True
         """Whether loads may be read while a view is bound, to make its queries quicker."""
         self.faults: list[AppendloadError] = []
@@ -69,9 +70,9 @@ class Scans:
         db.execute("use main")
         self._remote = None
         if lake.store.root is None:
-            from appendload.query.remote import RemoteFiles
+            from appendload.query.remote import FilesByAddress, RemoteFiles
 
-            self._remote = RemoteFiles(lake, self.faults.append)
+            self._remote = (FilesByAddress if by_address else RemoteFiles)(lake, self.faults.append)
             db.register_filesystem(self._remote)
 
     def close(self) -> None:
@@ -82,7 +83,7 @@ class Scans:
     def _read_from(self, key: str, file: BinaryIO) -> None:
         """From now on the object is read from this open file, so it may be removed without harm."""
         self._files.files.append(file)
-        self.opened[key] = f"/dev/fd/{file.fileno()}"
+        self.opened[key] = self._root + key if self._by_address else f"/dev/fd/{file.fileno()}"
 
     def open_cached(self, cache: LakeCache, key: str | None, only_in_part: bool = False) -> str | None:
         """The path from which a cache's object is now read, or None if it cannot be had.
@@ -94,7 +95,8 @@ class Scans:
             return self.opened.get(key or "")
         if self._remote and cache.is_costly_to_fetch(key):
             if not self._is_lasting and (partly := cache.in_parts(key)):
-                self.opened[key] = self._remote.read_in_parts(key, partly)
+                self._remote.read_in_parts(key, partly)
+                self.opened[key] = self._root + key
                 return self.opened[key]
             if only_in_part:
                 return None
@@ -109,8 +111,8 @@ class Scans:
             self._remote.expect(listed)
             for key in (key for key in listed if fetch_now and key not in self.opened):
                 self._read_from(key, self.lake.open(key))
-        prefix = "lake://" if self._remote else exact_path(self.lake.store.url)
-        paths = text_list([self.opened.get(key) or prefix + key for key in listed])
+        root = exact_path(self._root)
+        paths = text_list([exact_path(self.opened[key]) if key in self.opened else root + key for key in listed])
         schema = ", ".join(
             f"{literal(column)}: {{name: {literal(column)}, type: {literal(kind)}, default_value: null}}"
             for column, kind in types.items()

@@ -51,6 +51,7 @@ class Session:
         ledgers: Ledgers that have been listed already.
         rebuilding: A table whose name should mean its plain view, not its last build.
         is_lasting: It may be queried for hours, so it reads no cache that could be swept from under it.
+        by_address: Its SQL names each object by its address in the lake, so that other programs can run it.
     """
 
     def __init__(
@@ -64,6 +65,7 @@ class Session:
         findings: FindingsView = _no_findings,
         rebuilding: str = "",
         is_lasting: bool = False,
+        by_address: bool = False,
     ) -> None:
         self.config, self.lake, self.own = config, lake, OwnViews(config)
         if lake.store.root is None or config.tables:
@@ -83,7 +85,7 @@ class Session:
 
         self.db = open_duckdb(memory_limit=config.memory_limit)
         self.db.execute("set global parquet_metadata_cache = true")
-        self.scans = Scans(self.db, lake, is_lasting)
+        self.scans = Scans(self.db, lake, is_lasting, by_address)
 
     @classmethod
     def without_data(cls, config: Config) -> "Session":

@@ -14,6 +14,7 @@ from appendload.formats.faults import BadFile, Notes
 from appendload.formats.pgp.decryption import Opened
 from appendload.load import Converted, Lineage, Pipeline
 from appendload.load.conversion import Conversion
+from appendload.load.duplicates import DUPLICATE_KEY_FIXES
 from appendload.load.member_stages import MemberStages
 from appendload.redact.erased_copy import ErasedMember, Identity, Manifest, is_erased_copy, open_copy
 from appendload.redact.erased_records import ErasedRecords
@@ -119,8 +120,6 @@ class RawCopy:
             for row, line in repeats:
                 self._conversion.rejects.count_unwritten(row, line, _WAS_REJECTED)
             raise BadFile(
-                "an erased record had the key of an earlier one. "
-                'Add the missing column to key, or set duplicate_keys = "last".',
-                repeats[0][1],
+                "an erased record had the key of an earlier one.", repeats[0][1], "duplicate_key", DUPLICATE_KEY_FIXES
             )
         self.manifest.check_failure(self._conversion.contract)

@@ -5,20 +5,24 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from appendload.config import Feed, plain_name
 from appendload.errors import UsageError
 from appendload.ledger import Ledger
-from appendload.ledger.entries import WHOLE_FEED, ErasedValues, EraseEntry, name_of
-from appendload.ledger.erasures import erasures_in
+from appendload.ledger.entries import WHOLE_FEED, ErasedValues, EraseEntry, SparedEntry, name_of
+from appendload.ledger.erasures import erasures_in, lifts_in
 from appendload.ledger.suppliers import suppliers_of
 from appendload.load import Lineage, Pipeline
 from appendload.redact.examine import Unreadable, examine
 from appendload.redact.matcher import Matcher, Values, joined_texts, salted
 from appendload.redact.rewrite import without_records
+
+_LINES_NOTED = 10
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,7 @@ class Erasures:
 
     def __init__(self, ledger: Ledger, feed: Feed, record: bool = True) -> None:
         self.ledger, self.feed, self._record, self._lock = ledger, feed, record, threading.RLock()
-        self.entries = erasures_in(ledger)
+        self.entries, self._lifts = erasures_in(ledger), lifts_in(ledger)
         self.salt = self.entries[0]["salt"] if self.entries else secrets.token_hex(16)
         self.texts: dict[str, str] = {}
         """What each hash stands for, where this process knows."""
@@ -81,9 +85,9 @@ class Erasures:
                         one | {"hashes": self.hashed(map(self.texts.__getitem__, one["hashes"]))} for one in values
                     ]
 
-    def keep_first(self, count: int) -> None:
+    def keep_first(self, kept: int) -> None:
         """Take back erasures that were added only in this process."""
-        del self.entries[count:]
+        del self.entries[kept:]
         self._matchers.clear()
 
     def matcher(self, supplier: str | None, after: int = 0) -> Matcher:
@@ -93,7 +97,15 @@ class Erasures:
                 self._matchers[identity] = self._matcher_of(self.entries[after:], supplier)
             return self._matchers[identity]
 
+    def without_lifted(self, erasure: EraseEntry) -> EraseEntry:
+        for lift in (lift for lift in self._lifts if lift["erasures"] >= erasure["number"]):
+            left = [_without(values, lift["values"]) for values in erasure["values"]]
+            phrases = [phrase for phrase in erasure["phrases"] if phrase not in lift["phrases"]]
+            erasure = erasure | {"values": [values for values in left if values["hashes"]], "phrases": phrases}
+        return erasure
+
     def _matcher_of(self, entries: list[EraseEntry], supplier: str | None) -> Matcher:
+        entries = list(map(self.without_lifted, entries))
         listed = [one for entry in entries for one in entry["values"]]
         owners = suppliers_of(self.feed, [(one["supplier"], one["source_key"] or "") for one in listed])
         meant = [
@@ -103,7 +115,7 @@ class Erasures:
         ]
         hashes: dict[tuple[tuple[str, ...], bool], set[str]] = defaultdict(set)
         for one in meant:
-            hashes[tuple(map(self._name_today, one["columns"])), one["is_key"]].update(one["hashes"])
+            hashes[tuple(map(self.name_today, one["columns"])), one["is_key"]].update(one["hashes"])
         phrases = {phrase for entry in entries for phrase in entry["phrases"]} if meant else set()
         rule = self.feed.of(supplier).rule
         return Matcher(
@@ -123,7 +135,7 @@ class Erasures:
     def _texts_of(self, hashes: set[str]) -> frozenset[str] | None:
         return frozenset(self.texts[one] for one in hashes) if hashes <= self.texts.keys() else None
 
-    def _name_today(self, column: str) -> str:
+    def name_today(self, column: str) -> str:
         if column in self.feed.columns:
             return column
         for name, declared in self.feed.columns.items():
@@ -151,8 +163,12 @@ class Erasures:
         # A request that names only key columns finds every version by itself.
         requests = tuple(one for one in matcher.values if not one.is_key and not set(one.columns) <= set(key))
         texts = self.keys_of(rows.filter(Matcher(self.salt, requests).rows(rows)))
-        known = [one.hashes for one in matcher.values if one.is_key and sorted(one.columns) == key]
-        return {text for text in texts if not any(salted(self.salt, text) in hashes for hashes in known)}
+        erased = self._erased_keys(supplier)
+        return {text for text in texts if salted(self.salt, text) not in erased}
+
+    def _erased_keys(self, supplier: str | None) -> set[str]:
+        of_keys = (values for values in self.matcher(supplier).values if set(values.columns) == set(self.feed.key))
+        return {hashed for values in of_keys for hashed in values.hashes}
 
     def key_values(self, keys: Iterable[str], supplier: str | None, source_key: str) -> ErasedValues:
         return ErasedValues(
@@ -164,12 +180,32 @@ class Erasures:
             source_key=source_key,
         )
 
-    def add_keys_of(self, rows: pa.Table, supplier: str | None, source_key: str) -> bool:
-        """Erase every version of these rows' keys too, or an older one would surface. Returns whether any is new."""
-        with self._lock:
-            if keys := self.new_keys(rows, supplier):
-                self.add([self.key_values(keys, supplier, source_key)])
-        return bool(keys)
+    def note_spared_keys(self, rows: pa.Table, lineage: Lineage, source_key: str) -> None:
+        """Record the keys of rows that are about to be left out, as far as nobody has erased those keys.
+
+        They may be other people's, so their stored versions stay until a person decides.
+        """
+        if self._record and lineage.delivery and (texts := self.new_keys(rows, lineage.supplier)):
+            theirs = rows.filter(pc.is_in(joined_texts(rows, sorted(self.feed.key)), pa.array(sorted(texts))))
+            keys = self.key_values(texts, lineage.supplier, source_key)
+            lines = sorted(theirs["_line"].to_pylist())[:_LINES_NOTED]
+            self.record_spared(lineage.delivery, keys, lines)
+
+    def record_spared(self, delivery: str, keys: ErasedValues, lines: list[int]) -> None:
+        """Make the delivery's last `spared` entry have these keys and its own, less those that have been erased."""
+        [supplier] = suppliers_of(self.feed, [(keys["supplier"], keys["source_key"] or "")])
+        erased, hashes = self._erased_keys(supplier), set(keys["hashes"])
+        known = self.ledger.entries_about(f"{delivery}.spared.")
+        for number in count(max((int(name.split(".")[2]) for name in known), default=1)):
+            left = keys | {"hashes": sorted(hashes - erased)}
+            entry = SparedEntry(
+                kind="spared", delivery=delivery, number=number, keys=left, key_count=len(left["hashes"]), lines=lines
+            )
+            written = self.ledger.append(name_of(delivery, "spared", number), entry)
+            if written["keys"] == left:
+                return
+            if written["keys"]["columns"] == keys["columns"]:
+                hashes.update(written["keys"]["hashes"])
 
     def kept_columns(self, supplier: str | None) -> list[str]:
         """What a batch covers is told from these, so an erased row's values of them stay."""
@@ -179,20 +215,23 @@ class Erasures:
     def redact(self, pipeline: Pipeline, raw: Path, lineage: Lineage, source_key: str, scratch: Path) -> RedactedFile:
         (folder := scratch / f"erasing-{secrets.token_hex(4)}").mkdir()
         supplier, has_records = lineage.supplier, False
+        applied, matcher = len(self.entries), self.matcher(supplier)
+        if not matcher.values:
+            return RedactedFile(raw, applied)
         try:
-            while True:
-                count, matcher = len(self.entries), self.matcher(supplier)
-                if not matcher.values:
-                    return RedactedFile(raw, count)
-                found = examine(pipeline, raw, lineage, matcher, folder)
-                if not self.add_keys_of(found.records, supplier, source_key) and count == len(self.entries):
-                    break
+            found = examine(pipeline, raw, lineage, matcher, folder)
+            self.note_spared_keys(found.records, lineage, source_key)
             if not (has_records := found.is_touched):
-                return RedactedFile(raw, count)
+                return RedactedFile(raw, applied)
             kept = self.kept_columns(supplier)
-            return RedactedFile(without_records(pipeline, raw, lineage, matcher, found, kept, folder), count, True)
+            return RedactedFile(without_records(pipeline, raw, lineage, matcher, found, kept, folder), applied, True)
         except Unreadable as error:
             return RedactedFile(None if has_records or error.holds else raw, 0, unreadable=error.reason)
+
+
+def _without(erased: ErasedValues, lifted: list[ErasedValues]) -> ErasedValues:
+    alike = (values for values in lifted if erased | {"hashes": values["hashes"]} == values)
+    return erased | {"hashes": sorted(set(erased["hashes"]).difference(*(values["hashes"] for values in alike)))}
 
 
 def erasures_of(ledger: Ledger, feed: Feed, record: bool = True) -> Erasures | None:

@@ -138,7 +138,7 @@ class Scan:
             source.count_gaps(stages)
         except BadFile as error:
             self.fails, member.error = True, str(error)
-            member.lacks_columns |= "lacks the column" in str(error)
+            member.lacks_columns |= error.code == "missing_column"
             return
         try:
             stages.finish()

@@ -90,7 +90,9 @@ def _on_worker(
 
 
 def _about_forgetting(ledger: Ledger) -> dict[str, Entry]:
-    return {name: entry for name, entry in ledger.named_entries().items() if entry["kind"] in ("erase", "rewrite")}
+    return {
+        name: entry for name, entry in ledger.named_entries().items() if entry["kind"] in ("erase", "lift", "rewrite")
+    }
 
 
 def _source_variables(feed: Feed) -> dict[str, str]:

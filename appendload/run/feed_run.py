@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
 
 from appendload import hashes
 from appendload.config import Config
@@ -18,6 +17,7 @@ from appendload.ledger.suppliers import copies_by_supplier
 from appendload.parallel import each, in_background
 from appendload.report import Outcome, Report
 from appendload.run.cluster import Cluster
+from appendload.run.job import Job, WhatToLoad
 from appendload.run.loader import DeliveryLoader
 from appendload.run.pipelines import Pipelines
 from appendload.sources import open_source, owner_of, source_owners
@@ -26,24 +26,11 @@ from appendload.store import Lake
 from appendload.text import counted, of_supplier, some
 
 _LISTINGS_AT_ONCE = 8
-WhatToLoad = Literal["nothing", "outstanding", "stale", "all"]
 _IS_WANTED: dict[WhatToLoad, Callable[[Delivery], bool]] = {
     "outstanding": lambda one: one.needs_load,
     "stale": lambda one: one.stale or one.status == "failed",
     "all": lambda one: one.status not in ("repeat", "retracted", "withdrawn") and bool(one.raw or not one.data),
 }
-
-
-@dataclass(frozen=True)
-class Job:
-    """What a command asks of every feed."""
-
-    copy: bool = True
-    load: WhatToLoad = "outstanding"
-    compact: bool = False
-    full: bool = False
-    dask: str | None = None
-    selection: Selection = Selection()  # noqa: RUF009 (it is frozen)
 
 
 @dataclass(frozen=True)
@@ -57,10 +44,12 @@ class Task:
 class FeedPlan:
     """Lists a feed's sources and its ledger, and works out what is left to do. It writes nothing."""
 
-    def __init__(self, config: Config, lake: Lake, name: str, job: Job, report: Report, held: ExitStack) -> None:
-        """The sources stay open as long as `held` does."""
+    def __init__(
+        self, config: Config, lake: Lake, name: str, job: Job, report: Report, open_sources: ExitStack
+    ) -> None:
+        """The sources stay open as long as `open_sources` does."""
         self.config, self.name, self.feed, self._job, self._report = config, name, config.feeds[name], job, report
-        self._lake_root, self._held = lake.store.root, held
+        self._lake_root, self._open_sources = lake.store.root, open_sources
         self.sources: dict[str | None, Source] = {}
         """By the supplier whose own source it is. The feed's is under None."""
         plans = []
@@ -71,7 +60,8 @@ class FeedPlan:
                 with self._outage_noted(source.context.owner):
                     plans.append(source.plan(listed, self.ledger, job.selection, job.full))
                     self.sources[owner := source.context.owner] = source
-                    report.errors += [f"{name}: {of_supplier(owner)}{error}" for error in plans[-1].errors]
+                    for error in plans[-1].errors:
+                        report.add_outage(name, owner, error)
         self.files = plans[0] if len(plans) == 1 else _merged(plans, job.selection)
         self.loads = job.load != "nothing" and self.files.to_load is not None
         """Whether this run loads anything for the feed."""
@@ -102,7 +92,7 @@ class FeedPlan:
 
         with self._outage_noted(owner):
             source = open_source(self.feed, SourceContext(self.config.folder, self._lake_root, warn, owner))
-            self._held.callback(source.close)
+            self._open_sources.callback(source.close)
             return source, source.list_files()
         return None
 
@@ -112,11 +102,11 @@ class FeedPlan:
         try:
             yield
         except StoreError as error:
-            self._report.errors.append(f"{self.name}: {of_supplier(owner)}{error}")
+            self._report.add_outage(self.name, owner, str(error))
         except UnsetVariable as error:
             if not owner:
                 raise
-            self._report.errors.append(f"{self.name}: {of_supplier(owner)}{error}")
+            self._report.add_outage(self.name, owner, str(error))
 
     def _all_have_loaded(self) -> bool:
         """From the entries' names alone, which spares an idle run from reading them.
@@ -185,7 +175,7 @@ class FeedRun:
         batch_sizes = {}
         if not plan.is_idle:
             ledger.lake.prepare()
-        # Once a new part is copied, nobody could tell that it never stood beside the one that has gone.
+        # Record removals before copying. Afterwards their order is lost.
         list(
             each(
                 lambda entry: ledger.append(name_of(entry["delivery"], "seen", entry["number"]), entry),

@@ -137,7 +137,7 @@ class DeliveryLoader:
             warnings=tuple(entry["warnings"]),
         )
         if entry["kind"] == "failure":
-            return replace(outcome, status="failed", rows=0, error=entry["error"])
+            return replace(outcome, status="failed", rows=0, error=entry["error"], refusal=entry.get("refusal"))
         # The rule does not accept every empty file that the contract does.
         if not entry["rows"] and (
             error := deliveries_if_loaded(self.feed.of(supplier), [], copied["file"], times.now(), 0)[0].error

@@ -44,6 +44,8 @@ def record_config(config: Config, lake: Lake, feeds: Collection[str] = (), adopt
             found = Comparison(config, lake, left_out=broken)
         # First, since an older release would not see a rename.
         lake.raise_format()
+        for name in found.unrecorded_feeds:
+            lake.stop_older_view_files(lake.folder_of(name))
         if not found.changes or lake.record_config(found.next_record):
             return
     raise StoreError(f"Other commands keep changing the config in {lake.store.url}. Run again.")

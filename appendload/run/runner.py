@@ -3,21 +3,20 @@
 import logging
 import random
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import replace
 
 from appendload.config import Config
 from appendload.errors import DataError, StoreError, UsageError, describe_bug, memory_errors
-from appendload.ledger import Delivery, Ledger
-from appendload.ledger.erasures import erasures_in
+from appendload.ledger import Delivery
 from appendload.memory import threads_within
 from appendload.parallel import cores, each
 from appendload.report import Outcome, Report
 from appendload.run.cluster import Cluster, open_cluster
-from appendload.run.conclusion import Conclusion, FindingsOf
-from appendload.run.feed_run import FeedPlan, FeedRun, Job, Task
+from appendload.run.feed_run import FeedPlan, FeedRun, Task
+from appendload.run.job import Job
 from appendload.run.recording import record_config
 from appendload.scratch import clear_after_dead_processes
 from appendload.sources.base import NotCopied
@@ -27,9 +26,6 @@ from appendload.text import chosen, of_supplier, printable
 
 log = logging.getLogger(__name__)
 
-Progress = Callable[[Outcome, int, int], None]
-FinishErasures = Callable[[Config, Ledger, set[str]], list[str]]
-"""Given the deliveries that were copied, it returns warnings. `forget/` has it."""
 _MANY = 100
 _GIVE_UP_AFTER = 5  # Deliveries of one supplier in a row that met an outage.
 
@@ -40,53 +36,41 @@ def default_workers(config: Config) -> int:
 
 
 class Runner:
-    """One run. Call `run` or `dry_run` once."""
+    """One run. Call `dry_run`; or `run`, then `settle` for each plan, then `close`."""
 
-    def __init__(
-        self,
-        config: Config,
-        lake: Lake,
-        job: Job,
-        workers: int | None,
-        fail_fast: bool,
-        progress: Progress | None,
-        findings: FindingsOf,
-        finish_erasures: FinishErasures,
-    ) -> None:
-        if workers is not None and workers < 1:
-            raise UsageError("workers must be at least 1.")
+    def __init__(self, config: Config, lake: Lake, job: Job) -> None:
         self._config, self._lake, self._job = config, lake, job
-        self._workers, self._fail_fast, self._progress = workers, fail_fast, progress
-        self._findings, self._report = findings, Report()
-        self._finish_erasures = finish_erasures
+        self.report = Report()
         self._outcomes: dict[tuple[str, str], Outcome] = {}
         self._outages = Counter[tuple[str, str | None]]()
-        self._total, self._is_recorded = 0, False
+        self._total = 0
         self._sources = ExitStack()
 
-    def dry_run(self, feeds: Iterable[str]) -> Report:
+    def dry_run(self, feeds: list[str]) -> Report:
         with self._sources:
-            plans = self._plans(list(feeds))
+            plans = self._plans(feeds)
         for plan in plans:
             plan.make_pipelines()  # For the mistakes in the config that it finds.
-            self._report.outcomes += [*map(plan.planned, plan.files.to_fetch), *map(plan.planned, plan.to_load)]
-        return self._report
+            self.report.outcomes += [*map(plan.planned, plan.files.to_fetch), *map(plan.planned, plan.to_load)]
+        return self.report
 
-    def run(self, feeds: Iterable[str]) -> Report:
+    def run(self, feeds: list[str]) -> list[FeedPlan]:
+        """Returns the plans that were carried out."""
         with self._sources, open_cluster(self._job.dask) if self._job.dask else nullcontext() as cluster:
-            self._run(list(feeds), cluster)
+            return self._run(feeds, cluster)
+
+    def close(self) -> Report:
         clear_after_dead_processes()
-        report = self._report
-        report.outcomes = sorted(
+        self.report.outcomes = sorted(
             self._outcomes.values(), key=lambda outcome: (outcome.feed, outcome.supplier or "", outcome.file)
         )
-        _log(report)
-        return report
+        _log(self.report)
+        return self.report
 
     def _plans(self, names: list[str]) -> list[FeedPlan]:
         def plan(name: str) -> FeedPlan | None:
-            with self._alone(name):
-                return FeedPlan(self._config, self._lake, name, self._job, self._report, self._sources)
+            with self.alone(name):
+                return FeedPlan(self._config, self._lake, name, self._job, self.report, self._sources)
             return None
 
         if asked := self._job.selection.suppliers:
@@ -95,52 +79,51 @@ class Runner:
             if not (self._job.copy and feed.source.watermark):  # For those, the source checks the bounds.
                 self._job.selection.bounds(feed)
         self._lake.check_format()
-        plans = {one.name: one for one in each(plan, names, self._workers or default_workers(self._config)) if one}
-        if asked and not self._report.errors:
+        plans = {one.name: one for one in each(plan, names, self._job.workers or default_workers(self._config)) if one}
+        if asked and not self.report.errors:
             chosen(asked, sorted({supplier for plan in plans.values() for supplier in plan.suppliers()}), "supplier")
         return [plans[name] for name in names if name in plans]
 
-    def _run(self, names: list[str], cluster: Cluster | None) -> None:
+    def _run(self, names: list[str], cluster: Cluster | None) -> list[FeedPlan]:
         plans, runs = self._plans(names), []
         prepared = [plan.make_pipelines() for plan in plans]  # A wrong config is refused before anything is written.
         if self._lake.exists() or not all(plan.is_idle for plan in plans):
-            with self._alone("the lake"):
+            try:
                 record_config(self._config, self._lake, names)
-                self._is_recorded = True
-            if not self._is_recorded:
-                return
+            except StoreError as error:
+                self.report.add_outage(None, None, str(error))
+                return []
         for plan, pipelines in zip(plans, prepared, strict=True):
-            with self._alone(plan.name):
+            with self.alone(plan.name):
                 runs.append(FeedRun(plan, pipelines, cluster))
         self._total = sum(len(run.plan.files.to_fetch) + len(run.plan.to_load) for run in runs)
 
         # On a cluster, each of our threads only waits for one of theirs.
-        workers = self._workers or (2 * cluster.threads if cluster else default_workers(self._config))
+        workers = self._job.workers or (2 * cluster.threads if cluster else default_workers(self._config))
         if self._round([task for run in runs for task in run.first_round()], workers):
             self._round([task for run in runs for task in run.second_round()], workers)
-        for run in runs:
-            with self._alone(run.plan.name):
-                self._conclude(run.plan)
+        return [run.plan for run in runs]
 
     @contextmanager
-    def _alone(self, feed: str) -> Iterator[None]:
+    def alone(self, feed: str) -> Iterator[None]:
+        """A fault in the block goes into the report."""
         try:
             with memory_errors():
                 yield
         except StoreError as error:
-            self._report.errors.append(f"{feed}: {error}")
+            self.report.add_outage(feed, None, str(error))
         except DataError as error:
             self._record(Outcome(feed=feed, file="", delivery="", status="failed", error=str(error)))
 
     def _round(self, tasks: list[Task], workers: int) -> bool:
         """False if the run should stop."""
-        if len(tasks) > _MANY and not self._fail_fast:  # Racing loaders then seldom do the same file at once.
+        if len(tasks) > _MANY and not self._job.fail_fast:  # Racing loaders then seldom do the same file at once.
             random.shuffle(tasks)
         with closing(each(self._attempt, tasks, workers)) as outcomes:
             for outcome in filter(None, outcomes):
                 self._record(outcome)
-                if self._fail_fast and outcome.error:
-                    self._report.warnings.append("Stopped at the first failure. The next run does the rest.")
+                if self._job.fail_fast and outcome.error:
+                    self.report.warnings.append("Stopped at the first failure. The next run does the rest.")
                     return False
         return True
 
@@ -161,33 +144,28 @@ class Runner:
             raise
         except StoreError as error:
             self._outages[feed, supplier] += isinstance(error, Unreachable)
-            fault, faults = str(error), self._report.errors
+            fault = str(error)
+            self.report.add_outage(feed, supplier, f"{file}: {fault}")
         except CancelledError:
             raise
         except Exception as error:
             log.exception("%s: %s met a bug in appendload", feed, printable(file))
-            fault, faults = describe_bug(error), self._report.bugs
-        faults.append(printable(f"{feed}: {of_supplier(supplier)}{file}: {fault}"))
+            fault = describe_bug(error)
+            self.report.bugs.append(printable(f"{feed}: {of_supplier(supplier)}{file}: {fault}"))
         return replace(task.planned, error=printable(fault))
 
     def _record(self, outcome: Outcome) -> None:
         self._outcomes[outcome.feed, outcome.delivery] = outcome
         self._total = max(self._total, len(self._outcomes))
         log.info("%s: %s: %s (%.1f s)", outcome.feed, printable(outcome.file), outcome.status, outcome.seconds)
-        if self._progress:
-            self._progress(outcome, len(self._outcomes), self._total)
+        if self._job.progress:
+            self._job.progress(outcome, len(self._outcomes), self._total)
 
-    def _conclude(self, plan: FeedPlan) -> None:
+    def worked_on(self, feed_name: str) -> set[str]:
+        return {delivery for feed, delivery in self._outcomes if feed == feed_name}
+
+    def settle(self, plan: FeedPlan, known: list[Delivery]) -> None:
         """Report each delivery with the status that it has now that all the others are in."""
-        worked_on = {delivery for feed, delivery in self._outcomes if feed == plan.name}
-        with Conclusion(plan, self._job, self._report) as conclusion:
-            self._settle(plan, conclusion.deliveries())
-            conclusion.warn_and_compact(worked_on, self._findings)
-        if erasures_in(plan.ledger):
-            copied = worked_on.intersection(one.delivery for one in plan.files.to_fetch)
-            self._report.warnings += self._finish_erasures(self._config, plan.ledger, copied)
-
-    def _settle(self, plan: FeedPlan, known: list[Delivery]) -> None:
         copied = {one.delivery for one in plan.files.to_fetch}
         for one in known:
             if outcome := self._outcomes.get((plan.name, one.delivery)):

@@ -99,6 +99,7 @@ def validate_file(config: Config, feed_name: str, given: str, supplier: str | No
         rows=result.rows,
         rejected_rows=result.rejected_rows,
         error=error and printable(error),
+        refusal=result.refusal,
         rejects=rejects,
         warnings=result.notes.warnings,
         detected=result.notes.detected,

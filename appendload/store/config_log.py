@@ -30,6 +30,8 @@ class RecordedFeed(RecordedSettings, frozen=True):
     former_names: list[str] = []
     variables: dict[str, str] = {}
     """The values of those that decide its rows. Sources, keys and targets have theirs filled in only when used."""
+    rule: str = ""
+    """A hash of the settings that choose among its rows. A live view file fails once it has changed."""
     dropped: str | None = None
     """The reason, once someone has dropped the feed."""
 

@@ -24,6 +24,9 @@ from appendload.store.local_cache import ABANDONED_SECONDS, LocalCache
 FORMAT = 3
 """The one that this release writes. It reads the older ones too."""
 MARKER = "appendload.json"
+VIEW_FILE, VIEW_FILE_NOTES = "views.duckdb", "views-asked/"
+STOP_SIGN = "format-3.json"
+"""It lies in each ledger and is not JSON. View files of formats 1 and 2 read `*.json`, and so fail with its text."""
 HASH_LENGTH = 16
 RAW = "raw"  # The name of a supplier's file in a scratch folder.
 _DISTRUSTED = " distrusted"
@@ -102,8 +105,17 @@ class Lake:
             return feed.folder
         return next(filter(self.has_ledger, self._former_names.get(feed_name, ())), feed_name)
 
+    def folders_of(self, feed_name: str) -> list[str]:
+        """One for each name that the feed has had. The others than `folder_of` have only its `VIEW_FILE`."""
+        feed = self._recorded_feed(feed_name)
+        return sorted({feed_name, self.folder_of(feed_name), *(feed.former_names if feed else ())})
+
     def has_ledger(self, folder: str) -> bool:
-        return bool(self.store.names(f"{folder}/ledger/"))
+        return any(name != STOP_SIGN for name in self.store.names(f"{folder}/ledger/"))
+
+    def stop_older_view_files(self, folder: str) -> None:
+        self.prepare()
+        self.store.create(f"{folder}/ledger/{STOP_SIGN}", b"Write this view file again.\n")
 
     def check_format(self) -> None:
         """Refuse a lake from a newer release. One that does not exist yet is empty."""

@@ -1,1 +1,1 @@
-"""The one command that a scheduler needs: run, materialize, check, publish and alert."""
+"""Whatever strings several jobs together: `sync`, a whole run, and what each command that writes does around it."""

@@ -23,8 +23,7 @@ def drop(config: Config, lake: Lake, name: str, reason: str | None, confirm: boo
     recorded = lake.recorded.feeds if lake.recorded else {}
     chosen(name, sorted({*other_feeds(config, lake), *recorded} - {*config.feeds}), "feed outside the config")
     ledger = Ledger(lake, name)
-    folders = {name, ledger.feed_folder, *(recorded[name].former_names if name in recorded else ())}
-    listed = [item for folder in folders for item in lake.store.list(f"{folder}/", versions=True)]
+    listed = [item for folder in lake.folders_of(name) for item in lake.store.list(f"{folder}/", versions=True)]
     result = DroppedFeed(
         feed=name,
         deliveries=len(subjects(ledger.names, "delivery")),

@@ -1,9 +1,8 @@
 """Does the steps of a sync in order. A fault stops only its own step, and becomes an alert."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 from appendload import times
 from appendload.config import Config
@@ -11,36 +10,27 @@ from appendload.errors import BUG_EXIT_CODE, AppendloadError, describe_bug, memo
 from appendload.monitor.alerts import Alert, Look, alert_for
 from appendload.monitor.commands import feed_command
 from appendload.monitor.problems import Problem, id_of, problems
-from appendload.query import Session
 from appendload.query.own_views import OwnViews
 from appendload.report import Report
 from appendload.results import Materialized, Published, Sync
 from appendload.rule import name
+from appendload.run.job import Job
 from appendload.run.recording import refuse_if_outdated
 from appendload.store import Lake
 from appendload.sync.alerting import alert
+from appendload.sync.downstream import materialize, open_session, publish
 from appendload.sync.known_lakes import refuse_if_gone
-from appendload.text import of_supplier
+from appendload.sync.running import run
 
 log = logging.getLogger(__name__)
 _CAUSES = {1: "bad data, or a finding that holds it back", 2: "wrong config or SQL", 3: "an outage", 4: "a bug"}
 
 
-@dataclass(frozen=True)
-class Commands:
-    """The public commands that a sync is made of."""
-
-    run: Callable[[list[str]], Report]
-    materialize: Callable[[list[str]], list[Materialized]]
-    publish: Callable[[list[str]], list[Published]]
-    session: Callable[[list[str]], Session]
-
-
 class OneSync:
     """Call `do` once."""
 
-    def __init__(self, config: Config, lake: Lake, commands: Commands, feeds: list[str]) -> None:
-        self._config, self._lake, self._commands, self._feeds = config, lake, commands, feeds
+    def __init__(self, config: Config, lake: Lake, feeds: list[str], job: Job) -> None:
+        self._config, self._lake, self._feeds, self._job = config, lake, feeds, job
         self._is_for_all = len(feeds) == len(config.feeds)
         self._alerts: list[Alert] = []
         self._began: dict[str, str] = {}
@@ -92,19 +82,19 @@ class OneSync:
         self._alerts.append(alert_for(self._config, problem, scope, f"{work} was stopped by {_CAUSES[code]}."))
 
     def _run(self, began: str) -> None:
-        report = self._result["run"] = self._commands.run(self._feeds)
+        report = self._result["run"] = run(self._config, self._lake, self._feeds, self._job)
         self._note(report.exit_code)
         for feed in self._feeds:
             self._began[scope := f"run {feed}"] = began
-            for error in (one.removeprefix(f"{feed}: ") for one in report.errors if one.startswith(f"{feed}: ")):
-                self._outage(scope, feed, error)
+            for outage in report.outages:
+                if outage.feed in (feed, None):
+                    self._outage(scope, feed, outage.supplier, outage.message)
             if bug := next((one for one in report.bugs if one.startswith(f"{feed}: ")), None):
                 self._fault(scope, f"the run of {feed}", f"appendload run {feed} --debug", bug, BUG_EXIT_CODE)
 
-    def _outage(self, scope: str, feed_name: str, error: str) -> None:
+    def _outage(self, scope: str, feed_name: str, supplier: str | None, error: str) -> None:
         """One for each supplier, however many of its files met it."""
         feed = self._config.feeds[feed_name]
-        supplier = next((one for one in feed.suppliers if error.startswith(of_supplier(one))), None)
         command = feed_command("run", feed_name, supplier)
         problem = Problem(id_of("outage", feed_name, supplier), "outage", error, command, feed_name, supplier)
         plain = "its database could not be read." if feed.source.is_database else error
@@ -121,12 +111,12 @@ class OneSync:
 
     def _materialize(self, began: str) -> None:
         if tables := self._reading_the_feeds({table: table for table in self._config.tables}):
-            self._result["tables"] = self._commands.materialize(tables)
+            self._result["tables"] = materialize(self._config, self._lake, tables)
         self._note_each("materialize", self._result["tables"], began)
 
     def _publish(self, began: str) -> None:
         if targets := self._reading_the_feeds({target: one.view for target, one in self._config.publish.items()}):
-            self._result["published"] = self._commands.publish(targets)
+            self._result["published"] = publish(self._config, self._lake, targets)
         self._note_each("publish", self._result["published"], began)
 
     def _note_each(self, verb: str, results: list[Materialized] | list[Published], began: str) -> None:
@@ -136,10 +126,11 @@ class OneSync:
                 self._fault(scope, scope, f"appendload {scope}", one["error"], one["exit_code"])
 
     def _check(self, began: str) -> None:
-        with self._commands.session(self._feeds) as session:
+        with open_session(self._config, self._lake, self._feeds) as session:
             found = [one for one in problems(session, times.now()) if not one.is_note]
         self._result["findings"] = [one.as_finding() for one in found]
         self._note(int(bool(found)))
         self._alerts += [alert_for(self._config, one, f"check {one.feed or '*'}") for one in found]
         # The user's own checks may read any feed, so only a sync of them all can tell that one has cleared.
-        self._began |= {f"check {feed}": began for feed in (*self._feeds, *["*"] * self._is_for_all)}
+        checked = [*self._feeds, "*"] if self._is_for_all else self._feeds
+        self._began |= {f"check {feed}": began for feed in checked}

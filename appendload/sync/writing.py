@@ -5,6 +5,8 @@ from contextlib import contextmanager
 
 from appendload.config import Config
 from appendload.errors import memory_errors
+from appendload.export.view_file import stored as stored_file
+from appendload.ledger import Ledger
 from appendload.results import ConfigChanges
 from appendload.run.recording import compare, record_config, refusal
 from appendload.store import Lake
@@ -16,19 +18,35 @@ def writing(config: Config, lake: Lake, feeds: Collection[str] = (), adopt: bool
     """Around any such command but a run, which alone may start a lake. `feeds` are those that it may change."""
     config.refuse_if_from_lake("change the lake")
     known_lakes.refuse_if_gone(config, lake)
+    views = StoredViews(config, lake)
     with memory_errors():
         if lake.exists() or lake.recorded:
             record_config(config, lake, adopt=adopt)
         yield
-        after_writing(config, lake, feeds)
+        if lake.exists():
+            if not lake.recorded:  # This command was the first to write.
+                record_config(config, lake)
+            known_lakes.remember(config, lake)
+            for feed in views.feeds_to_renew(feeds):
+                views.renew(feed)
 
 
-def after_writing(config: Config, lake: Lake, feeds: Collection[str]) -> None:
-    if not lake.exists():
-        return
-    if not lake.recorded:  # This command was the first to write.
-        record_config(config, lake)
-    known_lakes.remember(config, lake)
+class StoredViews:
+    """Brings each feed's `views.duckdb` up to date after a command. Make it before the command records its config."""
+
+    def __init__(self, config: Config, lake: Lake) -> None:
+        self._config, self._lake = config, lake
+        self._before = lake.recorded.feeds if lake.recorded else {}
+
+    def feeds_to_renew(self, worked_on: Collection[str]) -> list[str]:
+        """Those, and any other whose settings have been recorded since."""
+        now = self._lake.recorded.live_feeds if self._lake.recorded else {}
+        return [name for name, feed in now.items() if name in worked_on or feed != self._before.get(name)]
+
+    def renew(self, feed_name: str, ledger: Ledger | None = None) -> None:
+        """With a `ledger` that has all that the command wrote, a file that is up to date is left alone."""
+        if not (ledger and stored_file.is_up_to_date(ledger)):
+            stored_file.renew(self._config, self._lake, feed_name)
 
 
 def compare_config(config: Config, lake: Lake) -> ConfigChanges:

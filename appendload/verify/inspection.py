@@ -18,7 +18,7 @@ from appendload.parallel import each
 from appendload.query import Session
 from appendload.query.checkpoints.compare import wrong_manifests
 from appendload.store import Archived, Lake
-from appendload.store.lake import MARKER, Damaged
+from appendload.store.lake import MARKER, VIEW_FILE, VIEW_FILE_NOTES, Damaged
 
 Part = Literal["marker", "entry", "raw", "data", "spans", "rejects", "cache"]
 _WORKERS = 8
@@ -68,7 +68,15 @@ class Inspection:
         named = objects_in_use(list(self.entries.values()))
         ours = tuple(
             f"{lake.folder_of(name)}/{start}"
-            for start in ("ledger/", "cache/", "cache-empty/", "data-empty/", "rejects/none-")
+            for start in (
+                "ledger/",
+                "cache/",
+                "cache-empty/",
+                "data-empty/",
+                "rejects/none-",
+                VIEW_FILE,
+                VIEW_FILE_NOTES,
+            )
         )
         self.leftovers = [lake.store.url + key for key in self._sizes if key not in named and not key.startswith(ours)]
 

@@ -18,6 +18,7 @@ outcomes as (
         sum(rows) filter (status = 'loaded') as rows,
         sum(rejected_rows) filter (status = 'loaded') as rejected_rows,
         min(file) filter (status = 'loaded' and rejected_rows > 0) as file_with_rejects,
+        min(file) filter (status = 'loaded' and spared_keys > 0) as file_with_spared_keys,
         -- Another part has taken its place, so the batch is whole without it, unless a version of it is still to load.
         bool_or(replaced or was_dropped) and not bool_or(status in ('failed', 'pending'))
             {% if revision %}
@@ -37,6 +38,7 @@ totals as (
         min(outcomes.position) as position,
         sum(outcomes.rows) as rows,
         min(outcomes.file_with_rejects) as file_with_rejects,
+        min(outcomes.file_with_spared_keys) as file_with_spared_keys,
         bool_and(members.is_snapshot) filter (outcomes.position is not null or is_replaced is not true) as is_snapshot,
         case
             when bool_or(outcomes.position is null and is_replaced is not true)

@@ -5,6 +5,7 @@ select
     {{ "true" if window else "is_snapshot" }} as would_cover,
     case
         when not has_all_parts then missing_part
+        when file_with_spared_keys is not null then file_with_spared_keys || ' lost rows of other keys to an erasure'
         {% if not cover_despite_rejects %}
         when file_with_rejects is not null then file_with_rejects || ' has rejected rows'
         {% endif %}

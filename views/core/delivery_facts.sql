@@ -49,6 +49,10 @@ retractions as (
     group by delivery
 ),
 
+spared as (
+    select delivery, arg_max(key_count, number) as key_count from {{ ref("ledger") }} where kind = 'spared' group by delivery
+),
+
 facts as (
     select
         copies.delivery, copies.supplier, copies.file, copies.source_key, copies.modified_at, copies.sequence,
@@ -75,12 +79,16 @@ facts as (
         coalesce(loads.timing, failures.timing, copies.timing) as timing,
         case when has_load then loads.rejects else failures.rejects end as rejects_object,
         case when has_load then loads.rejected_rows else failures.rejected_rows end as bad_rows,
+        -- Rows of keys that nobody erased were left out for an erased value. Like bad rows, they must not read as deletes.
+        coalesce(spared.key_count, 0) as spared_keys,
+        bad_rows = 0 and spared_keys = 0 as is_clean,
         case when has_load then loads.warnings else failures.warnings end as warning_list,
         failures.message as failure_message
     from copies
     left join loads on loads.delivery = copies.delivery
     left join failures on failures.delivery = copies.delivery
     left join retractions on retractions.delivery = copies.delivery
+    left join spared on spared.delivery = copies.delivery
 ),
 
 placed as (

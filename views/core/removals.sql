@@ -18,7 +18,7 @@ versions as (
         -- A part that came back and has gone once more is compared afresh.
         compared.delivery is not null as restated,
         -- A repeat has no load of its own, so look at all the versions that have its bytes.
-        max(facts.rows) filter (facts.bad_rows = 0 and not facts.retracted)
+        max(facts.rows) filter (facts.is_clean and not facts.retracted)
             over (partition by facts.path, facts.sha256) as clean_rows
     from {{ ref("delivery_facts") }} as facts
     left join last_seen as gone on gone.delivery = facts.delivery and gone.kind = 'removed'

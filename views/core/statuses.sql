@@ -50,12 +50,12 @@ judged as (
             ) then 'superseded'
             {% endif %}
             -- A clean correction replaces the original whole. Any other only upserts.
-            when version < max(version) filter (usable and rows > 0 and bad_rows = 0) over (partition by file_id, batch)
+            when version < max(version) filter (usable and rows > 0 and is_clean) over (partition by file_id, batch)
                 then 'superseded'
             {% if revision %}
             -- Without a time in their paths, revisions are never in one batch. Their names say that they replace.
             when timing = 'modified'
-                and revision < max(revision) filter (usable and rows > 0 and bad_rows = 0) over (partition by file_id)
+                and revision < max(revision) filter (usable and rows > 0 and is_clean) over (partition by file_id)
                 then 'superseded'
             -- A revision that is received after a higher one must not undo it.
             when arrival > min(arrival) filter (usable and rows > 0) over (
@@ -72,7 +72,7 @@ judged as (
 -- Whether a repeat, a retracted or a withdrawn delivery was ever read depends on timing, so its outcome is not shown.
 select
     delivery, supplier, file, path, file_id, source_key, modified_at, sha256, raw, status, batch, parts,
-    load_id, last_load, last_retraction, replaced, dropped and not retracted as was_dropped,
+    spared_keys, load_id, last_load, last_retraction, replaced, dropped and not retracted as was_dropped,
     arrival as received_at,
     row_number() over (order by arrival nulls first, ranks_from, file_id, version) as position,
     -- Its reprocess failed, and the supplier has sent the file again since. Reprocessing cannot help it.

@@ -43,36 +43,14 @@ covers as (
     {% else %}
     select {{ within | names }}{{ ", " if within }}_position, _received_at as _covers_at from {{ ref("coverage") }}
     {% endif %}
-),
-
-sent as (
-    {% if scope or window %}
-    select distinct {{ covered_by | names }}, _position from {{ ref("counted_rows") }}
-    {% else %}
-    select {{ "supplier as _supplier, " if suppliers }}position as _position from {{ ref("loaded_deliveries") }}
-    {% endif %}
-),
-
-first_covers as (
-    -- Walk deliveries and covers together from newest to oldest. The last cover passed is the first after the delivery.
-    select
-        *,
-        min(_covers_at) over (
-            {{ "partition by " ~ covered_by | names if covered_by }}
-            order by _position desc, _covers_at nulls first
-            rows unbounded preceding
-        ) as _covered_at
-    from (select * from sent union all by name select * from covers)
-    qualify _covers_at is null
 )
 
--- The rows themselves are not walked, so that a filter on the key reaches the files.
--- An ASOF join would be shorter, but it gives wrong rows in DuckDB 1.1.
-select past_winners.*, first_covers._covered_at
+-- The first batch that covers the row and came after it.
+select past_winners.*, covers._covers_at as _covered_at
 from past_winners
-join first_covers on first_covers._position = past_winners._position
+asof left join covers on covers._position > past_winners._position
     {% for column in covered_by %}
-    and first_covers.{{ column | name }} is not distinct from past_winners.{{ column | name }}
+    and covers.{{ column | name }} is not distinct from past_winners.{{ column | name }}
     {% endfor %}
 {% else %}
 

@@ -28,7 +28,22 @@ judged as (
     left join stand_ins on stand_ins.newer = entries.contract and stand_ins.ours = {{ contract_of("sender") }}
 ),
 
+{% if config_glob %}
+-- The feed's settings in the config that is in force, if that was recorded after this file was written.
+recorded as (
+    select unnest(json_transform(json_extract(content, '$.feeds.*')::json, '[{"folder": "varchar", "rule": "varchar"}]'), recursive := true)
+    from (select * from read_text({{ config_glob | literal }}) order by filename desc limit 1)
+    where (content ->> 'number')::bigint > {{ config_number }}
+),
+
+{% endif %}
 faults as (
+    {% if config_glob %}
+    select {{ ("The key or the rule of " ~ feed ~ " has changed. Write this file again with `appendload views --out`.") | literal }} as fault
+    from recorded
+    where folder = {{ feed_folder | literal }} and rule <> {{ rule_hash | literal }}
+    union all
+    {% endif %}
     select {{ ("Feed " ~ feed ~ " has loads under a newer contract than this file knows. Write it again with `appendload views --out`.") | literal }} as fault
     from judged
     where kind = 'load' and {{ is_in_group("sender") }} and contract <> {{ contract_of("sender") }}

@@ -13,4 +13,10 @@ TARGETS: dict[str, Callable[[Request], dict[str, Any]]] = {
     "delta": open_table.publish_delta,
 }
 
-__all__ = ["TARGETS", "Request"]
+__all__ = ["Request", "publish_to"]
+
+
+def publish_to(request: Request) -> dict[str, Any]:
+    """Make the target equal to its view."""
+    [setting] = (setting for setting in TARGETS if getattr(request.wanted, setting))
+    return TARGETS[setting](request)

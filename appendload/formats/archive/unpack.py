@@ -70,7 +70,8 @@ class Unpacker:
             yield file
         if not found:
             raise BadFile(
-                f"no member matches read.member = {shown(self._glob)}. It has: {some(self._left_out, 30) or 'nothing'}.",
+                f"no member matches read.member = {shown(self._glob)}. "
+                f"It has: {some(self._left_out, 30) or 'nothing'}.",
                 code="member",
                 fixes=[Fix("read.member", when="to one of those")],
             )

@@ -23,6 +23,7 @@ from appendload.formats.text.dialect_evidence import (
     with_spacing,
 )
 from appendload.formats.text.fixed_width import FixedWidth
+from appendload.refusal import Fix
 
 NO_DELIMITER = (
     Fix("read.widths", when="if its columns have fixed widths"),

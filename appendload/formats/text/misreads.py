@@ -9,6 +9,7 @@ from appendload.formats.faults import BadFile
 from appendload.formats.text.blocks import SET_ESCAPE, Block, count_lines
 from appendload.formats.text.dialect import Dialect
 from appendload.formats.text.fixed_width import FixedWidth
+from appendload.refusal import Fix
 from appendload.text import shown
 
 _EITHER_WAY = (SET_ESCAPE, Fix("read.escape", "", "if backslashes are text"))

@@ -1,6 +1,5 @@
 """What is said of a problem to people outside. Its own message may quote cells, so by default another is made."""
 
-import re
 from dataclasses import dataclass
 
 from appendload.config import Config
@@ -15,6 +14,7 @@ _MEANINGS = {
     "deletes": "many rows were deleted",
     "erasure": "an erasure is not finished",
     "expired": "rows that are needed again have expired",
+    "erased_value": "rows of other keys were left out, because they have an erased value",
     "future": "a date lies far ahead",
     "hole": "no file has a range of values",
     "incomplete": "a batch deletes nothing, as it is not complete",
@@ -60,7 +60,7 @@ def _without_values(problem: Problem) -> str:
         return problem.message
     whose, files = of_supplier(problem.supplier), some((one.file for one in problem.deliveries), 3)
     if problem.name == "failed" and files:
-        line = re.match(rf"{re.escape(whose + files)} line ([0-9]+): ", problem.message)
-        return f"{whose}{files} could not be loaded{f' (line {line[1]})' if line else ''}."
+        line = problem.refusal and problem.refusal["line"]
+        return f"{whose}{files} could not be loaded{f' (line {line})' if line else ''}."
     meaning = _MEANINGS.get(problem.name) if problem.feed or problem.name == "broken" else None
     return f"{whose}{meaning or 'the check returns rows, or cannot run'}{f' ({files})' if files else ''}."

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any
 
 from appendload.config import Feed, plain_name
+from appendload.detected import Detected
 from appendload.monitor.commands import explain_command
 from appendload.monitor.findings.kinds import Found, LedgerFinding, Look
 from appendload.text import shown, some
 
 
-def _columns_of(feed: Feed, in_file: dict[str, Any]) -> dict[str, str]:
+def _columns_of(feed: Feed, in_file: Detected) -> dict[str, str]:
     """By plain name. An archive has the columns of its first member."""
     detected = next(iter(in_file.get("members", {}).values()), in_file)
     declared = (column for column in feed.columns if column not in detected.get("absent_columns", ()))

@@ -42,7 +42,8 @@ def _bring_up_to_date(request: Request, target: Target) -> dict[str, int]:
         request.refuse_if_never_loaded(session)
         types = _view_types(request, session)
         wanted = {column: target.type_for(kind) for column, kind in types.items()}
-        owner = claim(request, session, record and record.owner, lambda: is_adoptable(request, target, there, wanted))
+        recorded = record.owner if record else None
+        owner = claim(request, session, recorded, lambda: is_adoptable(request, target, there, wanted))
         shape = record.shape if record else inferred_shape(request, session, target, there, wanted)
         feeds = [request.config.feeds[feed] for feed in session.own.feeds_read_by(request.query)]
         _stage(request, session, types, target)

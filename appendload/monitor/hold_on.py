@@ -9,7 +9,7 @@ from appendload.query.own_views import sql_files
 from appendload.text import chosen, counted
 
 
-def refuse_if_held(session: Session, feeds: list[str], hold_on: tuple[str, ...]) -> None:
+def refuse_if_found(session: Session, feeds: list[str], hold_on: tuple[str, ...]) -> None:
     """`feeds` are those that the target reads. A check that cannot run holds it too."""
     own = [path.stem for path in sql_files(session.config.folder / "checks")]
     names = chosen(hold_on, sorted({"broken", *own, *(kind.name for kind in FINDINGS)}), "finding for hold_on named")

@@ -1,8 +1,8 @@
-"""The end of one feed's run: the final statuses, the findings that its files raise, and compaction."""
+"""The end of one feed's run: the final statuses, the findings that its files raise, compaction and erasures."""
 
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -10,22 +10,34 @@ from typing import TYPE_CHECKING
 from appendload.errors import AppendloadError, memory_errors
 from appendload.ledger import Delivery, Ledger, deliveries_and_warnings
 from appendload.ledger.entries import subjects
+from appendload.ledger.erasures import erasures_in
 from appendload.ledger.pack import UNPACKED, packed_count
 from appendload.report import Report
-from appendload.results import Finding
-from appendload.run.feed_run import FeedPlan, Job
+from appendload.run.feed_run import FeedPlan
+from appendload.run.job import Job
+from appendload.run.runner import Runner
 
 if TYPE_CHECKING:
     from appendload.query import Session
 
 log = logging.getLogger(__name__)
 
-FindingsOf = Callable[["Session", str, frozenset[str]], list[Finding]]
-"""The findings of a feed that these deliveries raise. `monitor/` has it."""
+
+def finish_run(runner: Runner, plan: FeedPlan, job: Job) -> None:
+    worked_on = runner.worked_on(plan.name)
+    with _LastSteps(plan, job, runner.report) as steps:
+        runner.settle(plan, steps.deliveries())
+        steps.warn_of_findings(worked_on)
+        steps.compact()
+    if erasures_in(plan.ledger):
+        from appendload.erase.erase import finish_after_run
+
+        copied = worked_on.intersection(file.delivery for file in plan.files.to_fetch)
+        runner.report.warnings += finish_after_run(plan.config, plan.ledger, copied)
 
 
-class Conclusion(ExitStack):
-    """All of it shares one session, which is opened only if some part needs it."""
+class _LastSteps(ExitStack):
+    """They share one session, which is opened only if one of them needs it."""
 
     def __init__(self, plan: FeedPlan, job: Job, report: Report) -> None:
         super().__init__()
@@ -79,19 +91,24 @@ class Conclusion(ExitStack):
                 if any(recorded):
                     self._opened = None  # Its views are out of date.
 
-    def warn_and_compact(self, worked_on: set[str], findings_of: FindingsOf) -> None:
-        plan, shard = self._plan, self._job.selection.shard
+    def warn_of_findings(self, worked_on: set[str]) -> None:
+        plan = self._plan
         deliveries = frozenset(worked_on).union(entry["delivery"] for entry in plan.files.removals)
         if deliveries and plan.loads:
+            from appendload.monitor.check import raised_by
+
             started = time.monotonic()
             with self._only_warning("its new files were not checked, so run `appendload check`"):
                 self._report.warnings += [
                     f"{plan.name}: {one['check_name']}: {one['message']} [{one['id']}]"
-                    for one in findings_of(self._session(), plan.name, deliveries)
+                    for one in raised_by(self._session(), plan.name, deliveries)
                 ]
             log.debug("%s: looked for findings in %.3f s", plan.name, time.monotonic() - started)
-        # Of shards that run together, only the first compacts.
-        if not self._job.compact or self._report.errors or self._report.bugs or (shard and shard[0]):
+
+    def compact(self) -> None:
+        """Of shards that run together, only the first compacts."""
+        plan, job = self._plan, self._job
+        if not job.compact or job.load == "nothing" or self._report.exit_code > 1 or (job.shard and job.shard[0]):
             return
         with self._only_warning("it was not compacted, so queries may be slower"):
             if not plan.is_idle or _caches_may_be_behind(plan.ledger):

@@ -8,12 +8,12 @@ import duckdb
 
 from appendload.config import Config
 from appendload.errors import UsageError
+from appendload.export.view_file.database import StepsFor, statements, write_database
+from appendload.lake_config.stored_form import rule_hash
 from appendload.ledger import FIELDS, Delivery, Ledger
 from appendload.ledger.entries import outcomes_among, subjects
 from appendload.ledger.statuses import ledger_steps
-from appendload.parallel import cores, each
 from appendload.query.checkpoints.manifest import settings_hash
-from appendload.query.definitions import STEP_OF_SUFFIX, definition, deliveries_of, keeping_hints
 from appendload.query.feed_queries import FeedQueries
 from appendload.query.older_contracts import counted_types, projection, row_types, stored_columns
 from appendload.query.scans import REJECTS, Types, no_rows
@@ -32,6 +32,7 @@ from appendload.rule import (
 )
 from appendload.rule.engine import exact_path
 from appendload.store import Denied, Lake
+from appendload.store.config_log import FOLDER as CONFIG_FOLDER
 from appendload.tabular import replacing
 
 _HEADING = """\
@@ -60,34 +61,20 @@ class _Objects(NamedTuple):
     """One data object for each contract that has any."""
 
 
-class _Group(NamedTuple):
-    steps: Steps
-    current: Steps
-    """The same for `F` alone, by way of a checkpoint when there is one."""
-
-
-class ViewFile:
+class LiveViewFile:
     def __init__(self, config: Config, lake: Lake) -> None:
         self.config, self.lake = config, lake
         self.problems: list[str] = []
         self._samples: dict[str, str] = {}  # Each Parquet glob, and one object that it matches.
         with Session(config, lake) as session:
-            self._feeds = [self._groups(views) for views in session.all_feeds()]
+            self._feeds = [self._steps_of(queries) for queries in session.all_feeds()]
         self._own = self._own_views()
 
-    def _of_feeds(self, *, stored: bool) -> list[str]:
-        return [
-            definition([one.steps if suffix else one.current for one in groups], suffix, stored=stored)
-            for groups in self._feeds
-            for suffix in STEP_OF_SUFFIX
-        ]
-
-    def _after_feeds(self, *, stored: bool) -> list[str]:
-        parts = deliveries_of((one.steps for groups in self._feeds for one in groups), self.config)
-        return [f"create or replace view deliveries as\n{keeping_hints(parts) if stored else parts}", *self._own]
+    def _statements(self, stored: bool) -> list[str]:
+        return [*statements(self.config, self._feeds, stored), *self._own]
 
     def _own_views(self) -> list[str]:
-        statements = []
+        creating = []
         with Session.without_data(self.config) as trial:
             trial.bind(*trial.own.paths)
             self.problems += trial.view_problems
@@ -95,8 +82,8 @@ class ViewFile:
                 if "findings" in trial.own.references_of(select).names:
                     self.problems.append(f"views/{view}.sql is left out, as a view file has no findings.")
                 else:
-                    statements.append(f"create or replace view {name(trial.own.paths[view].stem)} as\n{select}")
-        return statements
+                    creating.append(f"create or replace view {name(trial.own.paths[view].stem)} as\n{select}")
+        return creating
 
     def script(self) -> str:
         heading, location = _HEADING, self.config.lake
@@ -104,8 +91,7 @@ class ViewFile:
             scheme, _, host = (location.endpoint_url or "").partition("://")
             endpoint = f", endpoint {literal(host)}, url_style 'path', use_ssl {str(scheme == 'https').lower()}"
             heading += _S3_HELP.format(endpoint=endpoint if host else "")
-        statements = [*self._of_feeds(stored=False), *self._after_feeds(stored=False)]
-        return heading + "".join(f"\n{statement}\n;\n" for statement in statements)
+        return heading + "".join(f"\n{statement}\n;\n" for statement in self._statements(stored=False))
 
     def write(self, out: Path) -> None:
         if out.suffix not in (".sql", ".duckdb"):
@@ -118,27 +104,24 @@ class ViewFile:
                 self._write_database(draft)
 
     def _write_database(self, path: Path) -> None:
-        with open_duckdb(path, storage_compatibility_version="v1.0.0") as db:
+        with open_duckdb() as db:
             if self.lake.store.root is None:
-                from appendload.query.remote import SampleFiles
+                from appendload.query.remote import FilesByAddress
 
-                db.register_filesystem(SampleFiles(self.lake, self._samples))
-
-            def execute(statement: str) -> None:
-                with db.cursor() as cursor:
-                    cursor.execute(statement)
-
+                db.register_filesystem(FilesByAddress(self.lake, samples=self._samples))
             try:
-                list(each(execute, self._of_feeds(stored=True), cores()))
-                list(map(execute, self._after_feeds(stored=True)))
+                write_database(db, path, self._statements(stored=True))
             except duckdb.Error as error:
                 raise UsageError(f"The views could not be written: {sql_error(error)}") from None
 
-    def _groups(self, views: FeedQueries) -> list[_Group]:
-        pairs = zip(groups_of(views.name, views.feed), views.groups, strict=True)
-        return [self._over_globs(steps, group.deliveries, views.ledger) for steps, group in pairs]
+    def _steps_of(self, queries: FeedQueries) -> StepsFor:
+        pairs = zip(groups_of(queries.name, queries.feed), queries.groups, strict=True)
+        groups = [self._over_globs(steps, group.deliveries, queries) for steps, group in pairs]
+        return lambda view: [plain if view else by_checkpoint for plain, by_checkpoint in groups]
 
-    def _over_globs(self, steps: Steps, deliveries: list[Delivery], ledger: Ledger) -> _Group:
+    def _over_globs(self, steps: Steps, deliveries: list[Delivery], queries: FeedQueries) -> tuple[Steps, Steps]:
+        """The plain rule; and the same for `F` alone, by way of a checkpoint when there is one."""
+        ledger, record = queries.ledger, self.lake.recorded
         feed = steps.feed
         folder = exact_path(self.lake.store.url) + ledger.feed_folder
         wanted = {one.delivery: feed.of(one.supplier).contract.hash for one in deliveries}
@@ -154,7 +137,11 @@ class ViewFile:
         )
         steps = steps.materializing("expiry", "stored_loads", "thinnings").given(
             may_have_expired=True,
-            ledger_glob=f"{folder}/ledger/*.json",
+            ledger_glob=f"{folder}/ledger/*.*.json",
+            config_glob=f"{exact_path(self.lake.store.url)}{CONFIG_FOLDER}*.json" if record else None,
+            config_number=record.number if record else 0,
+            feed_folder=ledger.feed_folder,
+            rule_hash=rule_hash(queries.feed),
             fields=json.dumps(_LEDGER_FIELDS),
             column_types=json.dumps({"columns": {column: {"type": "varchar"} for column in feed.columns}}),
             current_settings=current,
@@ -180,7 +167,7 @@ class ViewFile:
             loaded_rows=self._rows(steps.given(object="data", count="stored_rows"), objects),
             rejected_rows=rejects.given(globs=[glob], projection=names(REJECTS)).render("live_rows"),
         )
-        return _Group(steps, self._with_checkpoint(steps, objects))
+        return steps, self._with_checkpoint(steps, objects)
 
     def _with_checkpoint(self, steps: Steps, objects: _Objects) -> Steps:
         settings, caches = settings_hash(steps), f"{objects.folder}/cache*/**"

@@ -1,0 +1,31 @@
+"""Writes views into a DuckDB file that older releases of DuckDB can open too."""
+
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+import duckdb
+
+from appendload.config import Config
+from appendload.query.definitions import STEP_OF_SUFFIX, definition, deliveries_of, keeping_hints
+from appendload.rule import Steps, literal
+
+_STORAGE = "storage_version 'v1.0.0', block_size 16384"  # Each table takes at least a block.
+StepsFor = Callable[[str], list[Steps]]
+"""Given a view's suffix, or "deliveries", the steps of each of a feed's groups."""
+
+
+def statements(config: Config, feeds: list[StepsFor], stored: bool) -> Iterator[str]:
+    """Those that create the feeds' views and `deliveries`. `stored` is for a database file."""
+    for steps_for in feeds:
+        yield from (definition(steps_for(suffix), suffix, stored=stored) for suffix in STEP_OF_SUFFIX)
+    deliveries = deliveries_of((steps for steps_for in feeds for steps in steps_for("deliveries")), config)
+    yield f"create or replace view deliveries as\n{keeping_hints(deliveries) if stored else deliveries}"
+
+
+def write_database(db: duckdb.DuckDBPyConnection, path: Path, creating: Iterable[str]) -> None:
+    """The statements may read `db`'s own tables as `memory.SCHEMA.TABLE`."""
+    with db.cursor() as cursor:
+        cursor.execute(f"attach {literal(str(path))} as view_file ({_STORAGE}); use view_file; begin")
+        for statement in creating:
+            cursor.execute(statement)
+        cursor.execute("commit; use memory; detach view_file")

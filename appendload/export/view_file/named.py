@@ -1,0 +1,54 @@
+"""Writes one feed's views over the files that it has now. They need no listing, and take every shortcut."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import duckdb
+
+from appendload.config import Config
+from appendload.export.view_file.database import statements, write_database
+from appendload.ledger import Ledger
+from appendload.query import Session
+from appendload.query.scans import SCHEMA
+from appendload.rule import column_types, literal, name
+
+_MACRO = "create or replace macro"
+
+
+def write_named(config: Config, ledger: Ledger, stamp: str, path: Path) -> None:
+    """`stamp` is kept in the file, as the one value of the table `_appendload.stamp`."""
+    with Session(config, ledger.lake, ledgers=[ledger], by_address=True) as session, session.errors():
+        creating = list(statements(config, [session.feed(ledger.feed_name).steps_for], stored=True))
+        write_database(session.db, path, list(_with_their_tables(session.db, creating, stamp)))
+
+
+def _with_their_tables(db: duckdb.DuckDBPyConnection, creating: list[str], stamp: str) -> Iterator[str]:
+    """The steps read small tables of the session's. Views get copies. A macro cannot see its own file's tables."""
+    listed = db.execute("select table_name from duckdb_tables() where schema_name = $1", [SCHEMA]).fetchall()
+    tables = [f"{SCHEMA}.{name(table)}" for (table,) in listed]
+    creating = [_with_rows_inline(db, sql, tables) if sql.startswith(_MACRO) else sql for sql in creating]
+    yield f"create schema {SCHEMA}; create table {SCHEMA}.stamp as select {literal(stamp)} as stamp"
+    for table in tables:
+        if any(table in sql for sql in creating):
+            yield f"create table {table} as from memory.{table}"
+    yield from creating
+
+
+def _with_rows_inline(db: duckdb.DuckDBPyConnection, macro: str, tables: list[str]) -> str:
+    """Each table that it reads becomes a common table expression, with the columns that its SQL mentions."""
+    words, inline = set(re.findall(r"\w+", macro)), []
+    for number, table in enumerate(table for table in tables if table in macro):
+        types = column_types(db, table)
+        if table.endswith('.statuses"'):
+            types = {column: kind for column, kind in types.items() if column in words}
+        lists = ", ".join(f"list({name(column)}::varchar)" for column in types)
+        [values] = db.execute(f"select {lists} from {table}").fetchall()
+        columns = ", ".join(
+            f"unnest(from_json({literal(json.dumps(texts or []))}, '[\"varchar\"]'))::{kind} as {name(column)}"
+            for (column, kind), texts in zip(types.items(), values, strict=True)
+        )
+        inline.append(f"_table_{number} as materialized (select {columns}), ")
+        macro = macro.replace(table, f"_table_{number}")
+    return macro.replace("\nwith ", f"\nwith {''.join(inline)}", 1)

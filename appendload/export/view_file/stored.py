@@ -1,0 +1,85 @@
+"""Keeps `FEED/views.duckdb` in the lake up to date, with no lock and no clock.
+
+The file is made from the ledger and the recorded config alone, so any process makes the same one. A slow writer can
+put an older one over a newer. So each writer first leaves a numbered note, and afterwards looks for a later note.
+If there is one, it writes the file again from what the lake has by then.
+"""
+
+from contextlib import suppress
+from importlib.metadata import version
+
+import duckdb
+
+from appendload import hashes
+from appendload.config import Config
+from appendload.ledger import Ledger
+from appendload.ledger.entries import numbers_of
+from appendload.rule import literal, scratch_cursor
+from appendload.store import Denied, Lake, Missing
+from appendload.store.lake import VIEW_FILE, VIEW_FILE_NOTES
+from appendload.store.removal import remove
+
+
+def _keys(ledger: Ledger) -> list[str]:
+    """A feed that was renamed has one under each of its names, so that none is left with old rows."""
+    return [f"{folder}/{VIEW_FILE}" for folder in ledger.lake.folders_of(ledger.feed_name)]
+
+
+def _stamp(ledger: Ledger) -> str:
+    """A hash of all that the file is made from."""
+    assert ledger.lake.recorded
+    settings = ledger.lake.recorded.feeds[ledger.feed_name].fingerprints
+    entries, caches = sorted({*ledger.names, *ledger.entries_about("")}), [item.key for item in ledger.cache.listing]
+    return hashes.of_value([version("appendload"), ledger.lake.store.url, ledger.feed_name, settings, entries, caches])
+
+
+def is_up_to_date(ledger: Ledger) -> bool:
+    return all(_stamp_in(ledger.lake, key) == _stamp(ledger) for key in _keys(ledger))
+
+
+def _stamp_in(lake: Lake, key: str) -> str | None:
+    with lake.scratch(beside_lake=False) as scratch, scratch_cursor() as db, suppress(Missing, duckdb.Error):
+        lake.store.download(key, path := scratch / "views.duckdb")
+        alias = f"file_{hashes.of_value(str(path))}"
+        db.execute(f"attach {literal(str(path))} as {alias} (read_only)")
+        try:
+            return str(db.execute(f"from {alias}._appendload.stamp").fetchall()[0][0])
+        finally:
+            db.execute(f"detach {alias}")
+    return None
+
+
+def renew(config: Config, lake: Lake, feed_name: str) -> None:
+    """Call it after the command's last write."""
+    notes = f"{lake.folder_of(feed_name)}/{VIEW_FILE_NOTES}"
+    earlier = lake.store.names(notes)
+    latest = f"{max(map(int, filter(str.isdigit, earlier)), default=0) + 1:012}"
+    lake.store.create(notes + latest, b"")
+    while True:
+        ledger = _write(config, lake, feed_name)
+        seen, latest = latest, max(filter(str.isdigit, lake.store.names(notes)), default=latest)
+        if not ledger or latest == seen:
+            break
+    with suppress(Denied):
+        for note in earlier:
+            lake.store.delete(notes + note)
+        # One of them may have been made from the rows as they were before an erasure.
+        if ledger and numbers_of(ledger.names, "erase"):
+            versions = (item for key in _keys(ledger) for item in lake.store.list(key, versions=True))
+            remove(lake, (item for item in versions if not item.latest))
+
+
+def _write(config: Config, lake: Lake, feed_name: str) -> Ledger | None:
+    """Returns the ledger that it was made from. None if the feed has just been renamed or dropped."""
+    from appendload.export.view_file.named import write_named
+    from appendload.lake_config.reading import feed_in_lake
+
+    lake.read_config_again()
+    if not (recorded := feed_in_lake(config, lake, feed_name)):
+        return None
+    ledger = Ledger(lake, feed_name)
+    with lake.scratch() as scratch:
+        write_named(recorded, ledger, _stamp(ledger), scratch / VIEW_FILE)
+        for key in _keys(ledger):
+            lake.store.upload(key, scratch / VIEW_FILE, replace=True)
+    return ledger
