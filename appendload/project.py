@@ -322,7 +322,7 @@ class Project:
         from appendload.expire.expire import expire
 
         moment = times.instant(at) if at else None
-        with self._writing(feeds, unless=dry_run):
+        with self._writing(feeds, unless=dry_run, frees_space=True):
             return expire(self._config, self._lake, list(self._config.chosen(feeds)), moment, dry_run)
 
     def drop(self, feed: str, *, reason: str | None = None, confirm: bool = False) -> DroppedFeed:
@@ -623,10 +623,10 @@ class Project:
 
         return open_session(self._config, self._lake, feeds, times.instant(known_at) if known_at else None, is_lasting)
 
-    def _writing(self, feeds: Feeds = None, unless: bool = False) -> AbstractContextManager[object]:
+    def _writing(self, feeds: Feeds = None, unless: bool = False, **options: bool) -> AbstractContextManager[object]:
         from appendload.sync.writing import writing
 
-        return memory_errors() if unless else writing(self._config, self._lake, self._config.chosen(feeds))
+        return memory_errors() if unless else writing(self._config, self._lake, self._config.chosen(feeds), **options)
 
     def _run(self, feeds: Feeds, options: RunOptions, copy: bool, load: WhatToLoad) -> Report:
         from appendload.run.job import Job

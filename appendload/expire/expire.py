@@ -21,7 +21,7 @@ from appendload.query import Session
 from appendload.report import each_alone
 from appendload.results import Expiry
 from appendload.run.compact import compact_in
-from appendload.run.recording import refuse_if_outdated
+from appendload.run.recording import record_config, refuse_if_outdated
 from appendload.store import Lake
 from appendload.store.base import Full
 from appendload.store.lake import Damaged
@@ -103,6 +103,7 @@ class _Recorder:
         plan, workers = self._plan, cores() + (1 if self._lake.store.root else 4)
         list(each(self._check_data_of, plan.raws, workers))
         space = SpaceMaker(plan, self._check_config)
+        space.write(partial(record_config, self._config, self._lake))
         space.write(self._record_horizon)
         # What takes the least room to write goes first, and frees room for the rest.
         space.write_all([partial(self._drop, stored) for stored in (*plan.raws, *plan.rejects)], workers)

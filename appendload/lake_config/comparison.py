@@ -101,7 +101,7 @@ class Comparison:
                     f"The feed {today} is being dropped. To finish that, take it out of the config and run: "
                     f"appendload drop {today} --confirm --reason TEXT"
                 )
-            recorded = recorded.model_copy(update={"id": new_id(), "dropped": None})
+            recorded = recorded.model_copy(update={"id": new_id(), "dropped": None, "from_older_format": False})
         if today == name:
             return recorded
         self._note([f"feeds.{name} is called {today} in the lake"], name in recorded.former_names)
@@ -135,6 +135,7 @@ class Comparison:
             id=new_id(),
             folder=ledger.feed_folder,
             former_names=[ledger.feed_folder] if ledger.feed_folder != name else [],
+            from_older_format=bool(ledger.names),
             settings=form.settings,
             fingerprints=form.fingerprints,
             earlier=sorted(subjects(ledger.names, "contract") - feed.contract_hashes),

@@ -58,6 +58,10 @@ def definition(groups: list[Steps], suffix: str, *, stored: bool = False, deferr
         query = (f"with _asked as (select {asked})\n" if asked else "") + keeping_hints(query)
     if parameters:
         return f"create or replace macro {view}({', '.join(parameters)}) as table\n{query}"
+    return view_definition(view, query, deferred)
+
+
+def view_definition(view: str, query: str, deferred: bool) -> str:
     if deferred:
         return f"create or replace view {view} with (defer_binding) as\n{keeping_hints(query)}"
     return f"create or replace view {view} as\n{query}"

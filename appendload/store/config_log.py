@@ -28,6 +28,8 @@ class RecordedFeed(RecordedSettings, frozen=True):
     folder: Name
     """The feed's first name. Its objects stay there when it is renamed."""
     former_names: list[str] = []
+    from_older_format: bool = False
+    """Whether it had a ledger before it was recorded. Only then can a target that names no owner be its own."""
     variables: dict[str, str] = {}
     """The values of those that decide its rows. Sources, keys and targets have theirs filled in only when used."""
     rule: str = ""

@@ -110,6 +110,10 @@ class Lake:
         feed = self._recorded_feed(feed_name)
         return sorted({feed_name, self.folder_of(feed_name), *(feed.former_names if feed else ())})
 
+    def remove_view_files(self, feed_name: str) -> None:
+        for folder in self.folders_of(feed_name):
+            self.store.delete(f"{folder}/{VIEW_FILE}")
+
     def has_ledger(self, folder: str) -> bool:
         return any(name != STOP_SIGN for name in self.store.names(f"{folder}/ledger/"))
 

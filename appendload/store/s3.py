@@ -5,8 +5,8 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime
-from itertools import chain, islice
+from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,6 @@ from appendload.store.s3_client import s3_errors, shared_client
 
 PART = 16 << 20
 _MOST_PARTS = 10_000
-_PAGE, _DIGITS = 1000, "0123456789abcdef"
 _TO_WRITE = "s3:PutObject (and set server_side_encryption or kms_key_id, if the bucket's policy demands them)"
 Items = list[Any]
 
@@ -29,13 +28,13 @@ def _ends(versions: Items, deletes: Items) -> dict[tuple[str, str | None], datet
     """When each version that is not the latest was overwritten or deleted. `versions` are oldest first."""
     deleted: dict[str, list[datetime]] = defaultdict(list)
     for marker in deletes:
-        deleted[marker["Key"]].append(marker["LastModified"])  # botocore has parsed these.
+        deleted[marker["Key"]].append(marker["LastModified"])
     ends, next_written = {}, dict[str, datetime]()
     for item in reversed(versions):
-        key, written = item["Key"], datetime.fromisoformat(item["LastModified"])
+        key, written = item["Key"], item["LastModified"]
         later = [moment for moment in (*deleted.get(key, ()), next_written.get(key)) if moment and moment >= written]
-        if item.get("IsLatest") == "false" and later:
-            ends[key, item.get("VersionId")] = min(later)
+        if not item.get("IsLatest", True) and later:
+            ends[key, item.get("VersionId")] = min(later).astimezone(UTC)
         next_written[key] = written
     return ends
 
@@ -83,18 +82,9 @@ class S3Store:
                 )
 
     def names(self, folder: str) -> list[str]:
-        def starting_with(start: str) -> Iterator[str]:
-            items = self._pages("list_objects_v2", "Contents", folder + start, True)
-            return (item["Key"][len(self._prefix + folder) :] for item in items)
-
-        listing = starting_with("")
-        found = [*islice(listing, _PAGE)]
-        # Each page must wait for the one before. So a long ledger is listed by its names' first digits, at once.
-        is_long_ledger = folder.endswith("/ledger/") and len(found) == _PAGE and found[-1][0] in _DIGITS[:3]
-        if is_long_ledger and not self._is_directory_bucket:
-            parts = each(lambda digit: [*starting_with(digit)], _DIGITS[_DIGITS.index(found[-1][0]) :], 8)
-            listing = chain.from_iterable(parts)
-        return sorted(filter(None, {*found, *listing}))  # A directory bucket lists in any order.
+        items = self._pages("list_objects_v2", "Contents", folder, True)
+        # A directory bucket lists in any order.
+        return sorted(filter(None, (item["Key"][len(self._prefix + folder) :] for item in items)))
 
     def folders(self) -> list[str]:
         items = self._pages("list_objects_v2", "CommonPrefixes", "", True)
@@ -116,11 +106,11 @@ class S3Store:
         found = (
             StoredObject(
                 item["Key"][len(self._prefix) :],
-                int(item["Size"]),
-                datetime.fromisoformat(item["LastModified"]),
+                item["Size"],
+                item["LastModified"].astimezone(UTC),
                 item["ETag"].strip('"'),
                 item.get("VersionId"),
-                item.get("IsLatest") != "false",
+                item.get("IsLatest", True),
                 ends.get((item["Key"], item.get("VersionId"))),
             )
             for item in items

@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
-from xml.etree import ElementTree
 
 import boto3
 import botocore.session
@@ -41,25 +40,6 @@ _ADVICE = {
         f"the credentials are wrong or have expired. {_RENEW}",
     ),
 }
-
-
-def _parse_listing(response_dict: dict[str, Any], customized_response_dict: dict[str, Any], **event: Any) -> None:
-    """Parse a listing's objects here, because botocore's general parser takes longer than the server does.
-
-    Their fields stay text.
-    """
-    if response_dict["status_code"] != 200:
-        return
-    try:
-        root = ElementTree.fromstring(response_dict["body"])
-    except ElementTree.ParseError:
-        return
-    start = root.tag.find("}") + 1
-    for tag, field in (("Contents", "Contents"), ("Version", "Versions")):
-        if items := [{part.tag[start:]: part.text for part in item} for item in root if item.tag[start:] == tag]:
-            customized_response_dict[field] = items
-    root[:] = [child for child in root if child.tag[start:] not in ("Contents", "Version")]
-    response_dict["body"] = ElementTree.tostring(root)
 
 
 def make_session(location: Location) -> botocore.session.Session:
@@ -109,8 +89,6 @@ def make_client(location: Location, session: botocore.session.Session) -> "S3Cli
     client = boto3.Session(botocore_session=session).client(
         "s3", region_name=location.region, endpoint_url=location.endpoint_url, config=config
     )
-    for operation in ("ListObjectsV2", "ListObjectVersions"):
-        client.meta.events.register_first(f"before-parse.s3.{operation}", _parse_listing)
     if is_google:
         client.meta.events.register("before-call.s3.GetObject", _ask_for_stored_bytes)
     return client

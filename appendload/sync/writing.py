@@ -1,7 +1,7 @@
 """What comes before and after every command that writes to a lake or a target."""
 
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from appendload.config import Config
 from appendload.errors import memory_errors
@@ -10,25 +10,34 @@ from appendload.ledger import Ledger
 from appendload.results import ConfigChanges
 from appendload.run.recording import compare, record_config, refusal
 from appendload.store import Lake
+from appendload.store.base import Full
 from appendload.sync import known_lakes
 
 
 @contextmanager
-def writing(config: Config, lake: Lake, feeds: Collection[str] = (), adopt: bool = False) -> Iterator[None]:
-    """Around any such command but a run, which alone may start a lake. `feeds` are those that it may change."""
+def writing(
+    config: Config, lake: Lake, feeds: Collection[str] = (), adopt: bool = False, frees_space: bool = False
+) -> Iterator[None]:
+    """Around any such command but a run, which alone may start a lake. `feeds` are those that it may change.
+
+    A command that `frees_space` goes on if the store is too full for the config, and must record that itself.
+    """
     config.refuse_if_from_lake("change the lake")
     known_lakes.refuse_if_gone(config, lake)
     views = StoredViews(config, lake)
+    passed_over = (Full,) if frees_space else ()
     with memory_errors():
         if lake.exists() or lake.recorded:
-            record_config(config, lake, adopt=adopt)
+            with suppress(*passed_over):
+                record_config(config, lake, adopt=adopt)
         yield
         if lake.exists():
-            if not lake.recorded:  # This command was the first to write.
-                record_config(config, lake)
             known_lakes.remember(config, lake)
-            for feed in views.feeds_to_renew(feeds):
-                views.renew(feed)
+            with suppress(*passed_over):
+                if not lake.recorded:  # This command was the first to write.
+                    record_config(config, lake)
+                for feed in views.feeds_to_renew(feeds):
+                    views.renew(feed)
 
 
 class StoredViews:
@@ -44,8 +53,8 @@ class StoredViews:
         return [name for name, feed in now.items() if name in worked_on or feed != self._before.get(name)]
 
     def renew(self, feed_name: str, ledger: Ledger | None = None) -> None:
-        """With a `ledger` that has all that the command wrote, a file that is up to date is left alone."""
-        if not (ledger and stored_file.is_up_to_date(ledger)):
+        """A `ledger` that has all that the command wrote spares a listing."""
+        if not stored_file.is_up_to_date(ledger or Ledger(self._lake, feed_name)):
             stored_file.renew(self._config, self._lake, feed_name)
 
 

@@ -27,6 +27,7 @@ def _verify_feed(config: Config, lake: Lake, name: str, deep: bool, repair: bool
     while repair and (untried := [one for one in found.damage if one.key not in tried]):
         with closing(Repair(config, found)) as mender:
             tried |= {one.key: (one, mender.mend(one)) for one in untried}
+        lake.remove_view_files(name)  # They cannot tell that an entry has been made again.
         found = Inspection(config, lake, name, deep, sound)
 
     remaining: dict[str, tuple[Damage, str | None]] = {one.key: (one, None) for one in found.damage}

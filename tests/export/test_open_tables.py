@@ -130,9 +130,10 @@ def test_any_partition_value_is_kept_and_can_be_found(out, partition_by, values)
 def test_an_empty_text_may_come_and_go_among_other_partitions(out):
     from_view(out, "select id, day, replace(v, 'empty', '') as v from f", 'partition_by = ["day", "v"]')
     out.check()
-    for on, v in enumerate(["empty", "full"], 2):
-        out.load(on, f"3,2026-01-01,{v}")
-        assert out.check()["partitions"] == on - 1
+    out.load(2, "3,2026-01-01,empty")
+    assert out.check()["partitions"] == (3 if out.kind == "delta" else 1)  # Delta can no longer declare the column.
+    out.load(3, "3,2026-01-01,full")
+    assert out.check()["partitions"] == 2
 
 
 @slow
@@ -149,6 +150,7 @@ def test_table_follows_changes_of_columns_and_partitions(out):
         ("select day from f", 'partition_by = "day"\nkeep_snapshots = "0s"'),
     ]:
         from_view(out, sql, settings)
+        out.site.adopt()
         out.check()
         assert out.scan().collect_schema().names() == out.site.project.sql("from w").column_names
 
@@ -164,7 +166,7 @@ def test_files_are_sorted_split_and_described(out, monkeypatch):
     assert "DELTA_BINARY_PACKED" not in files[0].metadata.row_group(0).column(0).encodings
     if out.kind == "iceberg":
         assert files[0].schema_arrow.field("id").metadata == {b"PARQUET:field_id": b"1"}
-        with next(out.folder.glob("metadata/*-manifest.avro")).open("rb") as manifest:
+        with next(out.folder.glob("metadata/*-m0.avro")).open("rb") as manifest:
             [greatest] = list(fastavro.reader(manifest))[-1]["data_file"]["upper_bounds"]
         assert int.from_bytes(greatest["value"], "little") == 59999
     else:
@@ -278,4 +280,5 @@ def test_wrong_partition_and_unset_variable_are_explained(out):
         out.configure(f'partition_by = "{partition_by}"')
         assert fault in out.refusal()
     out.configure(place='"${NO_SUCH_WAREHOUSE}/x"')
+    out.site.adopt()
     assert "NO_SUCH_WAREHOUSE" in out.refusal() and out.site.rows("select count(*) from f") == [(2,)]

@@ -160,9 +160,10 @@ def test_table_of_release_2_is_adopted_only_by_its_lake(out, source):
 def test_adoption_is_recorded_though_no_row_changes(out):
     out.publish()
     out.make_as_release_2()
-    out.publish()
     twin = out.another("in")
     twin.site.run()
+    assert "does not say whose it is" in twin.refusal()
+    out.publish()
     assert "another lake" in twin.refusal() and out.rows() == ROWS
 
 

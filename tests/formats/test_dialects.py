@@ -77,7 +77,7 @@ def test_count_under_aligned_columns_is_not_a_row():
 
 def test_what_may_be_misread_gets_a_warning():
     assert "read.quote" in convert("a,b,c\n" + "x,'y',z\n" * 3, TEXTS).notes.warnings[0]
-    assert "next to the delimiter" in convert("id||v\n1||a\n2|||b\n").notes.warnings[0]
+    assert "next to the delimiter" in convert("id||v\n1||a\n2|||b\n").error
 
 
 @pytest.mark.parametrize("cell", ['"a\\"\nEND"', "a\\\nEND", '"a\nEND\\""'])

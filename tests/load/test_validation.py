@@ -61,7 +61,7 @@ def test_hopeless_file_is_given_up_early(site, monkeypatch):
     monkeypatch.setattr("appendload.formats.limits.BLOCK_BYTES", 10_000)
     site.feed()
     site.put("a.csv", "id,v\n" + "x,a\n" * 100_000)
-    assert "so far" in site.error()
+    assert "at least" in site.error()
     assert site.rows("select count(*), min(_row) from f_rejects") == [(1000, 1)]
 
 

@@ -95,6 +95,6 @@ def test_value_in_a_later_block_settles_an_earlier_one(monkeypatch):
 
 def test_clean_file_stays_on_the_vectorised_path(monkeypatch):
     monkeypatch.delattr(ColumnReader, "_one_by_one")
-    monkeypatch.delattr("appendload.formats.rows.grid.Grid.of")
+    monkeypatch.delattr("appendload.formats.rows.grid_rows.Grid.of")
     columns = {"a": "int", "b": MONEY, "c": "date", "d": "bool", "e": "timestamp", "f": "string"}
     assert len(rows("a,b,c,d,e,f\n" + '1,2.50,2026-01-01,true,2026-01-01 10:00:00,"x, y"\n' * 50, columns)) == 50

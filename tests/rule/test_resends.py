@@ -122,6 +122,7 @@ def test_a_narrower_source_an_empty_folder_or_a_missing_marker_removes_nothing(s
     remove(site, "2026-01/2.csv")
     site.run()
     site.feed(WITHDRAW)
+    site.adopt()
     (site.root / "in").rename(site.root / "unmounted")
     site.run()
     assert site.entries("seen") == [] and current(site) == [1, 2, 3, 4, 5]

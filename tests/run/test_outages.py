@@ -100,6 +100,6 @@ def test_names_from_a_supplier_stay_text(site):
     said = [*site.call("run"), *site.call("sql", "from f, f_rejects"), *site.call("explain", "f", "id=3")]
     assert "title" in said[1] and not {"\x1b", "\x07"} & set("".join(said))
     assert site.rows("select _file from f order by id") == [(name,) for name in [*names, "members.zip", "members.zip"]]
-    assert sorted(path.name for path in site.root.iterdir()) == ["appendload.toml", "in", "lake"]
+    assert sorted(path.name for path in site.root.iterdir()) == [".appendload", "appendload.toml", "in", "lake"]
     assert all(str(path).isascii() and str(path).isprintable() for path in site.stored())
     assert site.project.verify(deep=True, rebuild=True)["feeds"][0]["leftovers"] == []

@@ -220,7 +220,7 @@ def test_newer_format_is_refused_and_unknown_fields_are_ignored(site):
     site.feed()
     site.put("a.csv", "id,v\n1,a\n")
     site.run()
-    for path in site.lake.glob("f/ledger/*"):
+    for path in site.lake.glob("f/ledger/*.*.json"):
         path.write_text(json.dumps(json.loads(path.read_text()) | {"from_the_future": [1]}))
     assert site.rows() == [(1, "a")]
     site.write("lake/appendload.json", '{"format": 99}')

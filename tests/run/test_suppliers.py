@@ -120,7 +120,7 @@ def test_a_feed_gains_suppliers_with_no_second_copy(site, before, after):
     for name, text in (("a/20260101", ids(1, 2)), ("a/20260102", ids(1)), ("b/20260102", ids(1, 3))):
         site.put(f"{name}.csv", text)
     site.run()
-    assert json.loads((site.lake / "appendload.json").read_text()) == {"format": 1}
+    assert json.loads((site.lake / "appendload.json").read_text()) == {"format": 3}
     site.feed(SNAPSHOTS, source=after)
     assert site.rows(BY_SUPPLIER)[0] == ("a", 1)
     site.put("a/20260102.csv", ids(4), on=2)

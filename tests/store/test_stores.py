@@ -114,4 +114,5 @@ def test_local_objects_are_synced_before_their_entry_is_written(site, monkeypatc
     site.feed()
     site.put("a.csv", "id,v\n1,a\n")
     site.run(workers=1)
-    assert [path.relative_to(site.lake).parts[1] for path in named[2:]] == ["raw", "ledger", "ledger", "data", "ledger"]
+    folders = [path.relative_to(site.lake).parts[1] for path in named[2:] if "_config" not in path.parts]
+    assert folders == ["ledger", "raw", "ledger", "ledger", "data", "ledger", "views-asked"]

@@ -24,6 +24,7 @@ class Driver:
         site = self.site
         if step == "rule":
             site.write("appendload.toml", config_for(self.model))
+            site.adopt()
         elif step == "put":
             site.put(subject.name, subject.text, subject.modified)
         elif step == "remove":

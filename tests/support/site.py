@@ -69,6 +69,10 @@ class Site:
     def project(self):
         return Project(self.root)
 
+    def adopt(self):
+        """Makes the config the lake's, though the lake may have moved past it."""
+        self.project.config(adopt=True)
+
     def run(self, code=0, **options):
         report = self.project.run(**options)
         assert report.exit_code == code, report
@@ -98,8 +102,10 @@ class Site:
         return [json.loads(path.read_text()) for path in sorted(self.lake.glob(f"f/ledger/*.{kind}*.json"))]
 
     def stored(self):
+        """The facts: everything but the recorded config, and what is worked out from the rest."""
         files = (path.relative_to(self.lake) for path in self.lake.rglob("*") if path.is_file())
-        return {path: (self.lake / path).read_bytes() for path in files if "cache" not in path.parts}
+        derived = {"cache", "_config", "views.duckdb", "views-asked"}
+        return {path: (self.lake / path).read_bytes() for path in files if derived.isdisjoint(path.parts)}
 
     def start(self, *arguments, **options):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}

@@ -83,6 +83,7 @@ class Publisher:
 
     def make_as_release_2(self):
         """It recorded nothing in a database, and only the lake's path in an open table."""
+        shutil.rmtree(self.site.lake / "_config")
         if self.database:
             self.database("comment on table items is null")
             return

@@ -49,9 +49,10 @@ covers as (
 select past_winners.*, covers._covers_at as _covered_at
 from past_winners
 asof left join covers on covers._position > past_winners._position
-    {% for column in covered_by %}
-    and covers.{{ column | name }} is not distinct from past_winners.{{ column | name }}
-    {% endfor %}
+    {% if covered_by %}
+    -- As parts of a row, nulls are equal.
+    and row({{ covered_by | names("covers") }}) = row({{ covered_by | names("past_winners") }})
+    {% endif %}
 {% else %}
 
 select *, null::timestamptz as _covered_at from past_winners

@@ -8,7 +8,7 @@ from appendload.errors import UsageError, extra
 from appendload.export.attach.engines import ENGINES
 from appendload.export.attach.table import CannotAttach, PublishedTable, comment
 from appendload.export.targets import Request
-from appendload.export.targets.open_table.place import open_place
+from appendload.export.targets.open_table.location import open_location
 from appendload.query import FindingsView
 from appendload.store import Lake
 
@@ -37,7 +37,7 @@ def attach_script(config: Config, lake: Lake, findings: FindingsView, engine: st
 
 
 def _published(request: Request) -> PublishedTable:
-    wanted, place = request.wanted, open_place(request)
+    wanted, place = request.wanted, open_location(request)
     if wanted.iceberg:
         with extra("iceberg"):
             from appendload.export.targets.open_table.iceberg import IcebergTable

@@ -12,11 +12,19 @@ from appendload.errors import DataError
 from appendload.export.targets.request import Request
 from appendload.ledger import Entry, Ledger
 from appendload.query import Session
+from appendload.query.own_views import OwnViews
 from appendload.rule import column_types, name
 from appendload.rule.engine import exact_path, text_list
 
 _PAUSES = (timedelta(0), timedelta(seconds=1), timedelta(minutes=1), timedelta(hours=1))
 _MOMENTS_PER_PAUSE = 6
+
+
+def has_older_feed(request: Request) -> bool:
+    """Whether release 2 can have published the view from this lake. A new lake may well have the same rows."""
+    feeds = request.lake.recorded.feeds if request.lake.recorded else {}
+    read = OwnViews(request.config).feeds_read_by(request.query)
+    return not read or any(feeds[feed].from_older_format for feed in read if feed in feeds)
 
 
 def rows_agree(request: Request, files: list[Path], columns: list[str]) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 import duckdb
 
 from appendload.config import Config
-from appendload.query.definitions import STEP_OF_SUFFIX, definition, deliveries_of, keeping_hints
+from appendload.query.definitions import STEP_OF_SUFFIX, definition, deliveries_of, keeping_hints, view_definition
 from appendload.rule import Steps, literal
 
 _STORAGE = "storage_version 'v1.0.0', block_size 16384"  # Each table takes at least a block.
@@ -14,12 +14,14 @@ StepsFor = Callable[[str], list[Steps]]
 """Given a view's suffix, or "deliveries", the steps of each of a feed's groups."""
 
 
-def statements(config: Config, feeds: list[StepsFor], stored: bool) -> Iterator[str]:
-    """Those that create the feeds' views and `deliveries`. `stored` is for a database file."""
+def statements(config: Config, feeds: list[StepsFor], stored: bool, deferred: bool = False) -> Iterator[str]:
+    """Those that create the feeds' views and `deliveries`. See `definition` for the options."""
     for steps_for in feeds:
-        yield from (definition(steps_for(suffix), suffix, stored=stored) for suffix in STEP_OF_SUFFIX)
+        yield from (
+            definition(steps_for(suffix), suffix, stored=stored, deferred=deferred) for suffix in STEP_OF_SUFFIX
+        )
     deliveries = deliveries_of((steps for steps_for in feeds for steps in steps_for("deliveries")), config)
-    yield f"create or replace view deliveries as\n{keeping_hints(deliveries) if stored else deliveries}"
+    yield view_definition("deliveries", keeping_hints(deliveries) if stored else deliveries, deferred)
 
 
 def write_database(db: duckdb.DuckDBPyConnection, path: Path, creating: Iterable[str]) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 import duckdb
 
 from appendload.config import Config
+from appendload.errors import DataError
 from appendload.export.view_file.database import statements, write_database
 from appendload.ledger import Ledger
 from appendload.query import Session
@@ -19,8 +20,16 @@ _MACRO = "create or replace macro"
 
 def write_named(config: Config, ledger: Ledger, stamp: str, path: Path) -> None:
     """`stamp` is kept in the file, as the one value of the table `_appendload.stamp`."""
+    try:
+        _write(config, ledger, stamp, path, deferred=False)
+    except DataError:  # An object is damaged. The error then comes to those who query its rows, and to nobody else.
+        path.unlink(missing_ok=True)
+        _write(config, ledger, stamp, path, deferred=True)
+
+
+def _write(config: Config, ledger: Ledger, stamp: str, path: Path, deferred: bool) -> None:
     with Session(config, ledger.lake, ledgers=[ledger], by_address=True) as session, session.errors():
-        creating = list(statements(config, [session.feed(ledger.feed_name).steps_for], stored=True))
+        creating = list(statements(config, [session.feed(ledger.feed_name).steps_for], stored=True, deferred=deferred))
         write_database(session.db, path, list(_with_their_tables(session.db, creating, stamp)))
 
 

@@ -3,7 +3,7 @@
 import pyarrow.parquet as pq
 
 from appendload.config import Column
-from appendload.export.targets.adoption import rows_agree
+from appendload.export.targets.adoption import has_older_feed, rows_agree
 from appendload.export.targets.database.base import Target
 from appendload.export.targets.database.record import Shape
 from appendload.export.targets.request import Request
@@ -18,6 +18,8 @@ def is_adoptable(request: Request, target: Target, there: dict[str, str], wanted
     table = request.wanted.table
     if not there or not target.rows(f"select 1 from {table} limit 1"):
         return True
+    if target.may_alter(table) and not has_older_feed(request):  # Otherwise we would have left a record.
+        return False
     shared = [column for column in wanted if column in there]
     if target.seems_ours(table):
         shared = [column for column in shared if there[column] == wanted[column] or column in request.key]

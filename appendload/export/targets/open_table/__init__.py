@@ -1,7 +1,7 @@
 """Iceberg and Delta tables as publish targets. `steps.py` has what the two share.
 
-Every object goes through a `Store`, so a commit is one create-if-absent of the next version's file. The libraries' own
-commits would not do: they retry on top of a racer's commit, which lets older rows replace newer ones.
+PyIceberg and delta-rs write the metadata, and every object goes through a `Store`. So a commit is one create-if-absent
+of the next version's file. Their own commits would retry on top of a racer's, and let older rows replace newer ones.
 """
 
 from typing import Any

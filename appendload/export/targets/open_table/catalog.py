@@ -12,8 +12,8 @@ from pyiceberg.table.metadata import TableMetadataUtil
 
 from appendload.config.variables import expand
 from appendload.errors import AppendloadError, StoreError, UsageError
-from appendload.export.targets.open_table.iceberg_manifests import location_of
-from appendload.export.targets.open_table.place import Place
+from appendload.export.targets.open_table.iceberg_files import address_of
+from appendload.export.targets.open_table.location import TableLocation
 from appendload.store import Missing
 from appendload.store.s3_client import make_session
 
@@ -30,10 +30,10 @@ class Entry(Protocol):
         """Point the entry that was read at this metadata. It may do nothing if a racer came between."""
 
 
-def register(place: Place, newest: Callable[[], str]) -> None:
+def register(place: TableLocation, newest: Callable[[], str]) -> None:
     """A slow racer can move the entry back, so whoever writes it looks again afterwards."""
     settings = {name: expand(value) for name, value in (place.wanted.catalog or {}).items()}
-    kind, table, root = settings.pop("type"), settings.pop("table"), location_of(place) + "/"
+    kind, table, root = settings.pop("type"), settings.pop("table"), address_of(place) + "/"
     if "." not in table:
         raise UsageError('The catalog needs table = "NAMESPACE.NAME".')
     with _catalog_errors(place, table):
@@ -53,7 +53,7 @@ def register(place: Place, newest: Callable[[], str]) -> None:
 
 
 @contextmanager
-def _catalog_errors(place: Place, table: str) -> Iterator[None]:
+def _catalog_errors(place: TableLocation, table: str) -> Iterator[None]:
     """Only the kind of fault is shown, since a message could quote a token or a URL that holds one."""
     try:
         yield
@@ -68,7 +68,7 @@ def _catalog_errors(place: Place, table: str) -> Iterator[None]:
 
 
 class _Glue:
-    def __init__(self, place: Place, table: str, settings: dict[str, str]) -> None:
+    def __init__(self, place: TableLocation, table: str, settings: dict[str, str]) -> None:
         self._place, (self._database, _, self._name) = place, table.rpartition(".")
         own: dict[str, Any] = {"botocore_session": make_session(place.location), "glue.max-retries": 3}
         if place.location.region:
@@ -89,7 +89,7 @@ class _Glue:
     def write(self, key: str) -> None:
         # PyIceberg's public calls can only create an entry, or commit metadata under names of their own.
         metadata = TableMetadataUtil.parse_raw(self._place.store.read(key).decode())
-        table = _construct_table_input(self._name, f"{location_of(self._place)}/{key}", {}, metadata, self._found)
+        table = _construct_table_input(self._name, f"{address_of(self._place)}/{key}", {}, metadata, self._found)
         errors, request = self._glue.exceptions, {"DatabaseName": self._database, "TableInput": table}
         with suppress(errors.AlreadyExistsException, errors.ConcurrentModificationException):
             if self._found:

@@ -4,7 +4,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from appendload import times
-from appendload.export.targets.open_table.place import version_in
+from appendload.export.targets.open_table.location import version_in
 from appendload.export.targets.open_table.table import Oldest, Table
 from appendload.store import Store, StoredObject
 from appendload.store.folder import SCRATCH

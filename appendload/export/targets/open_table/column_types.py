@@ -22,39 +22,39 @@ _WIDENED = {
 }
 
 
-def held_type(column: str, given: DuckDBPyType, format_name: str) -> DuckDBPyType:
-    def held(inner: Any) -> DuckDBPyType:
-        return held_type(column, inner, format_name)
+def stored_type(column: str, given: DuckDBPyType, format_name: str) -> DuckDBPyType:
+    def stored(inner: Any) -> DuckDBPyType:
+        return stored_type(column, inner, format_name)
 
     if given.id in _KEPT or (given.id == "time" and format_name == "Iceberg"):
         return given
     if given.id in _WIDENED:
         return _WIDENED[given.id]
     if given.id in ("list", "array"):
-        return duckdb.list_type(held(given.children[0][1]))
+        return duckdb.list_type(stored(given.children[0][1]))
     if given.id == "map":
-        return duckdb.map_type(held(given.children[0][1]), held(given.children[1][1]))
+        return duckdb.map_type(stored(given.children[0][1]), stored(given.children[1][1]))
     if given.id == "struct" and given.children and all(field for field, _ in given.children):
-        return duckdb.struct_type({field: held(inner) for field, inner in given.children})
+        return duckdb.struct_type({field: stored(inner) for field, inner in given.children})
     raise UsageError(
         f"The column {shown(column)} has the type {given}, which {format_name} cannot hold exactly. "
         "Publish a view that casts it, for example to varchar."
     )
 
 
-def converted(column: str, given: DuckDBPyType, held: DuckDBPyType) -> str:
-    """The SQL for a column's value in the held type."""
+def converted(column: str, given: DuckDBPyType, stored: DuckDBPyType) -> str:
+    """The SQL for a column's value in the stored type."""
     value = name(column)
-    if held.id == "varchar":  # With a collation, texts that differ would count as one.
+    if stored.id == "varchar":  # With a collation, texts that differ would count as one.
         return f"decode(encode({value}::varchar))"
-    if held.id == "decimal" and given.id != "decimal":
+    if stored.id == "decimal" and given.id != "decimal":
         fault = literal(f"The column {shown(column)} has a number of over 38 digits. Cast it to varchar in the view.")
-        return f"coalesce(try_cast({value} as {held}), if({value} is null, null, error({fault})))"
-    return f"{value}::{held}"
+        return f"coalesce(try_cast({value} as {stored}), if({value} is null, null, error({fault})))"
+    return f"{value}::{stored}"
 
 
-def hashed(column: str, held: DuckDBPyType) -> str:
+def hashed(column: str, stored: DuckDBPyType) -> str:
     """What to hash for a column. DuckDB's hash takes -0.0 for 0.0, and an empty list for a null one."""
-    if held.id in ("float", "double"):
+    if stored.id in ("float", "double"):
         return f"{name(column)}, signbit({name(column)})"
-    return f"encode({name(column)}::varchar)" if held.id in ("list", "map", "struct") else name(column)
+    return f"encode({name(column)}::varchar)" if stored.id in ("list", "map", "struct") else name(column)

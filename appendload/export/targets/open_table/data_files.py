@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from appendload.export.targets.open_table.layout import HASH, Layout, partition_id
-from appendload.export.targets.open_table.place import scratch_folder
-from appendload.export.targets.open_table.statistics import ColumnStatistics, column_statistics
+from appendload.export.targets.open_table.location import scratch_folder
+from appendload.export.targets.open_table.statistics import refuse_infinite_times
+from appendload.export.targets.open_table.table_layout import HASH, TableLayout, partition_id
 from appendload.parallel import ahead
 from appendload.query import Session
 from appendload.store import Store
@@ -33,7 +33,7 @@ class DataFile:
     digest: int
     values: list[Any]
     """Those of its partition."""
-    statistics: dict[str, ColumnStatistics]
+    footer: pq.FileMetaData
 
     @property
     def partition(self) -> str:
@@ -41,7 +41,7 @@ class DataFile:
 
 
 def write_files(
-    session: Session, query: str, layout: Layout, schema: pa.Schema, store: Store, stem: str
+    session: Session, query: str, layout: TableLayout, schema: pa.Schema, store: Store, stem: str
 ) -> Iterator[DataFile]:
     """Yields each file once it is in the store. Names hold no values, so any value can be a partition's."""
     number = 0
@@ -53,10 +53,11 @@ def write_files(
                 path, key = folder / f"{number}.parquet", f"data/{stem}-{number:05}.parquet"
                 with disk_errors(path):
                     footer, digest = _write_file(path, schema, first, groups)
-                    statistics, size = column_statistics(footer, schema), path.stat().st_size
+                    refuse_infinite_times(footer, layout.schema)
+                    size = path.stat().st_size
                     store.upload(key, path)
                     path.unlink()
-                yield DataFile(key, size, footer.num_rows, digest, values, statistics)
+                yield DataFile(key, size, footer.num_rows, digest, values, footer)
 
 
 def _batches(session: Session, query: str) -> Iterator[pa.RecordBatch]:
@@ -65,7 +66,7 @@ def _batches(session: Session, query: str) -> Iterator[pa.RecordBatch]:
         yield from reader
 
 
-def _slices(batches: Iterable[pa.RecordBatch], layout: Layout) -> Iterator[tuple[list[Any], pa.RecordBatch]]:
+def _slices(batches: Iterable[pa.RecordBatch], layout: TableLayout) -> Iterator[tuple[list[Any], pa.RecordBatch]]:
     """Cuts the batches where a partition ends."""
     for batch in filter(len, batches):
         ends = {end for own in layout.value_columns for end in pc.run_end_encode(batch[own]).run_ends.to_pylist()}
@@ -76,15 +77,15 @@ def _slices(batches: Iterable[pa.RecordBatch], layout: Layout) -> Iterator[tuple
 
 
 def _row_groups(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
-    held, rows, size = [], 0, 0
+    waiting, rows, size = [], 0, 0
     for batch in batches:
-        held.append(batch)
+        waiting.append(batch)
         rows, size = rows + len(batch), size + batch.nbytes
         if rows >= GROUP_ROWS or size >= GROUP_BYTES:
-            yield pa.Table.from_batches(held)
-            held, rows, size = [], 0, 0
-    if held:
-        yield pa.Table.from_batches(held)
+            yield pa.Table.from_batches(waiting)
+            waiting, rows, size = [], 0, 0
+    if waiting:
+        yield pa.Table.from_batches(waiting)
 
 
 def _write_file(path: Path, schema: pa.Schema, first: pa.Table, more: Iterator[pa.Table]) -> tuple[Any, int]:

@@ -1,124 +1,138 @@
-"""A Delta table. Each commit is one file in `_delta_log/`, created only if absent."""
+"""A Delta table. Each commit is one file in `_delta_log/`, which delta-rs writes and we create only if absent."""
 
 import json
-import uuid
+from collections.abc import Collection, Iterator
 from datetime import datetime
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
 
+import deltalake
 import pyarrow as pa
+from deltalake.transaction import (
+    AddAction,
+    CommitProperties,
+    PostCommitHookProperties,
+    RemoveAction,
+    create_table_with_add_actions,
+)
 
 from appendload import times
 from appendload.errors import DataError
-from appendload.export.targets.open_table import delta_actions
-from appendload.export.targets.open_table.delta_log import LAST_CHECKPOINT, Json, Log, commit_key, last_checkpoint
-from appendload.export.targets.open_table.layout import Layout
-from appendload.export.targets.open_table.place import Place
+from appendload.export.targets.open_table.delta_actions import add_action, partition_columns
+from appendload.export.targets.open_table.delta_log import LAST_CHECKPOINT, Log, commit_key, last_checkpoint
+from appendload.export.targets.open_table.location import TableLocation
 from appendload.export.targets.open_table.table import STATE, Commit, Oldest, Table
+from appendload.export.targets.open_table.table_layout import TableLayout
 from appendload.store import Missing
 
 CHECKPOINT_EVERY = 10
-_PLAIN: Json = {"minReaderVersion": 1, "minWriterVersion": 2}
-_WITH_PLAIN_TIMESTAMPS: Json = {
-    "minReaderVersion": 3,
-    "minWriterVersion": 7,
-    "readerFeatures": ["timestampNtz"],
-    "writerFeatures": ["timestampNtz"],
-}
+_KNOWN_FEATURES = {"timestampNtz", "appendOnly", "invariants"}
+
+
+class _Version:
+    """What delta-rs reads from the log."""
+
+    def __init__(self, log: Log, version: int) -> None:
+        with log.local_copy(version) as folder:
+            table = deltalake.DeltaTable(folder)
+            self.metadata, self.protocol, self.schema = table.metadata(), table.protocol(), table.schema()
+            self.info: dict[str, Any] = next(iter(table.history(1)), {})
+            files = pa.table(table.get_add_actions()).select(["path", "num_records"]).to_pylist()
+        self.rows_by_file = {unquote(file["path"]): file["num_records"] or 1 for file in files}
+
+    @property
+    def has_unknown_features(self) -> bool:
+        features = {*(self.protocol.reader_features or ()), *(self.protocol.writer_features or ())}
+        is_known = self.protocol.min_writer_version in (1, 2, 7) and features <= _KNOWN_FEATURES
+        return not is_known or self.metadata.configuration.get("delta.appendOnly") == "true"
 
 
 class DeltaTable(Table):
     format_name = "Delta"
 
-    def __init__(self, place: Place) -> None:
+    def __init__(self, place: TableLocation) -> None:
         super().__init__(place)
         self._log = Log(place)
         self.version, self.exists = self._log.newest, self._log.newest >= 0
-        self._snapshot = self._log.snapshot(self.version)
-        self.properties = self._snapshot.metadata.get("configuration") or {}
-        self.state_key = self._snapshot.info.get(STATE)
-        self.files = set(self._snapshot.files)
-        counts = (json.loads(add.get("stats") or "{}").get("numRecords", 1) for add in self._snapshot.files.values())
-        self.rows = sum(counts)
+        self._current = current = _Version(self._log, self.version) if self.exists else None
+        self.properties = current.metadata.configuration | current.info if current else {}
+        self.state_key = current.info.get(STATE) if current else None
+        self.files = set(current.rows_by_file if current else ())
+        self.rows = sum(current.rows_by_file.values()) if current else 0
 
     def newest_version(self) -> int:
         return Log(self.place).newest
 
-    def file_schema(self, layout: Layout) -> pa.Schema:
+    def file_schema(self, layout: TableLayout) -> pa.Schema:
         return layout.schema
 
-    def commit(self, commit: Commit) -> bool:
-        before, now = self._snapshot, int(times.now().timestamp() * 1000)
-        protocol, metadata = self._protocol(commit.layout), self._metadata(commit, now)
-        info = {"timestamp": now, "operation": "WRITE", "operationParameters": {"mode": "Overwrite"}}
-        actions: list[Json] = [{"commitInfo": info | {"engineInfo": "appendload", STATE: commit.state_key}}]
-        if protocol != before.protocol:
-            actions.append({"protocol": protocol})
-        if metadata != before.metadata:
-            actions.append({"metaData": metadata})
-        # A remove names only the path, so that none of the file's values stay in the log.
-        for key in sorted(self.files - commit.state.files):
-            removed = {"path": before.files[key]["path"], "deletionTimestamp": now, "dataChange": True}
-            actions.append({"remove": removed})
-        actions += ({"add": add} for add in self._adds(commit, metadata["partitionColumns"], now))
-        content = "".join(json.dumps(action, separators=(",", ":")) + "\n" for action in actions)
-        return self.place.create(commit_key(self.version + 1), content.encode())
+    def can_keep_files(self, layout: TableLayout, new_partitions: Collection[str]) -> bool:
+        declared = self._current.metadata.partition_columns if self._current else []
+        return set(declared) <= set(partition_columns(layout, new_partitions))
 
-    def _protocol(self, layout: Layout) -> Json:
-        before = self._snapshot.protocol or _PLAIN
-        features = {*(before.get("readerFeatures") or ()), *(before.get("writerFeatures") or ())}
-        is_known = before["minWriterVersion"] in (1, 2, 7) and features <= {"timestampNtz", "appendOnly", "invariants"}
-        if not is_known or self.properties.get("delta.appendOnly") == "true":
+    def commit(self, commit: Commit) -> bool:
+        current, now = self._current, int(times.now().timestamp() * 1000)
+        if current and current.has_unknown_features:
             raise DataError(
                 f"Another writer turned on features of Delta in {self.place.url} that appendload does not write. "
                 "Delete the table's folder and publish again."
             )
-        if "timestampNtz" not in features and delta_actions.has_plain_timestamp(pa.struct(layout.schema)):
-            return _WITH_PLAIN_TIMESTAMPS | {"writerFeatures": sorted({*features, "timestampNtz"})}
-        return before
-
-    def _metadata(self, commit: Commit, now: int) -> Json:
-        first = {"id": str(uuid.uuid4()), "format": {"provider": "parquet", "options": {}}, "createdTime": now}
-        return (self._snapshot.metadata or first) | {
-            "schemaString": delta_actions.schema_text(commit.layout),
-            "partitionColumns": delta_actions.partition_columns(commit.layout, commit.state.partitions),
-            "configuration": self.properties | self.place.owner,
+        schema = deltalake.Schema.from_arrow(commit.layout.schema)
+        columns = partition_columns(commit.layout, commit.state.partitions)
+        if current and self.files & commit.state.files:
+            columns = current.metadata.partition_columns
+        adds: list[AddAction] = [add_action(file, commit.layout, columns, now) for file in commit.added]
+        options: dict[str, Any] = {
+            "partition_by": columns,
+            "commit_properties": CommitProperties({STATE: commit.state_key} | self.place.owner, max_commit_retries=0),
+            "post_commithook_properties": PostCommitHookProperties(False, False),
         }
+        with self._log.local_copy(self.version) as folder:
+            if current and (current.schema, current.metadata.partition_columns) == (schema, columns):
+                removes = [RemoveAction(key, True, now) for key in sorted(self.files - commit.state.files)]
+                deltalake.DeltaTable(folder).create_write_transaction([*removes, *adds], "append", schema, **options)
+            else:
+                create_table_with_add_actions(str(folder), schema, adds, "overwrite" if current else "error", **options)
+            content = "".join(self._amended(folder / commit_key(self.version + 1)))
+        return self.place.create(commit_key(self.version + 1), content.encode())
 
-    def _adds(self, commit: Commit, columns: list[str], now: int) -> list[Json]:
-        """The new files, and kept ones again if the declared partition columns have changed."""
-        layout, adds = commit.layout, []
-        described = {
-            file.key: {"path": file.key, "size": file.size, "modificationTime": now}
-            | {"stats": delta_actions.statistics_text(file, layout.schema)}
-            for file in commit.added
-        }
-        if columns != self._snapshot.metadata.get("partitionColumns"):
-            described |= self._snapshot.files
-        for partition, state in commit.state.partitions.items():
-            own = {"partitionValues": delta_actions.partition_values(layout, partition, columns), "dataChange": True}
-            adds += [described[key] | own for key in state.files if key in described]
-        return adds
+    def _amended(self, written: Path) -> Iterator[str]:
+        """delta-rs changes a table's columns by replacing the table. It has to stay the same one, with its owner."""
+        current = self._current
+        for action in map(json.loads, written.read_text(encoding="utf-8").splitlines()):
+            if info := action.get("commitInfo"):  # The parameters name the local copy.
+                info["operationParameters"] = {"mode": "Overwrite"}
+            if metadata := action.get("metaData"):
+                metadata["configuration"] = (current.metadata.configuration if current else {}) | self.place.owner
+                metadata["id"] = current.metadata.id if current else metadata["id"]
+            if removed := action.get("remove"):  # None of the file's values may stay in the log.
+                action["remove"] = {field: removed[field] for field in ("path", "deletionTimestamp", "dataChange")}
+            writer = action.get("protocol", {}).get("minWriterVersion")
+            if not (writer and current and writer < current.protocol.min_writer_version):
+                yield json.dumps(action, separators=(",", ":")) + "\n"
 
     def expire(self, cutoff: datetime) -> Oldest | None:
         """A checkpoint lets the oldest version be read without the commits before it."""
         log = self._log
-        version = max((one for one, listed in log.commits.items() if listed.modified <= cutoff), default=None)
-        if version is None or not self.state_key:
+        version = max((number for number, listed in log.commits.items() if listed.modified <= cutoff), default=None)
+        if version is None or not self._current or not self.state_key:
             return None
+        earlier = [listed.key for number, listed in log.files if number < version]
         try:
-            snapshot = self._snapshot if version == self.version else log.snapshot(version)
+            oldest = self._current if version == self.version else _Version(log, version)
+            if STATE not in oldest.info:
+                return None
+            if earlier and version not in log.checkpoints:
+                log.write_checkpoint(version)
         except Missing:  # A racer has cleared further.
             return None
-        if STATE not in snapshot.info:
-            return None
-        earlier = [listed.key for one, listed in log.files if one < version]
-        if earlier and version not in log.checkpoints:
-            log.write_checkpoint(version, snapshot)
-        return Oldest(version, log.commits[version].modified, {*snapshot.files, snapshot.info[STATE]}, earlier)
+        return Oldest(version, log.commits[version].modified, {*oldest.rows_by_file, oldest.info[STATE]}, earlier)
 
     def announce(self) -> None:
         checkpoints = Log(self.place).checkpoints
         if self.state_key and self.version - max(checkpoints, default=0) >= CHECKPOINT_EVERY:
-            self._log.write_checkpoint(self.version, self._snapshot)
+            self._log.write_checkpoint(self.version)
             checkpoints.append(self.version)
         if checkpoints:
             self.place.point(LAST_CHECKPOINT, lambda: last_checkpoint(self.place))

@@ -8,61 +8,55 @@ from decimal import Decimal
 from typing import Any
 
 import pyarrow as pa
-from deltalake import Schema
+from deltalake.transaction import AddAction
 
 from appendload.export.targets.open_table.data_files import DataFile
-from appendload.export.targets.open_table.layout import Layout, texts_in
+from appendload.export.targets.open_table.statistics import column_statistics
+from appendload.export.targets.open_table.table_layout import TableLayout, texts_in
 
 _READ_AS_NULL = ("", "__HIVE_DEFAULT_PARTITION__")
 _BOUND_LENGTH = 64
 _EPOCH = datetime(1970, 1, 1)
 
 
-def schema_text(layout: Layout) -> str:
-    return Schema.from_arrow(layout.schema).to_json()
+def add_action(file: DataFile, layout: TableLayout, columns: list[str], now: int) -> AddAction:
+    values = _partition_values(layout, file.partition, columns)
+    return AddAction(file.key, file.size, values, now, True, _statistics_text(file, layout.schema))
 
 
-def has_plain_timestamp(kind: pa.DataType) -> bool:
-    """A timestamp without a zone, at any depth."""
-    if pa.types.is_timestamp(kind):
-        return kind.tz is None
-    return any(has_plain_timestamp(kind.field(number).type) for number in range(kind.num_fields))
-
-
-def partition_columns(layout: Layout, partitions: Collection[str]) -> list[str]:
+def partition_columns(layout: TableLayout, partitions: Collection[str]) -> list[str]:
     """The part of `partition_by` that Delta can declare without changing the table's columns or values.
 
     Files are split by the rest all the same, and every file has every column, so engines skip them by their bounds.
     """
     values = [texts_in(partition) for partition in partitions]
     columns = [
-        one.column
-        for at, one in enumerate(layout.partitions)
-        if not one.unit and not any(texts[at] in _READ_AS_NULL for texts in values)
+        partition.column
+        for at, partition in enumerate(layout.partitions)
+        if not partition.unit
+        and layout.types[partition.column].id != "timestamp with time zone"  # Trino cannot read such a partition.
+        and not any(texts[at] in _READ_AS_NULL for texts in values)
     ]
     return columns[: len(layout.schema) - 1]  # Delta needs one column that is no partition's.
 
 
-def partition_values(layout: Layout, partition: str, columns: list[str]) -> dict[str, str | None]:
+def _partition_values(layout: TableLayout, partition: str, columns: list[str]) -> dict[str, str | None]:
     values = dict(zip((one.column for one in layout.partitions), texts_in(partition), strict=True))
     for column, text in values.items():
         if text and column in columns and pa.types.is_timestamp(layout.schema.field(column).type):
-            moment = datetime.fromisoformat(text)
-            # Without the Z, a reader would take it for its own local time.
-            plain = moment.replace(tzinfo=None).isoformat("T" if moment.tzinfo else " ", "microseconds")
-            values[column] = plain + ("Z" if moment.tzinfo else "")
+            values[column] = datetime.fromisoformat(text).isoformat(" ", "microseconds")
     return {column: values[column] for column in columns}
 
 
-def statistics_text(file: DataFile, schema: pa.Schema) -> str:
+def _statistics_text(file: DataFile, schema: pa.Schema) -> str:
     """Put together as text, since `json` cannot write a decimal as an exact number."""
-    least, greatest = [], []
-    for column, statistics in file.statistics.items():
+    least, greatest, by_column = [], [], column_statistics(file.footer, schema)
+    for column, statistics in by_column.items():
         with suppress(OverflowError):  # A time outside the years 1 to 9999.
             if statistics.bounds and (bounds := _bounds(*statistics.bounds, schema.field(column).type)):
                 least.append(f"{json.dumps(column)}:{bounds[0]}")
                 greatest.append(f"{json.dumps(column)}:{bounds[1]}")
-    nulls = json.dumps({column: statistics.nulls for column, statistics in file.statistics.items()})
+    nulls = json.dumps({column: statistics.nulls for column, statistics in by_column.items()})
     bounds_text = f'"minValues":{{{",".join(least)}}},"maxValues":{{{",".join(greatest)}}}'
     return f'{{"numRecords":{file.rows},{bounds_text},"nullCount":{nulls}}}'
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 from appendload import hashes
 from appendload.errors import StoreError
 from appendload.export.targets.open_table.clearing import clear
-from appendload.export.targets.open_table.place import version_in
+from appendload.export.targets.open_table.location import version_in
 from appendload.export.targets.open_table.state import State
 from appendload.export.targets.open_table.table import Table
 from appendload.export.targets.request import Request

@@ -1,28 +1,32 @@
 """An Iceberg table of format 2 that needs no catalog: `metadata/vN.metadata.json` and `version-hint.text`."""
 
-import json
 import re
-import secrets
-import uuid
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import pairwise
 
 import pyarrow as pa
+import pyiceberg.table
+from pyiceberg.catalog.noop import NoopCatalog
 from pyiceberg.exceptions import ValidationError
-from pyiceberg.table.metadata import TableMetadataUtil
+from pyiceberg.expressions import AlwaysTrue
+from pyiceberg.io.pyarrow import schema_to_pyarrow
+from pyiceberg.manifest import DataFile
+from pyiceberg.table import update
+from pyiceberg.table.locations import LocationProvider, SimpleLocationProvider
+from pyiceberg.table.metadata import TableMetadata, TableMetadataUtil
+from pyiceberg.table.snapshots import Snapshot
 
-from appendload import times
-from appendload.errors import DataError
-from appendload.export.targets.open_table.iceberg_manifests import Contents, location_of, read_contents, write_manifests
-from appendload.export.targets.open_table.iceberg_schema import Json, current_schema, with_field_ids, with_layout
-from appendload.export.targets.open_table.layout import Layout
-from appendload.export.targets.open_table.place import Place
+from appendload.errors import DataError, StoreError
+from appendload.export.targets.open_table.iceberg_files import StoreIO, address_of, described
+from appendload.export.targets.open_table.iceberg_schema import with_layout
+from appendload.export.targets.open_table.location import TableLocation
 from appendload.export.targets.open_table.table import STATE, Commit, Oldest, Table
+from appendload.export.targets.open_table.table_layout import TableLayout
 from appendload.store import Missing
 
 HINT = "metadata/version-hint.text"
 VERSION = "appendload.version"
-_SPEC = "appendload.spec-id"
 _METADATA = re.compile(r"v([0-9]+)\.metadata\.json")
 
 
@@ -30,156 +34,157 @@ def _key(version: int) -> str:
     return f"metadata/v{version}.metadata.json"
 
 
-def _version_at(url: str) -> int:
-    return int(found[1]) if (found := _METADATA.fullmatch(url.rpartition("/")[2])) else 0
+def _moment(snapshot: Snapshot) -> datetime:
+    return datetime.fromtimestamp(snapshot.timestamp_ms / 1000, UTC)
 
 
-def _moment(snapshot: Json) -> datetime:
-    return datetime.fromtimestamp(snapshot["timestamp-ms"] / 1000, UTC)
+def _noted(snapshot: Snapshot, name: str) -> str | None:
+    """None for another writer's snapshot."""
+    return snapshot.summary[name] if snapshot.summary else None
 
 
-def _empty() -> Json:
-    return {
-        "format-version": 2,
-        "table-uuid": str(uuid.uuid4()),
-        "last-sequence-number": 0,
-        "last-updated-ms": 0,
-        "last-column-id": 0,
-        "last-partition-id": 999,
-        "schemas": [],
-        "partition-specs": [],
-        "sort-orders": [{"order-id": 0, "fields": []}],
-        "default-sort-order-id": 0,
-    }
+@dataclass(frozen=True)
+class _Contents:
+    """What a snapshot consists of, by key."""
+
+    manifests: list[str]
+    files: dict[str, DataFile]
+
+
+class _Draft(pyiceberg.table.Table):
+    """A table whose transactions are never committed. Its manifests' names start with `stem`, as clearing needs."""
+
+    def __init__(self, metadata: TableMetadata, files: StoreIO, stem: str) -> None:
+        super().__init__(("draft",), metadata, "", files, NoopCatalog("draft"))
+        self._stem = stem
+
+    def location_provider(self) -> LocationProvider:
+        stem = self._stem
+
+        class WithStem(SimpleLocationProvider):
+            def new_metadata_location(self, metadata_file_name: str) -> str:
+                return super().new_metadata_location(f"{stem}-{metadata_file_name}")
+
+        return WithStem(self.metadata.location, {})
 
 
 class IcebergTable(Table):
     format_name = "Iceberg"
 
-    def __init__(self, place: Place) -> None:
+    def __init__(self, place: TableLocation) -> None:
         super().__init__(place)
-        self.version = self.newest_version()
+        self._io, self.version = StoreIO(place), self.newest_version()
         self.exists = self.version > 0
-        absent: Json = {"properties": {}, "snapshots": [], "snapshot-log": [], "metadata-log": []}
-        self._metadata = absent | (self._read(self.version) if self.exists else _empty())
-        self.properties = self._metadata["properties"]
-        current = self._metadata.get("current-snapshot-id")
-        self._snapshot: Json = next((one for one in self._metadata["snapshots"] if one["snapshot-id"] == current), {})
-        self.rows = int(self._snapshot.get("summary", {}).get("total-records", 0))
-        contents = read_contents(place, self._snapshot) if self.properties.get(VERSION) == str(self.version) else None
-        self.state_key = self._snapshot["summary"].get(STATE) if contents else None
-        self._contents = contents or Contents([], {})
-        self.files = set(self._contents.entries)
+        self._metadata = self._read(self.version) if self.exists else None
+        self.properties = dict(self._metadata.properties) if self._metadata else {}
+        snapshot = self._metadata.current_snapshot() if self._metadata else None
+        self.rows = int(_noted(snapshot, "total-records") or 0) if snapshot else 0
+        is_ours = self.properties.get(VERSION) == str(self.version)
+        contents = self._contents_of(snapshot) if snapshot and is_ours else None
+        self.state_key = _noted(snapshot, STATE) if snapshot and contents else None
+        self._data_files = contents.files if contents else {}
+        self.files = set(self._data_files)
 
-    def _read(self, version: int) -> Json:
-        content = self.place.store.read(_key(version))
+    def _read(self, version: int) -> TableMetadata:
         try:
-            TableMetadataUtil.parse_raw(content.decode())
-            return dict(json.loads(content))
+            return TableMetadataUtil.parse_raw(self.place.store.read(_key(version)).decode())
         except (ValueError, ValidationError):
             raise DataError(
                 f"{self.place.url}/{_key(version)} is damaged. Delete the table's folder and publish again."
             ) from None
 
+    def _contents_of(self, snapshot: Snapshot) -> _Contents | None:
+        """None if a manifest is lost or damaged, or if the table has been moved."""
+        try:
+            manifests = snapshot.manifests(self._io)
+            files = (entry.data_file for manifest in manifests for entry in manifest.fetch_manifest_entry(self._io))
+            urls = [snapshot.manifest_list, *(manifest.manifest_path for manifest in manifests)]
+            return _Contents([*map(self._io.key_of, urls)], {self._io.key_of(file.file_path): file for file in files})
+        except Exception as error:  # The Avro reader has no error class of its own.
+            if isinstance(error, StoreError) and not isinstance(error, Missing):
+                raise
+            return None
+
     def _versions(self) -> list[int]:
-        return sorted(filter(None, map(_version_at, self.place.store.names("metadata/"))))
+        return sorted(int(found[1]) for found in map(_METADATA.fullmatch, self.place.store.names("metadata/")) if found)
 
     def newest_version(self) -> int:
         return max(self._versions(), default=0)
 
-    def file_schema(self, layout: Layout) -> pa.Schema:
-        return with_field_ids(layout.schema, current_schema(with_layout(self._metadata, layout))["fields"])
+    def file_schema(self, layout: TableLayout) -> pa.Schema:
+        return schema_to_pyarrow(with_layout(self._metadata, layout, address_of(self.place)).schema())
 
     def commit(self, commit: Commit) -> bool:
-        if self._metadata["format-version"] != 2:
+        if self._metadata and self._metadata.format_version != 2:
             raise DataError(f"Another writer changed the format of {self.place.url}. Delete it and publish again.")
-        metadata = self._next(with_layout(self._metadata, commit.layout))
-        number, moment = secrets.randbits(63), metadata["last-updated-ms"]
-        snapshot = {
-            "snapshot-id": number,
-            **({"parent-snapshot-id": self._snapshot["snapshot-id"]} if self._snapshot else {}),
-            "sequence-number": metadata["last-sequence-number"] + 1,
-            "timestamp-ms": moment,
-            "schema-id": metadata["current-schema-id"],
-            "summary": self._summary(commit) | {_SPEC: str(metadata["default-spec-id"])},
-        }
-        snapshot["manifest-list"] = write_manifests(self.place, metadata, snapshot, commit, self._contents)
-        metadata |= {
-            "last-sequence-number": snapshot["sequence-number"],
-            "current-snapshot-id": number,
-            "refs": {"main": {"snapshot-id": number, "type": "branch"}},
-            "snapshots": [*metadata["snapshots"], snapshot],
-            "snapshot-log": [*metadata["snapshot-log"], {"snapshot-id": number, "timestamp-ms": moment}],
-            "sort-orders": _empty()["sort-orders"],
-            "default-sort-order-id": 0,
-        }
-        return self.place.create(_key(self.version + 1), json.dumps(metadata).encode())
+        metadata = with_layout(self._metadata and self._next(self._metadata), commit.layout, address_of(self.place))
+        added = [described(file, metadata) for file in commit.added]
+        removed = [file for key, file in self._data_files.items() if key not in commit.state.files]
+        if not commit.follows_on:  # A snapshot with no parent, since entries for removed files would keep their bounds.
+            added += [file for key, file in self._data_files.items() if key in commit.state.files]
+            metadata, removed = _updated(metadata, update.RemoveSnapshotRefUpdate(ref_name="main")), []
+        transaction = _Draft(metadata, self._io, commit.stem).transaction()
+        transaction.set_properties(self.place.owner | {VERSION: str(self.version + 1)})
+        with transaction.update_snapshot({STATE: commit.state_key, VERSION: str(self.version + 1)}).overwrite() as new:
+            new.delete_by_predicate(AlwaysTrue())  # It only says which manifests to look for the removed files in.
+            for file in added:
+                new.append_data_file(file)
+            for file in removed:
+                new.delete_data_file(file)
+        metadata = _in_time_order(transaction.table_metadata)
+        # Trino reads no snapshot of a table in which any partition spec is on a column that has gone.
+        columns = {field.field_id for field in metadata.schema().fields}
+        if any(field.source_id not in columns for spec in metadata.partition_specs for field in spec.fields):
+            metadata = self._with_only(metadata, metadata.snapshots[-1:])
+        for key, content in self._io.written.items():
+            self.place.store.create(key, content)
+        return self._create_next(metadata)
 
-    def _summary(self, commit: Commit) -> dict[str, str]:
-        files = commit.state.files
-        kept = [entry.data_file for key, entry in self._contents.entries.items() if key in files]
-        summary = {
-            "operation": "overwrite" if self.exists else "append",
-            "added-data-files": len(commit.added),
-            "added-records": sum(file.rows for file in commit.added),
-            "total-data-files": len(files),
-            "total-records": sum(partition.rows for partition in commit.state.partitions.values()),
-            "total-files-size": sum(one.file_size_in_bytes for one in kept) + sum(one.size for one in commit.added),
-            **dict.fromkeys(("total-delete-files", "total-position-deletes", "total-equality-deletes"), 0),
-            STATE: commit.state_key,
-            VERSION: self.version + 1,
-        }
-        return {name: str(value) for name, value in summary.items()}
+    def _next(self, metadata: TableMetadata) -> TableMetadata:
+        numbered = update.SetPropertiesUpdate(updates={VERSION: str(self.version + 1)})
+        url = f"{address_of(self.place)}/{_key(self.version)}"
+        return update.update_table_metadata(metadata, (numbered,), metadata_location=url)
 
-    def _next(self, metadata: Json) -> Json:
-        """What changes in every version. Times must rise, whatever this machine's clock says."""
-        location, before = location_of(self.place), metadata["last-updated-ms"]
-        replaced = [{"metadata-file": f"{location}/{_key(self.version)}", "timestamp-ms": before}] * self.exists
-        return metadata | {
-            "location": location,
-            "last-updated-ms": max(int(times.now().timestamp() * 1000), before + 1),
-            "properties": metadata["properties"] | self.place.owner | {VERSION: str(self.version + 1)},
-            "metadata-log": [*metadata["metadata-log"], *replaced],
-        }
+    def _create_next(self, metadata: TableMetadata) -> bool:
+        return self.place.create(_key(self.version + 1), metadata.model_dump_json(exclude_none=True).encode())
+
+    def _with_only(self, metadata: TableMetadata, kept: list[Snapshot]) -> TableMetadata:
+        """Without the other snapshots, and the schemas and specs that only they use."""
+        schemas = {metadata.current_schema_id, *(snapshot.schema_id for snapshot in kept)}
+        manifests = (manifest for snapshot in kept for manifest in snapshot.manifests(self._io))
+        specs = {metadata.default_spec_id, *(manifest.partition_spec_id for manifest in manifests)}
+        old_snapshots = [snapshot.snapshot_id for snapshot in metadata.snapshots if snapshot not in kept]
+        return _updated(
+            metadata,
+            update.RemoveSnapshotsUpdate(snapshot_ids=old_snapshots),
+            update.RemovePartitionSpecsUpdate(
+                spec_ids=[spec_id for spec_id in metadata.specs() if spec_id not in specs]
+            ),
+            update.RemoveSchemasUpdate(schema_ids=list({schema.schema_id for schema in metadata.schemas} - schemas)),
+        )
 
     def expire(self, cutoff: datetime) -> Oldest | None:
-        if not self.state_key:
+        if not self._metadata or not self.state_key:
             return None
-        snapshots = sorted(self._metadata["snapshots"], key=lambda one: one["sequence-number"])
-        expired = sum(_moment(following) <= cutoff for _, following in pairwise(snapshots))
-        kept = snapshots[expired:]
+        snapshots = sorted(self._metadata.snapshots, key=lambda snapshot: snapshot.sequence_number or 0)
+        old_enough = sum(_moment(snapshot) <= cutoff for snapshot in snapshots)
+        kept = snapshots[old_enough - 1 :]
         # Another writer's snapshot may use any earlier file, so nothing goes until it has expired too.
-        if any(VERSION not in one["summary"] for one in kept):
+        if not old_enough or not all(_noted(snapshot, VERSION) for snapshot in kept):
             return None
-        version = int(kept[0]["summary"][VERSION])
-        if expired and not self._keep_only(kept, version):
-            return None
-        contents = self._contents if kept[0] is self._snapshot else read_contents(self.place, kept[0])
-        if not contents:
-            return None
-        needs = {*contents.manifests, *contents.entries, kept[0]["summary"][STATE]}
-        return Oldest(version, _moment(kept[0]), needs, [_key(old) for old in self._versions() if old < version])
-
-    def _keep_only(self, snapshots: list[Json], oldest: int) -> bool:
-        """Commit a version without the other snapshots. It adds none."""
-        metadata = self._next(self._metadata)
-        numbers, schemas = ({one[name] for one in snapshots} for name in ("snapshot-id", "schema-id"))
-        specs = {int(one["summary"][_SPEC]) for one in snapshots}
-        metadata |= {
-            "snapshots": snapshots,
-            "snapshot-log": [one for one in metadata["snapshot-log"] if one["snapshot-id"] in numbers],
-            "metadata-log": [one for one in metadata["metadata-log"] if _version_at(one["metadata-file"]) >= oldest],
-            "schemas": [one for one in metadata["schemas"] if one["schema-id"] in schemas],
-            "partition-specs": [one for one in metadata["partition-specs"] if one["spec-id"] in specs],
-            "statistics": [one for one in metadata.get("statistics", ()) if one["snapshot-id"] in numbers],
-        }
-        try:
-            if not self.place.create(_key(self.version + 1), json.dumps(metadata).encode()):
-                return False
-        except Missing:
-            return False
-        self.version, self._metadata = self.version + 1, metadata
-        return True
+        with suppress(Missing):  # A racer has cleared further.
+            if old_enough > 1:
+                metadata = self._with_only(self._next(self._metadata), kept)
+                if not self._create_next(metadata):
+                    return None
+                self.version, self._metadata = self.version + 1, metadata
+            if contents := self._contents_of(kept[0]):
+                version = int(str(_noted(kept[0], VERSION)))
+                needs = {*contents.manifests, *contents.files, str(_noted(kept[0], STATE))}
+                return Oldest(
+                    version, _moment(kept[0]), needs, [_key(old) for old in self._versions() if old < version]
+                )
+        return None
 
     def announce(self) -> None:
         self.place.point(HINT, lambda: str(self.newest_version()).encode())
@@ -187,3 +192,21 @@ class IcebergTable(Table):
             from appendload.export.targets.open_table.catalog import register
 
             register(self.place, lambda: _key(self.newest_version()))
+
+
+def _updated(metadata: TableMetadata, *changes: update.TableUpdate) -> TableMetadata:
+    return update.update_table_metadata(metadata, changes)
+
+
+def _in_time_order(metadata: TableMetadata) -> TableMetadata:
+    """Engines refuse a table whose times fall, as they would if this machine's clock is behind the last publisher's."""
+    *earlier, newest = metadata.snapshots
+    logged = [snapshot.timestamp_ms for snapshot in earlier] + [entry.timestamp_ms for entry in metadata.metadata_log]
+    moment = {"timestamp_ms": max([newest.timestamp_ms, *(before + 1 for before in logged)])}
+    return metadata.model_copy(
+        update={
+            "snapshots": [*earlier, newest.model_copy(update=moment)],
+            "snapshot_log": [*metadata.snapshot_log[:-1], metadata.snapshot_log[-1].model_copy(update=moment)],
+            "last_updated_ms": max(moment["timestamp_ms"], metadata.last_updated_ms),
+        }
+    )

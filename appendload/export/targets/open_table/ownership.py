@@ -4,8 +4,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import BaseModel
 
-from appendload.export.targets.adoption import rows_agree
-from appendload.export.targets.open_table.place import LAKE, scratch_folder, version_in
+from appendload.export.targets.adoption import has_older_feed, rows_agree
+from appendload.export.targets.open_table.location import LAKE, scratch_folder, version_in
 from appendload.export.targets.open_table.state import State
 from appendload.export.targets.open_table.table import Overtaken, Table
 from appendload.export.targets.owner import Owner, claim
@@ -29,8 +29,10 @@ def last_state(table: Table) -> State | None:
 
 def claim_table(request: Request, session: Session, table: Table, state: State | None) -> Owner:
     def is_adoptable() -> bool:
-        if not table.exists or table.properties[LAKE] == request.lake.id:
+        if not table.exists or table.properties.get(LAKE) == request.lake.id:
             return True
+        if table.rows and not has_older_feed(request):
+            return False
         if state and state.cursor and request.feed:
             published_from = _Cursor.model_validate_json(state.cursor).entries
             return published_from.find_in(session.feed(request.wanted.view).ledger) is not None

@@ -3,8 +3,8 @@
 import logging
 
 from appendload.export.changes import FeedChanges, StartAgain
-from appendload.export.targets.open_table.layout import Layout, partition_id
 from appendload.export.targets.open_table.state import State
+from appendload.export.targets.open_table.table_layout import TableLayout, partition_id
 from appendload.query import Session
 
 log = logging.getLogger(__name__)
@@ -12,7 +12,7 @@ Digests = dict[str, tuple[int, int]]
 
 
 def changed_partitions(
-    session: Session, layout: Layout, query: str, state: State, changes: FeedChanges | None
+    session: Session, layout: TableLayout, query: str, state: State, changes: FeedChanges | None
 ) -> set[str]:
     """With a cursor, it reads only rows that can have changed. Without one, it reads the whole view."""
     if changes and state.cursor:
@@ -32,7 +32,7 @@ def _differing(earlier: Digests, later: Digests) -> set[str]:
     return {partition for partition, _ in earlier.items() ^ later.items()}
 
 
-def _digests(session: Session, layout: Layout, query: str) -> Digests:
+def _digests(session: Session, layout: TableLayout, query: str) -> Digests:
     with session.errors():
         batches = session.db.sql(layout.digests(query)).to_arrow_table().to_batches()
     found = {}

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from pydantic import BaseModel, ValidationError
 
-from appendload.export.targets.open_table.place import Place
+from appendload.export.targets.open_table.location import TableLocation
 from appendload.export.targets.owner import Owner
 from appendload.store import StoredObject
 
@@ -33,7 +33,7 @@ class State(BaseModel):
     """Release 2 recorded none."""
 
     @staticmethod
-    def read(place: Place, key: str | None) -> "State | None":
+    def read(place: TableLocation, key: str | None) -> "State | None":
         """None if it is lost or damaged. Then everything is written again."""
         try:
             return State.model_validate_json((key and place.read_if_there(key)) or b"")

@@ -33,17 +33,22 @@ def column_statistics(footer: pq.FileMetaData, schema: pa.Schema) -> dict[str, C
     return found
 
 
+def refuse_infinite_times(footer: pq.FileMetaData, schema: pa.Schema) -> None:
+    for column, statistics in column_statistics(footer, schema).items():
+        infinity = _INFINITY.get(str(schema.field(column).type))
+        if infinity and statistics.bounds and max(map(abs, statistics.bounds)) >= infinity:
+            raise DataError(
+                f"The column {shown(column)} has an infinite time, which other engines cannot read. "
+                "Publish a view that gives null or a real time in its place."
+            )
+
+
 def _bounds(groups: list[Any], field: pa.Field) -> tuple[Any, Any] | None:
     # Parquet's bounds leave out NaN, so an engine that trusted them would skip rows.
     if pa.types.is_floating(field.type) or not groups or not all(group.has_min_max for group in groups):
         return None
     least = min(_value(group.min_raw, field.type) for group in groups)
     greatest = max(_value(group.max_raw, field.type) for group in groups)
-    if str(field.type) in _INFINITY and max(-least, greatest) >= _INFINITY[str(field.type)]:
-        raise DataError(
-            f"The column {shown(field.name)} has an infinite time, which other engines cannot read. "
-            "Publish a view that gives null or a real time in its place."
-        )
     return least, greatest
 
 

@@ -10,12 +10,12 @@ from appendload.export.changes import FeedChanges
 from appendload.export.targets.open_table.clearing import clear, clear_scratch
 from appendload.export.targets.open_table.data_files import DataFile, write_files
 from appendload.export.targets.open_table.erasures import clear_erased, erasures_mark
-from appendload.export.targets.open_table.layout import Layout
+from appendload.export.targets.open_table.location import TARGET, TableLocation, new_stem, open_location, version_in
 from appendload.export.targets.open_table.ownership import claim_table, last_state
-from appendload.export.targets.open_table.place import TARGET, Place, new_stem, open_place, version_in
 from appendload.export.targets.open_table.plan import changed_partitions
 from appendload.export.targets.open_table.state import PartitionState, State, stamp
 from appendload.export.targets.open_table.table import Commit, Overtaken, Table
+from appendload.export.targets.open_table.table_layout import TableLayout
 from appendload.export.targets.request import Request
 from appendload.memory import budget, threads_within
 from appendload.store import Missing, StoredObject
@@ -32,7 +32,7 @@ def publish(request: Request, kind: type[Table]) -> dict[str, Any]:
     A racer that found nothing to change commits nothing, and may have seen later rows than ours. That is why a commit
     is followed by another round if the ledger has grown meanwhile.
     """
-    place, commits, partitions = open_place(request), 0, set[str]()
+    place, commits, partitions = open_location(request), 0, set[str]()
     for _ in range(TRIES):
         table, entries = _read(kind, place), _ledger_size(request)
         try:
@@ -58,7 +58,7 @@ def _ledger_size(request: Request) -> int:
     return sum(len(request.lake.store.names(f"{request.lake.folder_of(feed)}/ledger/")) for feed in feeds)
 
 
-def _read(kind: type[Table], place: Place) -> Table:
+def _read(kind: type[Table], place: TableLocation) -> Table:
     """Refuses a table, or other files, that this target did not write."""
     for _ in range(TRIES):
         try:
@@ -104,12 +104,14 @@ def _bring_up_to_date(request: Request, table: Table) -> set[str] | None:
             log.warning("%s was changed by another writer, or has lost files. Writing it again.", place.url)
         if is_erased:
             clear_scratch(place.store, older_than=None)
-        layout = Layout(request, session, table.format_name)
+        layout = TableLayout(request, session, table.format_name)
         only, before = None, state.partitions if state else {}
         if state and state.layout == layout.signature and not is_erased:
             only = damaged | changed_partitions(session, layout, request.query, state, changes)
             if not only and state.owner and state.owner.identity == owner.identity and not request.take_over:
                 return None
+            if not table.can_keep_files(layout, only):
+                only = None
         try:
             if only != set():  # Otherwise the commit only records the owner.
                 rows = layout.sorted_rows(request.query, only)
@@ -123,6 +125,7 @@ def _bring_up_to_date(request: Request, table: Table) -> set[str] | None:
     kept = {} if only is None else {partition: one for partition, one in before.items() if partition not in only}
     partitions = kept | _partitions_of(added, _listing(place, f"data/{stem}"))
     request.refuse_to_empty(table.rows, sum(one.rows for one in partitions.values()))
+    follows_on = only is not None and bool(times.duration(request.wanted.keep_snapshots))
     state = State(
         layout=layout.signature,
         cursor=cursor,
@@ -131,11 +134,11 @@ def _bring_up_to_date(request: Request, table: Table) -> set[str] | None:
         clean_stem=clean_stem,
         owner=owner,
     )
-    _commit(table, Commit(stem, layout, state, added))
+    _commit(table, Commit(stem, layout, state, added, follows_on))
     return {*before, *partitions} if only is None else only
 
 
-def _listing(place: Place, prefix: str) -> dict[str, StoredObject]:
+def _listing(place: TableLocation, prefix: str) -> dict[str, StoredObject]:
     return {listed.key: listed for listed in place.store.list(prefix)}
 
 
@@ -168,7 +171,7 @@ def _commit(table: Table, commit: Commit) -> None:
     raise Overtaken
 
 
-def _discard(place: Place, stem: str) -> None:
+def _discard(place: TableLocation, stem: str) -> None:
     """Delete the files of a try that was not committed. What is left is cleared later."""
     with suppress(StoreError):
         for folder in ("data", "metadata", "_appendload"):

@@ -1,6 +1,7 @@
 """What the shared steps need of a table format."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from typing import ClassVar
@@ -8,9 +9,9 @@ from typing import ClassVar
 import pyarrow as pa
 
 from appendload.export.targets.open_table.data_files import DataFile
-from appendload.export.targets.open_table.layout import Layout
-from appendload.export.targets.open_table.place import Place
+from appendload.export.targets.open_table.location import TableLocation
 from appendload.export.targets.open_table.state import State
+from appendload.export.targets.open_table.table_layout import TableLayout
 
 STATE = "appendload.state"
 
@@ -24,9 +25,11 @@ class Commit:
     """The next version. It has the files in `state`, of which those in `added` are new."""
 
     stem: str
-    layout: Layout
+    layout: TableLayout
     state: State
     added: list[DataFile]
+    follows_on: bool
+    """Whether readers may follow the changes from the version before. If not, it must quote none of that one's rows."""
 
     @property
     def state_key(self) -> str:
@@ -56,7 +59,7 @@ class Table(ABC):
     state_key: str | None
     """None if another writer made this version."""
 
-    def __init__(self, place: Place) -> None:
+    def __init__(self, place: TableLocation) -> None:
         self.place = place
 
     @abstractmethod
@@ -64,8 +67,12 @@ class Table(ABC):
         """As the store has it now."""
 
     @abstractmethod
-    def file_schema(self, layout: Layout) -> pa.Schema:
+    def file_schema(self, layout: TableLayout) -> pa.Schema:
         """What the next version's Parquet files are written with."""
+
+    def can_keep_files(self, layout: TableLayout, new_partitions: Collection[str]) -> bool:
+        """Whether these partitions can be written beside the files that are there, in a layout that is unchanged."""
+        return True
 
     @abstractmethod
     def commit(self, commit: Commit) -> bool:

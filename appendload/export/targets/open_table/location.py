@@ -39,7 +39,7 @@ def scratch_folder() -> Iterator[Path]:
 
 
 @dataclass(frozen=True)
-class Place:
+class TableLocation:
     store: Store
     location: Location
     wanted: Publication
@@ -67,7 +67,7 @@ class Place:
                 self.store.upload(key, folder / "pointer", replace=True)
 
 
-def open_place(request: Request) -> Place:
+def open_location(request: Request) -> TableLocation:
     """Refuses a place that overlaps the lake, a source or another table, since clearing deletes files there."""
     config, location = request.config, _filled(request.name, request.wanted)
     here = _address(location, location.path, config)
@@ -75,7 +75,7 @@ def open_place(request: Request) -> Place:
         if here.startswith(there) or there.startswith(here):
             raise UsageError(f"{location.url} overlaps {what}. Give the table a folder of its own.")
     owner = {TARGET: request.name, LAKE: request.lake.id or ""}
-    return Place(open_lake(location, config.folder).store, location, request.wanted, owner)
+    return TableLocation(open_lake(location, config.folder).store, location, request.wanted, owner)
 
 
 def _filled(name: str, wanted: Publication) -> Location:

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from appendload.config import Partition
 from appendload.errors import DataError, UsageError
-from appendload.export.targets.open_table.column_types import converted, hashed, held_type
+from appendload.export.targets.open_table.column_types import converted, hashed, stored_type
 from appendload.export.targets.request import Request
 from appendload.query import Session
 from appendload.rule import literal, name, names
@@ -36,13 +36,13 @@ def _text(value: Any) -> str:
     return str(value) if isinstance(value, str | int | date) else format(value, "f")
 
 
-class Layout:
+class TableLayout:
     def __init__(self, request: Request, session: Session, format_name: str) -> None:
         self._view, self._is_feed = request.wanted.view, request.feed is not None
         with session.errors():
             relation = session.db.sql(request.query)
             self._given = dict(zip(relation.columns, relation.types, strict=True))
-            self.types = {column: held_type(column, kind, format_name) for column, kind in self._given.items()}
+            self.types = {column: stored_type(column, kind, format_name) for column, kind in self._given.items()}
             self.key = [self._column(column, "key") for column in request.key]
             self.partitions = [self._partition(one) for one in request.wanted.partitions]
             nulls = ", ".join(f"null::{kind} as {name(column)}" for column, kind in self.types.items())
