@@ -63,6 +63,17 @@ class RunOptions(TypedDict, total=False):
     """Called with each outcome, how many are done, and how many there are."""
 
 
+class Finding(TypedDict):
+    """Something that a person should look at, and the command to run next. `feed` is None for your own checks."""
+
+    feed: str | None
+    check_name: str
+    message: str
+    command: str | None
+    id: str
+    supplier: str | None
+
+
 @dataclass(frozen=True)
 class Outage:
     """A store or a database failed. `feed` is None if it was the lake itself."""
@@ -76,11 +87,13 @@ class Outage:
 class Report:
     """The deliveries that a run worked on.
 
+    `held` has a finding for each hold that waits for a person, whichever run met it.
     `errors` are faults of a store or database, not of the data, and `outages` has the same in parts. `bugs` are
     appendload's own faults; their tracebacks are logged.
     """
 
     outcomes: list[Outcome] = field(default_factory=list)
+    held: list[Finding] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     outages: list[Outage] = field(default_factory=list)
@@ -97,10 +110,10 @@ class Report:
 
     @property
     def exit_code(self) -> int:
-        """4 after a bug, else 3 if a retry may help, else 1 if a delivery failed, else 0."""
+        """4 after a bug, else 3 if a retry may help, else 1 if a delivery failed or is held, else 0."""
         if self.bugs:
             return BUG_EXIT_CODE
-        return 3 if self.errors else 1 if self.failed else 0
+        return 3 if self.errors else 1 if self.failed or self.held else 0
 
 
 def each_alone(work: Callable[[str], Mapping[str, Any]], names: Iterable[str]) -> list[Any]:

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, NotRequired, TypedDict, final
 
 from appendload.detected import Detected
 from appendload.refusal import Refusal
+from appendload.report import Finding as Finding
+from appendload.report import Report
 
 if TYPE_CHECKING:
     import pyarrow as pa
-
-    from appendload.report import Report
 
 
 class Draft(TypedDict):
@@ -318,21 +318,10 @@ class Materialized(TypedDict):
     exit_code: int
 
 
-class Finding(TypedDict):
-    """Something that a person should look at, and the command to run next. `feed` is None for your own checks."""
-
-    feed: str | None
-    check_name: str
-    message: str
-    command: str | None
-    id: str
-    supplier: str | None
-
-
 class Sync(TypedDict):
     """What each step gave. `alerts` counts those that were sent, and `errors` are the faults of whole steps."""
 
-    run: "Report"
+    run: Report
     tables: list[Materialized]
     findings: list[Finding]
     published: list[Published]
@@ -357,6 +346,7 @@ class DeliveryCounts(TypedDict):
     loaded: int
     failed: int
     pending: int
+    held: int
     superseded: int
     repeat: int
     retracted: int

@@ -107,13 +107,9 @@ end
 {%- else %}path{% endif %}
 {%- endmacro %}
 
-{# Whether a row of `snapshot_sizes` has shrunk by more than a share such as "20%", and the words for that. #}
-{% macro has_shrunk(share) -%}
-(_rows_before - _rows) * 100 > _rows_before * {{ share[:-1] }}
-{%- endmacro %}
-
-{% macro shrinkage(setting, share, start='it has ') -%}
-{{ start | literal }} || _rows || case when _rows = 1 then ' row' else ' rows' end || ', down from ' || _rows_before || {{ (", and " ~ setting ~ " is " ~ share) | literal }}
+{# A value of the window column as a number. Times are in hours. #}
+{% macro window_place(value) -%}
+{% if window_is_time %}(epoch_us({{ value }}::timestamptz) // 3600000000){% else %}{{ value }}::double{% endif %}
 {%- endmacro %}
 
 {# The scope values of the row in `rows`, as the end of a sentence. #}

@@ -74,6 +74,8 @@ def show_report(report: Report, json: bool = False, dry_run: bool = False, logs:
         show(f"{outcome.status}  {outcome.feed}  {of_supplier(outcome.supplier)}{printable(outcome.file)}")
     for outcome in report.failed:
         show(f"Failed: {outcome.feed}: {of_supplier(outcome.supplier)}{outcome.error}")
+    for finding in report.held:
+        show(f"Held: {finding['feed']}: {printable(finding['message'])} [{finding['id']}]")
     for feed in dict.fromkeys(outcome.feed for outcome in report.outcomes):
         outcomes = [outcome for outcome in report.outcomes if outcome.feed == feed]
         statuses = Counter(sorted(one.status for one in outcomes))
@@ -82,5 +84,5 @@ def show_report(report: Report, json: bool = False, dry_run: bool = False, logs:
         rejected = sum(one.rejected_rows or 0 for one in outcomes if not one.error)
         totals = f" ({counted(rows, 'row')}{f', {rejected:,} rejected' if rejected else ''})" if rows else ""
         show(f"{feed}: {counts}{totals}.")
-    if not report.outcomes and not report.errors and not report.bugs:
+    if not report.outcomes and not report.errors and not report.bugs and not report.held:
         show("Nothing to do.")

@@ -20,6 +20,7 @@ _GLANCE: Final = (
     "loaded",
     "failed",
     "pending",
+    "held",
     "stale",
     "superseded",
     "repeat",

@@ -82,7 +82,7 @@ def show_sync(result: Sync, json: bool = False, logs: Logs = Logs.text, indent: 
     else:
         said_later = tuple(f"[{one['id']}]" for one in result["findings"])
         warnings = [one for one in result["run"].warnings if not one.endswith(said_later)]
-        show_report(replace(result["run"], warnings=warnings), logs=logs)
+        show_report(replace(result["run"], warnings=warnings, held=[]), logs=logs)
         show_lines(result["tables"], built_line)
         if result["findings"] or not result["exit_code"]:
             show_findings(result["findings"])

@@ -1,4 +1,4 @@
-"""What a feed's supplier is expected to send. These settings change findings, and no other view."""
+"""What a feed's supplier is expected to send. The two limits are those of `hold` by other names."""
 
 from datetime import date, datetime
 from typing import Self

@@ -78,6 +78,8 @@ class Feed(BaseModel):
             return {name: given[name] for name in part.setting_names() if name in given}
 
         contract, rule = settings_of(Contract), settings_of(Rule)
+        if isinstance(hold := rule.get("hold", {}), dict) and (limits := _limits_in(given.get("expect"))):
+            rule["hold"] = limits | hold
         if "max_window" not in given or given["max_window"] is None:
             contract = {name: value for name, value in contract.items() if name not in rule}
         parts = {"source": settings_of(SourceSettings), "contract": contract, "rule": rule}
@@ -199,6 +201,13 @@ class Feed(BaseModel):
             return None
         names = [text and expand(text) for text in (table.table, table.query)]
         return hashes.of_value([*names, watermark, watermark and self.columns[watermark].kind], 12)
+
+
+def _limits_in(expect: Any) -> dict[str, Any]:
+    """The settings of `hold` that two of `expect` stand for."""
+    expect = expect if isinstance(expect, dict) else {}
+    limits = {"shrink": expect.get("max_shrink", expect.get("max_deletes")), "deletes": expect.get("max_deletes")}
+    return {name: limit for name, limit in limits.items() if limit is not None}
 
 
 def _suppliers_of(feed: dict[str, Any]) -> dict[str, Any]:

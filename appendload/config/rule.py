@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, field_validator
 
 from appendload.config.base import Duration, Percent, Regex, Settings, Texts
+from appendload.config.hold import Hold
 
 
 class AppliedAfterCheckpoint:
@@ -24,6 +25,7 @@ class Rule(Settings):
     cover_despite_rejects: bool = False
     window_span: Annotated[int, Field(gt=0, strict=True)] | Duration | None = None
     hold_shrink: Percent | None = None
+    hold: Hold = Hold()
     revision: Regex | None = None
     when_removed: Literal["keep", "withdraw"] = "keep"
 

@@ -9,7 +9,7 @@ from appendload.text import shown, suggestion
 DEFAULT_SUPPLIER = "default"
 """The supplier of a file for which neither its path nor its source names one."""
 
-_MERGED_BY_NAME = ("read", "expect", "checks")
+_MERGED_BY_NAME = ("read", "expect", "hold", "checks")
 _ONLY_FOR_WINDOWS = ("window", "max_window", "window_span")
 # For any other setting, `false` takes back what the feed has set.
 _BOOLEANS = ("cover_despite_rejects", "header", "require_final_newline", "nullable", "optional", "truncate")

@@ -16,7 +16,7 @@ _ONE_KEY = "where store = 'Leeds' and sku = 'SKU-101' and day = '2026-03-08'"
 
 FIRST = "Two suppliers send a file a day, each in its own way, and each restating four days. One file is broken."
 THEN = "A missing file turns up late, the broken one is corrected in place, and one is sent again under a new name."
-MENDING = "A finding comes with the command that mends it:"
+MENDING = "The resend is held, and comes with the command that settles it:"
 QUESTIONS = (
     (
         "One record was sent four times, in any order:",
@@ -50,6 +50,8 @@ def _send(folder: Path, supplier: str, number: int, days_late: int = 0, broken: 
                 lines.append(f"{store},{sku},{day},{written},{revenue}")
             else:
                 lines.append(f"{store};{sku};{day:%d.%m.%Y};{written};{revenue.replace('.', ',')}")
+    if suffix:  # The resend takes back a sale.
+        lines.pop()
     path = folder / "inbox" / supplier / f"sales_{sent:%Y%m%d}{suffix}.csv"
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("\n".join(lines) + "\n")

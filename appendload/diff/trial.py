@@ -124,6 +124,9 @@ class Trial:
             "Already stale today, so the counts include what earlier changes to the contract do to them": [
                 one for was, one in known if was.stale and one.delivery in self._tried
             ],
+            "Held after the change, so the counts leave them out until someone accepts them": [
+                one for one in self.deliveries if one.status == "held"
+            ],
             "More of their rows would be rejected": [
                 one for was, one in known if not one.error and (one.rejected_rows or 0) > (was.rejected_rows or 0)
             ],

@@ -3,13 +3,16 @@
 import re
 from collections import defaultdict
 
-from appendload.config.resend_names import RESEND_MARK
+from appendload.config.resend_names import RESEND_MARK, WORDS
 
 
 def find_revision(files: list[str]) -> tuple[str | None, list[list[str]]]:
     """A `revision` under which some of the paths are versions of one file; and those paths, oldest first."""
     best: tuple[str | None, list[list[str]]] = None, []
-    for mark in sorted({found["word"] for found in map(RESEND_MARK.search, files) if found and found["word"]}):
+    words = (
+        re.match(WORDS + "(?=[0-9])", found[0], re.IGNORECASE) for found in map(RESEND_MARK.search, files) if found
+    )
+    for mark in sorted({word[0] for word in words if word}):
         pattern = mark.replace(".", r"\.") + "([0-9]+)"
         versions = defaultdict(list)
         for file in files:

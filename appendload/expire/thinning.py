@@ -151,16 +151,26 @@ class GroupThinning:
         return new_data.path, spans.path if spans.path.exists() else None
 
     def _spans_of(self, rows: pa.Table, contract: str) -> pa.Table:
-        """For each scope value: a row with its least window value and its count, and one with its greatest."""
+        """For each scope value and place: a row with its least window value and its count, and one with its greatest.
+
+        The places are those by which `views/core/spans.sql` tells stray values: an hour, or a number.
+        """
         feed = self._group.feed
         stored = stored_columns(self._group.ledger, feed, contract)
         scope = [name for column in feed.rule.scope if (name := source_column(column, feed, stored))]
         window = source_column(feed.rule.window, feed, stored) if feed.rule.window else None
         ends = [(window, "min"), (window, "max")] if window and window not in scope else []
         same = [*scope, "_received_at", "_file", "_delivery"]
-        groups = rows.group_by(same, use_threads=False).aggregate([([], "count_all"), *ends])
+        placed = rows.append_column("_place", _place_of(rows[window]) if ends else pa.repeat(0, len(rows)))
+        groups = placed.group_by([*same, "_place"], use_threads=False).aggregate([([], "count_all"), *ends])
         columns = {field.name: pa.nulls(len(groups), field.type) for field in rows.schema}
         columns |= {name: groups[name] for name in same} | {"_line": pa.repeat(0, len(groups))}
         least = columns | {"_row": groups["count_all"]} | {name: groups[f"{name}_min"] for name, _ in ends}
         greatest = columns | {"_row": pa.repeat(0, len(groups))} | {name: groups[f"{name}_max"] for name, _ in ends}
         return pa.concat_tables(pa.table(end, rows.schema) for end in ([least, greatest] if ends else [least]))
+
+
+def _place_of(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_timestamp(values.type):
+        return pc.floor_temporal(values, unit="hour")
+    return pa.chunked_array([pa.repeat(0, len(values))]) if pa.types.is_string(values.type) else values

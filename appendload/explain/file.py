@@ -5,6 +5,15 @@ from appendload.query import Group, Session, plain_rule
 from appendload.results import DeliveryExplanation, Event, FileExplanation
 from appendload.text import counted
 
+_HOLDS = {
+    "copy": "it is another file's bytes in a second place, so it changes nothing",
+    "ahead": "it is held, as its date lies far ahead of the time when it was written",
+    "cut": "it is held, as it lacks much of what came before it",
+    "old": "it is held, as it has the bytes of an earlier file and would undo what came since",
+    "resend": "it is held, as it, or a part that came with it, has the rows of a file that still counts",
+    "rewrite": "it is held, as its batch was written again without a part that still counts",
+}
+
 
 def explain_file(session: Session, feed_name: str, file_or_id: str) -> FileExplanation:
     found = retractions.find(session.feed(feed_name).deliveries, file_or_id)
@@ -59,9 +68,12 @@ def _event(entry: Entry) -> str:
         return f"failed under contract {entry['contract']}: {entry['error']}"
     if entry["kind"] == "retract":
         return f"retracted{' as replaced' if entry.get('replaced') else ''}: {entry['reason']}"
+    if entry["kind"] == "release":
+        return f"accepted, and so no longer held: {entry['reason']}"
     if entry["kind"] == "removed":
         return "rolled back by the supplier" if entry.get("rolled_back") else "gone from the supplier"
     events = {
+        "spared": "lost rows that have an erased value, under keys that nobody erased",
         "restore": "restored",
         "returned": "back at the supplier",
         "restated": "restated by the parts that replaced it",
@@ -75,6 +87,10 @@ def status_reason(views: Group, one: Delivery) -> str:
         last = (one.delivery, "retract", one.last_retraction)
         entry = next(e for e in views.entries if (e.get("delivery"), e["kind"], e.get("number")) == last)
         return f"its file was retracted: {entry.get('reason')}"
+    if one.hold:
+        return (
+            _HOLDS[one.hold] if one.status != "loaded" else "its rows count, and its deletes are held: it is cut short"
+        )
     if one.status == "superseded":
         later = [other for other in views.loaded if other.file_id == one.file_id]
         if later and later[-1].file != one.file:
@@ -89,7 +105,7 @@ def status_reason(views: Group, one: Delivery) -> str:
     return {
         "repeat": "it has the same bytes as the version before it, so it changes nothing",
         "withdrawn": 'the supplier rolled it back or wrote its batch again without it, and when_removed = "withdraw"',
-        "loaded": "its rows count" + ", except those that were outranked and have expired" * one.expired,
+        "loaded": "its rows count" + (", except those that were outranked and have expired" if one.expired else ""),
         "failed": one.error or "",
         "pending": f"it is copied but not loaded; run `appendload load {views.name}`",
     }[one.status]

@@ -61,7 +61,17 @@ class OutcomeFacts(TypedDict):
     erasures: NotRequired[int]
 
 
-class LoadEntry(_Written, OutcomeFacts):
+class Summary(TypedDict, total=False):
+    """What holds are judged by. Loads of formats 1 and 2 have none. Any other has at least `sketch_rows`."""
+
+    sketch_rows: int
+    sketch: list[int]
+    sketch_buckets: int
+    sketch_of: str
+    keys_hash: str
+
+
+class LoadEntry(_Written, OutcomeFacts, Summary):
     kind: Literal["load"]
     number: int
     data: str
@@ -110,6 +120,16 @@ class AcceptanceEntry(_Written):
     kind: Literal["accept"]
     finding: str
     check_name: str
+    reason: str
+
+
+class ReleaseEntry(_Written):
+    """A person has accepted a finding, and this delivery was among those that it held."""
+
+    kind: Literal["release"]
+    delivery: str
+    hold: str
+    finding: str
     reason: str
 
 
@@ -243,6 +263,7 @@ Entry = (
     | PresenceEntry
     | RestatedEntry
     | AcceptanceEntry
+    | ReleaseEntry
     | BatchEntry
     | ReconciledEntry
     | AnswersEntry
@@ -266,7 +287,9 @@ FIELDS = {
     **dict.fromkeys(["contract", "data", "rejects", "error", "stream", "supplier"], "varchar"),
     **dict.fromkeys(["written_at", "modified_at", "received_at", "beside_until", "removed_at"], "timestamptz"),
     **dict.fromkeys(["number", "sequence", "rows", "rejected_rows", "parts", "low", "high", "after_load"], "bigint"),
-    "key_count": "bigint",
+    **dict.fromkeys(["key_count", "sketch_rows", "sketch_buckets"], "bigint"),
+    **dict.fromkeys(["hold", "finding", "sketch_of", "keys_hash"], "varchar"),
+    "sketch": "bigint[]",
     **dict.fromkeys(["warnings", "paths", "source_keys"], "varchar[]"),
     **dict.fromkeys(["replaced", "rolled_back", "expired"], "boolean"),
     **{"replaces": "varchar", "object": "varchar", "spans": "varchar", "stored_rows": "bigint"},  # noqa: PIE800

@@ -10,13 +10,14 @@ from collections.abc import Mapping, Sequence
 import duckdb
 
 from appendload.config import Feed
+from appendload.ledger.idle_holds import without_idle_holds
 from appendload.ledger.statuses import keep_entries, ledger_steps, table_name
 from appendload.rule import Steps, literal
 
 Entries = Sequence[Mapping[str, object]]
 _AS_IF_ALONE = """
 select * replace (
-    {% for column in ("delivery", "path", "file_id", "batch") %}
+    {% for column in ("delivery", "path", "file_id", "batch", "hold_since", "hold_against") %}
     substr({{ column }}, length(supplier) + 2) as {{ column }},
     {% endfor %}
     row_number() over (partition by supplier order by position) as position,
@@ -37,7 +38,7 @@ def bind_together(
     alike: dict[str, list[Steps]] = defaultdict(list)
     for name, (feed, entries) in feeds.items():
         if _can_share(feed, entries):
-            steps = Steps.of(name, feed).materializing("copies", "delivery_facts", "batch_totals")
+            steps = Steps.of(name, feed)
             alike[steps.bind(ledger="").given(contract="").select("statuses")].append(steps)
     return {
         bound.feed_name: [bound]
@@ -54,13 +55,13 @@ def _together(db: duckdb.DuckDBPyConnection, members: list[Steps], entries: list
     tagged = [{**entry, "supplier": tag} for tag, own in zip(tags, entries, strict=True) for entry in own]
     keep_entries(db, ledger, tagged)
     contracts = {tag: steps.values["contract"] for tag, steps in zip(tags, members, strict=True)}
-    as_one = members[0].given(suppliers=True, own_contracts=contracts)
+    as_one = without_idle_holds(members[0], tagged).given(suppliers=True, own_contracts=contracts)
     as_one = as_one.bind(ledger=f"select * replace (supplier || '/' || delivery as delivery) from {ledger}")
     db.execute(f"create table {statuses} as {as_one.query(_AS_IF_ALONE)}")
 
     bound = []
-    for tag, member in zip(tags, members, strict=True):
-        steps = member.bind(
+    for tag, member, own in zip(tags, members, entries, strict=True):
+        steps = without_idle_holds(member, own).bind(
             ledger=f"select * from {ledger} where supplier = {literal(tag)}",
             statuses=f"select * exclude (_feed) from {statuses} where _feed = {literal(tag)}",
         )

@@ -9,11 +9,17 @@ import pyarrow as pa
 
 from appendload.config import Feed
 from appendload.ledger.entries import FIELDS
+from appendload.ledger.idle_holds import without_idle_holds
 from appendload.ledger.ledger import Ledger
 from appendload.rule import Steps, groups_of, name, names, scratch_cursor
 from appendload.text import of_supplier
 
-_ARROW = {"bigint": pa.int64(), "boolean": pa.bool_(), "varchar[]": pa.list_(pa.string())}
+_ARROW = {
+    "bigint": pa.int64(),
+    "boolean": pa.bool_(),
+    "varchar[]": pa.list_(pa.string()),
+    "bigint[]": pa.list_(pa.int64()),
+}
 _SCHEMA = pa.schema({field: _ARROW.get(kind, pa.string()) for field, kind in FIELDS.items()})
 
 _NEWEST_INCOMPLETE = """
@@ -22,7 +28,7 @@ from (
     select * from {{ ref("loaded_deliveries") }} qualify position = max(position) over (partition by supplier)
 ) as newest
 join {{ ref("batches") }} on batches.batch = newest.batch
-where batches.would_cover and batches.why_incomplete is not null
+where batches.would_cover and batches.why_incomplete is not null and not batches.has_held_deletes
 order by newest.supplier
 """
 
@@ -63,6 +69,8 @@ class Delivery:
     last_load: int
     last_retraction: int
     replaced: bool
+    hold: str | None
+    """Why it is held. If it is loaded all the same, only its deletes are."""
 
 
 def table_name(schema: str, label: str, step: str) -> str:
@@ -72,7 +80,9 @@ def table_name(schema: str, label: str, step: str) -> str:
 def keep_entries(db: duckdb.DuckDBPyConnection, table: str, entries: Sequence[Mapping[str, object]]) -> None:
     db.register("_entries", pa.Table.from_pylist(entries, _SCHEMA))
     typed = ", ".join(f'"{field}"::{kind} as "{field}"' for field, kind in FIELDS.items())
-    db.execute(f"create or replace {'temp ' * table.startswith('temp.')}table {table} as select {typed} from _entries")
+    db.execute(
+        f"create or replace {'temp ' if table.startswith('temp.') else ''}table {table} as select {typed} from _entries"
+    )
     db.unregister("_entries")
 
 
@@ -93,10 +103,10 @@ def bind_ledger(
     ledger = f"select * from {ledger_table}"
     bound, has_expired = [], any(entry.get("horizon") for entry in entries)
     for group in groups:
-        steps = group.bind(ledger=ledger).materializing("copies", "delivery_facts", "batch_totals")
+        steps = without_idle_holds(group, entries).bind(ledger=ledger)
         if has_expired:
             steps = steps.given(may_have_expired=True).materializing("stored_loads", "thinnings")
-        for step in (*ledger_steps(steps.feed), *["expiry"] * has_expired):
+        for step in (*ledger_steps(steps.feed), *(["expiry"] if has_expired else [])):
             steps = steps.bind(**{step: keep(steps.label, step, steps.select(step))})
         bound.append(steps)
     return bound
@@ -104,9 +114,7 @@ def bind_ledger(
 
 def ledger_steps(feed: Feed) -> tuple[str, ...]:
     """The steps that are small and often read, so worth working out once."""
-    if not feed.rule.covers:
-        return ("statuses",)
-    return ("statuses", "batch_totals", "batches") if feed.rule.hold_shrink else ("statuses", "batches")
+    return ("statuses", "batches") if feed.rule.covers else ("statuses",)
 
 
 def deliveries_in(db: duckdb.DuckDBPyConnection, steps: Steps) -> list[Delivery]:

@@ -13,11 +13,12 @@ from appendload.ledger.batches import BatchSizes
 from appendload.ledger.entries import FailureEntry, LoadEntry, OutcomeFacts
 from appendload.ledger.resends import with_raw_copy
 from appendload.load.conversion import Converted, Lineage
+from appendload.load.summary import summary_of
 from appendload.load.watermark import highest_watermark
 from appendload.store.lake import Damaged
 
 # Each load records it. Raise it when some files would be read differently, so that `verify --rebuild` can say why.
-READER = 2
+READER = 3
 
 
 def lineage_of(contract: Contract, copied: DeliveryEntry, supplier: str | None) -> Lineage:
@@ -98,6 +99,7 @@ class DeliveryLoad:
             "reader": READER,
             "parts": self.batch_sizes.get((self.supplier, received_at), 1),
         }
+        load.update(cast(LoadEntry, summary_of(data, result.stored_rows, self.contract)))
         if result.stored_rows < result.rows:
             load["stored_rows"] = result.stored_rows
             load["spans"] = ledger.lake.put(stem, ".parquet", result.spans) if result.spans else None

@@ -11,7 +11,7 @@ from appendload import times
 from appendload.config.file import VIEW_SUFFIXES
 from appendload.errors import DataError, UsageError
 from appendload.monitor.findings import FINDINGS
-from appendload.monitor.findings.kinds import Found, LedgerFinding, Look, RowFinding
+from appendload.monitor.findings.kinds import Found, LedgerFinding, Look, RowFinding, id_sql
 from appendload.query import Session
 from appendload.query.own_views import read_select, sql_files
 from appendload.results import Finding
@@ -45,7 +45,9 @@ def check_in_detail(
 
 
 def findings_view(session: Session) -> str:
-    columns = "feed, check_name, message, command, id" + ", supplier as _supplier" * session.config.has_suppliers
+    columns = "feed, check_name, message, command, id" + (
+        ", supplier as _supplier" if session.config.has_suppliers else ""
+    )
     parts = (
         _finished(session, part if part in session.feed_names else None, query)
         for part, query in _parts(session, times.now())
@@ -63,6 +65,14 @@ def raised_by(session: Session, feed_name: str, deliveries: frozenset[str]) -> l
             about_them = f"from ({query}) where list_has_any(deliveries, {text_list(sorted(deliveries))})"
             found += [finding for finding, _ in _fetch(session, feed_name, about_them)]
     return found
+
+
+def holds_of(session: Session, feed_name: str) -> list[Finding]:
+    """The findings that say what is held, and has not been overtaken."""
+    kinds = [kind for kind in FINDINGS if isinstance(kind, RowFinding) and kind.is_hold]
+    looks = [Look(group, times.now()) for group in session.feed(feed_name).groups]
+    queries = filter(None, (_from_rows(session, look, kind) for look in looks for kind in kinds))
+    return [finding for query in queries for finding, _ in _fetch(session, feed_name, query)]
 
 
 def _fetch(session: Session, feed: str | None, query: str, accepted_too: bool = False) -> list[_InDetail]:
@@ -85,7 +95,7 @@ def _finished(session: Session, feed: str | None, query: str, accepted_too: bool
             check_name,
             concat('supplier ' || supplier || ': ', found.message) as message,
             command,
-            left(sha256(to_json([feed, check_name, supplier, subject])::varchar), 10) as id,
+            {id_sql("feed", "check_name", "supplier", "subject")} as id,
             supplier::varchar as supplier,
             list_distinct(list_append(deliveries::varchar[], subject::varchar)) as about
         from ({query}) as found

@@ -12,6 +12,7 @@ from appendload import hashes
 from appendload.ledger import Delivery
 from appendload.monitor.check import check_in_detail
 from appendload.monitor.commands import explain_command, feed_command, retry_command
+from appendload.monitor.findings.held import REASON_OF
 from appendload.monitor.lost import lost_deliveries
 from appendload.monitor.status import table_statuses
 from appendload.query import FeedQueries, Session
@@ -19,7 +20,7 @@ from appendload.refusal import Refusal
 from appendload.results import Finding
 from appendload.text import counted, of_supplier, some
 
-_WORST_FIRST = ("lake", "lost", "config", "broken", "outage", "failed", "missing")
+_WORST_FIRST = ("lake", "lost", "config", "broken", "outage", *REASON_OF, "failed", "missing")
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from appendload.ledger import Delivery
 @lru_cache(maxsize=100_000)
 def first_name(path: str) -> str:
     """The path without words such as `_v2` or ` (1)`."""
-    return RESEND_MARK.sub("", path)
+    return RESEND_MARK.sub(r"\1", path)
 
 
 def resend_of(one: Delivery, known: list[Delivery]) -> Delivery | None:

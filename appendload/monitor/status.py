@@ -81,6 +81,7 @@ def _counts(known: list[Delivery]) -> DeliveryCounts:
         loaded=counts["loaded"],
         failed=counts["failed"],
         pending=counts["pending"],
+        held=counts["held"],
         superseded=counts["superseded"],
         repeat=counts["repeat"],
         retracted=counts["retracted"],

@@ -5,8 +5,9 @@ from typing import Any
 
 from appendload import hashes, times
 from appendload.config import DEFAULT_SUPPLIER, Feed, Location, plain_name
-from appendload.config.column import TIME_KINDS
+from appendload.config.column import NUMBER_KINDS, TIME_KINDS
 from appendload.config.patterns import SUPPLIER, WILDCARD, escaped, glob_regex, name_regex
+from appendload.config.resend_names import RESEND_MARK
 
 LINEAGE = {
     "_received_at": "timestamptz",
@@ -24,7 +25,8 @@ _PLAIN_FORM = {
     "rows_unreadable": False,
     "has_removed_rows": False,
     "may_have_expired": False,
-    "through_outranking_loads": None,
+    # See `without_idle_holds`.
+    **dict.fromkeys(["may_have_versions", "may_have_same_bytes", "may_overlap", "may_be_ahead", "may_have_gone"], True),
 }
 
 
@@ -77,7 +79,7 @@ def _snapshots_regex(feed: Feed) -> str | None:
     """The glob may leave out a supplier's folder, so it goes on working when a feed gains suppliers."""
     if not feed.rule.snapshots or feed.rule.mode == "snapshot":
         return None
-    return "(?:[^/]*/)?" * feed.has_suppliers + name_regex(feed.rule.snapshots)
+    return ("(?:[^/]*/)?" if feed.has_suppliers else "") + name_regex(feed.rule.snapshots)
 
 
 def _needs_kept(feed: Feed) -> list[list[str]]:
@@ -98,6 +100,19 @@ def _needs_kept(feed: Feed) -> list[list[str]]:
         older = sorted(set(map(plain_name, feed.columns[column].aliases)) - taken)
         needs.append([f"{role} {spelling}" for spelling in (plain_name(column), *older)])
     return needs
+
+
+def _hold(feed: Feed) -> dict[str, Any]:
+    """A database is read as it is, so only its size can be in doubt."""
+    hold = feed.rule.hold
+    given = hold.model_dump() | {"is_off": hold.is_off, "shrink": feed.rule.hold_shrink or hold.shrink}
+    if hold.ahead not in (None, "off"):
+        given["ahead"] = times.duration(str(hold.ahead)) / timedelta(days=1)
+    if hold.overlap != "off":
+        given["overlap"] = float((hold.overlap or ("50%" if feed.key else "15%"))[:-1])
+    return given | (
+        dict.fromkeys(["ahead", "old_files", "overlap", "rewrites"], "off") if feed.source.is_database else {}
+    )
 
 
 def settings_of(feed_name: str, feed: Feed) -> dict[str, Any]:
@@ -122,7 +137,11 @@ def settings_of(feed_name: str, feed: Feed) -> dict[str, Any]:
         "min_rows": contract.min_rows,
         "max_window": _shift("+", contract.widest_window),
         "window_span": _shift("-", times.duration(span) if isinstance(span, str) else span),
-        "count_spans": bool(rule.hold_shrink and rule.scope),
+        "hold": _hold(feed),
+        "may_fall": not rule.hold.is_off or bool(rule.hold_shrink),
+        "resend_mark": RESEND_MARK.pattern,
+        "supplier_column": list(feed.supplier_column),
+        "window_is_measured": bool(rule.window and feed.columns[rule.window].kind in (*TIME_KINDS, *NUMBER_KINDS)),
         "window_is_time": bool(rule.window and feed.columns[rule.window].kind in TIME_KINDS),
         "window_is_nullable": bool(rule.window and contract.nullable(rule.window)),
         "may_be_covered": rule.covers,

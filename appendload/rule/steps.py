@@ -17,6 +17,13 @@ _PACKAGE = Path(__file__).parent.parent
 VIEWS = _PACKAGE / "views" if (_PACKAGE / "views").is_dir() else _PACKAGE.parent / "views"
 
 
+_READ_OFTEN = frozenset(
+    {"copies", "delivery_facts", "file_versions", "file_statuses", "batch_totals", "claims", "judged_claims"}
+    | {"releases", "dated_ahead", "copies_of_files", "replacements", "cut_corrections", "cut_snapshots"}
+    | {"version_holds", "standing_files"}
+)
+
+
 class _CompiledSteps(jinja2.FileSystemBytecodeCache):
     """Compiling the files takes a tenth of a small command, so they are kept in a private temporary folder."""
 
@@ -74,7 +81,7 @@ class Steps:
     values: dict[str, Any]
     """What the templates' variables stand for."""
     bound: dict[str, Step] = field(default_factory=dict)
-    materialized: frozenset[str] = frozenset()
+    materialized: frozenset[str] = _READ_OFTEN
     files: dict[str, str] = field(default_factory=dict)
 
     @classmethod

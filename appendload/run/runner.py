@@ -194,5 +194,7 @@ def _log(report: Report) -> None:
         log.warning("%s", printable(warning))
     for outcome in report.failed:
         log.error("%s: %s", outcome.feed, outcome.error)
+    for hold in report.held:
+        log.error("%s: %s", hold["feed"], printable(hold["message"]))
     for error in report.errors:
         log.error("%s", printable(error))

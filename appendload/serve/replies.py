@@ -17,7 +17,7 @@ from appendload.serve.request import PageQuery
 from appendload.tabular import as_json, write_csv
 from appendload.text import printable
 
-_STATUSES: Final = ("loaded", "failed", "pending", "superseded", "repeat", "retracted", "withdrawn")
+_STATUSES: Final = ("loaded", "failed", "pending", "held", "superseded", "repeat", "retracted", "withdrawn")
 FORMATS = {"json": "application/json", "csv": "text/csv", "arrow": "application/vnd.apache.arrow.stream"}
 
 

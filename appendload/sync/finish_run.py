@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from appendload.errors import AppendloadError, memory_errors
+from appendload.export.view_file.stored import ViewFileState, state_of
 from appendload.ledger import Delivery, Ledger, deliveries_and_warnings
 from appendload.ledger.entries import subjects
 from appendload.ledger.erasures import erasures_in
@@ -23,17 +24,22 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-def finish_run(runner: Runner, plan: FeedPlan, job: Job) -> None:
+def finish_run(runner: Runner, plan: FeedPlan, job: Job) -> bool:
+    """Returns whether the feed's `views.duckdb` is known to be up to date."""
     worked_on = runner.worked_on(plan.name)
+    before = state_of(plan.ledger) if plan.is_idle else ViewFileState(is_up_to_date=False, may_have_holds=True)
     with _LastSteps(plan, job, runner.report) as steps:
         runner.settle(plan, steps.deliveries())
         steps.warn_of_findings(worked_on)
+        if before.may_have_holds:
+            steps.report_holds()
         steps.compact()
     if erasures_in(plan.ledger):
         from appendload.erase.erase import finish_after_run
 
         copied = worked_on.intersection(file.delivery for file in plan.files.to_fetch)
         runner.report.warnings += finish_after_run(plan.config, plan.ledger, copied)
+    return before.is_up_to_date and not steps.may_have_written and not erasures_in(plan.ledger)
 
 
 class _LastSteps(ExitStack):
@@ -43,6 +49,10 @@ class _LastSteps(ExitStack):
         super().__init__()
         self._plan, self._job, self._report = plan, job, report
         self._opened: Session | None = None
+
+    @property
+    def may_have_written(self) -> bool:
+        return self._opened is not None or bool(self._plan.files.answers)
 
     def _session(self) -> "Session":
         from appendload.query import Session
@@ -90,6 +100,7 @@ class _LastSteps(ExitStack):
                 recorded = [record_restated(group) for group in self._session().feed(self._plan.name).groups]
                 if any(recorded):
                     self._opened = None  # Its views are out of date.
+                    self._session()
 
     def warn_of_findings(self, worked_on: set[str]) -> None:
         plan = self._plan
@@ -104,6 +115,17 @@ class _LastSteps(ExitStack):
                     for one in raised_by(self._session(), plan.name, deliveries)
                 ]
             log.debug("%s: looked for findings in %.3f s", plan.name, time.monotonic() - started)
+
+    def report_holds(self) -> None:
+        """A shard reports none. Its fellows may still be loading the files between those that it compares."""
+        plan, job = self._plan, self._job
+        if not plan.loads or job.shard or not plan.ledger.entries():
+            return
+        from appendload.monitor.check import holds_of
+
+        with self._only_warning("its holds were not looked at, so run `appendload check`"):
+            found = holds_of(self._session(), plan.name)
+            self._report.held += [hold for hold in found if job.selection.has_supplier(hold["supplier"])]
 
     def compact(self) -> None:
         """Of shards that run together, only the first compacts."""

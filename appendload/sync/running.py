@@ -19,10 +19,11 @@ def run(config: Config, lake: Lake, feeds: list[str], job: Job) -> Report:
         lake.start_again()
     views = StoredViews(config, lake)
     plans = runner.run(feeds)
+    ledgers = {plan.name: plan.ledger for plan in plans}
     for plan in plans:
         with runner.alone(plan.name):
-            finish_run(runner, plan, job)
-    ledgers = {plan.name: plan.ledger for plan in plans}
+            if finish_run(runner, plan, job):
+                del ledgers[plan.name]
     for feed in views.feeds_to_renew(ledgers):
         with runner.alone(feed):
             views.renew(feed, ledgers.get(feed))

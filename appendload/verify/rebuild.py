@@ -53,9 +53,7 @@ def rebuild(config: Config, ledger: Ledger) -> Rebuild:
 
         def write(named: tuple[str, Entry]) -> None:
             entry_name, entry = named
-            if entry["kind"] == "load":
-                if (entry["delivery"], entry["contract"], entry["data"]) not in serving:
-                    return
+            if entry["kind"] == "load" and (entry["delivery"], entry["contract"], entry["data"]) in serving:
                 with copy.scratch() as scratch:
                     data = copy.put(entry["data"].rpartition("-")[0], ".parquet", read_again(entry, scratch))
                     entry = {**entry, "data": data}

@@ -55,6 +55,12 @@ class _Rewrite:
         self.renewed = [versions for versions in self.paths.values() if versions[-1] in self.new]
         self.dropped = [versions for versions in self.paths.values() if versions[-1].gone == Gone(False, beside_until)]
 
+    def is_touch(self, delivery):
+        """It has the bytes that its path had just before."""
+        versions = [other for other in self.supplier.deliveries if other.file.name == delivery.file.name]
+        versions.sort(key=lambda other: (other.file.modified, other.seen))
+        return delivery is not versions[0] and versions[versions.index(delivery) - 1].file.text == delivery.file.text
+
     def left_no_old_part(self):
         copied = {one.file.name for one in self.supplier.deliveries if self.supplier.batch(one) == self.batch}
         old = [versions[-1] for versions in self.paths.values() if versions not in self.renewed]
@@ -74,7 +80,7 @@ class _Rewrite:
 
     def shown(self):
         """The dropped paths for which something shows a rewrite rather than a late part."""
-        overwrote = any(versions[0] not in self.new for versions in self.renewed)
+        overwrote = any(versions[0] not in self.new and not self.is_touch(versions[-1]) for versions in self.renewed)
         return [versions for versions in self.dropped if overwrote or versions[-1].restated]
 
 
@@ -83,6 +89,7 @@ def _whole_rewrites(supplier):
     gone = {(supplier.batch(one), one.gone.beside_until) for one in supplier.deliveries if one.gone}
     rewrites = [_Rewrite(supplier, batch, until) for batch, until in gone if until is not None]
     rewrites = [one for one in rewrites if one.dropped and one.left_no_old_part()]
+    rewrites = [one for one in rewrites if not all(map(one.is_touch, one.new))]
     certain = [one for one in rewrites if one.has_loaded() and one.shown()]
     return [
         one

@@ -15,13 +15,18 @@ with hashed as (
     group by batch
 ),
 
+accepted as (
+    select batch from {{ ref("loaded_deliveries") }} where delivery in (select delivery from {{ ref("releases") }})
+),
+
 identified as (
-    {% if hold_shrink and scope %}
-    -- Here it also depends on the snapshots before it.
+    {% if scope or window %}
+    -- Here it also depends on the batches before it, and on which of them a person has accepted.
     select
         batches.batch,
-        bit_xor(hash(loads_hash, has_all_parts)) over (partition by supplier order by position)::varchar as loads_hash
-    from {{ ref("batches") }}
+        bit_xor(hash(loads_hash, batches.batch in (select batch from accepted))) over (partition by supplier order by position)::varchar
+            as loads_hash
+    from {{ ref("complete_batches") }} as batches
     join hashed on hashed.batch = batches.batch
     {% else %}
     select * from hashed

@@ -1,5 +1,4 @@
 -- One row per batch: whether it is a full snapshot, and why it may delete nothing.
-{% from "macros.sql" import has_shrunk, shrinkage with context %}
 select
     batch_totals.*,
     {{ "true" if window else "is_snapshot" }} as would_cover,
@@ -12,11 +11,6 @@ select
         {% if min_rows != 0 %}
         when rows = 0 then 'it has no rows'
         {% endif %}
-        {% if hold_shrink and not scope %}
-        when {{ has_shrunk(hold_shrink) }} then {{ shrinkage("hold_shrink", hold_shrink) }}
-        {% endif %}
+        when has_held_deletes then 'its deletes are held'
     end as why_incomplete
 from {{ ref("batch_totals") }}
-{% if hold_shrink and not scope %}
-left join {{ ref("snapshot_sizes") }} on snapshot_sizes._batch = batch_totals.batch
-{% endif %}

@@ -28,8 +28,9 @@ select
         when status <> 'loaded' then 'nothing: not loaded'
         when not batches.would_cover then 'nothing: not a snapshot'
         when batches.why_incomplete is not null then 'nothing: ' || batches.why_incomplete
-        {% if hold_shrink and scope %}
-        when covered._batch is null and batches.is_snapshot and batches.rows > 0 then 'nothing: it shrank by more than hold_shrink'
+        {% if scope or window %}
+        when covered._batch is null and statuses.batch in (select _batch from {{ ref("judged_claims") }} where _hold_since is not null)
+            then 'nothing: its deletes are held'
         {% endif %}
         {% if max_window %}
         when covered._batch is null and statuses.rows > 0 then 'nothing: wider than max_window'

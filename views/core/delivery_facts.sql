@@ -6,6 +6,8 @@ with outcomes as (
         copies.file as copied_file,
         outcome.contract = {{ contract_of("copies.supplier") }} as is_up_to_date,
         max(outcome.number) over (partition by outcome.delivery) as last_load,
+        -- What loaded before there were holds goes on counting, even once it is loaded again.
+        bool_and(outcome.kind = 'failure' or outcome.sketch_rows is not null) over (partition by outcome.delivery) as is_judged,
         {% if by_snapshots and min_rows is none %}
         -- A snapshot with no rows counts as failed. That is decided here, because a load does not know the mode.
         outcome.kind = 'failure' or (outcome.rows = 0 and {{ is_snapshot("copies.file") }}) as failed
@@ -58,6 +60,7 @@ facts as (
         copies.delivery, copies.supplier, copies.file, copies.source_key, copies.modified_at, copies.sequence,
         copies.sha256, copies.raw, copies.stream, copies.low, copies.high,
         loads.contract, loads.data, loads.rows, loads.is_up_to_date,
+        loads.is_judged, loads.sketch, loads.sketch_buckets, loads.sketch_rows, loads.sketch_of, loads.keys_hash,
         -- `rows` is what the supplier sent. Some of them may have been erased, or have expired.
         coalesce(loads.stored_rows, loads.rows) as stored_rows, loads.spans, coalesce(loads.expired, false) as expired,
         {{ load_id("loads.") }} as load_id,

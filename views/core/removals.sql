@@ -10,6 +10,8 @@ with last_seen as (
 versions as (
     select
         facts.delivery, facts.batch, facts.path, facts.modified_at, facts.sequence, facts.has_load, facts.retracted,
+        -- Touching a file, or uploading the same bytes again, does not write its batch again.
+        coalesce(facts.sha256 = lag(facts.sha256) over (partition by facts.path order by facts.modified_at, facts.sequence), false) as is_touch,
         coalesce(gone.rolled_back, false) as rolled_back,
         coalesce(not gone.rolled_back and gone.timing = facts.timing, false) as removed,
         gone.removed_at,
@@ -52,13 +54,14 @@ rewrites as (
     from (select distinct batch, beside_until from parts where removed) as gone
     join versions as later on later.batch = gone.batch and later.modified_at > gone.beside_until and not later.rolled_back
     group by gone.batch, gone.beside_until
+    having not bool_and(later.is_touch)
 ),
 
 signs as (
     select
         rewrites.batch, rewrites.beside_until, began_at,
         bool_and(parts.modified_at >= began_at or (parts.removed and parts.beside_until < began_at)) as no_old_part_stayed,
-        bool_or(parts.modified_at >= began_at and parts.first_modified_at < began_at) as overwrote_a_part,
+        bool_or(parts.modified_at >= began_at and parts.first_modified_at < began_at and not parts.is_touch) as overwrote_a_part,
         bool_and(parts.modified_at < began_at or coalesce(parts.last_clean_at >= began_at, false))
             and bool_or(parts.modified_at >= began_at and coalesce(parts.clean_rows, 0) > 0) as new_parts_loaded,
         -- Only a versioned bucket tells when a file was deleted.
@@ -73,7 +76,7 @@ still_there as (
     select
         batch,
         min(modified_at) as oldest_at,
-        max(modified_at) filter (modified_at > first_modified_at) as last_overwritten_at
+        max(modified_at) filter (modified_at > first_modified_at and not is_touch) as last_overwritten_at
     from parts
     where not removed
     group by batch

@@ -22,7 +22,7 @@ compared as (
     window timeline as (partition by {{ key | names }} order by _from)
 )
 
-{{ refusal(columns + ["_valid_from", "_valid_to"] + ["_supplier"] * suppliers, {"_valid_from": "timestamptz", "_valid_to": "timestamptz"}) -}}
+{{ refusal(columns + ["_valid_from", "_valid_to"] + supplier_column, {"_valid_from": "timestamptz", "_valid_to": "timestamptz"}) -}}
 -- A stretch ends where the row before the next stretch ends.
 select
     {{ columns | names }},

@@ -44,7 +44,7 @@ effects as (
 
 {% set figures = ["new", "changed", "unchanged", "deleted", "median_age_days", "max_age_days"] %}
 {% set types = dict(dict.fromkeys(figures, "bigint"), delivery="varchar", file="varchar", received_at="timestamptz") %}
-{{ refusal(["delivery", "file", "received_at"] + figures + ["_supplier"] * suppliers, types) -}}
+{{ refusal(["delivery", "file", "received_at"] + figures + supplier_column, types) -}}
 select
     statuses.delivery, file, received_at,
     count(*) filter (effect = 'new') as new,

@@ -34,7 +34,7 @@ past_winners as (
 covers as (
     {% if window %}
     -- Each batch once per distinct value that it covers, not once per key: that keeps the cost near the row count.
-    {% for condition in ["coverage._snapshot"] * by_snapshots + [in_window("seen." ~ window | name)] %}
+    {% for condition in (["coverage._snapshot"] if by_snapshots else []) + [in_window("seen." ~ window | name)] %}
     {{ "union all" if not loop.first }}
     select {{ covered_by | names("seen") }}, coverage._position, coverage._received_at as _covers_at
     from (select distinct {{ covered_by | names }} from {{ ref("counted_rows") }}) as seen

@@ -2,7 +2,7 @@
 with waiting as (
     select *
     from {{ ref("statuses") }}
-    where status in ('pending', 'failed') or needs_load or stale
+    where status in ('pending', 'failed', 'held') or needs_load or stale
 )
 
 select delivery from waiting

@@ -1,5 +1,6 @@
 """A cursor: which ledger entries a feed had, and enough of its config to tell whether they still give the same rows."""
 
+from collections.abc import Collection
 from typing import Literal, Self
 
 from pydantic import BaseModel, ValidationError
@@ -56,12 +57,12 @@ class Cursor(BaseModel, frozen=True):
         )
 
     @classmethod
-    def read(cls, text: str, feed_name: str) -> Self:
+    def read(cls, text: str, feed_name: str, former_names: Collection[str]) -> Self:
         try:
             cursor = cls.model_validate_json(text)
         except ValidationError:
             raise UsageError("That is not a cursor. Give one that `changes --next` wrote, unchanged.") from None
-        if cursor.feed != feed_name:
+        if cursor.feed not in (feed_name, *former_names):
             raise StartAgain(feed_name, "it was made for another feed")
         return cursor
 

@@ -43,7 +43,7 @@ class FeedChanges:
 
     def since(self, text: str) -> Sides:
         """Raises `StartAgain` if the rows at that cursor can no longer be worked out."""
-        cursor = Cursor.read(text, self._name)
+        cursor = Cursor.read(text, self._name, self._session.lake.folders_of(self._name))
         with self._session.errors():
             then = self._views_at(cursor)
             added = [column for column in self._feed.columns if column not in cursor.columns]

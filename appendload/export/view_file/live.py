@@ -132,9 +132,7 @@ class LiveViewFile:
         current = {contract.hash: json.dumps(contract.settings) for contract in in_force}
         contracts = sorted({*current, *samples})
         every_contract = sorted({*feed.contract_hashes, *samples, *subjects(ledger.names, "contract")})
-        steps = steps.materializing(
-            "stored_entries", "ledger", "copies", "delivery_facts", "batch_totals", "coverage", *ledger_steps(feed)
-        )
+        steps = steps.materializing("stored_entries", "ledger", "coverage", *ledger_steps(feed))
         steps = steps.materializing("expiry", "stored_loads", "thinnings").given(
             may_have_expired=True,
             ledger_glob=f"{folder}/ledger/*.*.json",

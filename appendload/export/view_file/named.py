@@ -12,6 +12,7 @@ from appendload.errors import DataError
 from appendload.export.view_file.database import statements, write_database
 from appendload.ledger import Ledger
 from appendload.query import Session
+from appendload.query.holds import has_held_deletes, open_holds
 from appendload.query.scans import SCHEMA
 from appendload.rule import column_types, literal, name
 
@@ -19,7 +20,7 @@ _MACRO = "create or replace macro"
 
 
 def write_named(config: Config, ledger: Ledger, stamp: str, path: Path) -> None:
-    """`stamp` is kept in the file, as the one value of the table `_appendload.stamp`."""
+    """`stamp` is kept in the file, in the table `_appendload.stamp`."""
     try:
         _write(config, ledger, stamp, path, deferred=False)
     except DataError:  # An object is damaged. The error then comes to those who query its rows, and to nobody else.
@@ -29,16 +30,19 @@ def write_named(config: Config, ledger: Ledger, stamp: str, path: Path) -> None:
 
 def _write(config: Config, ledger: Ledger, stamp: str, path: Path, deferred: bool) -> None:
     with Session(config, ledger.lake, ledgers=[ledger], by_address=True) as session, session.errors():
-        creating = list(statements(config, [session.feed(ledger.feed_name).steps_for], stored=True, deferred=deferred))
-        write_database(session.db, path, list(_with_their_tables(session.db, creating, stamp)))
+        queries = session.feed(ledger.feed_name)
+        has_holds = deferred or any(open_holds(group) or has_held_deletes(group) for group in queries.groups)
+        about = f"select {literal(stamp)} as stamp, {has_holds} as has_holds"
+        creating = list(statements(config, [queries.steps_for], stored=True, deferred=deferred))
+        write_database(session.db, path, list(_with_their_tables(session.db, creating, about)))
 
 
-def _with_their_tables(db: duckdb.DuckDBPyConnection, creating: list[str], stamp: str) -> Iterator[str]:
+def _with_their_tables(db: duckdb.DuckDBPyConnection, creating: list[str], about: str) -> Iterator[str]:
     """The steps read small tables of the session's. Views get copies. A macro cannot see its own file's tables."""
     listed = db.execute("select table_name from duckdb_tables() where schema_name = $1", [SCHEMA]).fetchall()
     tables = [f"{SCHEMA}.{name(table)}" for (table,) in listed]
     creating = [_with_rows_inline(db, sql, tables) if sql.startswith(_MACRO) else sql for sql in creating]
-    yield f"create schema {SCHEMA}; create table {SCHEMA}.stamp as select {literal(stamp)} as stamp"
+    yield f"create schema {SCHEMA}; create table {SCHEMA}.stamp as {about}"
     for table in tables:
         if any(table in sql for sql in creating):
             yield f"create table {table} as from memory.{table}"

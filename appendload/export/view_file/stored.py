@@ -7,6 +7,7 @@ If there is one, it writes the file again from what the lake has by then.
 
 from contextlib import suppress
 from importlib.metadata import version
+from typing import NamedTuple
 
 import duckdb
 
@@ -18,6 +19,11 @@ from appendload.rule import literal, scratch_cursor
 from appendload.store import Denied, Lake, Missing
 from appendload.store.lake import VIEW_FILE, VIEW_FILE_NOTES
 from appendload.store.removal import remove
+
+
+class ViewFileState(NamedTuple):
+    is_up_to_date: bool
+    may_have_holds: bool
 
 
 def _keys(ledger: Ledger) -> list[str]:
@@ -33,20 +39,26 @@ def _stamp(ledger: Ledger) -> str:
     return hashes.of_value([version("appendload"), ledger.lake.store.url, ledger.feed_name, settings, entries, caches])
 
 
-def is_up_to_date(ledger: Ledger) -> bool:
-    return all(_stamp_in(ledger.lake, key) == _stamp(ledger) for key in _keys(ledger))
+def state_of(ledger: Ledger) -> ViewFileState:
+    """It tells an idle run whether anything is left to say, without reading the ledger's entries."""
+    if not ledger.lake.recorded or ledger.feed_name not in ledger.lake.recorded.live_feeds:
+        return ViewFileState(False, True)
+    stamp, found = _stamp(ledger), [_stamp_in(ledger.lake, key) for key in _keys(ledger)]
+    is_up_to_date = all(its_stamp == stamp for its_stamp, _ in found)
+    return ViewFileState(is_up_to_date, not is_up_to_date or found[0][1])
 
 
-def _stamp_in(lake: Lake, key: str) -> str | None:
+def _stamp_in(lake: Lake, key: str) -> tuple[str | None, bool]:
     with lake.scratch(beside_lake=False) as scratch, scratch_cursor() as db, suppress(Missing, duckdb.Error):
-        lake.store.download(key, path := scratch / "views.duckdb")
+        lake.store.download(key, path := scratch / VIEW_FILE)
         alias = f"file_{hashes.of_value(str(path))}"
         db.execute(f"attach {literal(str(path))} as {alias} (read_only)")
         try:
-            return str(db.execute(f"from {alias}._appendload.stamp").fetchall()[0][0])
+            [(stamp, has_holds)] = db.execute(f"from {alias}._appendload.stamp").fetchall()
+            return stamp, has_holds
         finally:
             db.execute(f"detach {alias}")
-    return None
+    return None, True
 
 
 def renew(config: Config, lake: Lake, feed_name: str) -> None:

@@ -11,7 +11,7 @@ _QUOTING_NO_CELL = ("missing", "pending", "archived", "stale", "lost", "lake")
 _MEANINGS = {
     "broken": "a view or a check cannot run",
     "columns": "a column came or went",
-    "deletes": "many rows were deleted",
+    "deletes": "a file would delete many rows, and is held",
     "erasure": "an erasure is not finished",
     "expired": "rows that are needed again have expired",
     "erased_value": "rows of other keys were left out, because they have an erased value",
@@ -19,11 +19,13 @@ _MEANINGS = {
     "hole": "no file has a range of values",
     "incomplete": "a batch deletes nothing, as it is not complete",
     "key": "the key may not identify a record",
-    "overlap": "a file looks like a resend",
+    "old_file": "an old file has come back, and is held",
+    "overlap": "a file looks like a resend, and is held",
     "removed": "a file that still counts has gone from the supplier",
-    "shrink": "a snapshot has shrunk",
+    "shrink": "a snapshot has shrunk, and is held",
+    "strays": "a few rows lie apart from a file's others, and do not widen what it covers",
     "supplier": "files may be read as the wrong supplier's, or with the wrong settings",
-    "twin": "a file repeats another",
+    "twin": "a file repeats another, and is held",
 }
 
 

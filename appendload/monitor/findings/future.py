@@ -11,7 +11,8 @@ _A_DAY = timedelta(days=1)
 
 
 def _find(look: Look) -> Iterator[Found]:
-    for one in look.views.loaded:
+    accepted = {entry["delivery"] for entry in look.views.entries if entry["kind"] == "release"}
+    for one in (delivery for delivery in look.views.loaded if delivery.delivery not in accepted):
         # With `--at` in the past, a file that was written after that time had just not come yet.
         if received(one) > (look.at if one.modified_at <= look.at else max(look.at, times.now())) + _A_DAY:
             message = (

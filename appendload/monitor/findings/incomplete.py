@@ -12,7 +12,7 @@ _SQL = """
 {% from "macros.sql" import same_supplier with context %}
 select first_file, position, why_incomplete
 from {{ ref("batches") }}
-where would_cover and why_incomplete is not null
+where would_cover and why_incomplete is not null and not has_held_deletes
     and received_at <= {{ at | literal }}::timestamptz
     {% if window %}
     and list_contains({{ recent }}, batch)

@@ -38,7 +38,8 @@ class Look:
             next_written = last_written
             for one in reversed(loaded):
                 is_late = one.modified_at > next_written + _LATE and one.modified_at >= last_written - RECENT
-                found += [one] * (received(one) >= newest - RECENT or is_late)
+                if received(one) >= newest - RECENT or is_late:
+                    found.append(one)
                 next_written = min(next_written, one.modified_at)
         return sorted(found, key=lambda one: one.position)
 
@@ -76,3 +77,10 @@ class RowFinding:
     query: Callable[[Look], str | None]
     """A SELECT of the fields of `Found`, or None if there can be no such finding."""
     in_runs: bool = False
+    is_hold: bool = False
+    """Whether it says that something is held. Every run then reports it, and exits 1."""
+
+
+def id_sql(feed: str, check_name: str, supplier: str, subject: str) -> str:
+    """SQL for a finding's id, from SQL for each of its parts."""
+    return f"left(sha256(to_json([{feed}, {check_name}, {supplier}, {subject}])::varchar), 10)"

@@ -24,10 +24,15 @@ def _find(look: Look) -> Iterator[Found]:
         return
     suspects = views.db.execute(views.steps.query(_SQL)).fetchall()
     can_be_current = {one.position for one in candidates(views)} if suspects else set()
+    released = (entry for entry in views.entries if entry["kind"] == "release" and entry["hold"] != "cut")
+    asked_about = {entry["delivery"] for entry in released}  # A hold has put the same question, or puts it now.
+    asked_about |= {delivery.delivery for delivery in views.deliveries if delivery.status == "held"}
     for position, cause, is_certain, related in suspects:
         if position not in can_be_current:
             continue
         one = views.deliveries[position - 1]
+        if asked_about.intersection(related):
+            continue
         file = f"{one.file} ({counted(one.rows or 0, 'row')})"
         if cause == "rolled back":
             what = f"the supplier has put an older version back in place of {file}, which still counts."

@@ -16,9 +16,7 @@ select
     []::varchar[] as deliveries
 from {{ ref("complete_batches") }}
 where list_contains({{ recent }}, batch) and rows > 0 and batch not in (select _batch from {{ ref("coverage") }})
-    {% if hold_shrink %}
-    and not is_snapshot
-    {% endif %}
+    and batch not in (select _batch from {{ ref("judged_claims") }} where _hold_since is not null)
 """
 
 

@@ -12,7 +12,7 @@ from appendload.rule import Steps
 from appendload.rule.settings import about_suppliers
 from appendload.store.lake_cache import LakeCache
 
-_VERSION = 1  # Raise it when what a checkpoint stores changes. Older ones are then ignored.
+_VERSION = 2  # Raise it when what a checkpoint stores changes. Older ones are then ignored.
 _MOST_TRIED = 8
 
 

@@ -23,7 +23,7 @@ def plain_rule(group: Group) -> Steps:
     if not rule.covers or too_much_to_fetch:
         return steps
     try:
-        for step in ("spans", "coverage") if rule.has_spans else ("coverage",):
+        for step in ("spans", "judged_claims", "coverage") if rule.has_spans else ("coverage",):
             group.db.execute(f"create or replace table {group.table(step)} as {steps.select(step)}")
             steps = steps.bind(**{step: f"select * from {group.table(step)}"})
     except duckdb.Error as error:  # The same error then comes to those who query these rows, and to nobody else.

@@ -16,9 +16,9 @@ from appendload.monitor.findings.kinds import received
 from appendload.monitor.findings.missing import missed_times
 from appendload.query import FeedQueries
 
-SIGNS = {"failed": "✕", "missing": "?", "pending": "…", "restated": "↻", "late": "L", "on time": "✓"}
+SIGNS = {"failed": "✕", "held": "!", "missing": "?", "pending": "…", "restated": "↻", "late": "L", "on time": "✓"}
 """The worst first."""
-_STATES = {"failed": "failed", "pending": "pending", "loaded": "on time"}
+_STATES = {"failed": "failed", "held": "held", "pending": "pending", "loaded": "on time"}
 _LEAST_GRACE, _GRACE_WITHOUT_A_SCHEDULE = timedelta(hours=1), timedelta(days=1)
 
 

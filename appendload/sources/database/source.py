@@ -89,7 +89,9 @@ class DatabaseSource(Source):
         else:
             is_first_snapshot = read_range.kind == FULL and not past.with_status("loaded", FULL)
             any_pending = any(one.status == "pending" for one in past.deliveries)
-            if is_first_snapshot or any_pending or past.would_supersede(read_range, fetched.modified):
+            fulls = [one for one in past.deliveries if past.range_of(one).kind == FULL]
+            ends_a_hold = read_range.kind == FULL and fulls and fulls[-1].hold
+            if is_first_snapshot or any_pending or ends_a_hold or past.would_supersede(read_range, fetched.modified):
                 return False
             trial = try_loading()
             if not trial.is_clean:
