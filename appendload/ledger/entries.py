@@ -66,7 +66,6 @@ class Summary(TypedDict, total=False):
 
     sketch_rows: int
     sketch: list[int]
-    sketch_buckets: int
     sketch_of: str
     keys_hash: str
 
@@ -287,7 +286,7 @@ FIELDS = {
     **dict.fromkeys(["contract", "data", "rejects", "error", "stream", "supplier"], "varchar"),
     **dict.fromkeys(["written_at", "modified_at", "received_at", "beside_until", "removed_at"], "timestamptz"),
     **dict.fromkeys(["number", "sequence", "rows", "rejected_rows", "parts", "low", "high", "after_load"], "bigint"),
-    **dict.fromkeys(["key_count", "sketch_rows", "sketch_buckets"], "bigint"),
+    **dict.fromkeys(["key_count", "sketch_rows"], "bigint"),
     **dict.fromkeys(["hold", "finding", "sketch_of", "keys_hash"], "varchar"),
     "sketch": "bigint[]",
     **dict.fromkeys(["warnings", "paths", "source_keys"], "varchar[]"),

@@ -1,6 +1,6 @@
 """Sums up a load's keys in a few hundred bytes, so that holds can compare loads without reading them.
 
-Each key's hash falls into one of 63 buckets, and the sketch has the least hash of each, rounded so coarsely that about
+Each key's hash falls into one of 128 buckets, and the sketch has the least hash of each, rounded so coarsely that about
 one stranger in 700 would match it. Two loads agree in a bucket as often as they share a key. See `docs/holds.md`.
 """
 
@@ -14,7 +14,7 @@ from appendload.rule import names, scratch_cursor
 from appendload.rule.engine import parquet_file
 
 FEWEST_ROWS = 6
-_BUCKETS = 63
+_BUCKETS = 128
 _STEPS_PER_DOUBLING = 256
 _DEEPEST = 38 * _STEPS_PER_DOUBLING  # So that a bucket and its value are one number, with the value below 10,000.
 
@@ -39,7 +39,6 @@ def summary_of(data: Path, rows: int, contract: Contract) -> Summary:
     return Summary(
         sketch_rows=rows,
         sketch=[bucket * 10_000 + _rounded(least) for bucket, least, *_ in buckets],
-        sketch_buckets=sum(1 << bucket for bucket, *_ in buckets),
         # Sketches compare only if they are of the same columns, and DuckDB has hashed them in the same way.
         sketch_of=hashes.of_value([probe, [(name, contract.columns[name].sql_type) for name in columns]], 6),
         keys_hash=hashes.of_value(sum(int(total) for _, _, total, _ in buckets), 6),

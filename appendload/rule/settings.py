@@ -25,6 +25,7 @@ _PLAIN_FORM = {
     "rows_unreadable": False,
     "has_removed_rows": False,
     "may_have_expired": False,
+    "through_outranking_loads": None,
     # See `without_idle_holds`.
     **dict.fromkeys(["may_have_versions", "may_have_same_bytes", "may_overlap", "may_be_ahead", "may_have_gone"], True),
 }
@@ -103,13 +104,13 @@ def _needs_kept(feed: Feed) -> list[list[str]]:
 
 
 def _hold(feed: Feed) -> dict[str, Any]:
-    """A database is read as it is, so only its size can be in doubt."""
+    """A database table has no file names, dates or copies to doubt, so only its size is judged."""
     hold = feed.rule.hold
     given = hold.model_dump() | {"is_off": hold.is_off, "shrink": feed.rule.hold_shrink or hold.shrink}
     if hold.ahead not in (None, "off"):
         given["ahead"] = times.duration(str(hold.ahead)) / timedelta(days=1)
     if hold.overlap != "off":
-        given["overlap"] = float((hold.overlap or ("50%" if feed.key else "15%"))[:-1])
+        given["overlap"] = float((hold.overlap or ("50%" if feed.key else "10%"))[:-1])
     return given | (
         dict.fromkeys(["ahead", "old_files", "overlap", "rewrites"], "off") if feed.source.is_database else {}
     )

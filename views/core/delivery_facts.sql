@@ -60,7 +60,7 @@ facts as (
         copies.delivery, copies.supplier, copies.file, copies.source_key, copies.modified_at, copies.sequence,
         copies.sha256, copies.raw, copies.stream, copies.low, copies.high,
         loads.contract, loads.data, loads.rows, loads.is_up_to_date,
-        loads.is_judged, loads.sketch, loads.sketch_buckets, loads.sketch_rows, loads.sketch_of, loads.keys_hash,
+        loads.is_judged, loads.sketch, loads.sketch_rows, loads.sketch_of, loads.keys_hash,
         -- `rows` is what the supplier sent. Some of them may have been erased, or have expired.
         coalesce(loads.stored_rows, loads.rows) as stored_rows, loads.spans, coalesce(loads.expired, false) as expired,
         {{ load_id("loads.") }} as load_id,

@@ -5,7 +5,7 @@
 with corrections as (
     select
         delivery, supplier, series, position, rows, modified_at as first_modified_at, timing,
-        sketch, sketch_buckets, sketch_rows, sketch_of, rows - sketch_rows as erased_rows,
+        sketch, sketch_rows, sketch_of, rows - sketch_rows as erased_rows,
         {{ is_snapshot("file") }} as is_snapshot,
         {{ vouched_by("replacements", "cut") }} as vouched_by
     from {{ ref("replacements") }}

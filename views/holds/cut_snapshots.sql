@@ -4,7 +4,7 @@
 with parts as (
     select
         own.delivery, own.batch, own.position, own.rows + own.rejected_rows as rows, own.is_judged,
-        sketch, sketch_buckets, sketch_rows, sketch_of, own.rows - sketch_rows as erased_rows,
+        sketch, sketch_rows, sketch_of, own.rows - sketch_rows as erased_rows,
         {{ vouched_by("own", "cut") }} as vouched_by
     from {{ ref("file_statuses") }} as own
     join {{ ref("file_versions") }} on file_versions.delivery = own.delivery
@@ -21,7 +21,7 @@ sketches as (
 totals as (
     select
         batch, arg_min(delivery, position) as delivery, sum(rows) as rows, sum(erased_rows) as erased_rows,
-        bit_or(sketch_buckets) as sketch_buckets, sum(sketch_rows) as sketch_rows,
+        sum(sketch_rows) as sketch_rows,
         case when min(sketch_of) = max(sketch_of) and bool_and(is_judged) then min(sketch_of) end as sketch_of,
         case when not bool_or(is_judged) then arg_min(delivery, position) else min(vouched_by) filter (is_judged) end as vouched_by
     from parts

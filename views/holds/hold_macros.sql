@@ -24,7 +24,8 @@ coalesce(min({{ vouched_by }}) over {{ rows }} <> max({{ vouched_by }}) over {{ 
 {% macro shared_keys(one, other, agreeing=none) -%}
 {% set agreeing = agreeing or "len(list_intersect(" ~ one ~ ".sketch, " ~ other ~ ".sketch))" %}
 case when {{ one }}.sketch_of = {{ other }}.sketch_of then
-    ({{ one }}.sketch_rows + {{ other }}.sketch_rows) * {{ agreeing }} / (bit_count({{ one }}.sketch_buckets | {{ other }}.sketch_buckets) + {{ agreeing }})
+    ({{ one }}.sketch_rows + {{ other }}.sketch_rows) * {{ agreeing }}
+        / (len(list_distinct(list_transform(list_concat({{ one }}.sketch, {{ other }}.sketch), lambda item: item // 10000))) + {{ agreeing }})
 end
 {%- endmacro %}
 

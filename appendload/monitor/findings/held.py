@@ -47,10 +47,8 @@ def _about_a_cut(group: Group, hold: OpenHold) -> str:
     else:
         rows, before, other = _rows_of_batch(group, own.delivery), _rows_of_batch(group, against.delivery), against.file
     what = "is cut short" if rows * 5 <= before * 4 else "has other keys"
-    return (
-        f"{own.file} {what}: it has {counted(rows, 'row')}, and {other} had {before:,}. "
-        f"This supplier's files usually lose no more than {hold.figure or 0:.0%}."
-    )
+    usual = f"up to {hold.figure:.0%}" if (hold.figure or 0) >= 0.01 else "under 1%"
+    return f"{own.file} {what}: it has {counted(rows, 'row')}, and {other} had {before:,}. The usual loss is {usual}."
 
 
 def _explained(group: Group, hold: OpenHold) -> tuple[str, dict[str, str], str]:
