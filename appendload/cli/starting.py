@@ -86,6 +86,9 @@ def init(
     if draft["files_tried"] and not draft["rows_loaded"]:
         say(f"Error: Nothing loads with this draft. Edit it in {draft['config']}, or remove it and run init again.")
         raise typer.Exit(1)
+    if 2 * draft["files_failed"] > draft["files_tried"]:
+        say(f"Error: Most files fail with this draft. Edit it in {draft['config']}, or remove it and run init again.")
+        raise typer.Exit(1)
     if not json:
         show("Then: appendload run")
 

@@ -29,6 +29,7 @@ class Reading(Settings):
     widths: tuple[Annotated[int, Field(gt=0, strict=True)], ...] = ()
     escape: str | None = Field(default=None, pattern=r"^[!-~]?$")
     skip: Regex | None = None
+    multiline: bool = False
 
     @model_validator(mode="after")
     def _one_way_to_split(self) -> Self:

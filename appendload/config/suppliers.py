@@ -12,7 +12,15 @@ DEFAULT_SUPPLIER = "default"
 _MERGED_BY_NAME = ("read", "expect", "hold", "checks")
 _ONLY_FOR_WINDOWS = ("window", "max_window", "window_span")
 # For any other setting, `false` takes back what the feed has set.
-_BOOLEANS = ("cover_despite_rejects", "header", "require_final_newline", "nullable", "optional", "truncate")
+_BOOLEANS = (
+    "cover_despite_rejects",
+    "header",
+    "multiline",
+    "require_final_newline",
+    "nullable",
+    "optional",
+    "truncate",
+)
 
 
 def url_of(source: Any) -> str:

@@ -8,8 +8,8 @@ from typing import Any
 import pyarrow.compute as pc
 
 from appendload.draft.columns import SampledColumn
-from appendload.draft.non_records import any_figures, literal
 from appendload.draft.sample import Sample
+from appendload.formats.rows.left_out import any_figures, literal
 
 _FIGURE = re.compile(r"-?[0-9]+(?:[.,][0-9]+)*")
 _COUNT_WORD = re.compile("row|record|count|line", re.I)

@@ -75,8 +75,8 @@ def finest_money_type(types: dict[str, str]) -> str | None:
 
 
 def epoch_format(values: pa.ChunkedArray, name: str) -> str | None:
-    """The `formats` item under which these numbers would be recent times, if the name suggests a time."""
+    """The `formats` item under which these numbers would be recent times. Small ones need a name that says so."""
     low, high = pc.min_max(values).as_py().values()
-    if low is None or not LIKE_A_TIME.search(name):
+    if low is None or not (LIKE_A_TIME.search(name) or (low > 10**9 and not LIKE_MONEY.match(name))):
         return None
     return next((one for one, (start, end) in _EPOCHS.items() if start <= low and high <= end), None)

@@ -22,8 +22,6 @@ def _conventions(draft: ConfigText, columns: list[SampledColumn], given: dict[st
             if setting in read:
                 advice = f"This {setting} is what the other values show."
             draft.doubt(f"read.{setting}", f"In some files {unsettled[0].name} can be read in two ways. {advice}")
-        elif read.get(setting) == ".":
-            del read[setting]
     return read
 
 
@@ -54,5 +52,5 @@ def write_plain_feed(draft: ConfigText, name: str, sampled: SampledFiles) -> Non
         if len(column.spellings) > 1:
             headers = some(map(shown, column.spellings))
             doubt = f"{headers} never occur together and look alike, so they are one column here."
-        settings.write_column(draft, column, aliases, not column.in_every_sample, doubt)
+        settings.write_column(draft, column, aliases, not column.in_every_sample, doubt, rule.key)
     settings.write_day_column(draft, rule)

@@ -1,13 +1,12 @@
 """Drafts the `read` table from what the samples needed."""
 
+from itertools import islice
 from typing import Any
 
 from appendload.draft.columns import SampledColumn
 from appendload.draft.config_text import ConfigText
 from appendload.draft.fetch import SampledFiles
-from appendload.draft.non_records import label_pattern
-from appendload.draft.sample import Sample
-from appendload.draft.sampling import list_columns
+from appendload.draft.sampling import any_of, list_columns
 from appendload.text import counted, shown, some
 
 _NO_HEADER = "The first row looks like a record, so columns are read by position. Rename them, but keep their order."
@@ -15,11 +14,6 @@ _ONE_COLUMN = (
     "The files seem to have one column. If they have more, give init --read delimiter=VALUE, or --read widths=3,4 for "
     "fixed-width text."
 )
-
-
-def _any_of(lines: list[tuple[str, Sample]]) -> str:
-    patterns = list(dict.fromkeys(label_pattern(line, sample.delimiter) for line, sample in lines))[:10]
-    return "^" + (patterns[0] if len(patterns) == 1 else f"(?:{'|'.join(patterns)})")
 
 
 def _needed(draft: ConfigText, sampled: SampledFiles) -> dict[str, Any]:
@@ -31,6 +25,10 @@ def _needed(draft: ConfigText, sampled: SampledFiles) -> dict[str, Any]:
             cause = f"Without it, {sample.file} says: {sample.asked[name]}" if sample.asked.get(name) else ""
             doubt = f"This sets {name} to {shown(read[name])}. {cause}".strip()
             draft.doubt(f"read.{name}", _NO_HEADER if name == "header" else doubt)
+    if "encoding" in read:
+        texts = (text for sample in sampled.samples for column in sample.texts.values() for text in column[:2000])
+        examples = islice((text.as_py() for text in texts if text.is_valid and not text.as_py().isascii()), 5)
+        draft.doubt("read.encoding", f"Make sure that these are spelled right: {some(map(shown, examples))}.")
     for name in ("records", "sheet"):
         found = {str(sample.notes.detected.get(name) or "") for sample in sampled.samples}
         if len(found) != 1 or not all(found) or name in read | sampled.given:
@@ -61,15 +59,14 @@ def read_settings(draft: ConfigText, sampled: SampledFiles, columns: list[Sample
     if nulls := sorted(set().union(*(column.inferred.nulls for column in columns)) - set(given)):
         read["nulls"] = [*given, *nulls]
         draft.doubt("read.nulls", f"{some(map(shown, nulls))} among numbers or dates was taken for null.")
-    ends = [(sample.trailer[0], sample) for sample in samples if sample.trailer]
-    if ends and "footer" not in sampled.given and any(sample.needs_footer for sample in samples):
-        read["footer"] = _any_of(ends)
-        line, sample = ends[-1]
-        draft.doubt("read.footer", f"{sample.file} ends with lines that do not look like data, from {shown(line)} on.")
-    if skipped := [(line, sample) for sample in samples for line in sample.skipped]:
-        read["skip"] = _any_of(skipped)
-        line, sample = skipped[-1]
-        draft.doubt("read.skip", f"{sample.file} has lines that do not look like data, such as {shown(line)}.")
+    footers = [footer[1] for sample in samples if (footer := sample.notes.layout.footer)]
+    skips = [pattern for sample in samples for pattern in sample.notes.layout.skips]
+    for name, patterns in (("footer", footers), ("skip", skips)):
+        asked = [sample.read[name] for sample in samples if name in sample.asked]
+        if patterns and name not in read | sampled.given:
+            draft.doubt(f"read.{name}", "This fits the totals and remarks that were left out of the sampled files.")
+        if (asked or patterns) and sampled.given.get(name) != "":
+            read[name] = any_of(filter(None, [*(asked or [sampled.given.get(name, "")]), *patterns][:20]))
     short = [sample for sample in samples if sample.short_rows]
     if len(short) > 1 or (short and len(samples) == 1):
         read["short_rows"] = "pad"

@@ -1,7 +1,7 @@
 """Suggests the time pattern, the key and the mode."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from itertools import accumulate, combinations, islice, pairwise
@@ -60,8 +60,6 @@ class SuggestedRule:
     mode: str = "upsert"
     window: str | None = None
     scope: list[str] = field(default_factory=list)
-    span_days: int = 0
-    """The most days that a sampled file's `window` values cover."""
     day_of: str | None = None
     """A timestamp column whose date must become a column of its own."""
     key_doubt: str = ""
@@ -92,11 +90,15 @@ def _unique_key(columns: list[SampledColumn], tables: list[pa.Table]) -> list[st
             return 0
         return 5 if column.inferred.type == "int" else 1
 
-    usable = [one for one in columns if not any(table[one.name].null_count for table in tables)]
-    usable = sorted(usable, key=key_cost)[:12]
+    def has_blanks(column: SampledColumn) -> bool:
+        return any(table[column.name].null_count for table in tables)
+
+    usable = sorted(columns, key=lambda column: (has_blanks(column), key_cost(column)))[:12]
     choices = (choice for size in range(1, 5) for choice in combinations(usable, size))
     largest_first = sorted(tables, key=len, reverse=True)
-    for choice in islice(sorted(choices, key=lambda choice: sum(key_cost(one) * 2 + 1 for one in choice)), 300):
+    costs = {column: key_cost(column) * 2 + 1 + 8 * has_blanks(column) for column in usable}
+    choices = (choice for choice in choices if not all(map(has_blanks, choice)))
+    for choice in islice(sorted(choices, key=lambda choice: sum(map(costs.__getitem__, choice))), 300):
         key = [one.name for one in columns if one in choice]
         if all(len(_distinct_keys(table, key)) == len(table) for table in largest_first):
             return key
@@ -203,11 +205,22 @@ def _choose_mode(rule: SuggestedRule, time_columns: list[str], tables: list[pa.T
         sliding = sum(old[0] < new[0] <= old[1] <= new[1] for old, new in pairwise(ranges) if None not in old + new)
         if sliding >= 0.6 * len(kept) and median(kept) >= 0.3:
             rule.mode, rule.window = "window", name
-            rule.span_days = max((high - low).days + 1 for low, high in ranges if low)
             rule.mode_doubt = f'{overlap}, in a moving range of {name}. If a missing key is not a delete, use "upsert".'
             return
-    if median(kept) >= 0.8 and min(kept) < 1:
+    if (median(kept) >= 0.8 and min(kept) < 1) or _stay_until_they_leave(keys):
         rule.mode = "snapshot"
         rule.mode_doubt = f'{overlap}, and some leave. If a missing key is not a delete, use "upsert".'
     else:
         rule.mode_doubt = f'{overlap}. If a missing key means that it was deleted, use "snapshot".'
+
+
+def _stay_until_they_leave(keys: list[pa.Table]) -> bool:
+    """As in a list of open cases. In files of changes, a key that has been missing comes back."""
+    files: defaultdict[tuple[object, ...], list[int]] = defaultdict(list)
+    for number, table in enumerate(keys):
+        for key in zip(*(column.to_pylist() for column in table.columns), strict=True):
+            files[key].append(number)
+    again = [numbers for numbers in files.values() if len(numbers) > 1]
+    returns = sum(numbers[-1] - numbers[0] >= len(numbers) for numbers in again)
+    have_left = any(numbers[-1] < len(keys) - 1 for numbers in again)
+    return have_left and any(len(numbers) > 2 for numbers in again) and 20 * returns < len(again)

@@ -32,10 +32,6 @@ class Sample:
     """Whether its last row is one of those, as in a file that was cut off."""
     trailer: list[str] = field(default_factory=list)
     """The lines under the last record."""
-    needs_footer: bool = False
-    """Whether the loader would take some of the `trailer` for records."""
-    skipped: list[str] = field(default_factory=list)
-    """Lines within the table that are not records."""
     left_out: list[str] = field(default_factory=list)
     """Phrases for the columns that have values, but cannot be declared."""
     conventions: dict[str, str] = field(default_factory=dict)

@@ -1,7 +1,8 @@
 """Reads the start of a file as text columns, with no columns declared."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -11,7 +12,6 @@ import pyarrow as pa
 from pydantic import ValidationError
 
 from appendload.config import Contract, Reading, plain_name
-from appendload.draft.non_records import lines_after, set_aside
 from appendload.draft.sample import SAMPLE_ROWS, Sample
 from appendload.formats import Cells, Headers, members
 from appendload.formats.cells import trimmed
@@ -22,6 +22,9 @@ from appendload.refusal import Fix
 from appendload.text import shown, some
 
 _MEMBERS = 40
+_TRAILER_LINES = 30
+# Signs or odd letters within words, and words with no plain letter, are how other encodings look in cp1252.
+_NOT_WESTERN = re.compile(r"[\0\ufffd¹¾¶¼½¯¥¿ðþýÐÞÝ]\w|\w[\0\ufffd¹¾¶¼¯¥£¿³ðþýÐÞÝ]|[^\0-\x7f]{3}|Ã[^\0-\x7f]")
 _BY_POSITION = "read by position: give init --read header=false, and --read skip=REGEX for the header line"
 
 
@@ -68,7 +71,7 @@ def _faults(batches: list[Cells]) -> dict[int, Fault]:
     """The fault of each row that cannot be read, by its place among all the rows."""
     found, start = {}, 0
     for cells in batches:
-        for fault in cells.faults:
+        for fault in cells.with_hints(cells.faults):
             found[start + fault.place] = fault
         start += len(cells.lines)
     return found
@@ -102,36 +105,32 @@ def _read_table(reader: FileReader, sample: Sample) -> BadFile | None:
     batches = _batches(reader, headers, sample, sample.notes)
     if not batches:
         raise NoRows("it has no rows.")
-    faults = _faults(batches)
-    short = {place for place, fault in faults.items() if PAD in fault.fixes}
+    faults, layout = _faults(batches), sample.notes.layout
     lines = pa.concat_arrays([cells.lines for cells in batches]).to_pylist()
-    if short and "short_rows" not in sample.read:
-        padded = _batches(reader, headers, sample, Notes(), short_rows="pad")
-        by_line = {line: place for place, line in enumerate(lines)}
-        padded_lines = [line for cells in padded for line in cells.lines.to_pylist()]
-        if len(by_line) == len(lines) and padded_lines[: len(lines)] == lines:
-            batches = padded
-        else:
-            short = set()
+    # A short last row is how a file looks that was cut off.
+    short = {place for place, fault in faults.items() if PAD in fault.fixes and place < len(lines) - 1}
+    padded = _batches(reader, headers, sample, Notes(), short_rows="pad", footer="") if short else []
+    if "short_rows" not in sample.read and [line for cells in padded for line in cells.lines.to_pylist()] == lines:
+        batches = padded
     else:
         short = set()
     _fill(sample, headers, batches)
-    sample.drop_rows(set(range(len(lines), sample.rows)))
-    broken = {place: "" if fault.column else fault.value or "" for place, fault in faults.items()}
-    end, skipped = set_aside(sample, broken)
-    if reader.format.is_text and "delimiter" in sample.notes.detected and not sample.truncated:
-        first = lines[end] if end < len(lines) else sample.notes.detected.get("footer_line")
-        sample.trailer = lines_after(reader.file.path, first) if first else []
-    # A short last row is how a file looks that was cut off.
-    short = {place for place in short if place < end - 1} - skipped
-    bad = {place for place in faults if place < end} - short - skipped
-    sample.short_rows, sample.bad_rows = len(short), len(bad)
-    sample.is_cut = end - 1 in bad and len(bad) == 1
-    sample.drop_rows(bad | skipped | set(range(end, len(lines))))
+    first = layout.footer[0] if layout.footer else sample.notes.detected.get("footer_line")
+    if first and reader.format.is_text and "delimiter" in sample.notes.detected:
+        sample.trailer = _lines_from(reader.file.path, first)
+    bad = set(faults) - short
+    sample.short_rows, sample.bad_rows, sample.is_cut = len(short), len(bad), bad == {len(lines) - 1}
+    sample.drop_rows(bad)
     if not bad:
         return None
-    first = faults[min(bad)]
-    return BadFile(f"{first.column or 'the row'} {first.reason}.", lines[min(bad)], "bad_rows", first.fixes)
+    fault = faults[min(bad)]
+    return BadFile(f"{fault.column or 'the row'} {fault.reason}.", lines[min(bad)], "bad_rows", fault.fixes)
+
+
+def _lines_from(path: Path, first: int) -> list[str]:
+    with path.open(encoding="utf-8-sig") as file:
+        lines = islice(file, first - 1, first - 1 + _TRAILER_LINES)
+        return [line.rstrip("\r\n")[:1000] for line in lines if line.strip()]
 
 
 def _joined(parts: list[Sample]) -> Sample:
@@ -147,7 +146,7 @@ def _joined(parts: list[Sample]) -> Sample:
             whole.native[header] = pa.concat_arrays([whole.native[header], marks])
         whole.short_rows += part.short_rows
         whole.bad_rows += part.bad_rows
-        whole.skipped += part.skipped
+        whole.notes.layout.skips += part.notes.layout.skips
         whole.truncated |= part.truncated
     return whole
 
@@ -168,12 +167,28 @@ def _read_file(file: str, path: Path, scratch: Path, read: dict[str, Any]) -> tu
     return _joined(parts), reason
 
 
-def _advised(refusal: BadFile) -> Iterator[dict[str, Any]]:
-    """The `read` settings that a refusal offers a value for."""
+def _advised(refusal: BadFile, path: Path, read: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """The `read` settings that a refusal offers a value for, the likeliest first. A pattern joins the one before."""
+    if refusal.code == "encoding" and "encoding" not in read and _is_western(path):
+        yield {"encoding": ["utf-8", "cp1252"]}
     for setting, value, _ in refusal.fixes:
         table, _, name = setting.partition(".")
-        if table == "read" and value and name not in ("short_rows", "widths"):
+        if table != "read" or not value or name in ("short_rows", "widths", "multiline", "format"):
+            continue
+        if name not in read:
             yield {name: value}
+        elif name in ("skip", "footer") and read[name]:
+            yield {name: any_of([read[name], value])}
+
+
+def _is_western(path: Path) -> bool:
+    """Whether the file reads as Western European text in cp1252, which is then worth showing to a person."""
+    with path.open(encoding="cp1252", errors="replace") as file:
+        return not _NOT_WESTERN.search(file.read(1 << 22))
+
+
+def any_of(patterns: Iterable[str]) -> str:
+    return "|".join(dict.fromkeys(patterns))
 
 
 def list_columns(sample: Sample) -> list[str]:
@@ -204,21 +219,21 @@ def _with_parents(sample: Sample, scratch: Path) -> Sample:
     return sample
 
 
-def take_sample(file: str, path: Path, scratch: Path, read: dict[str, Any], tries: int = 3) -> Sample:
+def take_sample(file: str, path: Path, scratch: Path, read: dict[str, Any], tries: int = 8) -> Sample:
     """Reads about `SAMPLE_ROWS` rows of the file at `path`. Raises `BadFile` if none can be read.
 
-    If the reader asks for a setting that `read` lacks, and fewer rows are bad with it, the sample has it too.
+    If the reader asks for a setting, and fewer rows are bad with it, the sample has it too.
     """
     sample: Sample | None = None
     try:
         sample, failure = _read_file(file, path, scratch, read)
     except BadFile as error:
         failure = error
-    advice = list(_advised(failure)) if failure else []
+    advice = list(_advised(failure, path, read)) if failure else []
     if sample and sample.rows == 1 and "records" not in sample.notes.detected and len(list_columns(sample)) == 1:
         advice.append({"records": list_columns(sample)[0]})  # One document around the records.
     for setting in advice if tries else ():
-        if setting.keys().isdisjoint(read):
+        if read | setting != read:
             with suppress(BadFile, ValidationError):
                 other = take_sample(file, path, scratch, read | setting, tries - 1)
                 if not sample or other.bad_rows < sample.bad_rows or "records" in setting:

@@ -54,12 +54,6 @@ def write_mode(draft: ConfigText, rule: SuggestedRule) -> None:
     draft.set("mode", rule.mode, rule.mode_doubt)
     draft.set("window", rule.window)
     draft.set("scope", rule.scope)
-    if rule.span_days:
-        draft.suggest(
-            "window_span", f"{rule.span_days}d", "Stops one back-dated row from widening what a file deletes."
-        )
-    if rule.mode == "snapshot":
-        draft.suggest("hold_shrink", "20%", "Stops a file that was cut short from deleting rows.")
 
 
 def write_revision(draft: ConfigText, files: list[str]) -> None:
@@ -145,7 +139,9 @@ def _is_empty(column: SampledColumn) -> bool:
     return all(values.null_count == len(values) for values in column.inferred.values)
 
 
-def write_column(draft: ConfigText, column: SampledColumn, aliases: list[str], optional: bool, doubt: str) -> None:
+def write_column(
+    draft: ConfigText, column: SampledColumn, aliases: list[str], optional: bool, doubt: str, key: list[str]
+) -> None:
     kind, own = column.inferred.type, column.inferred.settings
     if kind == "string" and _is_empty(column) and LIKE_MONEY.match(column.name):
         kind, own = WIDEST, {}
@@ -154,7 +150,11 @@ def write_column(draft: ConfigText, column: SampledColumn, aliases: list[str], o
         doubts.append("Its header cell is blank. Give it a name, or remove it.")
     if "formats" in own:
         doubts.append("It has two-digit years. Make sure that day, month and year are in this order.")
-    settings = {"type": kind, "aliases": aliases, "optional": optional, **own}
+    is_blank_key = column.name in key and any(
+        values.null_count > len(column.inferred.faults.get(column.samples[number], ()))
+        for number, values in zip(column.headers, column.inferred.values, strict=True)
+    )
+    settings = {"type": kind, "aliases": aliases, "optional": optional, "nullable": is_blank_key, **own}
     given = {name: value for name, value in settings.items() if value}
     draft.set(column.name, given if len(given) > 1 else kind, " ".join(filter(None, doubts)))
 

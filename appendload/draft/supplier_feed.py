@@ -32,8 +32,6 @@ def _conventions(draft: ConfigText, columns: dict[str, SampledColumn]) -> dict[s
                 "supplier's read, not the feed's. Until then those files fail."
             )
             draft.doubt(f"read.{setting}", f"In some files {unsettled[0]} can be read in two ways. {advice}")
-        elif read.get(setting) == ".":  # Nearly every supplier would get a table for this alone.
-            del read[setting]
     return read
 
 
@@ -55,7 +53,6 @@ class _SupplierFeed:
         # A mode that deletes goes to the feed only if every supplier's own files show it.
         if len(rules) == len(everyone) and all(_same_mode(rule, rules[0]) for rule in rules):
             self.rule = replace(self.rule, mode=rules[0].mode, window=rules[0].window, scope=rules[0].scope)
-            self.rule.span_days = max(rule.span_days for rule in rules)
 
     def _aliases(self, column: SampledColumn) -> list[str]:
         header = next(iter(self.columns[column].values())).spellings[0]
@@ -87,7 +84,7 @@ class _SupplierFeed:
             doubt = ""
             if typed and column.inferred.type == "string":
                 doubt = f"It is text, as no other type fits every supplier, though one fits {supplier_names(typed)}."
-            settings.write_column(draft, column, self._aliases(column), self._is_optional(column), doubt)
+            settings.write_column(draft, column, self._aliases(column), self._is_optional(column), doubt, self.rule.key)
         settings.write_day_column(draft, self.rule)
 
     def supplier_table(self, supplier: SampledFiles) -> ConfigText:

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from appendload.formats.faults import Fault
+from appendload.refusal import Fix
 
 NULL_TEXT = pa.scalar(None, pa.string())
 
@@ -24,6 +25,13 @@ class Cells:
     sheet: str | None = None
     source: Any = None
     """The whole records: a `Grid`, an Arrow table, or a sequence of JSON values."""
+    hints: dict[int, Fix] = field(default_factory=dict)
+    """By line, the setting that leaves out a bad row which may be no record at all."""
+
+    def with_hints(self, faults: list[Fault]) -> list[Fault]:
+        hints = (self.hints.get(self.lines[fault.place].as_py()) for fault in faults) if self.hints else ()
+        hinted = zip(faults, hints, strict=False)
+        return [fault._replace(fixes=(hint,)) if hint else fault for fault, hint in hinted] or faults
 
 
 def bytes_of(texts: pa.Array) -> pa.Buffer:

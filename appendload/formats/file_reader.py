@@ -1,5 +1,6 @@
 """Unpacks a delivery, and picks the format to read each of its files in."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -79,6 +80,8 @@ class Member:
                 chosen = text_formats[0] if declared else self._recognise(path, is_text=True) or DELIMITED
         elif chosen not in allowed:
             raise _wrong_format(chosen.names[0], declared)
+        if "json" in chosen.names:
+            _refuse_empty_document(path, self.name or self.file, declared)
         file = PlainFile(path, self.settings, self.unpacker.count_unpacked, self.unpacker.check_unpacked)
         return FileReader(chosen, file, self.unpacker.several)
 
@@ -98,6 +101,14 @@ def _among(members: Sequence[str], error: BadFile) -> BadFile:
 
 def _wrong_format(found: str, declared: str | None) -> BadFile:
     return BadFile(f'it is {found}, but read.format is "{declared}". Remove that to have it detected.', code="format")
+
+
+def _refuse_empty_document(path: Path, name: str, declared: str | None) -> None:
+    """Only JSON Lines has no other way to say that there are no records."""
+    has_lines = declared == "jsonl" or re.search(r"\.(ndjson|jsonl)\b", name, re.I)
+    if not has_lines and path.stat().st_size < _START_BYTES and not path.read_text("utf-8-sig").strip():
+        fix = Fix("read.format", "jsonl", "if it is JSON Lines with no records")
+        raise BadFile("it is empty, as a failed export can be. An empty list is [].", code="empty", fixes=[fix])
 
 
 def _check_final_newline(path: Path) -> None:

@@ -20,12 +20,19 @@ class Headers:
         """Whether `Cells.source` needs the fields that cost extra to read: ORC's other columns, and parents' fields."""
         self.not_records: dict[str, list[int]] = {}
         """By sheet, the totals and remarks of a table that has lost the rows by which they could be told."""
+        self.overlooks_doubts = False
+        """An erasure has to get through a file, whatever its lines may be."""
         self._exact: dict[str, list[str]] = defaultdict(list)
         self._loose: dict[str, list[str]] = defaultdict(list)
         for name, column in self.wanted.items():
             for spelling in column.aliases if by_alias_only else (name, *column.aliases):
                 self._exact[spelling].append(name)
                 self._loose[plain_name(spelling)].append(name)
+
+    def doubt(self, refusal: BadFile) -> None:
+        """For a file that can be read in two ways, which give different rows."""
+        if not self.overlooks_doubts:
+            raise refusal
 
     def columns_for(self, header: str) -> set[str]:
         """The declared columns that this header can be."""
@@ -96,6 +103,14 @@ class Headers:
                     "extra_column",
                     [Fix("columns", when="to declare them"), Fix("extra_columns", "ignore")],
                 )
+            if absent := [name for name in self.wanted if name not in found]:
+                # As an optional column it would be null, and overwrite what earlier files said.
+                problem = f"it lacks {some(absent, 10)}, which may have been renamed, since it has {undeclared}"
+                fixes = [
+                    Fix(f"columns.{absent[0]}.aliases", [*self.wanted[absent[0]].aliases, extra[0]], "if it was"),
+                    Fix("extra_columns", "ignore", "if not"),
+                ]
+                self.doubt(BadFile(problem, line, "ambiguous_column", fixes))
             notes.warn(f'{undeclared} They stay in the raw copy. Declare them, or set extra_columns = "ignore".')
 
     def match(self, headers: Sequence[str], notes: Notes, line: int | None = None) -> dict[str, int]:

@@ -14,7 +14,7 @@ from appendload.formats.faults import BadFile, Notes
 from appendload.formats.registry import FORMATS
 from appendload.redact import columnar, documents, text_lines
 from appendload.redact.containers import Unpacked, salvage_has_value
-from appendload.redact.scan import Scan, ScannedMember
+from appendload.redact.scan import ANY_BYTES, Scan, ScannedMember
 from appendload.redact.search import bytes_have_value, file_blocks
 from appendload.redact.unreadable import Unreadable
 from appendload.redact.workbook_rows import workbook_edits
@@ -124,7 +124,7 @@ def change_of_unread(file: Unpacked, scan: Scan) -> Change | None:
     if not salvage_has_value(path, matcher):
         return None
     try:
-        text = as_utf8(path, (), scan.folder / "unread", notes := Notes())
+        text = as_utf8(path, ("utf-8", *ANY_BYTES), scan.folder / "unread", notes := Notes())
     except BadFile:
         raise _cannot_write() from None
     encoding, kind = notes.detected["encoding"], _recognise(text, file.name, is_text=True)

@@ -87,13 +87,11 @@ def remains_of(
         remains.read, remains.not_records = Reading(), {}
         return remains
     read = remains.read.model_dump(exclude_defaults=True)
-    if detected.get("encoding") == "cp1252" and not contract.read.encoding:
-        read["encoding"] = ("cp1252",)
     if pins_layout and member.format == "csv":
         read |= {name: detected[name] for name in ("delimiter", "quote") if name in detected}
     remains.read = Reading.model_validate(read)
-    # A total no longer adds up, and a count is no longer right, so what was judged by them is written down.
-    judged = {sheet: lines for sheet, lines in member.notes.layout.not_records.items() if lines or pins_layout}
+    # A total no longer adds up, and an emptied line sets others apart, so the verdicts are written down.
+    judged = member.notes.layout.not_records
     if judged and scan.leniency is not Leniency.ROWS:
         earlier = remains.not_records if remains.footer_setting == contract.read.footer else {}
         remains.not_records, remains.footer_setting = earlier | judged, contract.read.footer

@@ -27,14 +27,15 @@ from appendload.redact.shifted import matching_by_place, settled, with_expressio
 from appendload.redact.whole_records import mentioning, mentioning_among, text_of
 
 _MENTIONS = 20
+ANY_BYTES = ("cp1252", "iso8859-1")  # Whatever the letters mean, the lines that stay are written back as they were.
 
 
 class Leniency(IntEnum):
     NONE = 0
     COLUMNS = 1
-    """Any column may be missing or extra, and the file may be in any format."""
+    """Any column may be missing or extra, and the file may be in any format or encoding."""
     ROWS = 2
-    """Also, no row is judged to be a total or a remark."""
+    """Also, whatever is in doubt is read as records."""
 
 
 @dataclass
@@ -121,7 +122,7 @@ class Scan:
         if not self.leniency:
             return contract
         read: dict[str, object] = {"format": None, "require_final_newline": False}
-        read = read | {"footer": ""} if self.leniency is Leniency.ROWS and not contract.read.footer else read
+        read["encoding"] = (*(contract.read.encoding or ["utf-8"]), *ANY_BYTES)
         contract = with_optional(contract, set(contract.columns)) if contract.read.header else contract
         return contract.changed(extra_columns="ignore", read=contract.read.model_copy(update=read))
 
@@ -132,6 +133,7 @@ class Scan:
         try:
             stages = source.open(self._lenient_contract(), member.notes)
             stages.headers.wants_undeclared = True
+            stages.headers.overlooks_doubts = self.leniency is Leniency.ROWS
             member.reader, member.headers = stages.reader, stages.headers
             for cells in stages.read():
                 self._scan_batch(stages, cells, source.row_numbers(cells))

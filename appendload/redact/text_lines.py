@@ -84,7 +84,8 @@ def edits_of_table(path: Path, member: ScannedMember, contract: Contract, matche
             search(islice(file, max(first - at, 0)))
             # Only the last record of a run can have several lines.
             line = next(islice(file, last - first, None), "")
-            taken = dialect.split(line.lstrip("\ufeff"), file)[1] if dialect else 1
+            is_alone = last in member.notes.layout.misquoted
+            taken = dialect.split(line.lstrip("\ufeff"), file)[1] if dialect and not is_alone else 1
             edits |= _emptied(last, taken) if last in erased else {}
             at = last + taken
         search(file)

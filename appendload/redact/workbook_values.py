@@ -79,8 +79,7 @@ def write_workbook(
                     filled = ((at, one) for at, one in enumerate(edit(sheet, line, row)) if one not in (None, ""))
                     if cells := "".join(_cell(one, f"{_letters(at)}{line}", paddings) for at, one in filled):
                         out.write(f'<row r="{line}">{cells}</row>'.encode())
-                merged = "".join(f'<mergeCell ref="{cells}"/>' for cells in sheet.merged if ":" in cells)
-                out.write(f"</sheetData>{merged and f'<mergeCells>{merged}</mergeCells>'}</worksheet>".encode())
+                out.write(b"</sheetData></worksheet>")
         listed = "".join(
             f'<sheet name={quoteattr(_escaped(name))} sheetId="{at + 1}" r:id="r{at}" '
             f'state="{"visible" if sheet.visible else "hidden"}"/>'

@@ -72,7 +72,7 @@ def test_each_supplier_is_read_in_its_own_way(site):
     feed, doubts = drafted_from(site, "in/*/*.csv")
     assert (feed["source"], feed["key"], "read" in feed) == ("in/{supplier}/*.csv", ["id"], False)
     assert feed["suppliers"]["de"]["columns"]["day"] == {"aliases": ["Datum"]}
-    assert feed["suppliers"]["us"]["read"] == {"nulls": ["?"], "date_order": "mdy"}
+    assert feed["suppliers"]["us"]["read"] == {"nulls": ["?"], "date_order": "mdy", "decimal": "."}
     assert 'set source = "in/*/*.csv"' in doubts and "With this draft" not in doubts
     site.run()
     assert site.rows("select _supplier, day, amount from f where id in (1, 3) order by 1, 2") == [

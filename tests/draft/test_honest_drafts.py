@@ -78,7 +78,7 @@ def test_one_faulty_file_is_named_and_changes_nothing(site, fault):
     files = {f"2026010{day}.csv": fault if day == 3 else sales(day * 10) for day in range(1, 6)}
     draft = Drafted(site, files)
     assert draft.columns == {"id": "int", "qty": "int", "amount": "decimal(18,2)"} and draft.feed["key"] == ["id"]
-    assert not draft.read and "max_bad_rows" not in draft.feed
+    assert draft.read == {"decimal": "."} and "max_bad_rows" not in draft.feed
     assert draft.outcome[::2] == (40, 1) and "20260103.csv" in draft.doubts and "20260103.csv" in draft.text
 
 
@@ -126,8 +126,8 @@ def test_types(site, header, values, expected):
 
 
 def test_numbers_that_may_be_times_get_a_suggestion(site):
-    draft = Drafted(site, {"a.csv": "id,created_at\n1,1767225600000\n2,1767225601000\n"})
-    assert draft.columns["created_at"] == "int" and 'formats = ["epoch_ms"]' in draft.doubts
+    draft = Drafted(site, {"a.csv": "id,seen\n1,1767225600000\n2,1767225601000\n"})
+    assert draft.columns["seen"] == "int" and 'formats = ["epoch_ms"]' in draft.doubts
 
 
 def test_daily_reports_with_changing_headers_and_times(site):
@@ -166,7 +166,7 @@ def test_each_table_of_an_archive_gets_a_feed(site):
 
 def test_parts_of_one_table_are_one_feed(site):
     draft = Drafted(site, {"a.zip": zipped(north=sales(), south=sales(11))})
-    assert (draft.result["feeds"], draft.read, draft.outcome) == (["f"], {}, (20, 0, 0))
+    assert (draft.result["feeds"], draft.read, draft.outcome) == (["f"], {"decimal": "."}, (20, 0, 0))
 
 
 def test_trailer_becomes_control_and_catches_the_cut_file(site):
@@ -202,7 +202,7 @@ def test_suppliers_get_what_is_given_and_their_own_control(site):
     files = {"acme/a.csv": sales() + "TRL,10\n", "bolt/a.csv": sales().replace(",5,", ",?,")}
     draft = Drafted(site, files, nulls="?")
     assert (draft.read, draft.outcome) == ({"nulls": ["?"]}, (20, 0, 0))
-    assert list(draft.feed["suppliers"]) == ["acme"] and "rows" in draft.feed["suppliers"]["acme"]["control"]
+    assert "rows" in draft.feed["suppliers"]["acme"]["control"] and "control" not in draft.feed["suppliers"]["bolt"]
 
 
 def test_records_that_look_like_totals_stay(site):
@@ -218,8 +218,52 @@ def test_resends_get_a_revision(site):
     assert (draft.feed["revision"], draft.feed["mode"]) == ("_v([0-9]+)", "upsert")
 
 
-def test_snapshots_get_a_suggestion(site):
-    assert '# hold_shrink = "20%"' in Drafted(site, {f"2026010{n}.csv": sales(n) for n in (1, 2, 3)}).text
+def test_a_list_of_open_cases_is_a_snapshot(site):
+    lists = [[1, 2, 3, 4, 5], [1, 6, 7], [1, 7, 8, 9, 10, 11], [12, 13], [13, 14, 15, 16]]
+    files = {f"2026010{day}.csv": "id,v\n" + "".join(f"{n},x\n" for n in ids) for day, ids in enumerate(lists, 1)}
+    assert Drafted(site, files).feed["mode"] == "snapshot"
+
+
+def test_a_key_may_have_a_part_that_is_sometimes_blank(site):
+    draft = Drafted(site, {"a.csv": "land,state,n\nUS,Ohio,1\nUS,Utah,1\nFR,,1\nDE,,1\n"})
+    assert draft.feed["key"] == ["land", "state"] and draft.columns["state"]["nullable"] and draft.outcome == (4, 0, 0)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "# From till 2, High Road\nsku,qty\nA,10\nB,20\nC,35\n",
+        "HDR,SALES,20260105\nsku,qty,shop\nA,10,x\nB,20,y\nC,35,z\n",
+        'sku,day,qty\nThe SKU,The day,How many?\n"{""Id"":1}","{""Id"":2}","{""Id"":3}"\n'
+        + "A,2026-01-05,10\nB,2026-01-06,20\nC,2026-01-07,35\n",
+        workbook(
+            Index=[["Sheet", "Title", "Notes"], ["T1", "Stock", "New"]],
+            T1=[["sku", "qty"], ["A", 10], ["B", 20], ["C", 35]],
+        ),
+        workbook(**{name: [["sku", "qty"], ["A", 10], ["B", 20], ["C", 35]] for name in ("Export", "Copy")}),
+    ],
+    ids=["comment", "control line", "three headers", "index sheet", "copied sheet"],
+)
+def test_only_the_table_is_drafted(site, content):
+    draft = Drafted(site, {"a": content})
+    assert (draft.columns["sku"], draft.columns["qty"], draft.outcome) == ("string", "int", (3, 0, 0))
+
+
+def test_what_was_left_out_is_written_down(site):
+    draft = Drafted(site, {"a.csv": sales() + "Razem,,57.50\n"})
+    site.put("b.csv", sales(20, 1) + "Razem,,20.25\n")
+    assert "Razem" in draft.read["footer"] and site.run() and site.rows("select count(*) from f") == [(11,)]
+
+
+def test_letters_that_are_not_western_wait_for_their_encoding(site):
+    with pytest.raises(DataError, match="--read encoding="):
+        Drafted(site, {"a.csv": "id,v\n1,Michał Wąsik\n".encode("cp1250")})
+
+
+def test_init_fails_if_most_files_do(site):
+    for name, date in (("a", "13/01/2026"), ("b", "01/13/2026"), ("c", "01/14/2026"), ("d", "02/01/2026")):
+        site.put(f"{name}.csv", f"id,day\n1,{date}\n" + "2,02/01/2026\n2,02/01/2026,x,y\n" * (name != "a"))
+    assert "Most files fail" in site.call("init", "in", "--feed", "f", code=1)[1]
 
 
 @pytest.mark.parametrize(
@@ -227,7 +271,9 @@ def test_snapshots_get_a_suggestion(site):
     [
         ('id,v\n1,"a \\"big\\", box"\n2,"b"\n', {}, None, 2),
         ("id~|v~|n\n1~|a~|2\n2~|b~|3\n", {}, None, 2),
-        ("1,a,2.50\n2,b,3.50\n", {}, {"header": False}, 2),
+        ("1,a,2.50\n2,b,3.50\n", {}, {"header": False, "decimal": "."}, 2),
+        ("A;1,50\nB;2,50\n", {}, {"header": False, "delimiter": ";", "decimal": ","}, 2),
+        ("id,v\n1,Café\n".encode("cp1252"), {}, {"encoding": ["utf-8", "cp1252"]}, 1),
         ("id v\n1 a\n2 b\n", {"delimiter": " "}, {"delimiter": " "}, 2),
         ("id v   \n1  a   \n2  b   \n", {"widths": [3, 4]}, {"widths": [3, 4]}, 2),
         ('{"a": 1, "b": 2, "c": 3, "rows": [{"id": 1}, {"id": 2}]}', {}, {"records": "rows"}, 2),
@@ -237,7 +283,21 @@ def test_snapshots_get_a_suggestion(site):
         (workbook(A=[["id", "v"], [1, "a"]], B=[["id", "v"], [2, "b"]]), {}, {"sheet": "*"}, 2),
         (workbook(A=[["x", "y", "z"], [1, 2, 3]], B=[["id"], [2], [3]]), {"sheet": "B"}, {"sheet": "B"}, 2),
     ],
-    ids=["escape", "two", "header", "space", "widths", "document", "records", "nested", "xml", "sheets", "sheet"],
+    ids=[
+        "escape",
+        "two",
+        "header",
+        "commas",
+        "cp1252",
+        "space",
+        "widths",
+        "document",
+        "records",
+        "nested",
+        "xml",
+        "sheets",
+        "sheet",
+    ],
 )
 def test_read_settings_are_found_or_given(site, content, given, read, rows):
     draft = Drafted(site, {"a": content}, **given)

@@ -4,8 +4,8 @@ import shutil
 import signal
 
 import pytest
-from erase.test_erase import ANN, HERS, PEOPLE, ids_in, people
 from support.faults import Crash, CrashAt, faulty_project
+from support.people import ANN, HERS, PEOPLE, ids_in, people
 from support.servers import wait_until
 from support.site import Site
 from support.stored_bytes import holding

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
-from erase.test_erase import ANN, HERS, PEOPLE, erase, everywhere, ids_in, people
+from support.people import ANN, HERS, PEOPLE, erase, everywhere, ids_in, people
 from support.servers import Bucket
 from support.stored_bytes import has_any, holding
 

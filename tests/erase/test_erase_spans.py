@@ -1,7 +1,7 @@
 """What a removed row leaves of its scope goes if it is the person, and stays if it covers someone else's row."""
 
 import pytest
-from erase.test_erase import ANN, PEOPLE, erase, ids_in, people
+from support.people import ANN, PEOPLE, erase, ids_in, people
 from support.site import day
 from support.stored_bytes import holding
 

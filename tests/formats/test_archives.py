@@ -9,8 +9,8 @@ import zlib
 
 import inflate64
 import pytest
-from formats.test_formats import xlsx, zipped
 from support.reading import convert, error, rows
+from support.sample_files import xlsx, zipped
 
 A, B = "id,v\n1,a\n", "id,v\n2,b\n"
 PAGE = "<table><tr><th>id</th><th>v</th></tr><tr><td>3</td><td>c</td></tr></table>"
@@ -81,9 +81,10 @@ def test_member_picks_from_an_archive():
         assert "read.member" in error(content)
 
 
-def test_member_with_data_that_is_passed_over_is_named():
-    content = zipped(**{"a.csv": A, "licence.csv": B, "b.html": PAGE, "README.txt": "Hello, you.\nBye, now.\n"})
-    (warning,) = convert(content).notes.warnings
-    assert "licence.csv" in warning and "b.html" in warning and "README" not in warning
+def test_member_that_would_be_passed_over_and_has_the_same_header_fails_the_file():
+    others = {"manifest.csv": "file,rows\na.csv,1\n", "README.txt": "Hello, you.\nBye, now.\n"}
+    assert rows(zipped(**{"a.csv": A}, **others)) == [(1, "a")]
+    content = zipped(**{"a.csv": A, "licence.csv": B}, **others)
+    assert '"licence.csv" would be passed over' in error(content)
     assert rows(content, read={"member": "licence.*"}) == [(2, "b")]
     assert rows(tarred({"b.html": PAGE, "README": "Hello"})) == [(3, "c")]

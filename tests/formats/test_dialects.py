@@ -75,8 +75,8 @@ def test_count_under_aligned_columns_is_not_a_row():
     assert rows("a  b  c\nx  y  1\nz  w  2\n\n(2 rows affected)\n", TEXTS) == [("x", "y", "1"), ("z", "w", "2")]
 
 
-def test_what_may_be_misread_gets_a_warning():
-    assert "read.quote" in convert("a,b,c\n" + "x,'y',z\n" * 3, TEXTS).notes.warnings[0]
+def test_what_may_be_misread_fails_the_file():
+    assert "read.quote" in convert("a,b,c\n" + "x,'y',z\n" * 3, TEXTS).error
     assert "next to the delimiter" in convert("id||v\n1||a\n2|||b\n").error
 
 

@@ -5,20 +5,13 @@ import random
 from xml.sax.saxutils import escape, quoteattr
 
 import pytest
-from support.reading import convert, error, rows
+from support.reading import convert, error, guessed, rows
 
-from appendload.config import Reading
-from appendload.formats import limits, members
-from appendload.formats.faults import Notes
+from appendload.formats import limits
 
 TWO = [(1, "a"), (2, "b")]
 HEAD, BODY = "<tr><th>id</th><th>v</th></tr>\n", "<tr><td>1</td><td>a</td></tr>\n<tr><td>2</td><td>b</td></tr>\n"
 TABLE = f"<table>{HEAD}{BODY}</table>"
-
-
-def guessed(tmp_path, text, **read):
-    (tmp_path / "raw").write_text(text)
-    return next(members(tmp_path / "raw", "a", Reading(**read), tmp_path, Notes())).open(Notes()).guess_headers()
 
 
 def random_rows(rng):
@@ -140,14 +133,11 @@ def test_html_spans_and_breaks(tmp_path):
 
 
 def test_html_totals_and_headings_are_not_records():
-    for text in (
-        f"<table>{HEAD}<tfoot><tr><td>9<td>All</tfoot><tbody>{BODY}</table>",
-        f"<table>{HEAD}{BODY}<tr><td>Total<td></table>",
-    ):
-        result = convert(text)
-        assert result.values == TWO and result.notes.warnings
-    result = convert(f"<table>{HEAD}<tr><td colspan=2>North\n{BODY}</table>", {"id": "string", "v": "string"})
-    assert ("North", None) not in result.values
+    result = convert(f"<table>{HEAD}<tfoot><tr><td>9<td>All</tfoot><tbody>{BODY}</table>")
+    assert result.values == TWO and result.notes.warnings
+    assert "read.footer" in error(f"<table>{HEAD}{BODY}<tr><td>Total<td></table>")
+    texts = {"id": "string", "v": "string"}
+    assert "read.skip" in error(f"<table>{HEAD}<tr><td colspan=2>North\n{BODY}</table>", texts)
 
 
 def test_several_html_tables():

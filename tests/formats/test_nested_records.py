@@ -4,8 +4,7 @@ import json
 import random
 
 import pytest
-from formats.test_markup import guessed
-from support.reading import convert, error, rows
+from support.reading import convert, error, guessed, rows
 
 COLUMNS = {"day": "string", "order_id": {"type": "int", "aliases": ["orders.id"]}, "sku": "string"}
 READ = {"records": "orders.lines"}

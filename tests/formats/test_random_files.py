@@ -7,10 +7,10 @@ from datetime import date, timedelta
 from decimal import Decimal
 from unittest.mock import patch
 
-from formats.test_formats import COLUMNS, CSV, FILES
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.reading import convert, rows
+from support.sample_files import COLUMNS, CSV, FILES
 
 from appendload.formats import limits
 
@@ -60,12 +60,13 @@ def test_random_table_in_a_random_dialect_comes_back_exactly(draw):
         ends = draw.choice(["\r\n", "\n", "\r"]) if quoting == csv.QUOTE_ALL else "\r\n"
         writer = csv.writer(out, delimiter=draw.choice(",;\t|"), quoting=quoting, lineterminator=ends)
         writer.writerows([["A title"], []] * draw.randint(0, 1) + lines)
-    content = out.getvalue().encode(draw.choice(["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"]))
+    encoding = draw.choice(["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+    content, read = out.getvalue().encode(encoding), {"encoding": encoding} if encoding[-2:] in ("be", "52") else {}
     with (
         patch.object(limits, "BLOCK_BYTES", draw.choice([64, 300, 1 << 20])),
         patch("appendload.formats.text.blocks._MIN_LAST_BLOCK_BYTES", 0),
     ):
-        assert rows(content, TYPES) == table
+        assert rows(content, TYPES, read=read) == table
 
 
 @settings(max_examples=500)

@@ -4,8 +4,7 @@ import io
 import zipfile
 
 import pytest
-from formats.test_non_records import workbook
-from support.reading import convert, error, rows
+from support.reading import convert, error, rows, workbook_of
 
 from appendload.config import Contract
 from appendload.formats import limits
@@ -23,13 +22,13 @@ def test_skip_leaves_out_lines_and_keeps_line_numbers():
 
 
 def test_skip_works_across_blocks_and_in_workbooks(monkeypatch):
-    assert rows(workbook("id,v\n1,a\npage,2\n2,b\n"), name="a.xlsx", read={"skip": "^page,"}) == [(1, "a"), (2, "b")]
+    assert rows(workbook_of("id,v\n1,a\npage,2\n2,b\n"), name="a.xlsx", read={"skip": "^page,"}) == [(1, "a"), (2, "b")]
     monkeypatch.setattr(limits, "BLOCK_BYTES", 1001)
     assert rows("id,v\r\n" + "1,a\r\n# a remark that is long\r\n" * 3000, read={"skip": "^#"}) == [(1, "a")] * 3000
 
 
 @pytest.mark.parametrize("read", [{}, {"footer": "^TRL"}, {"footer": ""}])
-@pytest.mark.parametrize("form", [str, workbook])
+@pytest.mark.parametrize("form", [str, workbook_of])
 def test_trailer_proves_the_file(read, form):
     def result(trailer):
         return convert(form(TWO + trailer), AMOUNTS, control=CONTROL, read=read)

@@ -9,8 +9,7 @@ CLEAN = "id,v\n1,é\n2,b\n"
 ORDINARY = {
     "utf-8 mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
-    "utf-16 with no mark": CLEAN.encode("utf-16-le"),
-    "big-endian": CLEAN.encode("utf-16-be"),
+    "big-endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "no last line end": CLEAN[:-1],
@@ -30,19 +29,20 @@ def test_ordinary_file_gives_the_rows_of_a_clean_one(kind):
     assert rows(ORDINARY[kind]) == [(1, "é"), (2, "b")]
 
 
-def test_cp1252_warns_and_a_declared_encoding_does_not():
-    guessed = convert(CLEAN.encode("cp1252"))
-    assert guessed.values[0] == (1, "é") and "cp1252" in guessed.notes.warnings[0]
-    declared = convert("id,v\n1,я\n".encode("cp1251"), read={"encoding": ["utf-8", "cp1251"]})
-    assert (declared.values, declared.notes.warnings) == ([(1, "я")], [])
-    assert "mixes encodings" in error("id,v\n1,é\n".encode() + b"2,\xe9\n")
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le", "utf-16-be"])
+def test_text_that_is_not_utf8_waits_for_its_encoding(encoding):
+    refused = convert(CLEAN.encode(encoding))
+    assert refused.refusal["code"] == "encoding" and "read.encoding" in refused.error
+    for declared in (encoding, ["utf-8", encoding]):
+        assert rows(CLEAN.encode(encoding), read={"encoding": declared}) == [(1, "é"), (2, "b")]
+    assert "line 3" in error("id,v\n1,é\n".encode() + b"2,\xe9\n")
 
 
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        ('id,v\n1,a\n2,"b\n' + "".join(f"{n},c\n" for n in range(3, 5000)), "line 3: a cell that opens with a quote"),
-        ('id,v\n1,"a\n2,b\n3,"c\n', "more text after its closing quote"),
+        ('id,v\n1,a\n2,"b\n' + "".join(f"{n},c\n" for n in range(3, 5000)), "a cell that opens with a quote"),
+        ('id,v\n1,"a\n2,b\n3,"c\n', "never closed"),
         ("id,v,v\n1,a,b\n", "more than once"),
         ("id,w\n1,a\n", "lacks the column v"),
         ("id,v\n1,a\n2,b,c\n", "line 3"),
@@ -55,8 +55,44 @@ def test_broken_text_fails_and_says_why(text, said):
     assert said in error(text)
 
 
-def test_stray_quotes_that_make_valid_csv_get_a_warning():
-    assert "stray quotes" in convert('id,v\n1,"a\n2,b"\n').notes.warnings[0]
+def test_stray_quotes_that_make_valid_csv_fail_the_file():
+    text = 'id,v\n1,"a\n2,b"\n'
+    assert "stray quotes" in error(text, max_bad_rows=5)
+    assert rows(text, read={"quote": ""}) == [(1, '"a'), (2, 'b"')]
+    assert rows(text, read={"multiline": True}) == [(1, "a\n2,b")]
+    assert len(rows('id,v\n1,"Flat 2\nMill Road, Leeds"\n2,"1 Mill Road,\nLeeds"\n')) == 2
+
+
+@pytest.mark.parametrize("bad", ['2,""Bold Words"   "', '2,"never closed', '"2"x,b', '2,"Pipe 3" long"'])
+@pytest.mark.parametrize("good", ["{},a", '"{}","a"'])
+def test_a_badly_quoted_cell_costs_its_row(bad, good):
+    lines = ["id,v", good.format(1), bad, good.format(3), bad, *map(good.format, range(5, 9))]
+    result = convert("\n".join(lines) + "\n", max_bad_rows=2)
+    assert (result.lines, [line for line, _ in result.reasons]) == ([2, 4, 6, 7, 8, 9], [3, 5])
+
+
+def test_a_bad_quote_fails_the_file_where_the_rows_around_it_are_not_certain():
+    for text in ('id,v\n1,a\n2,"cut of', 'id,v\n1,"He said "no"\nand left"\n2,b\n'):
+        assert convert(text, max_bad_rows=5).refusal["code"] == "dialect"
+
+
+def test_values_that_would_change_are_refused():
+    assert "spreadsheet has rounded" in error("id,v\n1,4.00638E+12\n", key=["v"])
+    money = {"id": "int", "v": "decimal(9,2)"}
+    assert "not a number" in error("id,v\n1,$1.20\n2,50¢\n", money)
+    assert "mixes currencies" in error("id,v\n1,$1.20\n2,€2.00\n", money)
+    assert "could be" in error("id,v\n1,1.500\n", {"id": "int", "v": "float"})
+
+
+def test_an_optional_column_that_may_have_been_renamed_fails_the_file():
+    columns, text = {"id": "int", "v": {"type": "string", "optional": True}}, "id,w\n1,a\n"
+    assert 'columns.v.aliases = ["w"]' in error(text, columns)
+    assert rows(text, columns, extra_columns="ignore") == rows("id\n1\n", columns) == [(1, None)]
+
+
+def test_an_empty_document_is_not_an_empty_list():
+    assert "it is empty" in error("", name="a.json")
+    assert rows("[]", name="a.json") == rows("", name="a.jsonl") == []
 
 
 def test_header_alone_is_no_rows_even_without_a_line_end():
@@ -76,7 +112,7 @@ def test_quoted_line_break_survives_every_block_boundary(monkeypatch):
 
 
 def test_total_is_left_out_when_plain_and_refused_when_it_could_be_data():
-    assert rows("id,n\n1,5\nTotal,5\n", {"id": "int", "n": "int"}) == [(1, 5)]
+    assert rows("id,n\n1,5\n2,6\nTotal,11\n", {"id": "int", "n": "int"}) == [(1, 5), (2, 6)]
     columns, text = {"name": "string", "n": "int"}, "name,n\nShell,5\nTotal,7\n"
     assert "read.footer" in error(text, columns)
     assert [len(rows(text, columns, read={"footer": footer})) for footer in ("", "^Total")] == [2, 1]
@@ -114,7 +150,7 @@ def test_mark_that_belongs_to_the_column_is_no_delimiter():
 
 
 def test_nul_in_valid_utf8_is_named_as_the_cause():
-    assert "is NUL" in error("id,v\n1,Café\0 x\n")
+    assert "has a NUL" in error("id,v\n1,Café\0 x\n")
 
 
 @pytest.mark.parametrize("end", ["", "\f\n"])

@@ -155,8 +155,25 @@ def test_total_of_several_sheets_does_not_load_as_a_record():
     columns = {"name": "string", "qty": "int", "amount": "decimal(9,2)"}
     first, more = [list(columns), ["Acme", 3, 10.5], ["Bolt", 4, 20.25]], [["Eon", 5, 1.5], ["Fab", 2, 1.5]]
     content = workbook(One=first, Two=[*more, ["Total", 14, 33.75]])
-    assert "read.skip = '(^|,)Total(,|$)'" in error(content, columns, **ALL)
+    assert "may be a total" in error(content, columns, **ALL)
+    assert "may be a total of the sheets" in error(workbook(One=first, Two=[more[0], ["X", 12, 32.25]]), columns, **ALL)
     assert len(rows(content, columns, read={"sheet": "*", "skip": "(^|,)Total(,|$)"})) == 4
     assert len(rows(content, columns, read={"sheet": "*", "footer": ""})) == 5
-    for record in (["Total", 6, 2.5], ["Gil", 14, 2.5]):
+    for record in (["Total", 4, 1.25], ["Gil", 14, 2.5]):
         assert len(rows(workbook(One=first, Two=[*more, record]), columns, **ALL)) == 5
+
+
+def test_a_merged_cell_gives_its_value_to_each_row_that_has_another():
+    book = openpyxl.Workbook()
+    for row in (["v", "id"], ["North", 1], [None, 2], ["South", 3], [], ["West", 4]):
+        book.active.append(row)
+    for cells in ("A2:A3", "A4:A5", "B4:B5"):
+        book.active.merge_cells(cells)
+    book.save(out := io.BytesIO())
+    assert rows(out.getvalue()) == [(1, "North"), (2, "North"), (3, "South"), (4, "West")]
+
+
+def test_a_sheet_with_some_of_the_columns_waits_for_a_setting():
+    content = workbook(North=FIRST, South=[["id", "title"], [3, "c"]])
+    assert "may have more of the table" in error(content)
+    assert len(rows(content, read={"sheet": "North"})) == 2

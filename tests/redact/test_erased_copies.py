@@ -10,7 +10,6 @@ from contextlib import closing
 
 import pyarrow as pa
 import pytest
-from erase.test_erase import ANN, HERS, PEOPLE, erase
 from support.faults import faulty_project
 from support.file_writers import (
     as_attributes,
@@ -29,6 +28,7 @@ from support.file_writers import (
     as_zip,
     records,
 )
+from support.people import ANN, HERS, PEOPLE, erase
 from support.stored_bytes import has_any, holding
 
 pytestmark = pytest.mark.slow

@@ -1,13 +1,18 @@
 """Takes bytes through the load's pipeline, with no lake."""
 
+import csv
+import io
 import tempfile
 from functools import cache
 from json import dumps, loads
 from pathlib import Path
 
+import openpyxl
 import pyarrow.parquet as pq
 
-from appendload.config import Contract
+from appendload.config import Contract, Reading
+from appendload.formats import members
+from appendload.formats.faults import Notes
 from appendload.load import Lineage, Pipeline
 from support.site import day
 
@@ -33,9 +38,23 @@ def convert(content, columns=ID_AND_TEXT, name="a.csv", **settings):
     return result
 
 
+def workbook_of(text):
+    """CSV as a sheet, with its plain numbers as numbers."""
+    book, out = openpyxl.Workbook(), io.BytesIO()
+    for cells in csv.reader(io.StringIO(text)):
+        book.active.append([float(cell) if cell.replace(".", "").isdigit() else cell or None for cell in cells])
+    book.save(out)
+    return out.getvalue()
+
+
+def guessed(tmp_path, text, **read):
+    (tmp_path / "raw").write_text(text)
+    return next(members(tmp_path / "raw", "a", Reading(**read), tmp_path, Notes())).open(Notes()).guess_headers()
+
+
 def rows(*arguments, **settings):
     result = convert(*arguments, **settings)
-    assert result.error is None
+    assert result.error is None, result.error
     return result.values
 
 

@@ -62,7 +62,7 @@ compared as (
         lost_rows / before.rows as shrink,
         {{ "lost_keys / before.rows" if keyed else "null::double" }} as loss,
         -- After one that was too large, it is as it was before.
-        before.rows > before.most_rows and abs(now.rows - before.rows_before) * 5 <= before.rows_before as ends_a_spike,
+        before.rows > before.most_rows * 1.2 and abs(now.rows - before.rows_before) * 5 <= before.rows_before as ends_a_spike,
         -- With no past to go by, only a part of the same list, or a very small one, is odd. An older list that is sent late makes none so.
         shrink >= 0.2 and lost_rows >= {{ hold.min_rows }} and before.first_modified_at <= now.first_modified_at + interval 1 day
             and (before.rows - lost_keys >= now.rows * case when before.rows < 100 then 0.9 else 0.6 end
@@ -111,7 +111,7 @@ starts as materialized (
     select supplier, series, step, delivery, loss, has_shrunk, usual_shrink, usual_loss
     from judged
     -- hold_shrink also held what was loaded before there were other holds.
-    where (has_shrunk or has_other_keys) and ends_a_spike is not true and (vouched_by is null{{ " or vouched_by = delivery and has_shrunk" if hold_shrink }})
+    where (has_shrunk and ends_a_spike is not true or has_other_keys) and (vouched_by is null{{ " or vouched_by = delivery and has_shrunk" if hold_shrink }})
 ),
 
 -- Each lasts until an item is vouched for, or is like the last one before it again.

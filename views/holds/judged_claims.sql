@@ -56,6 +56,8 @@ fallen as (
 
 select
     _batch, _position, _received_at, {{ (by + ["_snapshot", "_rows", "_delivery", "_least_sent", "_greatest_sent"]) | names }},
-    _from as _least, _to as _greatest, hold_since as _hold_since, hold_against as _hold_against
+    _from as _least, _to as _greatest, _hold_since, _hold_against
 from trimmed
-left join fallen on fallen.delivery = trimmed._delivery and fallen.series = trimmed._series
+left join (
+    select delivery as _fallen_delivery, series as _fallen_series, hold_since as _hold_since, hold_against as _hold_against from fallen
+) as fell on _fallen_delivery = _delivery and _fallen_series = _series

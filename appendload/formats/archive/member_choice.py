@@ -1,6 +1,5 @@
-"""Decides which members of an archive are read, and which of the others deserve a warning."""
+"""Decides which members of an archive are read."""
 
-import csv
 import re
 from fnmatch import fnmatchcase
 
@@ -14,8 +13,6 @@ _NOT_DATA = re.compile(
 )
 _PAGE = re.compile(r"\.html?$", re.IGNORECASE)
 _ARCHIVE = re.compile(r"\.(zip|tar|tgz|tbz2?|txz|tar\.\w+)$", re.IGNORECASE)
-_NEVER_DATA = re.compile(r"(^|/)(\._|~\$|__MACOSX/)|\.(pdf|md|docx|png|jpe?g|md5|sha1|sha256|sig)$", re.IGNORECASE)
-_DATA_START = re.compile(rb"PAR1|Obj\x01|ORC[\x00-\x1f]|PK\x03\x04|\x1f\x8b|\s*\[\s*\{|\{[^\n]*\}\s*\n\{")
 
 
 def matches(label: str, glob: str) -> bool:
@@ -38,23 +35,11 @@ def to_read(members: list[Packed], picked: bool) -> list[Packed]:
     return (visible or files) if picked else [one for one in visible if _PAGE.search(one.name)]
 
 
-def has_data(member: Packed) -> bool:
-    """Whether a member that is passed over starts as a table does."""
-    if not member.is_file or _NEVER_DATA.search(member.name):
-        return False
+def first_line(member: Packed) -> bytes:
+    """Empty unless it could be a table's header."""
     try:
-        start = next(filter(None, member.blocks()), b"")[: 1 << 16]
+        start = next(filter(None, member.blocks()), b"")[: 1 << 16] if member.is_file else b""
     except UNPACK_ERRORS:
-        return False
-    if _DATA_START.match(start) or re.search(rb"</t[dh]>\s*<t[dh][\s>]", start, re.IGNORECASE):
-        return True
-    lines = [line for line in start.replace(b"\0", b"").decode("latin-1").splitlines() if line.strip()][:20]
-    if len(lines) < 2:
-        return False
-    if re.search(r"\.[ct]sv$", member.name, re.IGNORECASE):
-        return True
-    for delimiter in ",;\t|":
-        widths = {len(cells) for cells in csv.reader(lines, delimiter=delimiter)}
-        if len(widths) == 1 and widths != {1} and f"{delimiter} " not in lines[0]:  # Prose has a space there.
-            return True
-    return False
+        return b""
+    line = start.partition(b"\n")[0].strip()
+    return line if re.search(rb"[,;\t|]", line) else b""

@@ -137,10 +137,14 @@ class Unpacker:
         is_chosen = set(chosen)
         if skipped := [one for one in picked if one not in is_chosen]:
             self._notes.detected["skipped_members"] = [one.name[:200] for one in skipped[:100]]
-        if unread := [shown(label(one), 200) for one in skipped if member_choice.has_data(one)]:
-            self._notes.warn(
-                f"members with data were passed over for their names: {some(unread, 20)}. "
-                "Set read.member to say which to read."
+        headers = {member_choice.first_line(one) for one in chosen[:20]} - {b""} if skipped and not glob else ()
+        if unread := [
+            shown(label(one), 200) for one in skipped if headers and member_choice.first_line(one) in headers
+        ]:
+            raise BadFile(
+                f"{some(unread, 20)} would be passed over for its name, but has the same header as the data.",
+                code="member",
+                fixes=[Fix("read.member", when="to the members to read")],
             )
         if len(chosen) > 1:
             self.several = [label(one)[:200] for one in chosen]

@@ -174,11 +174,11 @@ def _choose(path: Path, tables: list[_Table], headers: Headers, notes: Notes) ->
         )
     fitting = sorted([*fitting, *further], key=lambda table: table.number)
     last, numbers = fitting[-1], {table.number for table in fitting}
-    alike = (
-        one for one in tables if one.score >= required > 1 or (one.number > last.number and one.width == last.width)
-    )
-    if unread := [str(one.number) for one in alike if one.number not in numbers and one.width > 1]:
-        notes.warn(f"HTML table {some(unread)} is like the one that was read, but was left out. read.sheet picks one.")
+    unread = [one for one in tables if one.number not in numbers and one.width > 1 and one.rows > 1]
+    if alike := [str(one.number) for one in unread if one.score and 2 * one.score >= len(headers.wanted)]:
+        problem = f"HTML table {some(alike)} has some of the columns, and may have more of the rows."
+        fixes = [Fix("read.sheet", last.number, "to leave it out"), Fix("columns.NAME.aliases", when="to read it")]
+        headers.doubt(BadFile(problem, code="sheet", fixes=fixes))
     return fitting
 
 

@@ -68,8 +68,10 @@ def with_columns(root: Element, headers: Headers, notes: Notes) -> Element | Non
         raise _ambiguous([chosen, *equals])
     required = {name for name, column in headers.wanted.items() if not column.optional}
     apart = [one for one in scores if scores[one][0] and one not in chosen.lineage and chosen not in one.lineage]
-    if complete := [one for one in apart if required and required <= _columns(one, headers)]:
-        raise _ambiguous([chosen, *complete])
+    most = max(len(headers.wanted) // 2, 1)
+    alike = [one for one in apart if (required and required <= _columns(one, headers)) or scores[one][0] > most]
+    if alike:
+        raise _ambiguous([chosen, *alike])
     if apart:
         notes.warn(
             f"only {shown(chosen.path)} was read, though some of the columns are also in "

@@ -146,7 +146,8 @@ def read_xml(file: PlainFile, headers: Headers, notes: Notes) -> Iterator[Cells]
     chosen = xml_choice.at_path(root, wanted, headers) if wanted else xml_choice.with_columns(root, headers, notes)
     if chosen is None:
         if not wanted and any(root.attributes.values()):
-            notes.warn(f"its element {shown(root.name)} has no records, as a failed export can have.")
+            problem = f"its element {shown(root.name)} has no records, as a failed export can have."
+            headers.doubt(BadFile(problem, code="records", fixes=[Fix("read.records", when="if it may have none")]))
         return
     if root.name == "mysqldump" and not wanted and chosen.parent and chosen.parent.count > 1:
         raise BadFile(

@@ -133,8 +133,6 @@ def records(
             return
         notes.detected["format"] = "json"
         wanted, stream = read.records, Stream(file)
-        if not stream.peek():
-            notes.warn("it is empty, as a failed export can be.")
         if not wanted and stream.peek() == "{":
             wanted = _find_array(stream, score)
             file.seek(0)

@@ -4,14 +4,16 @@ import re
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from appendload.config import Contract
 from appendload.formats.faults import BadFile, Notes, Stated
+from appendload.formats.header import Headers
 from appendload.formats.rows.grid_rows import Grid, Row, filled_width
+from appendload.formats.rows.lines import Shape, TableColumns
+from appendload.refusal import Fix
 from appendload.text import counted, shown
 
 _MOST_TRAILERS = 10_000
@@ -25,9 +27,10 @@ class DeclaredLines:
     its cells joined by commas.
     """
 
-    def __init__(self, contract: Contract, column_count: int, notes: Notes) -> None:
+    def __init__(self, headers: Headers, columns: TableColumns, notes: Notes) -> None:
+        contract = headers.contract
         read, controls = contract.read, contract.control.patterns if contract.control else {}
-        self._column_count, self._notes = column_count, notes
+        self._headers, self._columns, self._notes = headers, columns, notes
         self._footer = re.compile(read.footer) if read.footer else None
         self._skip = re.compile(read.skip) if read.skip else None
         self._controls = {setting: re.compile(pattern) for setting, pattern in controls.items()}
@@ -70,17 +73,19 @@ class DeclaredLines:
         return True
 
     def check_below_footer(self, below: Iterable[Row]) -> None:
-        """Warns if data follows the footer's first line: the pattern may have matched a record."""
-        count = self._column_count
-        for number, cells in islice(below, 1000):
-            if len(cells) >= count and sum(bool(cell.strip()) for cell in cells) > max(count // 2, 1):
-                line = self._below_footer
-                self._notes.warn(f"read.footer ends the data at line {line}, but line {number} looks like data.")
-                return
+        """Raises `BadFile` if whole records follow the footer's first line: the pattern may have matched one."""
+        lines = (self._columns.line(0, number, [cell.strip() for cell in cells]) for number, cells in below)
+        count = self._columns.count
+        whole = list(takewhile(lambda line: len(line.filled) == count and not line.cannot_be_a_record, lines))
+        # A few may be averages and the like, unless they have more than a label and figures.
+        if len(whole) > 4 or any(sum(shape is not Shape.NUMBER for shape in line.shapes) > 1 for line in whole):
+            problem = f"read.footer ends the data at line {self._below_footer}, but this line looks like data."
+            fixes = [Fix("read.footer", when="to match only the footer"), Fix("read.skip", when="to match this too")]
+            self._headers.doubt(BadFile(problem, whole[0].number, "doubtful_line", fixes))
 
     def is_expected(self, text: str) -> bool:
-        """Whether some pattern matches a line, so that it is no surprise in a footer."""
-        return any(pattern.search(text) for pattern in self.patterns if pattern is not self._footer)
+        """Whether some pattern matches a line, so that it is no surprise outside the table."""
+        return any(pattern.search(text) for pattern in self.patterns)
 
     def grids(self, grids: Iterable[Grid], titles: Iterable[Row]) -> Iterator[Grid]:
         """The grids without the declared lines. `titles` are the rows above the header, which may state totals too."""

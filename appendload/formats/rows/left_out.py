@@ -1,73 +1,56 @@
-"""Tells the user about the lines that were left out, and about those that could not be judged."""
+"""Tells the user about a line that is not a record, or may not be one, and finds the setting that leaves it out."""
 
 import re
-from collections import Counter
 
 from appendload.formats.faults import BadFile, Notes
-from appendload.formats.rows.shapes import Line
-from appendload.refusal import Fix, advice
-from appendload.text import counted, shown
+from appendload.formats.rows.doubts import label_of
+from appendload.formats.rows.lines import Contrast, Line
+from appendload.refusal import Fix
+from appendload.text import shown
 
+LOAD_IT = Fix("read.footer", "", "to load it")
 _NOTED_LINES = 100
 _WARNED_LINES = 3
+_LABEL_LENGTH = 24
 
 
-class LeftOut:
-    """Notes lines by kind, such as "total" or "footer". `detected` gets the first hundred of each kind."""
-
-    def __init__(self, notes: Notes, fixed_width: bool) -> None:
-        self._notes, self._fixed_width = notes, fixed_width
-        self._counts: Counter[str] = Counter()
-
-    def add(self, line: Line, kind: str) -> None:
-        self._counts[kind] += 1
-        noted = self._notes.detected.setdefault("left_out", {}).setdefault(kind, [])
-        if len(noted) < _NOTED_LINES:
-            noted.append(line.number)
-        if self._counts[kind] <= _WARNED_LINES:
-            self._notes.warn(
-                f'line {line.number} {_shown(line)} was taken for a {kind}. If it is data, set read.footer = "".'
-            )
-
-    def finish(self) -> None:
-        for kind, count in self._counts.items():
-            if count > _WARNED_LINES:
-                self._notes.warn(f"{counted(count, 'line')} in all were left out as a {kind}.")
-
-    def doubt(self, line: Line, kind: str, at_end: bool) -> None:
-        """Warns, once, of a line that is loaded though it may not be data."""
-        if not self._counts["doubt"]:
-            self._counts["doubt"] = 1
-            self._notes.warn(
-                f"line {line.number} {_shown(line)} was loaded, but may be a {kind}: "
-                f"{advice([self.setting_for(line, at_end)])}."
-            )
-
-    def unclear(self, line: Line, kind: str, at_end: bool) -> BadFile:
-        fixes = [self.setting_for(line, at_end), Fix("read.footer", "", "to load it")]
-        return BadFile(f"the row {_shown(line)} may be a {kind} or may be data.", line.number, "doubtful_line", fixes)
-
-    def setting_for(self, line: Line, at_end: bool) -> Fix:
-        label, labelled = line.label
-        place = labelled if label else next(iter(line.filled), 0)
-        words = re.match(r"[^0-9'\"\x00-\x1f]{1,24}", line.cells[place])
-        if words:
-            start = _literal(words[0].rstrip())
-            is_first = place == next(iter(line.filled), 0)
-            border = " " if self._fixed_width else _literal(self._notes.detected.get("delimiter") or ",")
-            pattern = rf"^\W*{start}" if is_first else rf"{border}\W*{start}"
-            if not label and line.numbers and not "".join(line.cells[place + 1 : place + 2]):
-                pattern += r'[^,;|\t]*[,;|\t][" ]*[,;|\t]'  # The name alone may be that of records too.
-            elif words[0] == line.cells[place] and (len(words[0]) < 4 or (label and not (is_first and at_end))):
-                pattern += rf'[" ]*({border}|$)'  # The whole cell, since a record's name may start the same way.
-        else:
-            pattern = r'^"*[,;|\t]' if place else "^" + re.escape(re.split("['\x00-\x1f]", line.cells[0])[0][:24])
-        return Fix("read.footer" if at_end else "read.skip", pattern, "to leave it out")
+def note_left_out(line: Line, kind: str, notes: Notes) -> None:
+    noted = notes.detected.setdefault("left_out", {}).setdefault(kind, [])
+    if len(noted) < _NOTED_LINES:
+        noted.append(line.number)
+    if len(noted) <= _WARNED_LINES:
+        notes.warn(f"line {line.number} {shown_line(line)} is a {kind}, and was left out.")
 
 
-def _literal(text: str) -> str:
-    return re.sub(r"([\\.^$*+?()\[\]{}|])", r"\\\1", text).replace("\t", r"\t")
+def doubtful(line: Line, kind: str, leave_out: Fix) -> BadFile:
+    problem = f"the row {shown_line(line)} may be a {kind} or may be data."
+    return BadFile(problem, line.number, "doubtful_line", [leave_out, LOAD_IT])
 
 
-def _shown(line: Line) -> str:
+def shown_line(line: Line) -> str:
     return shown(re.sub("\0([^\0]*)\0.*", r"\1", line.text))
+
+
+def setting_for(seen: Contrast, at_end: bool, notes: Notes) -> Fix:
+    """Its pattern fits such lines whatever their figures, and as few others as it can."""
+    line, label = seen.line, label_of(seen)
+    border = r"\s" if notes.detected.get("format") == "fixed width" else literal(notes.detected.get("delimiter") or ",")
+    if label is None and seen.gaps and border != r"\s":
+        pattern = "^" + f"[^{border}]*{border}" * seen.gaps[0] + f'[" ]*{border}'
+    else:
+        label = next(iter(line.filled), 0) if label is None else label
+        text = re.split("[\"'\x00-\x1f]", line.cells[label])[0]
+        start = r"^\W*" if not any(line.cells[:label]) else f'{border}[" ]*'
+        is_whole = text == line.cells[label] and len(text) <= _LABEL_LENGTH
+        # The whole cell if it can, since a record's name may start in the same way.
+        pattern = start + any_figures(text[:_LABEL_LENGTH].rstrip()) + (f'[" ]*({border}|$)' if is_whole else "")
+    return Fix("read.footer" if at_end else "read.skip", pattern, "to leave it out")
+
+
+def literal(text: str) -> str:
+    return re.sub(r"[.^$*+?{}()\[\]|\\]", r"\\\g<0>", text).replace("\t", r"\t")
+
+
+def any_figures(text: str) -> str:
+    """A pattern for the text with any numbers. One that is only a number stays as it is."""
+    return text if text.isdecimal() else "[0-9]+".join(map(literal, re.split("[0-9]+", text)))

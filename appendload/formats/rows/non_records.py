@@ -1,333 +1,291 @@
-"""Takes the lines that are not records out of a table: rules, units, totals, remarks and trailers.
+"""Leaves a line out of a table on proof that it is no record, and fails the file on doubt.
 
-Only the first rows, the last rows and the few that a vectorised search turns up are looked at one by one. Each
-verdict depends on a line's place in the table, and never on where one grid ends and the next begins.
+There are two proofs, and neither needs a language. The line's figures are the sums of the rows that it closes, beyond
+chance. Or it cannot be a record under the contract, and stands outside the table.
+
+Only the first rows, the last rows and those that `Search` turns up are looked at. No verdict depends on where one grid
+ends and the next begins.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
-from itertools import takewhile
+from collections.abc import Iterable, Iterator
+from itertools import groupby, islice, pairwise
 
-from appendload.config import Contract
-from appendload.formats.faults import Notes
-from appendload.formats.rows import footer
+from appendload.formats.faults import ASK_SUPPLIER, BadFile, Notes
+from appendload.formats.header import Headers
+from appendload.formats.rows import doubts
 from appendload.formats.rows.grid_rows import Grid
-from appendload.formats.rows.left_out import LeftOut
-from appendload.formats.rows.pending_rows import Part, PendingRows
-from appendload.formats.rows.recurring import find_subtotals
-from appendload.formats.rows.search import Search
-from appendload.formats.rows.shapes import Label, Line, Profile, Verdict
+from appendload.formats.rows.left_out import doubtful, note_left_out, setting_for, shown_line
+from appendload.formats.rows.lines import Contrast, Line, TableColumns
 from appendload.formats.rows.sums import Agreement, Sums
-from appendload.formats.rows.totals import Evidence, judge_together, judge_total, may_be_total, missing_date
-from appendload.formats.rows.under_header import is_rule, judge_units, underlines
-from appendload.refusal import advice
+from appendload.formats.rows.waiting_rows import Part, Search, WaitingRows
+from appendload.refusal import Fix
+from appendload.text import counted
 
-EDGE_ROWS = 500  # How many last rows can be a footer, and how many first rows a total above them is checked against.
-_PROFILED_ROWS = 20
-_UNLABELLED_RUN = 2000  # The most rows that a subtotal with no label is checked against.
+EDGE_ROWS = 500  # How many last rows can be a footer, and how many first rows are searched for a subtotal.
+_NEIGHBOURS = 8
+# Odds against chance at which figures that agree are proof.
+_IF_NO_RECORD, _IF_UNLIKE_A_RECORD = 10, 10_000
 
 
 class RecordFilter:
-    """Filters one table. It holds grids back until it is known that they are not the table's end."""
+    """Filters one table. It keeps grids back until it is known that they are not the table's end."""
 
-    def __init__(
-        self, contract: Contract, places: dict[str, int], names: Sequence[str], count: int, notes: Notes
-    ) -> None:
-        self._contract, self._places, self._names, self._count = contract, places, names, count
-        self._notes, self._left_out = notes, LeftOut(notes, bool(contract.read.widths))
-        self._pending = PendingRows()
-        self._rows = self._next = 0  # How many rows have come, and the index of the first that is not judged yet.
-        self._started = self._after_totals = False
-        self._last_record: Line | None = None
-        self._last_judged = -1
-        self._unproven_first: Line | None = None
-        self._first: Line | None = None  # The first record.
-        self._subtotals: dict[int, tuple[Line, Verdict]] = {}  # By index, those that recur and are not left out yet.
-        self.dropped_lines: list[int] = []
-        self.bad_rows: dict[int, str] = {}
-        """By line, the true reason to reject a row whose values would be refused anyway."""
+    def __init__(self, headers: Headers, columns: TableColumns, has_header: bool, notes: Notes) -> None:
+        self._headers, self._columns, self._has_header, self._notes = headers, columns, has_header, notes
+        self._rows = WaitingRows(columns)
+        self._next = 0  # The index of the first row that is not judged yet.
+        self._above: list[Line] = []  # The last records of the parts that have gone, the nearest first.
+        self._first: Contrast | None = None
+        self._subtotal: int | None = None
+        self._footer: Contrast | None = None  # The first of the last lines that are no records.
+        self._gaps_of_totals: list[list[int]] = []  # Of those that were proven.
+        self._has_started = False
+        self.left_out: list[int] = []
+        self.hints: dict[int, Fix] = {}
+        """By line, the setting for a bad row that may be no record at all."""
 
     def grids(self, grids: Iterable[Grid]) -> Iterator[Grid]:
-        """The grids with only their records. Raises `BadFile` if a line could equally be data or not."""
-        after_blank = False
+        rows = self._rows
         for grid in grids:
-            blank = grid.blank_places()
-            apart = {place - before for before, place in enumerate(blank)} | ({0} if after_blank else set())
-            part = Part(grid.without(blank), self._rows, apart)
-            after_blank = len(part.grid.lines) in apart
-            if part.end > part.start:
-                self._pending.append(part)
-                self._rows = part.end
-                if self._started:
-                    self._sums.add(part.start, part.grid)
-            while self._pending and self._rows - self._pending[0].end > EDGE_ROWS:
+            if (part := rows.add(grid)) and self._has_started:
+                self._sums.add(part.start, part.grid)
+            while rows.parts and rows.count - rows.parts[0].end > EDGE_ROWS:
                 self._start()
-                self._judge_middle(self._pending[0], self._pending[0].end)
-                yield self._release()
-        if self._pending:
+                self._judge_middle(first := rows.parts[0], first.end)
+                self._above = self._records_above(first.end)
+                self._sums.forget_before(first.end)
+                yield rows.release()
+        if rows.parts:
             self._start()
             self._judge_end()
-        self._left_out.finish()
-        while self._pending:
-            yield self._release()
+        while rows.parts:
+            yield rows.release()
 
-    def _release(self) -> Grid:
-        part = self._pending.popleft()
-        if self._last_judged < part.end - 1:
-            self._last_record = self._record_before(part.end, part)
-            self._last_judged = part.end - 1
-        self._sums.forget_before(part.end)
-        return part.grid.without(part.dropped)
+    def _records_above(self, index: int) -> list[Line]:
+        rows = self._rows
+        indexes = (at for at in range(index - 1, rows.parts[0].start - 1, -1) if not self._is_left_out(at))
+        return [*map(rows.line, islice(indexes, _NEIGHBOURS)), *self._above][:_NEIGHBOURS]
 
-    def _line(self, index: int, part: Part | None = None) -> Line:
-        return (part or self._pending.part(index)).line(index, self._profile)
+    def _is_left_out(self, index: int) -> bool:
+        part = self._rows.part(index)
+        return index - part.start in part.left_out
 
-    def _record_before(self, index: int, part: Part | None = None) -> Line | None:
-        """The nearest record above a row, given that all the rows above it have been judged."""
-        return self._last_record if index - 1 <= self._last_judged else self._line(index - 1, part)
+    def _against_above(self, index: int) -> Contrast:
+        return Contrast(self._rows.line(index), self._records_above(index))
 
-    def _drop(self, line: Line, kind: str) -> None:
-        part = self._pending.part(line.index)
-        part.dropped.add(line.index - part.start)
-        self._subtotals.pop(line.index, None)
-        self._left_out.add(line, kind)
-        self.dropped_lines.append(line.number)
+    def _against_below(self, index: int) -> Contrast:
+        below = range(index + 1, min(index + 1 + _NEIGHBOURS, self._rows.count))
+        return Contrast(self._rows.line(index), list(map(self._rows.line, below)))
 
-    def _pass(self, line: Line, is_record: bool) -> None:
-        """Moves on past a line that has been judged."""
-        self._last_record = line if is_record else self._record_before(line.index)
-        self._last_judged, self._next = line.index, line.index + 1
-        if is_record:
-            self._search.note_record(line)
+    def _leave_out(self, seen: Contrast, kind: str, at_end: bool = False) -> None:
+        line, part = seen.line, self._rows.part(seen.line.index)
+        part.left_out.add(line.index - part.start)
+        self._sums.leave_out(line)
+        self.left_out.append(line.number)
+        note_left_out(line, kind, self._notes)
+        if at_end:
+            self._footer = self._footer or seen
+        elif not line.is_drawn and len(self._notes.layout.skips) < 10:
+            self._notes.layout.skips.append(setting_for(seen, False, self._notes).value)
+
+    def _doubt(self, seen: Contrast, kind: str, at_end: bool = False) -> None:
+        """A line that cannot be a record is a bad row, which `max_bad_rows` may allow."""
+        leave_out = setting_for((at_end and self._footer) or seen, at_end, self._notes)
+        if seen.line.cannot_be_a_record:
+            self.hints[seen.line.number] = leave_out._replace(when="if it is not data")
         else:
-            self._sums.leave_out(line)
-
-    def _apply(self, line: Line, verdict: Verdict, kind: str, at_end: bool = False) -> None:
-        if verdict is Verdict.LEFT_OUT:
-            self._drop(line, kind)
-        elif verdict is Verdict.RECORD or self._profile.cannot_load(line):
-            return
-        elif verdict is Verdict.UNCLEAR and not self._contract.read.footer:
-            raise self._left_out.unclear(line, kind, at_end)
-        else:
-            self._left_out.doubt(line, kind, at_end)
+            self._headers.doubt(doubtful(seen.line, kind, leave_out))
 
     # The first rows.
 
     def _start(self) -> None:
-        if self._started:
+        if self._has_started:
             return
-        self._started = True
-        rows = self._pending.first_rows(_PROFILED_ROWS)
-        profiled = [[] if is_rule(cells, self._names) else cells for cells in rows]
-        first = next((at for at, cells in enumerate(profiled) if cells), 0)
-        breaks = (part.start + place for part in self._pending for place in part.after_blank)
-        unbroken = min((index for index in breaks if index > first), default=len(rows))
-        whole = self._rows <= _PROFILED_ROWS
-        self._profile = Profile(self._contract, self._places, self._count, profiled, unbroken, whole)
-        self._sums = Sums(self._profile, self._contract.read.decimal, self._notes.detected.get("delimiter"))
-        self._search = Search(self._profile)
-        for part in self._pending:
+        self._has_started, rows = True, self._rows
+        first_lines = list(map(rows.line, range(min(rows.count, _NEIGHBOURS + 2))))
+        is_european = self._notes.detected.get("delimiter") == ";"
+        self._sums = Sums(first_lines, self._headers.contract.read.decimal or ("," if is_european else "."))
+        self._search = Search(first_lines)
+        for part in rows.parts:
             self._sums.add(part.start, part.grid)
-        if self._names and not profiled[0]:
-            self._drop(line := self._line(0), "rule")
-            self._pass(line, False)
-        if self._count > 1:
-            self._judge_units()
-            while self._next < min(self._rows - 1, _PROFILED_ROWS) and self._judge_first():
-                pass
-            start = sum(len(part.dropped) for part in self._pending)
-            if start < self._rows:
-                self._first = self._line(start)
-                found = find_subtotals(self._pending, self._profile, self._sums, range(start, EDGE_ROWS))
-                self._subtotals = {line.index: (line, verdict) for line, verdict in found}
+        while self._has_header and self._next < min(rows.count, 3) and self._is_part_of_header(self._next):
+            self._next += 1
+        if self._columns.count > 1 and self._next < rows.count - 1:
+            self._judge_first(self._against_below(self._next))
 
-    def _judge_units(self) -> None:
-        if not self._names or self._next >= self._rows - 1:
+    def _is_part_of_header(self, index: int) -> bool:
+        """Leaves out a rule, or a row of units: it has only words that no record could have there, or brackets."""
+        seen = self._against_below(index)
+        line = seen.line
+        units = [place for place in line.filled if place in line.misfits or line.cells[place][0] in "(["]
+        is_garbled = 0 in line.misfits and len({line.cells[place] for place in line.misfits}) < 2
+        is_units = bool(line.misfits) and units == line.filled and not is_garbled and not line.has_wrong_width
+        if line.is_drawn or (is_units and any(not other.cannot_be_a_record for other in seen.neighbours)):
+            self._leave_out(seen, "rule" if line.is_drawn else "row of units")
+            return True
+        return False
+
+    def _judge_first(self, seen: Contrast) -> None:
+        """A total above its rows is never proven, since they are passed on before the last one is read."""
+        self._first, start, end = seen, seen.line.index, min(self._rows.count, EDGE_ROWS)
+        if self._has_header and doubts.may_be_a_second_header(seen):
+            self._doubt(seen, "second header")
+        elif doubts.may_be_a_total(seen, Agreement(), self._sums, bool(seen.gaps)):
+            self._doubt(seen, "total")
+        self._doubt_recurring(seen, start, end, is_above=True)
+        if (index := self._sums.first_subtotal(start, end)) is not None:
+            self._subtotal = index
+            self._doubt_recurring(self._against_above(index), start, end, is_above=False)
+
+    def _doubt_recurring(self, seen: Contrast, start: int, end: int, is_above: bool) -> None:
+        """Small subtotals that fill every column prove little each. Their label recurs, each time with a sum."""
+        label = doubts.label_of(seen)
+        if label is None or seen.gaps or not doubts.is_shaped_like_a_total(seen) or not self._sums.is_largest(seen):
             return
-        line = self._line(self._next)
-        verdict = judge_units(line, self._profile)
-        if verdict is Verdict.DOUBTFUL and self._profile.cannot_load(line):
-            self.bad_rows[line.number] = (
-                "has words where the other rows have numbers "
-                f"(if it is a row of units or a second header, {advice([self._left_out.setting_for(line, False)])})"
-            )
-        self._apply(line, verdict, "row of units")
-        if verdict is Verdict.LEFT_OUT:
-            self._pass(line, False)
-
-    def _judge_first(self) -> bool:
-        """Judges the first record as the total of those below it. True if it was left out."""
-        line, profile = self._line(self._next), self._profile
-        gaps = profile.gaps(line)
-        if not may_be_total(line, profile) or not (line.label[0] or gaps or profile.misfits(line)):
-            return False
-        below = [profile.line(at, 0, cells) for at, cells in enumerate(self._pending.first_rows(EDGE_ROWS))][
-            line.index + 1 :
-        ]
-        records = [one for one in below if one.label[0] < Label.PLAIN and not (one.label[0] and profile.gaps(one))]
-        figures = [self._sums.figures(one) for one in records]
-        totals = {place: sum(one.get(place, 0) for one in figures) for place in profile.number_columns}
-        sums = self._sums.compare(line, totals, len(records))
-        if self._rows > EDGE_ROWS and not sums.too_small:
-            sums, self._unproven_first = Agreement(known=False), line
-        rare = [place for place in gaps if 10 * sum(not one.cells[place] for one in records) <= len(records)]
-        evidence = Evidence(sums, next(iter(records), None), rare, self._after_totals, len(records))
-        at_edge = sums.rows > 1 or (not sums.known and bool(rare))
-        verdict = judge_total(line, profile, evidence, at_edge)
-        self._apply(line, verdict, "total")
-        self._pass(line, verdict is not Verdict.LEFT_OUT)
-        if verdict is Verdict.LEFT_OUT:
-            self._unproven_first = None
-        return verdict is Verdict.LEFT_OUT
+        cells = (cell for part in self._rows.parts for cell in part.grid.columns[label][: max(end - part.start, 0)])
+        indexes = [at for at, cell in enumerate(cells) if cell.as_py() == seen.line.cells[label]]
+        runs = pairwise([*indexes, end] if is_above else [start - 1, *indexes])
+        odds = 1.0
+        for before, after in runs if len(indexes) > 1 else ():
+            total = self._against_below(before) if is_above else self._against_above(after)
+            found = self._sums.between(total, before + 1, after)
+            odds *= 0 if found.differing or found.small else found.odds if after - before > 2 else bool(found.odds)
+            if odds >= doubts.ALONE:
+                self._doubt(seen, "total")
+            if not 0 < odds < doubts.ALONE:
+                return
 
     # The rows between.
 
     def _judge_middle(self, part: Part, end: int) -> None:
-        """Judges those of the part's rows before `end` that have a rare gap or a label."""
-        if self._count < 2:
-            return
-        for place in self._search.places(part.grid):
-            if part.start + place >= end:
-                break
-            if part.start + place >= self._next:
-                line = self._line(part.start + place, part)
-                verdict = self._judge_total(line, _UNLABELLED_RUN)[0]
-                self._apply(line, verdict, "total")
-                if not verdict and footer.is_stray_remark(line, self._profile):
-                    self._apply(line, Verdict.UNCLEAR, "remark")
-                self._after_totals |= verdict is Verdict.LEFT_OUT
-                self._pass(line, verdict is not Verdict.LEFT_OUT)
+        signs = self._search.signs(part.grid) if self._columns.count > 1 else []
+        if self._subtotal is not None and part.start <= self._subtotal < part.end:
+            signs = sorted([*signs, (self._subtotal - part.start, ("sum", 0))])
+        for place, own in groupby(signs, lambda found: found[0]):
+            rare = [sign for _, sign in own if self._search.is_rare(sign)]
+            is_first = bool(self._first and part.start + place == self._first.line.index)
+            if not rare or is_first or not self._next <= part.start + place < end:
+                continue
+            if not self._judge(self._against_above(part.start + place), at_end=False):
+                self._search.note_record(rare)
 
-    def _judge_total(self, line: Line, unlabelled_run: int | None) -> tuple[Verdict, Verdict]:
-        """The verdict if records follow the line, and the verdict if none does."""
-        profile = self._profile
-        if not may_be_total(line, profile):
-            return Verdict.RECORD, Verdict.RECORD
-        records = self._sums.records_before(line)
-        rare = self._search.rare_gaps(line, records)
-        plain = not line.label[0] and not rare and not profile.misfits(line)
-        if plain and (unlabelled_run or len(line.numbers) < 2 or records > _UNLABELLED_RUN):
-            return Verdict.RECORD, Verdict.RECORD
-        sums = self._sums.above(line, None if line.label[0] else unlabelled_run)
-        evidence = Evidence(sums, self._record_before(line.index), rare, self._after_totals, records)
-        return judge_total(line, profile, evidence, False), judge_total(line, profile, evidence, True)
+    def _judge(self, seen: Contrast, at_end: bool, is_set_apart: bool = False) -> bool:
+        """True if the line is left out."""
+        line, sums = seen.line, self._sums
+        is_worth_adding = not at_end or _stands_out(seen) or doubts.claims_a_figure(seen) or sums.may_be_a_sum(seen)
+        agreement = sums.above(seen) if seen.figures and is_worth_adding else Agreement()
+        if line.is_drawn:
+            self._leave_out(seen, "rule", at_end)
+            return True
+        if self._is_proven_total(seen, agreement):
+            self._leave_out(seen, "total", at_end)
+            self._gaps_of_totals = [seen.gaps, *self._gaps_of_totals[:9]]
+            return True
+        if line.cannot_be_a_record and doubts.claims_a_figure(seen) and (agreement.differing or not agreement.odds):
+            self._refuse_figure(seen, at_end, "are not the count or the sums of the rows above it")
+        # Where read.footer has ended the data, it has said what the last rows are.
+        at_end = at_end and "footer_line" not in self._notes.detected
+        if doubts.may_be_a_total(seen, agreement, sums, at_end) or self._is_like_the_totals(seen):
+            self._doubt(seen, "total", at_end)
+        elif doubts.may_be_a_remark(seen, is_set_apart or self._is_set_apart(seen), at_end):
+            self._doubt(seen, "remark", at_end)
+        return False
+
+    def _is_proven_total(self, seen: Contrast, agreement: Agreement) -> bool:
+        if agreement.differing or not doubts.is_shaped_like_a_total(seen):
+            return False
+        if seen.line.cannot_be_a_record:
+            is_unlike = bool(seen.gaps) or seen.line.has_wrong_width
+            return agreement.odds >= _IF_NO_RECORD or (is_unlike and agreement.odds > 1 and not agreement.small)
+        if agreement.odds and self._is_like_the_totals(seen):
+            return True
+        # A closing balance is the sum of the rows too, if the opening one is taken for a record.
+        opening = self._first if self._first and agreement.start <= self._first.line.index else None
+        if opening and opening.gaps and doubts.is_shaped_like_a_total(opening):
+            return False
+        # One figure in a full row may be a record that closes the others, as a payout does with the day's sales.
+        is_unlike = bool(seen.gaps or seen.strays) or (agreement.agreeing > 1 and not seen.repeats)
+        return is_unlike and agreement.odds >= _IF_UNLIKE_A_RECORD * 100**agreement.small
+
+    def _is_like_the_totals(self, seen: Contrast) -> bool:
+        return bool(seen.gaps) and seen.gaps in self._gaps_of_totals and doubts.is_shaped_like_a_total(seen)
+
+    def _is_set_apart(self, seen: Contrast) -> bool:
+        """A blank row means nothing in a table that has them between its records."""
+        return seen.line.after_blank and 2 * sum(other.after_blank for other in seen.neighbours) < len(seen.neighbours)
+
+    def _refuse_figure(self, seen: Contrast, at_end: bool, how: str) -> None:
+        leave_out = setting_for((at_end and self._footer) or seen, at_end, self._notes)
+        problem = f"the figures in {shown_line(seen.line)} {how}, so rows may be missing. {ASK_SUPPLIER}."
+        fix = leave_out._replace(when="if it states something else")
+        self._headers.doubt(BadFile(problem, seen.line.number, "stated_figure", [fix]))
 
     # The last rows.
 
     def _judge_end(self) -> None:
-        tail = [] if self._contract.read.footer else self._tail()
-        for part in self._pending:
-            self._judge_middle(part, tail[0].index if tail else self._rows)
-        if self._count < 2:
-            self._drop_row_count(tail)
-        elif tail:
-            self._judge_tail(tail)
-            self._judge_dashes(tail)
-        for line, verdict in self._subtotals.values():
-            self._apply(line, verdict, "total")
-        if (first := self._unproven_first) and self._sums.below(first, self._rows).digits >= 3:
-            self._apply(first, Verdict.UNCLEAR, "total")
+        rows, start = self._rows, self._rows.count - 1
+        earliest = max(self._next, rows.count - EDGE_ROWS, rows.parts[0].start)
+        while start > earliest and self._may_be_in_footer(start) and self._may_be_in_footer(start - 1):
+            start -= 1
+        for part in rows.parts:
+            self._judge_middle(part, start)
+        outside = rows.count  # From here on, no line can be a record.
+        while outside > earliest and self._is_no_record(rows.line(outside - 1)):
+            outside -= 1
+        is_set_apart = False
+        for index in range(max(start, self._next), rows.count):
+            seen = self._against_above(index)
+            is_set_apart = is_set_apart or self._is_set_apart(seen) or bool(self._footer)
+            if index >= outside and self._is_proven_footer(seen, is_set_apart):
+                self._leave_out(seen, "footer", at_end=True)
+            elif self._columns.count > 1 and not self._judge(seen, True, is_set_apart):
+                self._judge_last(seen)
+                is_set_apart = is_set_apart and seen.line.cannot_be_a_record
+        if self._footer and "footer_line" not in self._notes.detected:
+            self._notes.layout.footer = self._footer.line.number, setting_for(self._footer, True, self._notes).value
+        if (first := self._first) and doubts.is_shaped_like_a_total(first) and self._sums.is_largest(first):
+            agreement = self._sums.below(first, rows.count)
+            if doubts.may_be_a_total(first, agreement, self._sums, at_edge=False):
+                self._doubt(first, "total")
 
-    def _drop_first(self, first: Line, kind: str) -> None:
-        """Leaves out a first row that the last rows show not to be a record. In a long table it is too late to."""
-        self._apply(first, Verdict.LEFT_OUT if self._rows <= EDGE_ROWS else Verdict.UNCLEAR, kind)
+    def _judge_last(self, seen: Contrast) -> None:
+        """For one of the last lines that stays. Under a total or a rule, only a row like the records can be one."""
+        is_lone = len(seen.line.filled) == 1 and not seen.has_values
+        if (self._footer and _stands_out(seen)) or (seen.line.cannot_be_a_record and is_lone):
+            self._doubt(seen, "remark", at_end=True)
+        elif not seen.line.cannot_be_a_record:
+            self._footer = None
 
-    def _judge_dashes(self, tail: list[Line]) -> None:
-        """Single dashes under names of one letter are a rule if the count under the table leaves them out."""
-        first = self._first
-        if not first or first.index or not underlines(first.cells, self._names):
-            return
-        if any(footer.stated_count(line) == line.index - 1 for line in tail):
-            self._drop_first(first, "rule")
+    def _may_be_in_footer(self, index: int) -> bool:
+        line = self._rows.line(index)
+        if self._columns.count == 1:
+            return self._is_no_record(line)
+        first = [self._first.line, *self._first.neighbours] if self._first else []
+        seen = Contrast(line, [other for other in first if other.index < index and len(other.filled) > 1][:2])
+        return _stands_out(seen) or line.is_drawn or doubts.claims_a_figure(seen)
 
-    def _closes_balance(self, line: Line) -> bool:
-        """Whether it and the first row alone have no date, and the rows between lead from the one to the other."""
-        first, place = self._first, missing_date(line, self._profile)
-        if not first or place is None or place != missing_date(first, self._profile) or self._search.gaps[place] > 1:
+    def _is_no_record(self, line: Line) -> bool:
+        """In one column any text can be a record, but for a count of the rows under a blank one."""
+        is_count = line.after_blank and doubts.stated_count(line) is not None
+        return line.cannot_be_a_record or line.is_drawn or (self._columns.count == 1 and is_count)
+
+    def _is_proven_footer(self, seen: Contrast, is_set_apart: bool) -> bool:
+        """For a line that cannot be a record, with no record under it."""
+        line, records = seen.line, self._sums.records_before(seen.line)
+        if (stated := doubts.stated_count(line)) is not None:
+            # Some tools count the header too.
+            if stated not in (records, records + self._has_header) or (stated > records and line.text[0] == "("):
+                self._refuse_figure(seen, True, f"do not agree with the {counted(records, 'row')} above it")
+            return True
+        if self._columns.count == 1 or doubts.claims_a_figure(seen):
             return False
-        sums = self._sums.above(line)
-        return sums.rows == self._sums.records_before(line) > 2 and sums.digits > 2
+        # Words alone where a number belongs are no record that was cut short, nor the rest of a text above.
+        is_prose = line.filled == line.misfits == [0] and " " in line.text and records > 0
+        if is_prose and self._columns.count - 1 in self._columns.typed:
+            return True
+        is_under_total = bool(self._footer and self._footer.figures) and doubts.is_shaped_like_a_total(seen)
+        return is_set_apart and (not seen.has_values or is_under_total)
 
-    def _doubt_undated(self, last: Line) -> None:
-        """Warns of a first or last record with no date, if all the others have one."""
-        ends = [line for line in (self._first, last) if line] if last.index > 1 else []
-        places = [missing_date(line, self._profile) for line in ends]
-        for line, place in zip(ends, places, strict=True):
-            if place is not None and self._search.gaps[place] <= places.count(place):
-                self._apply(line, Verdict.DOUBTFUL, "balance")
 
-    def _tail(self) -> list[Line]:
-        """The last lines that stand out, and the one above them."""
-        lines: list[Line] = []
-        most = EDGE_ROWS if self._count > 1 else 3
-        for index in reversed(range(max(self._next, self._rows - most), self._rows)):
-            lines.append(self._line(index))
-            if not footer.stands_out(lines[-1], self._profile):
-                break
-        return lines[::-1]
-
-    def _drop_row_count(self, tail: list[Line]) -> None:
-        """In one column any text can be a record, but for a count such as "(2 rows affected)" that is right."""
-        for at, line in enumerate(tail):
-            rest = tail[at + 1 :]
-            if footer.stated_count(line) == self._sums.records_before(line) and all(": " in one.text for one in rest):
-                self._notes.detected["footer_line"] = line.number
-                for one in (line, *rest):
-                    self._drop(one, "footer")
-                return
-
-    def _judge_tail(self, tail: list[Line]) -> None:
-        profile, set_apart, under_total = self._profile, False, False
-        in_middle: list[Verdict] = []
-        at_end: list[Verdict] = []
-        kinds: list[str] = []
-        apart: list[bool] = []
-        shared: dict[int, Verdict] = {}
-        closing = None
-        for at, line in enumerate(tail):
-            if line.index not in shared and (
-                run := list(takewhile(lambda one: one.label[0] and one.numbers, tail[at:]))
-            ):
-                verdict = judge_together(run, profile, self._sums.add_up_to_all(run))
-                shared |= {one.index: verdict for one in run}
-            records = self._sums.records_before(line)
-            set_apart = set_apart or (line.after_blank and records > 0)
-            middle, total = self._judge_total(line, None)
-            if closing is None and self._closes_balance(line):
-                closing, total = at, Verdict.LEFT_OUT
-            total = max(total, shared.get(line.index, Verdict.RECORD))
-            total = max(total, footer.judge_after_total(line, profile) if under_total else total)
-            remark = max(
-                footer.judge_remark(line, profile, set_apart, records),
-                footer.judge_trailer(line, profile, records, partial(self._sums.above, line)),
-            )
-            verdict = max(total, remark)
-            in_middle.append(middle)
-            at_end.append(verdict)
-            kinds.append("balance" if at == closing else "total" if total >= remark and total else "footer")
-            apart.append(set_apart)
-            left_out = verdict is Verdict.LEFT_OUT
-            if total is Verdict.LEFT_OUT:
-                under_total = self._after_totals = True
-            elif not left_out and (len(line.filled) > 1 and not footer.is_only_words(line, profile)):
-                set_apart = under_total = False
-            set_apart = set_apart or left_out
-            self._pass(line, not left_out)
-        start = footer.footer_start(tail, at_end, apart, profile)
-        for at, line in enumerate(tail[:start]):
-            if at == start - 1:
-                self._apply(line, at_end[at], kinds[at], at_end=True)
-            elif in_middle[at]:
-                self._apply(line, in_middle[at], "total")
-            elif at_end[at] is Verdict.DOUBTFUL and apart[at] and all(apart[at:]):
-                self._apply(line, Verdict.DOUBTFUL, kinds[at], at_end=True)
-            elif at_end[at] >= Verdict.UNCLEAR:
-                self._apply(line, Verdict.UNCLEAR if apart[at] else Verdict.DOUBTFUL, kinds[at], at_end=True)
-        if self._first and closing is not None and closing >= start:
-            self._drop_first(self._first, "balance")
-        elif start:
-            self._doubt_undated(tail[start - 1])
-        for line, kind in zip(tail[start:], kinds[start:], strict=True):
-            self._notes.detected.setdefault("footer_line", line.number)
-            self._drop(line, kind)
+def _stands_out(seen: Contrast) -> bool:
+    return seen.line.cannot_be_a_record or len(seen.line.filled) == 1 or bool(seen.gaps or seen.strays) or seen.is_bare

@@ -22,6 +22,7 @@ from appendload.refusal import Fix
 
 SET_ESCAPE = Fix("read.escape", "\\", "if a backslash is its escape character")
 NO_QUOTE = Fix("read.quote", "", "if it has no quoting")
+_LINE_END = re.compile(rb"\r\n?|\n")
 _MAX_STEPS_BACK = 20  # How many cells of several lines a block's end is moved back over, before more text is read.
 _MIN_LAST_BLOCK_BYTES = 1 << 16  # The last block is at least this long, so that a footer is never split.
 
@@ -49,7 +50,10 @@ def _mask_of(text: bytes, character: bytes) -> pa.Array:
 
 
 class QuoteChecker:
-    def __init__(self, dialect: Dialect) -> None:
+    """With a table's `width`, a line with a misplaced quote goes to `misquoted`, if the rows around it are certain."""
+
+    def __init__(self, dialect: Dialect, width: int = 0, misquoted: dict[int, BadFile] | None = None) -> None:
+        self._dialect, self._width, self._misquoted_lines = dialect, width, {} if misquoted is None else misquoted
         self._quote = dialect.quote.encode()
         q, self._edges = re.escape(self._quote or b'"'), dialect.delimiter_byte + b"\r\n"
         edge = re.escape(self._edges)
@@ -99,7 +103,7 @@ class QuoteChecker:
 
     def _check(self, text: bytes, masked: bytes, cut: int, first_line: int, last: bool) -> tuple[int, bool]:
         """The offset of a quote that is still open at `cut`, or else `cut`; and whether all before it is strict."""
-        at, strict = 0, True
+        at, strict, counted_to, line = 0, True, 0, first_line
         if not self._quote or self._quote not in masked or self._all_quotes_strict(masked, cut):
             return cut, True
         while (at := masked.find(self._quote, at, cut)) >= 0:
@@ -111,31 +115,49 @@ class QuoteChecker:
                 at, strict = formula.end() if formula and self._after.match(masked, formula.end()) else at + 1, False
                 continue
             cell = self._cell.match(masked, at, cut)
-            if not cell and not last:
+            if cell and self._after.match(masked, cell.end()):
+                at, strict = cell.end(), False
+                continue
+            end = _end_of_line(masked, at)
+            if not last and (not cell or end >= cut):
                 return at, strict
-            if not cell or not self._after.match(masked, cell.end()):
-                raise self._misquoted(text, at, cell.end() if cell else None, first_line)
-            at, strict = cell.end(), False
+            counted_to, line = at, line + count_lines(text[counted_to:at])
+            fault, fix = self._why_misquoted(text, at, cell.end() if cell else None)
+            if not self._is_bad_row(text, masked, at, end):
+                raise BadFile(f"a cell that opens with a quote {fault}. {ASK_SUPPLIER}.", line, "dialect", [fix])
+            self._misquoted_lines[line] = BadFile(f"has a cell that opens with a quote and {fault}", fixes=[fix])
+            at, strict = end, False
         return cut, strict
+
+    def _is_bad_row(self, text: bytes, masked: bytes, at: int, end: int) -> bool:
+        """Whether a record starts on this line, and a whole one on the next. A last line may have been cut off."""
+        start = max(masked.rfind(b"\n", 0, at), masked.rfind(b"\r", 0, at)) + 1
+        if not self._width or masked.count(self._quote, start, at) % 2:
+            return False
+        next_end = _end_of_line(masked, end)
+        if not (following := masked[end:next_end].strip()):
+            return masked[end - 1 : end] in b"\r\n" and not masked.count(self._quote, start, end) % 2
+        cells = self._dialect.first_row([text[end:next_end].decode(errors="replace")])[0]
+        return len(cells) == self._width > 1 and not following.count(self._quote) % 2
 
     def _starts_cell(self, text: bytes, at: int) -> bool:
         while at and text[at - 1 : at] == self._space:
             at -= 1
         return not at or text[at - 1] in self._edges
 
-    def _misquoted(self, text: bytes, start: int, end: int | None, first_line: int) -> BadFile:
+    def _why_misquoted(self, text: bytes, start: int, end: int | None) -> tuple[str, Fix]:
         fault = "has more text after its closing quote" if end else "is never closed"
         fix = NO_QUOTE
         if text.find(b"\\" + self._quote, start, end) >= 0 and not self._escape:
             fault, fix = f"{fault}, and has a backslash before a quote", SET_ESCAPE
         elif self._escape and text.find(self._escape.encode() + self._quote, start, end) >= 0:
             fix = Fix("read.escape", "", f"if {self._escape} is not its escape character")
-        return BadFile(
-            f"a cell that opens with a quote {fault}. {ASK_SUPPLIER}.",
-            first_line + count_lines(text, start),
-            "dialect",
-            [fix],
-        )
+        return fault, fix
+
+
+def _end_of_line(text: bytes, at: int) -> int:
+    found = _LINE_END.search(text, at)
+    return found.end() if found else len(text)
 
 
 def line_blocks(file: BinaryIO) -> Iterator[bytes]:
@@ -153,9 +175,9 @@ def line_blocks(file: BinaryIO) -> Iterator[bytes]:
     yield rest
 
 
-def blocks(file: BinaryIO, end: int, dialect: Dialect, line: int) -> Iterator[Block]:
+def blocks(file: BinaryIO, end: int, dialect: Dialect, line: int, quotes: QuoteChecker) -> Iterator[Block]:
     """Yields the records from the file's position, which is at `line`, up to the offset `end`."""
-    quotes, text = QuoteChecker(dialect), b""
+    text = b""
     while True:
         stop_if_asked()
         left = end - file.tell()

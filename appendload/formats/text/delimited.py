@@ -27,6 +27,7 @@ from appendload.formats.text.fixed_width import FixedWidth
 from appendload.formats.text.guess_header import guess_header
 from appendload.formats.text.misreads import BlockWatch, with_causes
 from appendload.formats.text.text_footer import data_blocks
+from appendload.refusal import Fix
 from appendload.text import shown
 
 _SAMPLE_LINES = limits.LINES_ABOVE_HEADER + 120
@@ -92,10 +93,12 @@ def _table_reader(data: list[str], dialect: Dialect, header: Row | None, headers
     if dialect.quote != headers.contract.read.quote:
         notes.detected["quote"] = dialect.quote
     elif cell := column_in_apostrophes(dialect, data):
-        notes.warn(
-            f"a column's first cells are all in apostrophes, such as {shown(cell)}, and were loaded with them. "
-            'Set read.quote = "\'" if they are quotes, or read.quote = "" if nothing in the file is quoted.'
-        )
+        fixes = [
+            Fix("read.quote", "'", "if they are quotes"),
+            Fix("read.quote", "", "if nothing in the file is quoted"),
+        ]
+        problem = f"a column's first cells are all in apostrophes, such as {shown(cell)}."
+        headers.doubt(BadFile(problem, code="dialect", fixes=fixes))
     try:
         return TableReader(headers, header, sample, notes)
     except BadFile as error:
@@ -111,12 +114,13 @@ def _grids(block: Block, reader: TableReader, dialect: Dialect) -> Iterator[Grid
     if grid := _parse_with_arrow(block, reader, dialect):
         yield grid
         return
-    rows = dialect.rows(io.StringIO(block.text.decode(), newline=""), block.first_line)
+    rows = dialect.rows(io.StringIO(block.text.decode(), newline=""), block.first_line, reader.notes.layout.misquoted)
     for batch in row_batches(rows, reader.width):
         for line, cells in batch:
             if len(cells) > limits.COLUMNS + 1:
                 del cells[limits.COLUMNS + 1 :]
-            _warn_if_merged(line, [cell for cell in cells if "\n" in cell], reader, dialect)
+            if any("\n" in cell for cell in cells):
+                reader.doubt_joined_rows(line, cells, dialect.delimiter)
         yield Grid.of(batch, reader.width)
 
 
@@ -134,30 +138,17 @@ def _parse_with_arrow(block: Block, reader: TableReader, dialect: Dialect) -> Gr
 
 def _lines_with_breaks(columns: list[pa.Array], lines: pa.Array, reader: TableReader, dialect: Dialect) -> pa.Array:
     """Each record's first line, where cells hold line breaks."""
-    breaks = pa.repeat(0, len(lines))
-    suspects = []
+    breaks, delimiters = pa.repeat(0, len(lines)), pa.repeat(0, len(lines))
     for column in columns:
         line_feeds, returns, both = (pc.count_substring(column, end).fill_null(0) for end in ("\n", "\r", "\r\n"))
         breaks = pc.add(breaks, pc.subtract(pc.add(line_feeds, returns), both))
-        as_wide = pc.equal(pc.count_substring(column, dialect.delimiter), pc.multiply(line_feeds, reader.width - 1))
-        if (place := pc.index(pc.and_(pc.greater(line_feeds, 0), as_wide), True).as_py()) >= 0:
-            suspects.append((place, column[place].as_py()))
+        delimiters = pc.add(delimiters, pc.count_substring(column, dialect.delimiter).fill_null(0))
     lines = pc.add(lines, pc.subtract(pc.cumulative_sum(breaks), breaks))
-    for place, cell in suspects:
-        _warn_if_merged(lines[place].as_py(), [cell], reader, dialect)
+    as_wide = pc.and_(pc.greater(breaks, 0), pc.greater_equal(delimiters, pc.multiply(breaks, reader.width - 1)))
+    for place in pc.indices_nonzero(as_wide).to_pylist():
+        cells = [column[place].as_py() or "" for column in columns]
+        reader.doubt_joined_rows(lines[place].as_py(), cells, dialect.delimiter)
     return lines
-
-
-def _warn_if_merged(line: int, cells: list[str], reader: TableReader, dialect: Dialect) -> None:
-    """Warns of a cell that has a row's worth of delimiters per line: two stray quotes may have joined rows."""
-    if dialect.escape:  # A line break in a cell may have been written as an escape.
-        return
-    for cell in cells:
-        if reader.width > 1 and cell.count(dialect.delimiter) == cell.count("\n") * (reader.width - 1):
-            reader.notes.warn(
-                f"the quoted cell at line {line} spans lines that each look like a row. "
-                'If stray quotes joined them, ask for a corrected file or set read.quote = "".'
-            )
 
 
 DELIMITED = Format(

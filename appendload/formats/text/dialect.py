@@ -1,7 +1,7 @@
 """Describes how a text file is split into records and cells."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -31,12 +31,15 @@ class Dialect:
         """The delimiter, or a byte to put in the place of a longer one."""
         return self.delimiter.encode() if len(self.delimiter.encode()) == 1 else _STAND_IN
 
-    def rows(self, lines: Iterable[str], first_line: int) -> Iterator[Row]:
-        """Yields each record with its line number. It accepts misplaced quotes, so check those first."""
+    def rows(self, lines: Iterable[str], first_line: int, alone: Container[int] = ()) -> Iterator[Row]:
+        """Yields each record with its line number. It accepts misplaced quotes, so check those first.
+
+        The lines `alone` take in no others.
+        """
         rest, line, split = iter(lines), first_line, self.split
         try:
             for text in rest:
-                cells, taken = split(text, rest)
+                cells, taken = split(text, iter(()) if line in alone else rest)
                 yield line, cells
                 line += taken
         except RecordTooLong:

@@ -167,7 +167,8 @@ def _without_header(dialects: list[Dialect], lines: Sequence[str], headers: Head
     tied = [one for one in others if fits[one] == fits[best] and one not in usual]
     rival = next((one for one in tied if one.delimiter not in best.delimiter), None)
     if rival and fits[best]:
-        raise _either(best.delimiter, rival.delimiter, 1)
+        likelier, other = sorted((best.delimiter, rival.delimiter), key=lambda delimiter: delimiter == ",")
+        raise _either(likelier, other, 1)
     best = best if fits[best] else dialects[0]
     records = [cells for _, cells in islice(best.rows(lines, 1), 100) if filled_width(cells)]
     unsplit = [cells[0] for cells in records if len(cells) == 1]

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from statistics import median
 from typing import NamedTuple
 
@@ -69,7 +69,7 @@ def _best_guess(dialects: list[Dialect], lines: Sequence[str]) -> _Guess | None:
     likely = [one for one in guesses if one.dialect.delimiter in _COMMON or one.over_values or one.header[0] == 1]
     if not likely:
         return None
-    best = max(likely, key=lambda guess: (guess.width > 1, guess.fitting_rows, guess.width))
+    best = max(likely, key=_likelihood)
     at = best.header[0] - 1
     for long in long_dialects(best.dialect, lines[at:]):
         if is_long_delimiter(long, best.dialect, lines[at], lines[at + 1 :]):
@@ -81,6 +81,11 @@ def _best_guess(dialects: list[Dialect], lines: Sequence[str]) -> _Guess | None:
         if even and spaced_guess.over_values and not (spaced_guess.width == 2 and all(":" in line for line in below)):
             return spaced_guess
     return best
+
+
+def _likelihood(guess: _Guess) -> tuple[int, ...]:
+    """Where both split every row alike, commas are decimal marks, and the semicolon is the delimiter."""
+    return guess.width > 1, guess.fitting_rows, guess.dialect.delimiter in ";\t", guess.width
 
 
 def _spaced_guess(dialect: Dialect, lines: Sequence[str]) -> _Guess | None:
@@ -106,6 +111,7 @@ def _guess(dialect: Dialect, lines: Sequence[str]) -> _Guess | None:
     typed = {place for place in range(width) if _holds_values(body, place)}
     usual = median(sum(bool(cell.strip()) for cell in cells) for cells in body)
     filled_lines = {line for line, _ in rows}
+    following = {row[0]: below[1] for row, below in pairwise(wide)}
     best: tuple[tuple[int, ...], Row] | None = None
     data_rows = 0
     for line, cells in wide:
@@ -114,13 +120,20 @@ def _guess(dialect: Dialect, lines: Sequence[str]) -> _Guess | None:
         names = _names_over_values(cells, typed) if line != wide[-1][0] or not best else 0
         filled = sum(bool(cell.strip()) for cell in cells[1:]) + 1
         is_first_of_table = names > 0 and line + 1 in filled_lines
-        rank = (names > 0, not _is_label_and_value(cells, typed), names, filled * 2 > usual, is_first_of_table)
+        is_about_the_file = _is_label_and_value(cells, typed) or _is_remark(cells, following.get(line), typed)
+        rank = (names > 0, not is_about_the_file, names, filled * 2 > usual, is_first_of_table)
         if best is None or rank > best[0]:
             best, data_rows = (rank, (line, cells)), 0
         elif not names:
             data_rows += 1
     assert best is not None
     return _Guess(dialect, best[1], width, widths[width], bool(best[0][0]))
+
+
+def _is_remark(cells: Sequence[str], below: Sequence[str] | None, typed: set[int]) -> bool:
+    """Whether the row is a comment or a control line, such as "HDR,SALES,20260105", with names under it."""
+    is_odd = cells[0].startswith(("#", "//")) or any(is_value(cell) and not _PERIOD.fullmatch(cell) for cell in cells)
+    return is_odd and below is not None and _is_all_names(below) and (not typed or _names_over_values(below, typed) > 0)
 
 
 def _is_all_names(cells: Sequence[str]) -> bool:

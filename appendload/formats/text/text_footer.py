@@ -37,7 +37,8 @@ def _blocks(file: BinaryIO, reader: TableReader, dialect: Dialect, above: Sequen
     if end is None:
         end = _end_of_text(file, start)
     file.seek(start)
-    for block in blocks(cast(BinaryIO, _WithHoles(file, holes)) if holes else file, end, dialect, line):
+    quotes = QuoteChecker(dialect, reader.width, reader.notes.layout.misquoted)
+    for block in blocks(cast(BinaryIO, _WithHoles(file, holes)) if holes else file, end, dialect, line, quotes):
         yield from _split_at_footer(block, reader.width, dialect) if block.last else (block,)
 
 

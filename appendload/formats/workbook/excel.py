@@ -19,17 +19,23 @@ from appendload.formats.rows.table_reader import TableReader
 from appendload.formats.workbook.grand_total import refusing_grand_total
 from appendload.formats.workbook.sheet_choice import SheetToRead, choose_sheets, sheets_named
 from appendload.formats.workbook.sheet_header import likely_header
-from appendload.formats.workbook.sheet_shape import filled_count, top_rows
+from appendload.formats.workbook.sheet_shape import filled_count, is_figure, top_rows
 from appendload.formats.workbook.sheet_text import UNUSABLE_PREFIX, NativeText, cell_text
 from appendload.formats.workbook.workbooks import Sheet, sheets
 from appendload.text import shown, some
 
 
 def excel_headers(path: Path, kind: str, read: Reading) -> list[str]:
-    """The likely header that is widest, among the visible sheets or those that `read.sheet` names."""
+    """The likely header of the largest table, among the visible sheets or those that `read.sheet` names."""
     with sheets(path, kind) as found:
         named = [sheet for sheet in found if sheet.visible] if read.sheet is None else sheets_named(found, read.sheet)
-        return max((likely_header(top_rows(sheet), read) for sheet in named), key=filled_count, default=[])
+        tables = [(likely_header(top, read), top) for top in map(top_rows, named)]
+    return max(tables, key=lambda table: _size(*table), default=([], []))[0]
+
+
+def _size(header: list[str], top: list[Row]) -> tuple[bool, int]:
+    """An index or a cover may be as wide as the table, but has fewer figures."""
+    return filled_count(header) > 1, sum(1 + 2 * is_figure(cell) for _, cells in top for cell in cells if cell)
 
 
 def _without_blank_runs(rows: Iterator[Row]) -> Iterator[Row]:
@@ -103,8 +109,6 @@ def _read_sheet(chosen: SheetToRead, headers: Headers, notes: Notes) -> Iterator
     rows = ((line, as_texts(values)) for line, values in enumerate(sheet.rows(), 1))
     reader.note_titles(list(islice(rows, top))[:-1])
     yield from map(_with_faults, reader.records(_grids(_without_blank_runs(rows), reader.width)))
-    if merged := [cells for cells, line in sheet.merged.items() if line > top]:
-        notes.warn(f"cells are merged across rows ({some(merged, 3)}), and only the first row gets the value.")
 
 
 # Either name in `read.format` allows either kind of workbook. The content decides which it is.

@@ -13,9 +13,10 @@ from appendload.config.column import NUMBER_KINDS
 from appendload.formats.cells import NULL_TEXT, Cells
 from appendload.formats.faults import BadFile
 from appendload.formats.header import Headers
+from appendload.formats.rows.doubts import TOTAL_OF
+from appendload.formats.rows.left_out import LOAD_IT
+from appendload.refusal import Fix
 from appendload.text import shown
-
-_LABEL = re.compile(r"total|\bsum|\ball\b|gesamt", re.I)
 
 _Sums = dict[tuple[str, str], float]  # By column and decimal mark.
 
@@ -27,7 +28,7 @@ def _sum(texts: pa.Array, mark: str) -> float:
     return float(pc.sum(numbers.cast(pa.float64())).as_py() or 0)
 
 
-def _check_last_row(cells: Cells, sums: _Sums, figures: list[str], noun: str) -> None:
+def _check_last_row(cells: Cells, sums: _Sums, figures: list[str], headers: Headers, noun: str) -> None:
     """`sums` include the row itself. One sum that agrees is not enough without a label or a gap."""
     agreeing = {
         name
@@ -36,16 +37,16 @@ def _check_last_row(cells: Cells, sums: _Sums, figures: list[str], noun: str) ->
     }
     row = {name: texts[-1].as_py() or "" for name, texts in cells.values.items()}
     words = [text for name, text in row.items() if name not in figures and text]
-    labels = list(filter(_LABEL.search, words))
+    labels = list(filter(TOTAL_OF.fullmatch, words))
     if len(agreeing) + bool(labels) + (not all(row.values())) < 2 or not agreeing:
         return
     label = next((text for text in labels or words if re.fullmatch(r"[\w :]{1,40}", text)), None)
-    skip = f"read.skip = '(^|,){label}(,|$)'" if label else "read.skip"
-    raise BadFile(
+    skip = Fix("read.skip", label and f"(^|,){label}(,|$)", "to leave it out")
+    problem = (
         f"in {noun} {shown(cells.sheet)}, the row {shown(','.join(row.values()))} may be a total of the {noun}s up to "
-        f'there, or may be data. Set {skip} to leave it out, or read.footer = "" to load it.',
-        cells.lines[-1].as_py(),
+        "there, or may be data."
     )
+    headers.doubt(BadFile(problem, cells.lines[-1].as_py(), "doubtful_line", [skip, LOAD_IT]))
 
 
 def refusing_grand_total(batches: Iterator[Cells], headers: Headers, noun: str) -> Iterator[Cells]:
@@ -65,4 +66,5 @@ def refusing_grand_total(batches: Iterator[Cells], headers: Headers, noun: str) 
             last = Cells(dict(cells.values), cells.lines, sheet=cells.sheet)
             yield cells
         if place and count > 2:
-            _check_last_row(last, {key: total for key, total in sums.items() if key[0] in last.values}, figures, noun)
+            own = {key: total for key, total in sums.items() if key[0] in last.values}
+            _check_last_row(last, own, figures, headers, noun)

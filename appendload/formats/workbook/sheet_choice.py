@@ -4,12 +4,13 @@ import re
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 from functools import cache
+from itertools import combinations
 from typing import NamedTuple
 
 from appendload.formats.faults import BadFile, Notes
 from appendload.formats.header import Headers
 from appendload.formats.rows.grid_rows import Row
-from appendload.formats.workbook.sheet_shape import TableShape, declared_header, top_rows
+from appendload.formats.workbook.sheet_shape import TableShape, declared_header, filled_count, top_rows
 from appendload.formats.workbook.workbooks import Sheet
 from appendload.refusal import Fix
 from appendload.text import shown, some
@@ -62,6 +63,13 @@ def choose_sheets(found: Sequence[Sheet], headers: Headers, notes: Notes) -> lis
                 raise BadFile(f"{problem}.", code="sheet", fixes=fixes)
             notes.warn(f'{problem}, but read.sheet leaves it out. To read both, set a glob such as read.sheet = "*".')
         elif sheet in expected and choice.top(sheet):
+            if wanted is None and sheet.visible and choice.may_be_more_of_the_table(sheet):
+                problem = f"sheet {_names([sheet])} has some of the columns, and may have more of the table."
+                fixes = [
+                    Fix("read.sheet", chosen[0].sheet.name, "to leave it out"),
+                    Fix("read.sheet", "*", "and add its headers to aliases, to read both"),
+                ]
+                headers.doubt(BadFile(problem, code="sheet", fixes=fixes))
             left_out.append(sheet)
     if left_out:
         notes.detected["unread_sheets"] = [sheet.name for sheet in left_out[:20]]
@@ -80,6 +88,12 @@ class _Choice:
 
     def _columns(self, sheet: Sheet) -> set[str]:
         return set().union(*map(self._headers.columns_for, self._header(sheet)[1]))
+
+    def may_be_more_of_the_table(self, sheet: Sheet) -> bool:
+        names, (line, header) = self._columns(sheet), self._header(sheet)
+        has_key = bool(self._headers.contract.key) and names >= {*self._headers.contract.key}
+        has_rows = filled_count(header) > 1 and self.top(sheet)[-1][0] > line
+        return self._has_headers and has_rows and (has_key or 2 * len(names) >= len(self._headers.wanted) > 0)
 
     def _is_complete(self, sheet: Sheet) -> bool:
         """Whether the sheet has a header with every column that is not optional."""
@@ -117,11 +131,12 @@ class _Choice:
                 max(fitting, key=lambda one: len(self._columns(one)))
             ]
         if len(fitting) != 1:
-            raise BadFile(
-                f"the table could be on sheet {_names(fitting or found, 5)}.",
-                code="sheet",
-                fixes=[Fix("read.sheet", "*", "to read them all"), Fix("read.sheet", when="to one of them")],
-            )
+            fixes = [Fix("read.sheet", "*", "to read them all"), Fix("read.sheet", when="to one of them")]
+            rows = [{tuple(cells) for _, cells in self.top(sheet)} for sheet in fitting]
+            if any(len(one & other) > max(min(len(one), len(other)) // 2, 1) for one, other in combinations(rows, 2)):
+                fullest = max(fitting, key=lambda sheet: len(self.top(sheet)))
+                fixes = [Fix("read.sheet", fullest.name, "since they have the same rows"), fixes[0]]
+            raise BadFile(f"the table could be on sheet {_names(fitting or found, 5)}.", code="sheet", fixes=fixes)
         return fitting[0]
 
     def all_tables(self, named: Sequence[Sheet]) -> list[SheetToRead]:

@@ -21,7 +21,7 @@ warnings.filterwarnings("ignore", module="openpyxl")  # Of styles and extensions
 _FORMULA_WITHOUT_RESULT = re.compile(
     rb"<(?:\w+:)?c ([^>]*)><(?:\w+:)?f\b[^>]*(?:/>|>[^<]*</(?:\w+:)?f>)(?:<v ?/>|<v></v>)?</(?:\w+:)?c>"
 )
-_MERGED = re.compile(rb'mergeCell ref="([A-Z]+([0-9]+):[A-Z]+([0-9]+))"')
+_MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3})([0-9]+):[A-Z]+(?!\2")([0-9]+)"')
 
 
 @dataclass(eq=False)
@@ -29,8 +29,8 @@ class Sheet:
     name: str
     visible: bool
     rows: Callable[[], Iterator[list[Any]]]
-    merged: dict[str, int] = field(default_factory=dict)
-    """Ranges of several rows that show one value, with their first row. Known once `rows` has begun."""
+    merged: set[tuple[int, int, int]] = field(default_factory=set)
+    """Each cell that is merged across rows: its first and last line, and its place. Known once `rows` has begun."""
     counts_from_1904: bool = False
     without_result: set[str] | None = None
     """The cells whose formula has no saved result. Known once `rows` has begun."""
@@ -53,6 +53,8 @@ def _library_errors() -> Iterator[None]:
 
 def _scan(worksheet: Any, sheet: Sheet) -> set[str]:
     """Fills `sheet.merged`, and returns the cells whose formula has no saved result. Streaming openpyxl has neither."""
+    from openpyxl.utils import column_index_from_string
+
     without_result, text = set(), b""
     with worksheet._get_source() as source:
         while block := source.read(1 << 20):
@@ -60,7 +62,8 @@ def _scan(worksheet: Any, sheet: Sheet) -> set[str]:
             for found in _FORMULA_WITHOUT_RESULT.finditer(text) if b"<f" in text or b":f" in text else ():
                 if b't="str"' not in found[1] and (place := re.search(rb'\br="(\w+)"', found[1])):
                     without_result.add(place[1].decode())
-            sheet.merged |= {at.decode(): int(top) for at, top, bottom in _MERGED.findall(text) if top != bottom}
+            for left, top, bottom in _MERGED.findall(text):
+                sheet.merged.add((int(top), int(bottom), column_index_from_string(left.decode()) - 1))
     return without_result
 
 
@@ -109,10 +112,26 @@ def _xls_rows(book: Any, index: int, sheet: Sheet) -> Iterator[list[Any]]:
 
     with _library_errors():
         found = book.sheet_by_index(index)
-        spans = (span for span in found.merged_cells if span[1] - span[0] > 1)
-        sheet.merged |= {xlrd.cellname(top, left): top + 1 for top, _, left, _ in spans}
+        sheet.merged |= {(top + 1, end, left) for top, end, left, _ in found.merged_cells if end - top > 1}
         for row in found.get_rows():
             yield [value(cell) for cell in row]
+
+
+def _filled_down(rows: Callable[[], Iterator[list[Any]]], sheet: Sheet) -> Iterator[list[Any]]:
+    """A merged cell gives its value to each of its rows, but for one that has nothing else: that is only height."""
+    ahead: list[tuple[int, int, int]] = []
+    values: dict[int, tuple[int, Any]] = {}  # By place, the last line and the value.
+    for line, row in enumerate(rows(), 1):
+        ahead = sorted(sheet.merged, reverse=True) if line == 1 else ahead
+        values = {place: merged for place, merged in values.items() if merged[0] >= line}
+        if values and any(value not in (None, "") for value in row):
+            row = row + [None] * (max(values) + 1 - len(row))
+            for place, (_, value) in values.items():
+                row[place] = value
+        while ahead and ahead[-1][0] <= line:
+            _, last, place = ahead.pop()
+            values[place] = last, row[place] if place < len(row) else None
+        yield row
 
 
 @contextmanager
@@ -139,7 +158,7 @@ def sheets(path: Path, kind: str) -> Iterator[list[Sheet]]:
                     sheet = Sheet(unescaped(worksheet.title), worksheet.sheet_state == "visible", lambda: iter(()))
                     sheet.counts_from_1904 = workbook.epoch.year == 1904
                     found.append(sheet)
-                    sheet.rows = partial(_xlsx_rows, worksheet, sheet)
+                    sheet.rows = partial(_filled_down, partial(_xlsx_rows, worksheet, sheet), sheet)
             else:
                 import xlrd
 
@@ -147,5 +166,5 @@ def sheets(path: Path, kind: str) -> Iterator[list[Sheet]]:
                 for index, tab in enumerate(book.sheets()):
                     sheet = Sheet(tab.name, not tab.visibility, lambda: iter(()), counts_from_1904=book.datemode == 1)
                     found.append(sheet)
-                    sheet.rows = partial(_xls_rows, book, index, sheet)
+                    sheet.rows = partial(_filled_down, partial(_xls_rows, book, index, sheet), sheet)
         yield found

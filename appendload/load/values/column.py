@@ -13,6 +13,7 @@ from appendload.config import Contract
 from appendload.config.column import NUMBER_KINDS, TIME_KINDS
 from appendload.formats.cells import NULL_TEXT, trimmed
 from appendload.formats.faults import BadFile, Fault
+from appendload.formats.rows.grid_rows import may_contain
 from appendload.load.values.arrow import (
     PLAIN_PATTERNS,
     arrow_type,
@@ -36,6 +37,7 @@ BOOLEANS = {
     **dict.fromkeys(["false", "f", "no", "n", "0", "0.0", "off", "falsch", "nein", "faux", "non"], False),
 }
 _AMBIGUOUS_NUMBER = "^-?[1-9][0-9]{0,2}[.,][0-9]{3}$"  # As in 1,500: a decimal mark, or a thousands separator?
+_ROUNDED_CODE = r"^[0-9]([.,][0-9]+)?[eE]\+[0-9]{2}$"
 FEW_TEXTS = 50  # Fewer are quicker one by one.
 _MOST_SPELLINGS = 8
 
@@ -51,7 +53,7 @@ class ColumnReader:
     def __init__(self, name: str, contract: Contract, settle: Callable[["ColumnReader", Meanings, Cell], None]) -> None:
         self.name, self.column, self._zone, self._settle = name, contract.columns[name], contract.zone, settle
         self._nulls = [*self.column.nulls, *(contract.read.nulls if self.column.kind != "string" else ())]
-        self._decimal = contract.read.decimal
+        self._decimal, self._is_key = contract.read.decimal, name in contract.key
         self.currencies: set[str] = set()
         self.nulls_seen: set[str] = set()
         if self.column.kind in NUMBER_KINDS:
@@ -78,7 +80,7 @@ class ColumnReader:
             values = self._as_text(values)
         texts = self._without_nulls(values)
         if self.column.kind == "string":
-            return texts, []
+            return self._without_rounded_codes(texts) if self._is_key else (texts, [])
         if isinstance(native, bool):
             return self._convert(texts, lines, native)
         if not pc.and_not(texts.is_valid(), native).true_count:
@@ -88,6 +90,16 @@ class ColumnReader:
         from_native, faults = self._convert(pc.if_else(native, texts, NULL_TEXT), lines, True)
         from_text, more = self._convert(pc.if_else(native, NULL_TEXT, texts), lines, False)
         return pc.coalesce(from_native, from_text), faults + more
+
+    def _without_rounded_codes(self, texts: pa.Array) -> ValuesAndFaults:
+        """Spreadsheets save a long code as 4.00638E+12, which many codes then share."""
+        if texts.null_count == len(texts) or not may_contain(texts, ["E+", "e+"]):
+            return texts, []
+        is_rounded = pc.match_substring_regex(texts, _ROUNDED_CODE).fill_null(False)
+        reason = "looks like a long code that a spreadsheet has rounded"
+        places = pc.indices_nonzero(is_rounded).to_pylist()
+        faults = [Fault(place, self.name, texts[place].as_py(), reason) for place in places]
+        return pc.if_else(is_rounded, NULL_TEXT, texts), faults
 
     def observe(self, values: pa.Array, lines: pa.Array, native: pa.Array | bool = False) -> None:
         """Gathers evidence for the convention, without converting anything."""

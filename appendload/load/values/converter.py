@@ -7,13 +7,16 @@ import pyarrow as pa
 from appendload.config import Contract
 from appendload.config.column import NUMBER_KINDS
 from appendload.formats import Cells
-from appendload.formats.faults import Fault, Notes
+from appendload.formats.faults import BadFile, Fault, Notes
 from appendload.load.values.arrow import arrow_type
 from appendload.load.values.column import ColumnReader
 from appendload.load.values.convention import Cell
 from appendload.load.values.meanings import Meanings
 from appendload.load.values.null_words import NullWords
+from appendload.refusal import Fix
 from appendload.text import some
+
+_SIGN_OF = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "PLN": "zł", "CZK": "Kč", "kr.": "kr"}
 
 
 class BatchConverter:
@@ -39,7 +42,7 @@ class BatchConverter:
                     self._null_words.count(name, reader.column, columns[name])
             else:
                 columns[name] = pa.nulls(len(cells.lines), arrow_type(reader.column))
-        return columns, faults
+        return columns, cells.with_hints(faults)
 
     def _settle(self, reader: ColumnReader, meanings: Meanings, cell: Cell) -> None:
         """Finds the convention for an ambiguous cell, or raises `BadFile`. The file is reread at most once."""
@@ -59,7 +62,7 @@ class BatchConverter:
         return marks.pop() if len(marks) == 1 else None
 
     def finish(self) -> None:
-        """Adds the detected conventions and null spellings to the notes, and warns of values that look wrong."""
+        """Adds the detected conventions and null spellings to the notes. Raises `BadFile` for mixed currencies."""
         if warning := self._null_words.warning():
             self._notes.warn(warning)
         for name, reader in self.readers.items():
@@ -71,5 +74,9 @@ class BatchConverter:
                 self._notes.detected.setdefault(convention.setting, {})[name] = convention.choice
             if reader.nulls_seen:
                 self._notes.detected.setdefault("nulls", {})[name] = sorted(reader.nulls_seen)
-            if len(reader.currencies) > 1:
-                self._notes.warn(f"column {name} mixes currencies: {some(sorted(reader.currencies))}.")
+            if len({_SIGN_OF.get(currency, currency) for currency in reader.currencies}) > 1:
+                raise BadFile(
+                    f"column {name} mixes currencies, which a number cannot keep: {some(sorted(reader.currencies))}.",
+                    code="ambiguous_value",
+                    fixes=[Fix(f"columns.{name}.type", "string", "and take it apart with expr")],
+                )

@@ -8,7 +8,7 @@ from appendload.config import Column
 from appendload.load.values.meanings import UNAMBIGUOUS, BadValue, Meanings, NearMiss, value_or_error
 
 CURRENCY = re.compile(
-    r"(?:US|AU?|CA?|NZ|HK|S|R)?\$|[¢-¥֏؋৳฿៛\u20a0-\u20c0円元]|zł|Kč|kr\.?|Fr\.|Rs\.?"
+    r"(?:US|AU?|CA?|NZ|HK|S|R)?\$|[£-¥֏؋৳฿៛\u20a0-\u20c0円元]|zł|Kč|kr\.?|Fr\.|Rs\.?"
     r"|USD|EUR|GBP|CHF|JPY|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|CNY|INR|BRL|MXN|ZAR"
 )
 _PREFIX_DIGITS_SUFFIX = re.compile(r"([^0-9.,]*)([0-9.,](?:.*[0-9.,])?)([^0-9.,]*)", re.DOTALL)

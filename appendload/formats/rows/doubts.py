@@ -1,0 +1,112 @@
+"""The real signs that a line which could be a record is none. They fail the file, and never leave a line out.
+
+This is the only place where the reader knows any words.
+"""
+
+import re
+
+from appendload.formats.rows.lines import Contrast, Line, Shape
+from appendload.formats.rows.sums import Agreement, Sums
+
+TOTAL_STEMS = ("otal", "OTAL", "umme")  # For a quick search of a whole column.
+_TOTAL = (
+    r"(?:(?:sub|grand|sous|zwischen|gesamt)[-_ ]?)?(?:total\w{0,2}|totaal|sum|summ?[ae]|somme|(?:ins)?gesamt"
+    r"|\w*ergebnis|average|razem|celkem|итого|[合小総总][計计]|합계)"
+)
+_BARE_TOTAL = re.compile(rf"\W*{_TOTAL}\W*(?::.*)?", re.I)
+TOTAL_OF = re.compile(
+    rf"(?:.*[\W_])?(?:{_TOTAL}|balance|saldo|solde|(?:carried|brought) forward)(?:[\W_].*)?|all|overall", re.I
+)
+_TRAILER = re.compile(r"T|TRL|TRAILER|FOOTER|EOF|END|Z|9{2,}")
+_REMARK = re.compile(r"\W*(?:source|quelle|notes?|generated|created|printed|exported|copyright|end of)\b|©|\*", re.I)
+_COUNTED = r"(?:rows?|records?|lines?|count|zeilen|lignes)"
+_COUNT = re.compile(
+    rf"\W*(?:[^\W\d]+[ _]){{0,2}}{_COUNTED}\W+([0-9][0-9,. ]*)\W*"
+    rf"|\W*([0-9][0-9,. ]*) {_COUNTED}(?: \w+ed| in set)?\W*|\(\D*([0-9][0-9,. ]*)\D+\)",
+    re.I,
+)
+_MOMENT = re.compile(r"[^\W\d]{3}.*[ :](?:[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{2,4}|[0-9]+:[0-9]{2}|[0-9]{8})")
+
+# Odds against chance, past which figures that agree raise a doubt.
+_WITH_ANOTHER_SIGN, ALONE, _DESPITE_ITS_OWN_VALUES = 30, 1_000, 100_000
+
+
+def stated_count(line: Line) -> int | None:
+    """The number in a line such as "(2 rows affected)"."""
+    found = _COUNT.fullmatch(line.text) if len(line.text) < 100 else None
+    return int(re.sub("[^0-9]", "", "".join(filter(None, found.groups())))) if found else None
+
+
+def _labels(seen: Contrast, pattern: re.Pattern[str]) -> list[int]:
+    cells = seen.line.cells
+    return [place for place in seen.own if len(cells[place]) < 100 and pattern.fullmatch(cells[place])]
+
+
+def label_of(seen: Contrast) -> int | None:
+    """The place of the cell by which a pattern can tell the line."""
+    return next(iter(_labels(seen, TOTAL_OF) or seen.own), None)
+
+
+def is_shaped_like_a_total(seen: Contrast) -> bool:
+    """Whether it has figures, and nothing else of its own but a label."""
+    labels = {seen.line.cells[place] for place in seen.own}
+    has_date = any(seen.line.shapes[place] is Shape.DATE for place in seen.own)
+    fits = bool(seen.figures) and not has_date and not any(seen.line.cells[seen.line.columns.count :])
+    return fits and (len(labels) < 2 or _labels(seen, TOTAL_OF) == seen.own)
+
+
+def claims_a_figure(seen: Contrast) -> bool:
+    """Whether its words say that its figures are a count or a sum."""
+    labels = _labels(seen, _BARE_TOTAL) or _labels(seen, _TRAILER)
+    return bool(labels) and is_shaped_like_a_total(seen) and "average" not in seen.line.text.lower()
+
+
+def may_be_a_total(seen: Contrast, agreement: Agreement, sums: Sums, at_edge: bool) -> bool:
+    line, odds = seen.line, 0 if agreement.differing else agreement.odds
+    if not is_shaped_like_a_total(seen):
+        return at_edge and odds >= _DESPITE_ITS_OWN_VALUES and agreement.agreeing > 1 and not agreement.small
+    is_unlike = bool(seen.gaps or seen.strays)
+    if odds >= (_WITH_ANOTHER_SIGN if is_unlike or line.after_blank else ALONE * 100**agreement.small):
+        return True
+    if at_edge and (sums.exceeds_all_that_is_kept(seen) or agreement.odds >= _DESPITE_ITS_OWN_VALUES):
+        return True
+    if at_edge and _labels(seen, _TRAILER):
+        return is_unlike or odds > 0
+    if _labels(seen, _BARE_TOTAL):
+        stands_out = at_edge and line.index > 0 and not seen.repeats and sums.is_largest(seen)
+        is_rarely_a_name = not re.fullmatch("total|sum|suma|average", line.cells[label_of(seen) or 0], re.I)
+        return is_unlike or odds > 1 or stands_out or is_rarely_a_name
+    is_likely = odds >= _WITH_ANOTHER_SIGN * 100**agreement.small
+    return bool(_labels(seen, TOTAL_OF)) and (is_likely or (is_unlike and (at_edge or odds > 0)))
+
+
+def may_be_a_second_header(seen: Contrast) -> bool:
+    """For the first row: it has words wherever the others have numbers or dates."""
+    return not seen.has_values and (len(seen.strays) > 1 or (bool(seen.strays) and seen.is_bare))
+
+
+def may_be_a_remark(seen: Contrast, is_set_apart: bool, at_end: bool) -> bool:
+    line = seen.line
+    if is_set_apart and at_end and (seen.is_bare or (seen.gaps and len(line.filled) < 3)):
+        return True
+    if len(line.filled) != 1 or 2 * sum(len(other.filled) == 1 for other in seen.neighbours) > len(seen.neighbours):
+        return False
+    [place] = line.filled
+    text, others = line.cells[place], [other.cells[place] for other in seen.neighbours if place < len(other.cells)]
+    if not at_end:
+        return bool(seen.strays) or (is_set_apart and _is_sentence(text) and not any(map(_is_sentence, others)))
+    if not seen.neighbours:  # As in "No records found", in any language.
+        return not re.search("[0-9]", text) and bool(re.search(r"\w \w|[\u3000-\ud7af]", text))
+    signs = (_is_sentence, _REMARK.match, _MOMENT.search, _BARE_TOTAL.fullmatch, _TRAILER.fullmatch)
+    return (
+        is_set_apart
+        or bool(seen.strays)
+        or stated_count(line) is not None
+        or any(sign(text[:300]) and not any(sign(other[:300]) for other in others) for sign in signs)
+    )
+
+
+def _is_sentence(text: str) -> bool:
+    words = text.split(maxsplit=12)
+    is_mostly_lower_case = 2 * sum(word[0].islower() for word in words) >= len(words)
+    return len(words) >= 10 or (len(words) >= (4 if text.endswith((".", "!")) else 6) and is_mostly_lower_case)
