@@ -55,7 +55,10 @@ def test_the_public_surface_is_as_pinned(site):
 
 def answers(site, queries):
     with site.project.connect() as db:
-        return {query: plain(db.execute(f"{query} order by all").fetchall()) for query in queries}
+        found = {query: db.execute(f"{query} order by all").to_arrow_table() for query in queries}
+        # Format 3 has given F_versions one more column.
+        tables = {query: table.drop_columns({"_held"} & {*table.column_names}) for query, table in found.items()}
+        return {query: plain(db.from_arrow(table).fetchall()) for query, table in tables.items()}
 
 
 def test_a_lake_in_format_1_opens_whole_and_takes_new_loads(tmp_path):
@@ -71,21 +74,20 @@ def test_a_lake_in_format_1_opens_whole_and_takes_new_loads(tmp_path):
     assert site.rows() == [(1, "new")]
 
 
-def test_a_lake_with_every_mode_gives_the_same_answers_and_keeps_its_checkpoints_and_view_file(tmp_path):
+def test_a_lake_with_every_mode_gives_the_same_answers_and_its_old_view_file_fails_aloud(tmp_path):
     site = Site(shutil.copytree(REPOSITORY / "tests/lakes/v1-every-mode", tmp_path / "v1"))
     expected = json.loads((site.root / "answers.json").read_text())
     assert answers(site, expected) == expected
     assert site.project.verify(deep=True, rebuild=True)["ok"]
     assert [feed["stale"] for feed in site.project.status()["feeds"]] == [2, 0, 0, 0, 0]
-    assert [one["feed"] for one in site.project.compact() if one["built"]] == ["windows"]  # It has one newer load.
+    assert site.project.compact() and answers(site, expected) == expected
 
     site.put("windows/20260108.csv", "id,day,v\n4,2026-01-06,9\n")
     site.run(feeds="windows")
     script = gzip.decompress((site.root / "view_file.sql.gz").read_bytes()).decode()
-    with duckdb.connect(config={"autoinstall_known_extensions": False}) as db:
-        db.execute(script.replace("PROJECT/", f"{site.root}/"))
-        query = "select id, day, v from windows order by all"
-        assert db.execute(query).fetchall() == site.rows(query) and len(site.rows(query)) == 4
+    assert len(site.rows("from windows")) == 4
+    with duckdb.connect(config={"autoinstall_known_extensions": False}) as db, pytest.raises(duckdb.Error):
+        db.execute(script.replace("PROJECT/", f"{site.root}/") + "; from windows").fetchall()
 
 
 def test_a_lake_in_format_2_opens_whole_and_keeps_its_erasure_and_its_horizon(tmp_path):
@@ -98,3 +100,12 @@ def test_a_lake_in_format_2_opens_whole_and_keeps_its_erasure_and_its_horizon(tm
     site.put("a/20260109.csv", "id,email,n\n20,p8@example.org,20\n21,new@example.org,21\n")
     site.run()
     assert site.rows("select id from f where id >= 20") == [(21,)]
+
+
+def test_a_file_that_loaded_on_a_guess_keeps_its_rows_and_names_its_setting(tmp_path):
+    site = Site(shutil.copytree(REPOSITORY / "tests/lakes/v2-doubtful", tmp_path / "v2"))
+    before = site.rows("select id, v from people order by id")
+    assert before[0] == (1, "Zoë") and "read.encoding" in site.call("verify", "--rebuild", code=1)[0]
+    assert site.project.erase("people", {"id": 2}, reason="asked", allow_large=True)["finished"]
+    site.project.reprocess("people", all=True)
+    assert site.rows("select id, v from people order by id") == [before[0], before[2]]

@@ -117,7 +117,7 @@ def test_view_file_of_an_s3_lake_is_live_and_holds_no_credentials(site, bucket):
     site.put("a.csv", "id,v\n1,a\n")
     site.run()
     script = site.project.views(path := site.root / "a.duckdb")
-    assert f"s3://{ours.name}/prod/f/ledger/*.json" in script
+    assert f"s3://{ours.name}/prod/f/ledger/*.*.json" in script
     assert b"testsecret" not in path.read_bytes() + script.encode()
     site.put("b.csv", "id,v\n1,b\n", on=2)
     site.run()
@@ -179,3 +179,30 @@ def test_prompt_goes_on_after_an_error(site):
         "sql", "--format", "csv", typed="select ';\n' = 'x'\n as a;\nfrom nope;\nselect count(*) n from f", code=2
     )
     assert out == "a\nfalse\nn\n0\n" and "nope" in err
+
+
+@pytest.mark.skipif(
+    not WITH_HTTPFS.exists() and "APPENDLOAD_CI" not in os.environ, reason=f"needs `make .tools/{WITH_HTTPFS.name}`"
+)
+def test_the_view_file_in_the_lake_is_attached_through_httpfs(site, minio_url):
+    ours = Bucket(minio_url)
+    site.feed(lake=ours.at("prod"))
+    for on, text in enumerate(("id,v\n1,a\n2,a\n", "id,v\n1,b\n"), 1):
+        site.put(f"{on}.csv", text, on=on)
+        site.run()
+    example = " ".join(line[5:] for line in site.project.views().splitlines()[:6] if line[:5] == "--   ")
+    for extension in WITH_HTTPFS.glob("*/extensions/*/*.duckdb_extension"):
+        example = example.replace(f"install {extension.stem};", f"install '{extension}';")
+    attach = f"attach 's3://{ours.name}/prod/f/views.duckdb' as lake (read_only)"
+    site.write(
+        "all.sql", f"set autoinstall_known_extensions = false; set extension_directory = 'own'; {example} {attach}"
+    )
+    queries = ["select v from lake.f order by id", "select count(*) from lake.f_history"]
+    script = (
+        f"import duckdb; duckdb.execute(open('all.sql').read()); print([duckdb.sql(q).fetchall() for q in {queries}])"
+    )
+    environment = os.environ | {"PYTHONPATH": str(WITH_HTTPFS)}
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=site.root, env=environment, capture_output=True, text=True
+    )
+    assert done.stdout == "[[('b',), ('a',)], [(3,)]]\n", done.stderr

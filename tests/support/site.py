@@ -15,6 +15,7 @@ from appendload.config import Column, Config, DatabaseTable, Feed, Location, Pub
 from appendload.config.control import Control
 from appendload.config.decrypt import Decrypt
 from appendload.config.expect import Expect
+from appendload.config.hold import Hold
 from appendload.config.keep import Keep
 from appendload.config.outputs import Aggregate, Alerts, Api
 
@@ -25,7 +26,7 @@ SETTINGS = {
     kind.__name__: kind
     for kind in (Config, Location, Feed, Column, Reading, Expect, Keep, Control, Decrypt, Publication, Aggregate, Api)
 }
-SETTINGS |= {"Table": DatabaseTable, "Alerts": Alerts}
+SETTINGS |= {"Table": DatabaseTable, "Alerts": Alerts, "Hold": Hold}
 BY_NAME = 'key = ["id"]\nreceived_at = "%Y%m%d"\n'
 
 

@@ -28,7 +28,7 @@ _COUNT = re.compile(
 _MOMENT = re.compile(r"[^\W\d]{3}.*[ :](?:[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{2,4}|[0-9]+:[0-9]{2}|[0-9]{8})")
 
 # Odds against chance, past which figures that agree raise a doubt.
-_WITH_ANOTHER_SIGN, ALONE, _DESPITE_ITS_OWN_VALUES = 30, 1_000, 100_000
+_WITH_ANOTHER_SIGN, ALONE, _DESPITE_ITS_OWN_VALUES = 50, 1_000, 100_000
 
 
 def stated_count(line: Line) -> int | None:
@@ -69,6 +69,8 @@ def may_be_a_total(seen: Contrast, agreement: Agreement, sums: Sums, at_edge: bo
     if odds >= (_WITH_ANOTHER_SIGN if is_unlike or line.after_blank else ALONE * 100**agreement.small):
         return True
     if at_edge and (sums.exceeds_all_that_is_kept(seen) or agreement.odds >= _DESPITE_ITS_OWN_VALUES):
+        return True
+    if at_edge and 0 in seen.gaps and sums.is_largest(seen):  # As an opening or a closing balance is.
         return True
     if at_edge and _labels(seen, _TRAILER):
         return is_unlike or odds > 0

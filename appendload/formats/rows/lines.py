@@ -1,7 +1,7 @@
 """One row of a table, seen against the contract and against the records beside it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
@@ -117,8 +117,8 @@ class Line:
 class Contrast:
     """How a line differs from its `neighbours`, which are records, the nearest first."""
 
-    def __init__(self, line: Line, neighbours: Sequence[Line]) -> None:
-        self.line, self.neighbours = line, neighbours
+    def __init__(self, line: Line, neighbours: Sequence[Line], often_empty: Collection[int] = ()) -> None:
+        self.line, self.neighbours, self._often_empty = line, neighbours, often_empty
 
     def usual_shape(self, place: int) -> Shape:
         """The shape that most of them have there, or else that of text."""
@@ -128,7 +128,7 @@ class Contrast:
     @cached_property
     def gaps(self) -> list[int]:
         """The columns that say whose row it is, and that it leaves empty though its neighbours hardly ever do."""
-        empty = (place for place in range(self.line.columns.count) if place not in self.line.filled)
+        empty = sorted(set(range(self.line.columns.count)).difference(self.line.filled, self._often_empty))
         return [
             place
             for place in empty

@@ -71,7 +71,7 @@ class RecordFilter:
         return index - part.start in part.left_out
 
     def _against_above(self, index: int) -> Contrast:
-        return Contrast(self._rows.line(index), self._records_above(index))
+        return Contrast(self._rows.line(index), self._records_above(index), self._search.often_empty(index))
 
     def _against_below(self, index: int) -> Contrast:
         below = range(index + 1, min(index + 1 + _NEIGHBOURS, self._rows.count))

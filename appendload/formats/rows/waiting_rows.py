@@ -91,5 +91,10 @@ class Search:
     def is_rare(self, sign: tuple[str, int]) -> bool:
         return self._records[sign] < _ORDINARY_AFTER
 
+    def often_empty(self, rows: int) -> list[int]:
+        """The columns that more than one in fifty of the records so far have left empty."""
+        counts = ((place, self._records["gap", place]) for place in self._gap_columns)
+        return [place for place, count in counts if count >= _ORDINARY_AFTER or 50 * count > rows]
+
     def note_record(self, signs: list[tuple[str, int]]) -> None:
         self._records.update(signs)
