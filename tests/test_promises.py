@@ -15,6 +15,7 @@ from support.site import REPOSITORY, SETTINGS, Site
 import appendload
 from appendload import results
 from appendload.cli import app
+from appendload.project import RunOptions
 from appendload.serve.server import make_app
 from appendload.tabular import plain
 
@@ -22,17 +23,24 @@ VIEWS = ["f", "f_as_of('2026-01-02')", "f_changes('2026-01-01', '2026-01-09')", 
 VIEWS += [f"f_{suffix}" for suffix in ("versions", "history", "rejects", "restatements")]
 
 
+def is_a_result(kind):
+    return typing.is_typeddict(kind) and kind is not results.Detected
+
+
 def surface(site):
     yield from (f"python {name}" for name in appendload.__all__)
     methods = [(name, getattr(appendload.Project, name)) for name in vars(appendload.Project) if name[0] != "_"]
     for name, call in [*methods, ("Project", appendload.Project), ("appendload.connect", appendload.connect)]:
         for place, one in enumerate(inspect.signature(call).parameters.values()):
+            if one.kind is one.VAR_KEYWORD:
+                yield from (f"python {name}(* {option})" for option in RunOptions.__annotations__)
+                continue
             default = "" if one.default is one.empty else f"={one.default!r}"
             yield f"python {name}({'*' if one.kind is one.KEYWORD_ONLY else place} {one.name}{default})"
     for kind in (appendload.Outcome, appendload.Report):
         yield from (f"python {kind.__name__}.{field.name}" for field in dataclasses.fields(kind))
     for name, kind in vars(results).items():
-        yield from (f"result {name}.{key}" for key in (kind.__annotations__ if typing.is_typeddict(kind) else ()))
+        yield from (f"result {name}.{key}" for key in (kind.__annotations__ if is_a_result(kind) else ()))
     for name, command in typer.main.get_command(app).commands.items():
         yield from (f"command {name} {flag}" for one in command.params for flag in (*one.opts, *one.secondary_opts))
     for label, table in SETTINGS.items():
