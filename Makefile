@@ -51,7 +51,7 @@ simulation: .venv/ready-dev
 WANTS_benchmark := --editable '.[benchmark]'
 WANTS_airflow := 'apache-airflow-core>=3.2,<4' apache-airflow-providers-standard
 WANTS_dagster := dagster
-WANTS_spark := 'pyspark>=4,<5'
+WANTS_spark := 'pyspark>=4.1,<5'
 .tools/%/ready:
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet uv

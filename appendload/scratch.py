@@ -44,9 +44,9 @@ def process_folder() -> Path:
     with _lock:
         owner, parent = key = os.getpid(), tempfile.gettempdir()
         if key not in _lasting or not _lasting[key].is_dir():
-            held = ExitStack()
-            _lasting[key] = held.enter_context(scratch_folder(Path(parent)))
-            atexit.register(lambda: held.close() if os.getpid() == owner else None)
+            cleanup = ExitStack()
+            _lasting[key] = cleanup.enter_context(scratch_folder(Path(parent)))
+            atexit.register(lambda: cleanup.close() if os.getpid() == owner else None)
         return _lasting[key]
 
 

@@ -44,7 +44,7 @@ def _show_counts(found: Diff) -> None:
             show(f"{label}: {', '.join(columns)}.")
     if suppliers := found["suppliers"]:
         show()
-        show_table(list(suppliers[0]), [list(one.values()) for one in suppliers])
+        show_table(list(suppliers[0]), [list(supplier.values()) for supplier in suppliers])
     if found["columns"]:
         show()
         show_table(["column", "rows updated"], list(found["columns"].items()))
@@ -55,7 +55,7 @@ def _show_samples(found: Diff, change: str, total: int) -> None:
     if not samples:
         return
     show(f"\n{change.capitalize()}" + (f", {len(samples)} of {total:,}:" if len(samples) < total else ":"))
-    supplier = ["_supplier"] * bool(found["suppliers"])
+    supplier = ["_supplier"] if found["suppliers"] else []
     key = [column for column in found["paired_by"] if not column.startswith("_")]
     columns = key if change == "updated" else list(samples[0]["new"] or samples[0]["old"] or {})
     lines: list[list[object]] = []
@@ -64,14 +64,17 @@ def _show_samples(found: Diff, change: str, total: int) -> None:
         start = [*[row["supplier"]] * len(supplier), *((new or old)[c] for c in columns), row["file"], row["row"]]
         # An updated row gets a line for each column that differs.
         lines += [[*start, column, old.get(column), new.get(column)] for column in row["changed"]] or [start]
-    show_table([*supplier, *columns, "_file", "_row", *["column", "old", "new"] * (change == "updated")], lines)
+    show_table(
+        [*supplier, *columns, "_file", "_row", *(["column", "old", "new"] if change == "updated" else [])], lines
+    )
 
 
 def _show_failures(found: Diff) -> None:
     failures = found["failures"]
     show(f"\n{counted(len(failures), 'file')} would fail:")
-    for one in failures[:_FAILURES_SHOWN]:
-        show(f"  {of_supplier(one['supplier'])}{printable(one['error'])}{' It fails today too.' * one['fails_today']}")
+    for failure in failures[:_FAILURES_SHOWN]:
+        too = " It fails today too." if failure["fails_today"] else ""
+        show(f"  {of_supplier(failure['supplier'])}{printable(failure['error'])}{too}")
     if len(failures) > _FAILURES_SHOWN:
         show("  --json lists them all.")
 

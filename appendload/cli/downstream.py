@@ -18,10 +18,13 @@ def built_line(table: Materialized) -> str:
 
 
 def show_findings(findings: list[Finding]) -> None:
-    for one in findings:
-        show(printable(": ".join(filter(None, (one["feed"], one["check_name"], one["message"])))) + f" [{one['id']}]")
-        if one["command"] and one["command"] not in one["message"]:
-            show(f"  Next: {printable(one['command'])}")
+    for finding in findings:
+        show(
+            printable(": ".join(filter(None, (finding["feed"], finding["check_name"], finding["message"]))))
+            + f" [{finding['id']}]"
+        )
+        if finding["command"] and finding["command"] not in finding["message"]:
+            show(f"  Next: {printable(finding['command'])}")
     advice = "If one is all right as it is: appendload accept FEED ID --reason TEXT"
     show(f"{counted(len(findings), 'finding')}. {advice}" if findings else "All is well.")
 

@@ -27,8 +27,8 @@ def _show(done: Erasure) -> None:
         show_table(
             columns,
             [
-                [one["file"], one["rows"], one["rejected_rows"], one["raw_records"], ", ".join(one["parts"])]
-                for one in files
+                [file["file"], file["rows"], file["rejected_rows"], file["raw_records"], ", ".join(file["parts"])]
+                for file in files
             ],
         )
         show()
@@ -46,8 +46,8 @@ def _show(done: Erasure) -> None:
         show(printable(f"  - {line}"))
     for url, why in done["not_removed"].items():
         show(printable(f"Not removed: {url}: {why}"))
-    for one in done["unreadable"]:
-        show(printable(f"Cannot be read, and may hold erased records: {one['file']}: {one['reason']}"))
+    for file in done["unreadable"]:
+        show(printable(f"Cannot be read, and may hold erased records: {file['file']}: {file['reason']}"))
     if done["unreadable"]:
         show(f"To drop such files whole, other people's records included: {resume} --drop-unreadable")
     summary = counted(len(files), "delivery")

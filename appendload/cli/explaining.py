@@ -18,18 +18,18 @@ def _show_versions(explanation: KeyExplanation) -> None:
     versions = explanation["versions"]
     if versions:
         columns = list(versions[0]["values"])
-        supplier = ["supplier"] * bool(versions[0]["supplier"])
+        supplier = ["supplier"] if versions[0]["supplier"] else []
         rows = [
             [
-                one["verdict"],
-                *[one["supplier"]] * len(supplier),
-                times.brief(one["received_at"]),
-                one["file"],
-                one["line"],
-                *one["values"].values(),
-                one["why"],
+                version["verdict"],
+                *[version["supplier"]] * len(supplier),
+                times.brief(version["received_at"]),
+                version["file"],
+                version["line"],
+                *version["values"].values(),
+                version["why"],
             ]
-            for one in versions
+            for version in versions
         ]
         show_table(["verdict", *supplier, "received (UTC)", "file", "line", *columns, "why"], rows)
     else:
@@ -39,22 +39,22 @@ def _show_versions(explanation: KeyExplanation) -> None:
 
 
 def _show_deliveries(explanation: FileExplanation) -> None:
-    for one in explanation["deliveries"]:
-        show(f"{printable(one['file'])}: {one['status']}: {printable(one['why'])}")
+    for delivery in explanation["deliveries"]:
+        show(f"{printable(delivery['file'])}: {delivery['status']}: {printable(delivery['why'])}")
         facts = {
-            "delivery": one["delivery"],
-            "supplier": one["supplier"],
-            "received": times.brief(one["received_at"]),
-            "modified": times.brief(one["modified_at"]),
-            "covers": one["covers"],
-            "raw copy": one["raw"] or "none: it has expired, or was dropped by an erasure",
-            "parquet": one["data"],
-            "detected": as_json(one["detected"]) if one["detected"] else None,
+            "delivery": delivery["delivery"],
+            "supplier": delivery["supplier"],
+            "received": times.brief(delivery["received_at"]),
+            "modified": times.brief(delivery["modified_at"]),
+            "covers": delivery["covers"],
+            "raw copy": delivery["raw"] or "none: it has expired, or was dropped by an erasure",
+            "parquet": delivery["data"],
+            "detected": as_json(delivery["detected"]) if delivery["detected"] else None,
         }
-        for label, fact in (*facts.items(), *(("warning", warning) for warning in one["warnings"])):
+        for label, fact in (*facts.items(), *(("warning", warning) for warning in delivery["warnings"])):
             if fact:
                 show(f"  {label:9} {printable(fact)}")
-        for event in one["events"]:
+        for event in delivery["events"]:
             show(f"  {times.brief(datetime.fromisoformat(event['at']))}  {printable(event['what'])}")
 
 

@@ -62,7 +62,7 @@ def compact(
         done = project(context).compact(feeds, history=history)
     if json:
         print(as_json(done, indent=2))
-    for one in () if json else done:
-        size = f"{counted(one['rows'], 'row')} from {counted(one['loads'], 'load')}"
-        said = f"wrote a checkpoint of {size}." if one["built"] else "needs no new checkpoint."
-        show(f"{one['feed']}: {said}" + " Its past is stored." * one["history"])
+    for compaction in () if json else done:
+        size = f"{counted(compaction['rows'], 'row')} from {counted(compaction['loads'], 'load')}"
+        said = f"wrote a checkpoint of {size}." if compaction["built"] else "needs no new checkpoint."
+        show(f"{compaction['feed']}: {said}" + (" Its past is stored." if compaction["history"] else ""))

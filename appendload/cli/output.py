@@ -40,11 +40,11 @@ def show_table(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
 
 
 def show_lines(results: list[Result], line: Callable[[Result], str]) -> None:
-    for one in results:
-        if one["error"]:
-            say(f"Error: {one['name']}: {one['error']}")
+    for result in results:
+        if result["error"]:
+            say(f"Error: {result['name']}: {result['error']}")
         else:
-            show(f"{one['name']}: {line(one)}")
+            show(f"{result['name']}: {line(result)}")
 
 
 def show_each(results: list[Result], json: bool, line: Callable[[Result], str], nothing: str) -> None:
@@ -53,8 +53,8 @@ def show_each(results: list[Result], json: bool, line: Callable[[Result], str], 
         print(as_json(results, indent=2))
     elif not results:
         show(nothing)
-    show_lines([one for one in results if one["error"] or not json], line)
-    sys.exit(max((one["exit_code"] for one in results), default=0))
+    show_lines([result for result in results if result["error"] or not json], line)
+    sys.exit(max((result["exit_code"] for result in results), default=0))
 
 
 @contextmanager

@@ -78,10 +78,10 @@ def show_report(report: Report, json: bool = False, dry_run: bool = False, logs:
         show(f"Held: {finding['feed']}: {printable(finding['message'])} [{finding['id']}]")
     for feed in dict.fromkeys(outcome.feed for outcome in report.outcomes):
         outcomes = [outcome for outcome in report.outcomes if outcome.feed == feed]
-        statuses = Counter(sorted(one.status for one in outcomes))
+        statuses = Counter(sorted(outcome.status for outcome in outcomes))
         counts = ", ".join(f"{n:,} {status}" for status, n in statuses.most_common())
-        rows = sum(one.rows or 0 for one in outcomes)
-        rejected = sum(one.rejected_rows or 0 for one in outcomes if not one.error)
+        rows = sum(outcome.rows or 0 for outcome in outcomes)
+        rejected = sum(outcome.rejected_rows or 0 for outcome in outcomes if not outcome.error)
         totals = f" ({counted(rows, 'row')}{f', {rejected:,} rejected' if rejected else ''})" if rows else ""
         show(f"{feed}: {counts}{totals}.")
     if not report.outcomes and not report.errors and not report.bugs and not report.held:

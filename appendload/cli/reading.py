@@ -40,16 +40,16 @@ class Form(StrEnum):
 def show_status(status: Status) -> None:
     feeds = status["feeds"]
     counts = [name for name in _GLANCE if name in ("loaded", "failed", "rows") or any(feed[name] for feed in feeds)]
-    marks = ["mark"] * any(feed["mark"] is not None for feed in feeds)
+    marks = ["mark"] if any(feed["mark"] is not None for feed in feeds) else []
 
-    def row(label: str, mode: str, one: DeliveryCounts, mark: object = None) -> list[object]:
-        figures = [*(dict(one)[name] for name in counts), _when(one["newest"]) or "nothing yet"]
+    def row(label: str, mode: str, item: DeliveryCounts, mark: object = None) -> list[object]:
+        figures = [*(dict(item)[name] for name in counts), _when(item["newest"]) or "nothing yet"]
         return [label, mode, *figures, *["" if mark is None else str(mark)] * len(marks)]
 
     rows = []
     for feed in feeds:
         rows.append(row(feed["feed"], feed["mode"], feed, feed["mark"]))
-        rows += [row(f"  {one['supplier']}", one["mode"], one) for one in feed["suppliers"]]
+        rows += [row(f"  {supplier['supplier']}", supplier["mode"], supplier) for supplier in feed["suppliers"]]
     show_table(["feed", "mode", *counts, "newest (UTC)", *marks], rows)
     if sizes := [[feed["feed"], *map(in_bytes, feed["bytes"].values())] for feed in feeds]:
         show("")

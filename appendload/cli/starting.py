@@ -30,7 +30,7 @@ def demo(
     story.begin(folder)
     sync(story.FIRST)
     story.go_on(folder)
-    for command in filter(None, (one["command"] for one in sync(story.THEN)["findings"])):
+    for command in filter(None, (finding["command"] for finding in sync(story.THEN)["findings"])):
         show(f"\n{story.MENDING}\n$ {command}")
         app(["--config", str(folder), *shlex.split(command)[1:]], standalone_mode=False)
     sync("And with that:")
@@ -94,7 +94,7 @@ def init(
 
 
 def _show_draft(draft: Draft) -> None:
-    feeds = f"feed{'s' * (len(draft['feeds']) > 1)} {', '.join(draft['feeds'])}"
+    feeds = f"feed{'s' if len(draft['feeds']) > 1 else ''} {', '.join(draft['feeds'])}"
     show(f"Wrote the {feeds} to {draft['config']}, from {counted(draft['sampled'], 'file')}. Check these:")
     for doubt in draft["unsure"]:
         show(f"- {doubt}")
@@ -129,6 +129,6 @@ def validate(
         rows = f"{counted(found['rows'], 'row')} would load, and {found['rejected_rows']:,} be rejected"
         show(f"Failed: {found['error']}" if found["error"] else f"{printable(file)}: {rows}.")
         if found["rejects"]:
-            show_table(["row", "line", "column", "value", "reason"], [list(one.values()) for one in found["rejects"]])
+            show_table(["row", "line", "column", "value", "reason"], [list(row.values()) for row in found["rejects"]])
         show(f"Detected: {as_json(found['detected'])}")
     raise typer.Exit(0 if found["valid"] else 1)

@@ -80,8 +80,8 @@ def show_sync(result: Sync, json: bool = False, logs: Logs = Logs.text, indent: 
         report = result["run"]
         print(as_json({**result, "run": asdict(report) | {"exit_code": report.exit_code}}, indent))
     else:
-        said_later = tuple(f"[{one['id']}]" for one in result["findings"])
-        warnings = [one for one in result["run"].warnings if not one.endswith(said_later)]
+        said_later = tuple(f"[{finding['id']}]" for finding in result["findings"])
+        warnings = [warning for warning in result["run"].warnings if not warning.endswith(said_later)]
         show_report(replace(result["run"], warnings=warnings, held=[]), logs=logs)
         show_lines(result["tables"], built_line)
         if result["findings"] or not result["exit_code"]:

@@ -12,14 +12,15 @@ from appendload.text import counted, printable, some
 
 
 def _show(feed: FeedVerification, repair: bool) -> None:
-    for one in feed["damage"]:
-        advice = one["advice"] or ("" if repair else "Run `appendload verify --deep --repair`.")
+    for damaged in feed["damage"]:
+        advice = damaged["advice"] or ("" if repair else "Run `appendload verify --deep --repair`.")
         show(
             printable(
-                f"{'Repaired' if one['repaired'] else 'Damaged'}: {one['object']} {one['fault']}. {advice}".strip()
+                f"{'Repaired' if damaged['repaired'] else 'Damaged'}: "
+                f"{damaged['object']} {damaged['fault']}. {advice}".strip()
             )
         )
-    left = sum(not one["repaired"] for one in feed["damage"])
+    left = sum(not damaged["repaired"] for damaged in feed["damage"])
     show(f"{feed['feed']}: {counted(feed['objects'], 'object')} checked, {left or 'none'} damaged.")
     if feed["unfinished_erasure"]:
         show(f"  An erasure is not finished: {feed['unfinished_erasure']}")

@@ -32,7 +32,7 @@ def file_template(url: str) -> str:
     path, _, query = url.partition("#")[0].partition("?")
     parts = [part for part in path.rpartition("://")[2].split("/")[1:] if part] or ["index"]
     first = next((at for at, part in enumerate(parts) if _is_changing(part, url)), len(parts) - 1)
-    parameters = "&".join(one for one in query.split("&") if _is_changing(one, url))
+    parameters = "&".join(parameter for parameter in query.split("&") if _is_changing(parameter, url))
     return "/".join(parts[first:]) + (f"?{parameters}" if parameters else "")
 
 
@@ -44,7 +44,7 @@ def time_pattern(url: str) -> str:
     """A `received_at` pattern for the files of a URL with time codes: the last stretch in which no code repeats."""
     template, codes = file_template(url), list[re.Match[str]]()
     for code in reversed([*TIME_CODE.finditer(template)]):
-        if code[0] in (one[0] for one in codes):
+        if code[0] in (match[0] for match in codes):
             break
         codes.append(code)
     return template[codes[-1].start() : codes[0].end()]

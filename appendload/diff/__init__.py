@@ -44,7 +44,7 @@ def _save_trial_rows(config: Config, trial: Trial, target: Path) -> SavedRows:
     except UsageError as error:
         # The view's own advice is to reprocess, which the trial has just shown to fail.
         fault, advice, _ = str(error).partition(" Run `appendload reprocess")
-        errors = [printable(one.error) for one in trial.deliveries if one.stale and one.error]
+        errors = [printable(delivery.error) for delivery in trial.deliveries if delivery.stale and delivery.error]
         if not advice or not errors:
             raise
         raise DataError(

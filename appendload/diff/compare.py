@@ -53,7 +53,7 @@ class _Comparison:
         return f"_value_{self._columns.index(column)}"
 
     def _compared(self, column: str) -> str:
-        return self._shown(column) + "_compared" * (column in self._retyped)
+        return self._shown(column) + ("_compared" if column in self._retyped else "")
 
     def changes(self) -> RowChanges:
         self._read_both_sides()
@@ -75,10 +75,10 @@ class _Comparison:
             for supplier, found in sorted(counts.items())
         ]
         return RowChanges(
-            inserted=sum(one["inserted"] for one in suppliers),
-            updated=sum(one["updated"] for one in suppliers),
-            deleted=sum(one["deleted"] for one in suppliers),
-            unchanged=sum(one["unchanged"] for one in suppliers),
+            inserted=sum(supplier["inserted"] for supplier in suppliers),
+            updated=sum(supplier["updated"] for supplier in suppliers),
+            deleted=sum(supplier["deleted"] for supplier in suppliers),
+            unchanged=sum(supplier["unchanged"] for supplier in suppliers),
             paired_by=[*self._new.supplier_column, *(self._key or _PLACE)],
             columns=self._updates_by_column(),
             added_columns=[column for column in self._new.columns if column not in self._old.columns],

@@ -23,5 +23,5 @@ def save_rows(config: Config, ledger: Ledger, target: Path) -> SavedRows:
         session.bind(feed)
         session.db.execute("set preserve_insertion_order = false")
         session.db.execute(f"copy (from {name(feed)}) to {literal(str(target))} (format parquet)")
-        suppliers = {one.delivery: one.supplier for one in session.feed(feed).deliveries}
+        suppliers = {delivery.delivery: delivery.supplier for delivery in session.feed(feed).deliveries}
     return SavedRows(config.feed(feed), target, suppliers)

@@ -27,7 +27,7 @@ class Trial:
     def __init__(self, config: Config, new_config: Config, today: Ledger, scratch: Path) -> None:
         name = today.feed_name
         self._config, self._old, self._new = new_config, config.feed(name), new_config.feed(name)
-        self._today = {one.delivery: one for one in deliveries(today, self._old)}
+        self._today = {delivery.delivery: delivery for delivery in deliveries(today, self._old)}
         self._tried: set[str] = set()
         self._incomplete: dict[str | None, str] = {}
         self.ledger = Ledger(OverlayLake(today.lake, scratch), name, listed=False)
@@ -42,7 +42,11 @@ class Trial:
             pipelines.check({None, *self._new.suppliers})
         self._read_statuses()
         # A load can change the status of other deliveries, so look again after each round.
-        while wanted := [one for one in self.deliveries if one.delivery not in self._tried and self._is_wanted(one)]:
+        while wanted := [
+            delivery
+            for delivery in self.deliveries
+            if delivery.delivery not in self._tried and self._is_wanted(delivery)
+        ]:
             self._load(wanted, pipelines)
             self._read_statuses()
         if any(own.rule.when_removed == "withdraw" for own in self._new.with_suppliers) and self._record_restated():
@@ -51,23 +55,29 @@ class Trial:
     def _read_statuses(self) -> None:
         self.deliveries, self._incomplete = deliveries_and_warnings(self.ledger, self._new)
 
-    def _is_wanted(self, one: Delivery) -> bool:
+    def _is_wanted(self, delivery: Delivery) -> bool:
         """Whether the change is a reason to load it. Work that is due with or without the change is left undone."""
-        was = self._today.get(one.delivery)
+        was = self._today.get(delivery.delivery)
         if was is None:
-            return one.needs_load
-        if (one.needs_load and not was.needs_load) or (one.stale and not was.stale):
+            return delivery.needs_load
+        if (delivery.needs_load and not was.needs_load) or (delivery.stale and not was.stale):
             return True
-        old, new = self._old.of(was.supplier).contract, self._new.of(one.supplier).contract
-        return (old.hash, old.snapshots) != (new.hash, new.snapshots) and (one.stale or one.status == "failed")
+        old, new = self._old.of(was.supplier).contract, self._new.of(delivery.supplier).contract
+        return (old.hash, old.snapshots) != (new.hash, new.snapshots) and (
+            delivery.stale or delivery.status == "failed"
+        )
 
     def _load(self, wanted: list[Delivery], pipelines: Pipelines) -> None:
-        pipelines.check({one.supplier for one in wanted})
+        pipelines.check({delivery.supplier for delivery in wanted})
         batch_sizes = record_batches(self.ledger, self._new, ())
         loader = DeliveryLoader(self._config, self.ledger, _no_source, pipelines, batch_sizes)
         workers = default_workers(self._config)
-        list(each(lambda one: loader.load(one.delivery, one.supplier, one.last_load), wanted, workers))
-        self._tried.update(one.delivery for one in wanted)
+        list(
+            each(
+                lambda delivery: loader.load(delivery.delivery, delivery.supplier, delivery.last_load), wanted, workers
+            )
+        )
+        self._tried.update(delivery.delivery for delivery in wanted)
 
     def _record_restated(self) -> bool:
         name = self.ledger.feed_name
@@ -81,63 +91,80 @@ class Trial:
         return len(self._tried & self._today.keys())
 
     def outcome_of(self, given: RecordedFile) -> TriedFile:
-        one = next(one for one in self.deliveries if one.delivery == given.delivery)
+        delivery = next(known for known in self.deliveries if known.delivery == given.delivery)
         return TriedFile(
-            file=one.file,
-            supplier=one.supplier,
+            file=delivery.file,
+            supplier=delivery.supplier,
             named_by=given.named_by,
-            received_at=one.received_at,
-            status=one.status,
-            rows=one.rows,
-            rejected_rows=one.rejected_rows,
-            warnings=one.warnings.split("\n") if one.warnings else [],
+            received_at=delivery.received_at,
+            status=delivery.status,
+            rows=delivery.rows,
+            rejected_rows=delivery.rejected_rows,
+            warnings=delivery.warnings.split("\n") if delivery.warnings else [],
         )
 
     def failures(self) -> list[TriedFailure]:
         """The files that the trial failed to load, and those that only the new rule refuses."""
-        failing_today = {delivery for delivery, one in self._today.items() if _is_failing(one)}
+        failing_today = {delivery for delivery, known in self._today.items() if _is_failing(known)}
         return [
             TriedFailure(
-                file=one.file, supplier=one.supplier, error=str(one.error), fails_today=one.delivery in failing_today
+                file=delivery.file,
+                supplier=delivery.supplier,
+                error=str(delivery.error),
+                fails_today=delivery.delivery in failing_today,
             )
-            for one in self.deliveries
-            if _is_failing(one) and (one.delivery in self._tried or one.delivery not in failing_today)
+            for delivery in self.deliveries
+            if _is_failing(delivery) and (delivery.delivery in self._tried or delivery.delivery not in failing_today)
         ]
 
     def notes(self) -> list[str]:
         """What the counts include or leave out, beside the change itself."""
-        known = [(self._today[one.delivery], one) for one in self.deliveries if one.delivery in self._today]
-        untried = [one for was, one in known if one.delivery not in self._tried and was.status == one.status]
+        known = [
+            (self._today[delivery.delivery], delivery)
+            for delivery in self.deliveries
+            if delivery.delivery in self._today
+        ]
+        untried = [
+            delivery
+            for was, delivery in known
+            if delivery.delivery not in self._tried and was.status == delivery.status
+        ]
         groups = {
             "Left out, as they are pending with or without the change": [
-                one for one in untried if one.status == "pending"
+                delivery for delivery in untried if delivery.status == "pending"
             ],
             "Left out, as they have failed and the change does not touch their contract": [
-                one for one in untried if one.status == "failed"
+                delivery for delivery in untried if delivery.status == "failed"
             ],
-            "Not loaded again, as they are stale with or without the change": [one for one in untried if one.stale],
+            "Not loaded again, as they are stale with or without the change": [
+                delivery for delivery in untried if delivery.stale
+            ],
             "Not loaded again, as their raw copies have expired": [
-                one
-                for one in untried
-                if one.data and not one.raw and one.contract != self._new.of(one.supplier).contract.hash
+                delivery
+                for delivery in untried
+                if delivery.data
+                and not delivery.raw
+                and delivery.contract != self._new.of(delivery.supplier).contract.hash
             ],
             "Already stale today, so the counts include what earlier changes to the contract do to them": [
-                one for was, one in known if was.stale and one.delivery in self._tried
+                delivery for was, delivery in known if was.stale and delivery.delivery in self._tried
             ],
             "Held after the change, so the counts leave them out until someone accepts them": [
-                one for one in self.deliveries if one.status == "held"
+                delivery for delivery in self.deliveries if delivery.status == "held"
             ],
             "More of their rows would be rejected": [
-                one for was, one in known if not one.error and (one.rejected_rows or 0) > (was.rejected_rows or 0)
+                delivery
+                for was, delivery in known
+                if not delivery.error and (delivery.rejected_rows or 0) > (was.rejected_rows or 0)
             ],
         }
         return [
-            f"{what}: {counted(len(found), 'file')} ({some(one.path for one in found)})."
+            f"{what}: {counted(len(found), 'file')} ({some(delivery.path for delivery in found)})."
             for what, found in groups.items()
             if found
         ] + [f"After the change, {warning}" for warning in self._incomplete.values()]
 
 
-def _is_failing(one: Delivery) -> bool:
+def _is_failing(delivery: Delivery) -> bool:
     """It has failed, or its reprocess has. A bad file that a later version replaces does not count."""
-    return bool(one.error and (one.status == "failed" or one.data))
+    return bool(delivery.error and (delivery.status == "failed" or delivery.data))

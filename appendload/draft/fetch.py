@@ -57,7 +57,7 @@ def _why_unread(error: Exception) -> str:
 
 def _chosen(listed: list[SourceFile], most_files: int, most_bytes: int) -> list[SourceFile]:
     """The files to sample: the newest few, which show how files overlap, and older ones, which show changes."""
-    size = max(sum(one.size for one in listed) // len(listed), 1)
+    size = max(sum(file.size for file in listed) // len(listed), 1)
     count = max(min(most_files, most_bytes // size), 2)
     if len(listed) <= count or most_files < 2 * _FEW_FILES:
         return listed[-count:]
@@ -73,26 +73,26 @@ def fetch_files(source: Source, listed: list[SourceFile], scratch: Path, folder:
     """
     decryption = Decryption(source.feed.contract, folder)
     by_supplier: dict[str | None, list[SourceFile]] = defaultdict(list)
-    for one in sorted(listed, key=lambda one: one.supplier or ""):
-        by_supplier[one.supplier].append(one)
+    for file in sorted(listed, key=lambda source_file: source_file.supplier or ""):
+        by_supplier[file.supplier].append(file)
     sharing = min(len(by_supplier), _SUPPLIERS)
     most_files = min(max(_SHARED_FILES // sharing, _FEW_FILES), _FILES)
     found, fetched_bytes = [], 0
     for number, (supplier, own) in enumerate(by_supplier.items()):
-        files = list(dict.fromkeys(one.file for one in own))
+        files = list(dict.fromkeys(file.file for file in own))
         pattern = time_pattern(files)
         found.append(sampled := SampledFiles(supplier, files, pattern))
         if number >= _SUPPLIERS or (number >= 2 and fetched_bytes > 2 * _BYTES):
             continue
-        own.sort(key=lambda one: (pattern and time_in_path(pattern, one.file, UTC)) or one.modified)
-        for one in _chosen(own, most_files, _BYTES // sharing):
-            fetched_bytes += one.size
+        own.sort(key=lambda file: (pattern and time_in_path(pattern, file.file, UTC)) or file.modified)
+        for file in _chosen(own, most_files, _BYTES // sharing):
+            fetched_bytes += file.size
             try:
-                (place := scratch / one.delivery).mkdir(exist_ok=True)
-                raw = source.fetch(one, place / "raw").path
-                sampled.fetched.append((one.file, decryption.to_load(decryption.open(raw, place), Notes())))
+                (place := scratch / file.delivery).mkdir(exist_ok=True)
+                raw = source.fetch(file, place / "raw").path
+                sampled.fetched.append((file.file, decryption.to_load(decryption.open(raw, place), Notes())))
             except (NotCopied, Archived, BadFile) as error:
-                sampled.unread[one.file] = _why_unread(error)
+                sampled.unread[file.file] = _why_unread(error)
     return found
 
 

@@ -63,8 +63,8 @@ def from_options(options: Iterable[str]) -> dict[str, Any]:
             )
         meanings.append(text)
         if name == "delimiter":
-            meanings = ["\t" if one in ("\\t", "tab") else one for one in meanings]
-        read[name] = next((one for one in meanings if not _mistake(name, one)), meanings[0])
+            meanings = ["\t" if meaning in ("\\t", "tab") else meaning for meaning in meanings]
+        read[name] = next((meaning for meaning in meanings if not _mistake(name, meaning)), meanings[0])
     return checked(read)
 
 

@@ -79,4 +79,4 @@ def epoch_format(values: pa.ChunkedArray, name: str) -> str | None:
     low, high = pc.min_max(values).as_py().values()
     if low is None or not (LIKE_A_TIME.search(name) or (low > 10**9 and not LIKE_MONEY.match(name))):
         return None
-    return next((one for one, (start, end) in _EPOCHS.items() if start <= low and high <= end), None)
+    return next((text for text, (start, end) in _EPOCHS.items() if start <= low and high <= end), None)

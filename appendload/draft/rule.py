@@ -70,9 +70,9 @@ def _tables(columns: list[SampledColumn]) -> list[pa.Table]:
     """These columns of each sample, without the rows that would be rejected."""
     tables = []
     for at, sample in enumerate(columns[0].samples):
-        bad = {fault.place for one in columns for fault in one.inferred.faults.get(sample, ())}
+        bad = {fault.place for column in columns for fault in column.inferred.faults.get(sample, ())}
         tables.append(
-            pa.table({one.name: one.inferred.values[at] for one in columns}).filter(all_but(bad, sample.rows))
+            pa.table({column.name: column.inferred.values[at] for column in columns}).filter(all_but(bad, sample.rows))
         )
     return tables
 
@@ -99,7 +99,7 @@ def _unique_key(columns: list[SampledColumn], tables: list[pa.Table]) -> list[st
     costs = {column: key_cost(column) * 2 + 1 + 8 * has_blanks(column) for column in usable}
     choices = (choice for choice in choices if not all(map(has_blanks, choice)))
     for choice in islice(sorted(choices, key=lambda choice: sum(map(costs.__getitem__, choice))), 300):
-        key = [one.name for one in columns if one in choice]
+        key = [column.name for column in columns if column in choice]
         if all(len(_distinct_keys(table, key)) == len(table) for table in largest_first):
             return key
     return []
@@ -107,11 +107,15 @@ def _unique_key(columns: list[SampledColumn], tables: list[pa.Table]) -> list[st
 
 def _suggest_key(found: list[SampledColumn]) -> tuple[SuggestedRule, list[SampledColumn], list[pa.Table]]:
     """A rule with just a key; the columns that a rule could use; and those columns of each sample."""
-    columns = [one for one in found if one.in_every_sample and not re.match("float|decimal", one.inferred.type)]
+    columns = [
+        column for column in found if column.in_every_sample and not re.match("float|decimal", column.inferred.type)
+    ]
     tables = _tables(columns) if columns else []
     rule = SuggestedRule(_unique_key(columns, tables))
     # A file that has some rows twice is at fault, and should not cost the feed its key.
-    clean = [] if rule.key else [one for one in tables if len(_distinct_keys(one, one.column_names)) == len(one)]
+    clean = (
+        [] if rule.key else [table for table in tables if len(_distinct_keys(table, table.column_names)) == len(table)]
+    )
     if len(tables) > len(clean) > len(tables) / 2 and (key := _unique_key(columns, clean)):
         doubt = "This is unique in most sampled files. The others repeat some rows, and fail."
         return SuggestedRule(key, key_doubt=doubt), columns, tables
@@ -131,7 +135,7 @@ def _with_mode(keyed: SuggestedRule, columns: list[SampledColumn], tables: list[
         return rule
     _add_scope(rule, columns, tables)
     if not rule.scope:
-        _choose_mode(rule, [one.name for one in columns if one.inferred.type in TIME_KINDS], tables)
+        _choose_mode(rule, [column.name for column in columns if column.inferred.type in TIME_KINDS], tables)
     return rule
 
 

@@ -45,7 +45,7 @@ class _Profile:
 
 
 @dataclass
-class Report:
+class ReportKind:
     """Suppliers who send the same report. Each item of `_columns` has one column's profile for those that have it."""
 
     suppliers: list[SampledFiles] = field(default_factory=list)
@@ -76,7 +76,10 @@ class Report:
 
     def _by_header(self, profiles: list[_Profile]) -> dict[_Profile, int]:
         known = {
-            header: at for at, column in enumerate(self._columns) for one in column.values() for header in one.headers
+            header: at
+            for at, column in enumerate(self._columns)
+            for profile in column.values()
+            for header in profile.headers
         }
         places: dict[_Profile, int] = {}
         for profile in profiles:
@@ -89,7 +92,7 @@ class Report:
         new = [profile for profile in profiles if profile not in places][:_COMPARED_COLUMNS]
         firsts = (next(iter(column.values())) for column in self._columns)
         free = [(at, first) for at, first in enumerate(firsts) if at not in places.values()][:_COMPARED_COLUMNS]
-        kinds = Counter(one.kind for one in new) + Counter(first.kind for _, first in free)
+        kinds = Counter(profile.kind for profile in new) + Counter(first.kind for _, first in free)
         pairs = []
         for profile in new:
             for at, first in (pair for pair in free if pair[1].family == profile.family):
@@ -115,7 +118,9 @@ class Report:
         found = {}
         for profiles in self._columns:
             own = {supplier: profile.column for supplier, profile in profiles.items()}
-            headers = {numbers[id(one.samples[at])]: text for one in own.values() for at, text in one.headers.items()}
+            headers = {
+                numbers[id(column.samples[at])]: text for column in own.values() for at, text in column.headers.items()
+            }
             # What all of one supplier's files have is no mistake.
             is_strict = len({profile.family for profile in profiles.values() if profile.values}) > 1
             found[SampledColumn(samples, headers, is_strict=is_strict)] = own
@@ -123,22 +128,26 @@ class Report:
         return found
 
 
-def find_reports(suppliers: list[SampledFiles], is_vouched_for: bool) -> list[Report]:
+def find_reports(suppliers: list[SampledFiles], is_vouched_for: bool) -> list[ReportKind]:
     """Groups sampled suppliers by the report that they send, the largest group first.
 
     `is_vouched_for` says that the user wrote `{supplier}`, so position is enough to match a text column.
     """
-    profiles = {one: [_Profile(column, place) for place, column in enumerate(one.columns)] for one in suppliers}
-    names = {one: frozenset(profile.column.name for profile in own) for one, own in profiles.items()}
+    profiles = {
+        sampled: [_Profile(column, place) for place, column in enumerate(sampled.columns)] for sampled in suppliers
+    }
+    names = {sampled: frozenset(profile.column.name for profile in own) for sampled, own in profiles.items()}
     counts = Counter(names.values())
 
-    def preference(one: SampledFiles) -> tuple[int, int, int]:
+    def preference(sampled: SampledFiles) -> tuple[int, int, int]:
         """A report's first supplier names its columns. The search for a key goes by English names."""
-        return counts[names[one]], sum(bool(_ENGLISH.search(name)) for name in names[one]), len(one.files)
+        return counts[names[sampled]], sum(bool(_ENGLISH.search(name)) for name in names[sampled]), len(sampled.files)
 
-    reports: list[Report] = []
-    for one in sorted(suppliers, key=preference, reverse=True):
-        if not any(report.add(one, profiles[one], is_vouched_for) for report in reports):
-            reports.append(Report())
-            reports[-1].add(one, profiles[one], is_vouched_for)
-    return sorted(reports, key=lambda one: (-len(one.suppliers), -sum(len(own.files) for own in one.suppliers)))
+    reports: list[ReportKind] = []
+    for sampled in sorted(suppliers, key=preference, reverse=True):
+        if not any(report.add(sampled, profiles[sampled], is_vouched_for) for report in reports):
+            reports.append(ReportKind())
+            reports[-1].add(sampled, profiles[sampled], is_vouched_for)
+    return sorted(
+        reports, key=lambda report: (-len(report.suppliers), -sum(len(own.files) for own in report.suppliers))
+    )

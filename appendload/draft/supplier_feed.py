@@ -12,12 +12,12 @@ from appendload.draft.control import find_control
 from appendload.draft.fetch import SampledFiles
 from appendload.draft.read_settings import read_settings
 from appendload.draft.rule import SuggestedRule, suggest_supplier_rules
-from appendload.draft.supplier_columns import Report
+from appendload.draft.supplier_columns import ReportKind
 from appendload.text import printable, shown, some
 
 
 def supplier_names(suppliers: list[SampledFiles], limit: int = 5) -> str:
-    return some(sorted(one.supplier or "" for one in suppliers), limit)
+    return some(sorted(sampled.supplier or "" for sampled in suppliers), limit)
 
 
 def _conventions(draft: ConfigText, columns: dict[str, SampledColumn]) -> dict[str, str]:
@@ -36,7 +36,7 @@ def _conventions(draft: ConfigText, columns: dict[str, SampledColumn]) -> dict[s
 
 
 class _SupplierFeed:
-    def __init__(self, report: Report, everyone: list[SampledFiles]) -> None:
+    def __init__(self, report: ReportKind, everyone: list[SampledFiles]) -> None:
         self.everyone, self.columns = everyone, report.columns()
         for supplier in report.suppliers:
             conventions = settings.shown_by([own[supplier] for own in self.columns.values() if supplier in own])
@@ -45,9 +45,11 @@ class _SupplierFeed:
         self.column_doubts = ConfigText()
         settings.write_text_nulls(self.column_doubts, list(self.columns))
         settings.widen_money(list(self.columns))
-        self.rule, rules = suggest_supplier_rules(list(self.columns), [len(one.samples) for one in report.suppliers])
+        self.rule, rules = suggest_supplier_rules(
+            list(self.columns), [len(sampled.samples) for sampled in report.suppliers]
+        )
         self.rules = dict(zip(report.suppliers, rules, strict=True))
-        patterns = Counter(one.pattern for one in everyone)
+        patterns = Counter(sampled.pattern for sampled in everyone)
         # A new supplier inherits the pattern, and one that starts with the year cannot swap day and month.
         self.pattern = max(patterns, key=lambda pattern: (patterns[pattern], (pattern or "").startswith("%Y")))
         # A mode that deletes goes to the feed only if every supplier's own files show it.
@@ -62,13 +64,13 @@ class _SupplierFeed:
         return 2 * sum(own.in_every_sample for own in self.columns[column].values()) < len(self.rules)
 
     def write_feed(self, draft: ConfigText, name: str) -> None:
-        timed_alike = [one for one in self.everyone if one.pattern == self.pattern]
-        for doubt, suppliers in _grouped({one: settings.time_doubt(one) for one in timed_alike}).items():
+        timed_alike = [sampled for sampled in self.everyone if sampled.pattern == self.pattern]
+        for doubt, suppliers in _grouped({sampled: settings.time_doubt(sampled) for sampled in timed_alike}).items():
             draft.doubt("received_at", f"For {supplier_names(suppliers)}: {doubt}")
         draft.set("received_at", self.pattern or "modified")
         settings.write_sample_doubt(draft, next(iter(self.columns)).samples)
         draft.set("key", self.rule.key, self.rule.key_doubt)
-        inheriting = {one: rule.mode_doubt for one, rule in self.rules.items() if _same_mode(rule, self.rule)}
+        inheriting = {sampled: rule.mode_doubt for sampled, rule in self.rules.items() if _same_mode(rule, self.rule)}
         for doubt, suppliers in _grouped(inheriting).items():
             draft.doubt("mode", f"For {supplier_names(suppliers)}: {doubt}")
         doubt = (
@@ -80,7 +82,7 @@ class _SupplierFeed:
         draft.extend(self.column_doubts)
         settings.write_column_doubts(draft, list(self.columns), list(filter(self._is_optional, self.columns)))
         for column, own in self.columns.items():
-            typed = [supplier for supplier, one in own.items() if one.inferred.type != "string"]
+            typed = [supplier for supplier, column in own.items() if column.inferred.type != "string"]
             doubt = ""
             if typed and column.inferred.type == "string":
                 doubt = f"It is text, as no other type fits every supplier, though one fits {supplier_names(typed)}."
@@ -150,13 +152,13 @@ def _grouped(doubts: dict[SampledFiles, str]) -> dict[str, list[SampledFiles]]:
     return found
 
 
-def write_supplier_feed(draft: ConfigText, name: str, report: Report, everyone: list[SampledFiles]) -> None:
+def write_supplier_feed(draft: ConfigText, name: str, report: ReportKind, everyone: list[SampledFiles]) -> None:
     """Writes all that follows the feed's `source`. `everyone` also has the suppliers that are not in `report`."""
     feed = _SupplierFeed(report, everyone)
     feed.write_feed(draft, name)
     doubts: dict[str, list[SampledFiles]] = defaultdict(list)
-    for one in everyone:
-        table, supplier = feed.supplier_table(one), one.supplier or ""
+    for sampled in everyone:
+        table, supplier = feed.supplier_table(sampled), sampled.supplier or ""
         if table.lines and not supplier.isprintable():
             draft.doubt(
                 "suppliers", f"{shown(supplier)} needs settings of its own, and so a printable name. Rename it."
@@ -164,6 +166,7 @@ def write_supplier_feed(draft: ConfigText, name: str, report: Report, everyone: 
         elif table.lines:
             draft.lines += ["", f"[feeds.{name}.suppliers.{toml_key(supplier)}]", *table.lines]
             for doubt in table.doubts:
-                doubts[doubt].append(one)
+                doubts[doubt].append(sampled)
     for doubt, suppliers in doubts.items():
-        draft.doubts.append(printable(f"supplier{'s' * (len(suppliers) > 1)} {supplier_names(suppliers)}: {doubt}"))
+        noun = "suppliers" if len(suppliers) > 1 else "supplier"
+        draft.doubts.append(printable(f"{noun} {supplier_names(suppliers)}: {doubt}"))

@@ -28,8 +28,8 @@ def short_year_formats(texts: pa.Array, given_order: str | None) -> list[list[st
     dates = [parts for text in texts[:: len(texts) // 20_000 + 1].to_pylist() if (parts := _DATE.fullmatch(text))]
     figures = [(int(parts["first"]), int(parts["second"])) for parts in dates if parts["second"].isdigit()]
     dmy, mdy = sum(one > 12 >= two for one, two in figures), sum(two > 12 >= one for one, two in figures)
-    orders = [given_order] if given_order else ["dmy"] * (dmy >= mdy) + ["mdy"] * (mdy >= dmy)
+    orders = [given_order] if given_order else (["dmy"] if dmy >= mdy else []) + (["mdy"] if mdy >= dmy else [])
     choices = dict.fromkeys(
-        tuple(sorted({one for parts in dates for one in _formats(parts, order)})) for order in orders
+        tuple(sorted({text for parts in dates for text in _formats(parts, order)})) for order in orders
     )
     return [list(choice) for choice in choices if choice]

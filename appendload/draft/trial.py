@@ -13,7 +13,7 @@ _TRIED_BYTES = 250 << 20
 
 
 @dataclass
-class Trial:
+class DraftTrial:
     files_tried: int = 0
     rows_loaded: int = 0
     rows_refused: int = 0
@@ -23,17 +23,19 @@ class Trial:
     """Those of the first file that has any."""
 
 
-def try_draft(feed: Feed, everyone: list[SampledFiles], scratch: Path) -> Trial:
+def try_draft(feed: Feed, everyone: list[SampledFiles], scratch: Path) -> DraftTrial:
     """Converts each fetched file as a run would, unless it is very large. Nothing is written outside `scratch`."""
-    trial, now = Trial(), times.now()
-    for one in everyone:
-        tried = [(file, path) for file, path in one.fetched if path.stat().st_size <= _TRIED_BYTES]
+    trial, now = DraftTrial(), times.now()
+    for sampled in everyone:
+        tried = [(file, path) for file, path in sampled.fetched if path.stat().st_size <= _TRIED_BYTES]
         if not tried:
             continue
-        contract = feed.of(one.supplier).contract
+        contract = feed.of(sampled.supplier).contract
         pipeline = Pipeline(contract.changed(decrypt=None), scratch)  # The samples are decrypted already.
         for file, path in tried:
-            result = pipeline.convert(path, Lineage("", file, contract.time_of(file, file, now), one.supplier), scratch)
+            result = pipeline.convert(
+                path, Lineage("", file, contract.time_of(file, file, now), sampled.supplier), scratch
+            )
             trial.files_tried += 1
             trial.rows_loaded += result.rows
             trial.rows_refused += result.rejected_rows

@@ -65,7 +65,7 @@ def _read_as(
 def _try_type(column: dict[str, Any], found: Found, nulls: set[str], rows: int, strict: bool) -> InferredType | None:
     """Converts the first `rows` of each sample. None if too many values do not convert, or any if `strict`."""
     kind = column["type"]
-    inferred = InferredType(kind, [], nulls, settings={name: one for name, one in column.items() if name != "type"})
+    inferred = InferredType(kind, [], nulls, settings={name: item for name, item in column.items() if name != "type"})
     setting, choices = ("decimal", ".,") if re.match("decimal|float", kind) else ("date_order", ("dmy", "mdy"))
     unfit = 0
     for sample, header in found:
@@ -202,9 +202,9 @@ def infer_type(found: Found, strict: bool = False) -> InferredType:
     if strict:
         return as_text
     nearly = (_fitting(column, found, nulls, strict=False) for column in candidates)
-    fits = [one for one in nearly if one and one.faults and _has_few_faults(one, name)]
+    fits = [inferred for inferred in nearly if inferred and inferred.faults and _has_few_faults(inferred, name)]
     if fits:
-        return _finished(min(fits, key=lambda one: sum(map(len, one.faults.values()))), texts, name)
+        return _finished(min(fits, key=lambda inferred: sum(map(len, inferred.faults.values()))), texts, name)
     as_text.doubt = _why_text(found, texts, candidates, nulls)
     return as_text
 

@@ -24,10 +24,10 @@ from appendload.draft.fetch import SampledFiles, fetch_files, sample_files
 from appendload.draft.given import checked
 from appendload.draft.meaning import LIKE_A_README, snake_case
 from appendload.draft.plain_feed import write_plain_feed
-from appendload.draft.supplier_columns import Report, find_reports
+from appendload.draft.supplier_columns import ReportKind, find_reports
 from appendload.draft.supplier_feed import supplier_names, write_supplier_feed
 from appendload.draft.supplier_folders import SupplierFolders, could_be_supplier, find_supplier_folders
-from appendload.draft.trial import Trial, try_draft
+from appendload.draft.trial import DraftTrial, try_draft
 from appendload.errors import DataError, UsageError
 from appendload.results import Draft
 from appendload.scratch import scratch_folder
@@ -46,10 +46,10 @@ def _from_config(source: str, config: Path) -> str:
     return os.path.relpath(source, config.absolute().parent)
 
 
-def _listed(request: "_Request", held: ExitStack) -> tuple[Source, list[SourceFile]]:
+def _listed(request: "_Request", cleanup: ExitStack) -> tuple[Source, list[SourceFile]]:
     warnings: list[str] = []
     context = SourceContext(request.config.absolute().parent, warn=warnings.append)
-    source = held.enter_context(closing(open_source(request.access.feed_to_sample(request.url), context)))
+    source = cleanup.enter_context(closing(open_source(request.access.feed_to_sample(request.url), context)))
     if not (listed := source.list_without_ledger(sample=True)):
         raise UsageError(f"The {warnings[0]}")
     return source, listed
@@ -80,30 +80,30 @@ def _folder_doubts(
     )
     if folders.is_wider:
         yield "{supplier} matches every folder at its level, even one that your pattern left out."
-    if outside := sorted({one.file for one in listed} - folders.suppliers.keys()):
+    if outside := sorted({file.file for file in listed} - folders.suppliers.keys()):
         yield f"These are in no supplier's folder, and will not be loaded: {some(outside)}."
-    if odd := [one for one in everyone if not could_be_supplier(one.supplier or "")]:
+    if odd := [sampled for sampled in everyone if not could_be_supplier(sampled.supplier or "")]:
         yield f"These do not look like suppliers' names, but are loaded as such: {supplier_names(odd)}."
 
 
-def _supplier_doubts(everyone: list[SampledFiles], reports: list[Report]) -> Iterator[str]:
-    if others := [one for report in reports[1:] for one in report.suppliers]:
+def _supplier_doubts(everyone: list[SampledFiles], reports: list[ReportKind]) -> Iterator[str]:
+    if others := [sampled for report in reports[1:] for sampled in report.suppliers]:
         yield (
             f"These seem to hold other reports, as few of their columns match: {supplier_names(others, 20)}. "
             "Their files will fail. Move them out of this source, or give each the aliases that it needs."
         )
-    if skipped := [one for one in everyone if not one.samples]:
+    if skipped := [sampled for sampled in everyone if not sampled.samples]:
         yield (
             "These suppliers were not sampled, so they are read with the feed's settings: "
             f"{supplier_names(skipped, len(skipped))}."
         )
 
 
-def _write_trial(draft: ConfigText, trial: Trial, everyone: list[SampledFiles]) -> None:
+def _write_trial(draft: ConfigText, trial: DraftTrial, everyone: list[SampledFiles]) -> None:
     """Names the files that did not shape the draft, and those that fail with it."""
     notes = ConfigText()
-    odd = {file: reason for one in everyone for file, reason in one.odd.items()}
-    unread = {file: reason for one in everyone for file, reason in one.unread.items()}
+    odd = {file: reason for sampled in everyone for file, reason in sampled.odd.items()}
+    unread = {file: reason for sampled in everyone for file, reason in sampled.unread.items()}
     problems = {file: f"{file} could not be sampled: {reason}" for file, reason in unread.items()}
     problems |= {file: f"With this draft, {error}" for file, error in trial.errors.items()}
     for file, reason in odd.items():
@@ -129,7 +129,7 @@ def _parsed(draft: ConfigText, name: str) -> Feed:
         raise UsageError(f"The feed {name} cannot be drafted: {mistake.rstrip('.')}.") from None
 
 
-def _other_reports_doubt(reports: list[Report], folders: SupplierFolders) -> str:
+def _other_reports_doubt(reports: list[ReportKind], folders: SupplierFolders) -> str:
     first, *others = (report.suppliers[0] for report in reports)
     return (
         f"This feed has only the folder {supplier_names([first])}. These seem to hold other reports, as few of "
@@ -139,8 +139,8 @@ def _other_reports_doubt(reports: list[Report], folders: SupplierFolders) -> str
 
 
 def _nothing_to_sample(everyone: list[SampledFiles]) -> str:
-    for one in everyone:
-        for file, reason in one.unread.items():
+    for sampled in everyone:
+        for file, reason in sampled.unread.items():
             return printable(f"{file} could not be sampled: {reason}")
     return printable(f"{everyone[0].files[0]} could not be sampled: it has no rows.")
 
@@ -168,12 +168,12 @@ def _without_readme(request: _Request, files: list[str]) -> _Request | None:
         return None
     url = request.url.removesuffix("/") + "/**" if is_folder else request.url
     doubt = f"This takes only {suffix} files, to leave out {some(notes)}."
-    return replace(request, url=url + "/*" * url.endswith("**") + suffix, doubts=(*request.doubts, doubt))
+    return replace(request, url=url + ("/*" if url.endswith("**") else "") + suffix, doubts=(*request.doubts, doubt))
 
 
-def _feed_text(request: _Request, name: str, everyone: list[SampledFiles], reports: list[Report]) -> ConfigText:
-    draft, count = ConfigText(), sum(len(one.samples) for one in everyone)
-    files = counted(sum(len(one.files) for one in everyone), "file")
+def _feed_text(request: _Request, name: str, everyone: list[SampledFiles], reports: list[ReportKind]) -> ConfigText:
+    draft, count = ConfigText(), sum(len(sampled.samples) for sampled in everyone)
+    files = counted(sum(len(sampled.files) for sampled in everyone), "file")
     draft.lines += [f"# Drafted from {count} of {files}.", f"[feeds.{name}]"]
     for doubt in [*request.doubts, *(_supplier_doubts(everyone, reports) if reports else ())]:
         draft.doubt("source", doubt)
@@ -185,44 +185,46 @@ def _feed_text(request: _Request, name: str, everyone: list[SampledFiles], repor
     return draft
 
 
-def _draft(request: _Request, scratch: Path, held: ExitStack) -> Draft:
-    opened, everything = _listed(request, held)
-    if narrowed := _without_readme(request, [one.file for one in everything]):
-        return _draft(narrowed, scratch, held)
+def _draft(request: _Request, scratch: Path, cleanup: ExitStack) -> Draft:
+    opened, everything = _listed(request, cleanup)
+    if narrowed := _without_readme(request, [file.file for file in everything]):
+        return _draft(narrowed, scratch, cleanup)
     listed = everything
     folders = (
         None
         if SUPPLIER.search(request.url) or is_web(request.url)
-        else find_supplier_folders(request.url, [one.file for one in listed])
+        else find_supplier_folders(request.url, [file.file for file in listed])
     )
     if folders:
-        listed = [replace(one, supplier=folders.suppliers[one.file]) for one in listed if one.file in folders.suppliers]
+        listed = [
+            replace(file, supplier=folders.suppliers[file.file]) for file in listed if file.file in folders.suppliers
+        ]
     fetched = fetch_files(opened, listed, scratch, request.config.absolute().parent)
     as_written = request
     if folders:
         doubts = (*request.doubts, *_folder_doubts(request.url, folders, everything, fetched))
         as_written = replace(request, url=folders.source, doubts=doubts)
-    newest = [file for one in fetched for file in one.fetched[-3:]][:6]
+    newest = [file for sampled in fetched for file in sampled.fetched[-3:]][:6]
     tables = archive_tables(newest, scratch, request.read)
     reads = {f"{request.name[:40]}_{table}": request.read | {"member": glob} for table, glob in tables.items()}
     whole, trials, left_out, sampled_files = ConfigText(), {}, {}, set()
     for name, read in islice((reads or {request.name: request.read}).items(), _TABLES):
-        everyone = [sample_files(one, scratch, read) for one in fetched]
-        if not (sampled := [one for one in everyone if one.samples]):
+        everyone = [sample_files(sampled, scratch, read) for sampled in fetched]
+        if not (sampled := [sampled for sampled in everyone if sampled.samples]):
             left_out[name] = _nothing_to_sample(everyone)
             continue
         reports = find_reports(sampled, is_vouched_for=not folders) if listed[0].supplier else []
         if folders and not tables and len(reports) > 1 and len(reports[0].suppliers) == 1:
             url = escaped(reports[0].suppliers[0].supplier or "").join(SUPPLIER.split(folders.source))
             doubts = (*request.doubts, _other_reports_doubt(reports, folders))
-            return _draft(replace(request, url=url, doubts=doubts), Path(tempfile.mkdtemp(dir=scratch)), held)
+            return _draft(replace(request, url=url, doubts=doubts), Path(tempfile.mkdtemp(dir=scratch)), cleanup)
         _check_is_new(name, request.config)
         draft = _feed_text(as_written, name, everyone, reports)
         trials[name] = try_draft(_parsed(draft, name), everyone, scratch)
         _write_trial(draft, trials[name], everyone)
-        whole.lines += [""] * bool(whole.lines) + draft.lines
+        whole.lines += ([""] if whole.lines else []) + draft.lines
         whole.doubts += [f"{name}: {doubt}" if tables else doubt for doubt in draft.doubts]
-        sampled_files |= {(one.supplier, sample.file) for one in sampled for sample in one.samples}
+        sampled_files |= {(supplier.supplier, sample.file) for supplier in sampled for sample in supplier.samples}
     if not trials:
         raise DataError(next(iter(left_out.values())))
     for name in (name for name in reads if name not in trials):
@@ -259,5 +261,5 @@ def draft_config(
     request = _Request(
         _from_config(source, config), _feed_name(source, feed, config), config, Access.of(access), checked(read or {})
     )
-    with scratch_folder(Path(tempfile.gettempdir())) as folder, ExitStack() as held:
-        return _draft(request, folder, held)
+    with scratch_folder(Path(tempfile.gettempdir())) as folder, ExitStack() as cleanup:
+        return _draft(request, folder, cleanup)

@@ -63,12 +63,12 @@ class _Found:
 
 
 class DeliverySearch:
-    def __init__(self, one: StoredDelivery, erasures: Erasures, pipeline: Pipeline, scratch: Path) -> None:
-        self._one, self._erasures, self._pipeline, self._scratch = one, erasures, pipeline, scratch
-        self._ledger, self._supplier = erasures.ledger, one.lineage.supplier
+    def __init__(self, stored: StoredDelivery, erasures: Erasures, pipeline: Pipeline, scratch: Path) -> None:
+        self._one, self._erasures, self._pipeline, self._scratch = stored, erasures, pipeline, scratch
+        self._ledger, self._supplier = erasures.ledger, stored.lineage.supplier
         self._feed = erasures.feed.of(self._supplier)
-        self._matcher = erasures.matcher(self._supplier, one.checked_through)
-        self._result = Erased(one)
+        self._matcher = erasures.matcher(self._supplier, stored.checked_through)
+        self._result = Erased(stored)
         self._paths: dict[str, Path | None] = {}
         self._damaged: list[FeedObject] = []
 
@@ -105,9 +105,13 @@ class DeliverySearch:
     def _data_shows_every_record(self) -> bool:
         """Whether the raw copy can have no record that its data lacks."""
         contract, objects = self._pipeline.contract.hash, self._one.objects
-        loads = [one.entry for one in objects if one.part == "data" and one.entry and one.entry["kind"] == "load"]
+        loads = [
+            stored.entry
+            for stored in objects
+            if stored.part == "data" and stored.entry and stored.entry["kind"] == "load"
+        ]
         is_whole = any(load["contract"] == contract and not load["rejected_rows"] for load in loads)
-        return is_whole and all(self._paths.values()) and not any(one.last_rewrite for one in objects)
+        return is_whole and all(self._paths.values()) and not any(stored.last_rewrite for stored in objects)
 
     def _examine(self) -> _ExaminedCopy | None:
         for stored, path in self._with_files("raw"):
@@ -162,7 +166,7 @@ class DeliverySearch:
         if raw:
             found.records, result.mentions = raw.examined.records, list(raw.examined.mentions)
             matches.append(found.records)
-        elif self._matcher.phrase_texts and not any(one.part == "raw" for one in self._one.objects):
+        elif self._matcher.phrase_texts and not any(stored.part == "raw" for stored in self._one.objects):
             result.mentions = sorted({place for _, data in self._data() for place in data.mentions()})
         for rows in matches:
             self._erasures.note_spared_keys(rows, self._one.lineage, self._one.source_key)

@@ -99,13 +99,15 @@ class Discovery:
         """Asking again, such as after a crash, only finishes the erasure."""
         [hashed] = self._erasures.hashed([request.text])
         known = self._erasures.matcher(request.supplier).values
-        is_known = any(hashed in one.hashes for one in known if one.columns == request.columns and not one.is_key)
+        is_known = any(
+            hashed in values.hashes for values in known if values.columns == request.columns and not values.is_key
+        )
         if request.supplier or not request.phrases or not is_known:
             return is_known
         # It now asks for the rows of every supplier.
         standing = map(self._erasures.without_lifted, self._erasures.entries)
-        listed = (one for entry in standing for one in entry["values"])
-        return any(hashed in one["hashes"] and not one["supplier"] for one in listed)
+        listed = (values for entry in standing for values in entry["values"])
+        return any(hashed in values["hashes"] and not values["supplier"] for values in listed)
 
     def _as_values(self, requests: list[Request], owners: dict[Request, tuple[str | None, str]]) -> list[ErasedValues]:
         alike = defaultdict(list)
@@ -134,12 +136,14 @@ class Discovery:
         seen: dict[tuple[tuple[str, ...], str], set[str | None]] = defaultdict(set)
         paths: dict[str | None, str] = {}
         new_keys, every_key, rows = defaultdict[str | None, set[str]](set), set[tuple[str | None, str]](), 0
-        for one, (tables, in_scope) in search.each(stored, lambda one: (one.matches(), one.with_value_in_scope())):
-            supplier = one.lineage.supplier
+        for delivery, (tables, in_scope) in search.each(
+            stored, lambda search: (search.matches(), search.with_value_in_scope())
+        ):
+            supplier = delivery.lineage.supplier
             self._in_scopes += [(supplier, table) for table in in_scope]
             rows += max(map(len, tables), default=0)
             for table in filter(len, tables):
-                paths[supplier] = min(paths.get(supplier, one.source_key), one.source_key)
+                paths[supplier] = min(paths.get(supplier, delivery.source_key), delivery.source_key)
                 new_keys[supplier] |= self._erasures.new_keys(table, supplier)
                 every_key.update((supplier, text) for text in self._erasures.keys_of(table))
                 for columns in {request.columns for request in requests}:
@@ -181,7 +185,10 @@ class Discovery:
     def record(self, erasures: Erasures) -> dict[str, str]:
         """Write the erasure to the ledger. Returns what the hashes stand for."""
         texts = self._erasures.texts
-        values = [one | {"hashes": erasures.hashed(texts[hashed] for hashed in one["hashes"])} for one in self._values]
+        values = [
+            values | {"hashes": erasures.hashed(texts[hashed] for hashed in values["hashes"])}
+            for values in self._values
+        ]
         erasures.hashed(texts.values())
         if values or self._spared:
             erasures.add(values + self._spared, self._reason, self._phrases, self._shared_phrases)

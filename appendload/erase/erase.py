@@ -58,7 +58,7 @@ def finish_after_run(config: Config, ledger: Ledger, copied: set[str]) -> list[s
     last = last_sweep(ledger)
     # A loader that raced the erasure may have stored the same file whole, and died before it wrote its entry.
     has_met_erased_records = any(
-        one["raw"].endswith(ERASED_COPY) for one in ledger.of_kind("delivery") if one["delivery"] in copied
+        copy["raw"].endswith(ERASED_COPY) for copy in ledger.of_kind("delivery") if copy["delivery"] in copied
     )
     if has_met_erased_records or is_sweep_due(ledger, feed) or (last and last["refused"]) or stale_caches(ledger):
         sweep(config, ledger.lake, name)

@@ -12,8 +12,10 @@ from appendload.text import counted, some
 def receipt(
     config: Config, search: Search, done: Swept, requests: int, unmatched: list[int], keys: int, dry_run: bool
 ) -> Erasure:
-    erased = sorted(done.erased, key=lambda one: (one.of.lineage.file, one.of.lineage.delivery))
-    mentions = {(one.of.lineage.file, *place): one for one in erased if one.of.entries for place in one.mentions}
+    erased = sorted(done.erased, key=lambda erased: (erased.of.lineage.file, erased.of.lineage.delivery))
+    mentions = {
+        (record.of.lineage.file, *place): record for record in erased if record.of.entries for place in record.mentions
+    }
     return Erasure(
         feed=search.ledger.feed_name,
         dry_run=dry_run,
@@ -23,25 +25,25 @@ def receipt(
         keys=keys,
         rewritten=[
             ErasedFile(
-                file=one.of.lineage.file,
-                delivery=one.of.lineage.delivery,
-                supplier=one.of.lineage.supplier,
-                parts=sorted(one.parts if one.of.entries else {"leftover"}),
-                rows=one.rows,
-                rejected_rows=one.rejected_rows,
-                raw_records=one.raw_records,
+                file=record.of.lineage.file,
+                delivery=record.of.lineage.delivery,
+                supplier=record.of.lineage.supplier,
+                parts=sorted(record.parts if record.of.entries else {"leftover"}),
+                rows=record.rows,
+                rejected_rows=record.rejected_rows,
+                raw_records=record.raw_records,
             )
-            for one in erased
-            if one.parts
+            for record in erased
+            if record.parts
         ],
         removed_objects=done.removal.objects,
         mentions=[
-            Mention(file=file, delivery=one.of.lineage.delivery, row=row, line=line)
-            for (file, row, line), one in sorted(mentions.items(), key=lambda pair: pair[0])
+            Mention(file=file, delivery=erased.of.lineage.delivery, row=row, line=line)
+            for (file, row, line), erased in sorted(mentions.items(), key=lambda pair: pair[0])
         ],
         unreadable=[
-            UnreadableFile(file=one.of.lineage.file, delivery=delivery, reason=one.unreadable or "")
-            for delivery, one in sorted(done.unreadable.items())
+            UnreadableFile(file=erased.of.lineage.file, delivery=delivery, reason=erased.unreadable or "")
+            for delivery, erased in sorted(done.unreadable.items())
         ],
         not_removed={search.lake.store.url + key: why for key, why in sorted(done.removal.refused.items())},
         beyond_reach=list(_beyond_reach(config, search, done)),
@@ -56,7 +58,7 @@ def _beyond_reach(config: Config, search: Search, done: Swept) -> Iterator[str]:
     yield "Copies that jobs keep from `changes`. Their next call exits 1, and tells them to start again."
     if config.publish:
         yield f"The publish targets ({some(config.publish)}), until you run: appendload publish"
-    if any(one.database for one in config.publish.values()):
+    if any(publication.database for publication in config.publish.values()):
         yield "A target database's free space, logs and backups, even after that."
     if others := [other for other in config.feeds if other != name]:
         yield f"The other feeds ({some(others)}). Erase from each that has the person."
@@ -65,7 +67,7 @@ def _beyond_reach(config: Config, search: Search, done: Swept) -> Iterator[str]:
     if done.versions_unknown:
         yield "Old versions, if the bucket keeps any. Get s3:ListBucketVersions, then run again with --resume."
     matcher = search.erasures.matcher(None)
-    paths = (one["source_key"].split("/") for one in search.ledger.of_kind("delivery") if matcher.phrases)
+    paths = (copy["source_key"].split("/") for copy in search.ledger.of_kind("delivery") if matcher.phrases)
     if named := sum(any(name_has_value(part, matcher) for part in path) for path in paths):
         yield f"The names of {counted(named, 'file')}, which have an erased value in them."
     kept = {column for supplier in (None, *feed.suppliers) for column in search.erasures.kept_columns(supplier)}

@@ -45,7 +45,8 @@ def parse(feed: Feed, given: Iterable[Mapping[str, object]]) -> list[Request]:
         try:
             requests.append(_parse_one(feed, readers, dict(values)))
         except UsageError as error:
-            raise UsageError(f"{f'Request {number}: ' * (len(listed) > 1)}{error} Nothing was changed.") from None
+            which = f"Request {number}: " if len(listed) > 1 else ""
+            raise UsageError(f"{which}{error} Nothing was changed.") from None
     if not requests:
         raise UsageError("There is no request. Give COLUMN=VALUE, or --from FILE.")
     return requests
@@ -90,7 +91,7 @@ def from_file(path: Path) -> list[dict[str, object]]:
         text = path.read_text(encoding="utf-8-sig")
         lines = [line.strip() for line in text.splitlines() if line.strip()]
         if lines and "=" in lines[0]:
-            return [one for line in lines for one in from_pairs(re.split(r"\s+(?=\w+=)", line))]
+            return [request for line in lines for request in from_pairs(re.split(r"\s+(?=\w+=)", line))]
         header, *rows = [row for row in csv.reader(io.StringIO(text), strict=True) if row] or [[]]
     except (OSError, UnicodeError, csv.Error) as error:
         reason = error.strerror if isinstance(error, OSError) else "it is not UTF-8 CSV"

@@ -62,7 +62,9 @@ class StoredData:
         }
         batches = _batches(self._path, [*wanted, "_row", "_line"])
         found = [self._as_today(rows.filter(self._erased(rows, records))) for rows in batches]
-        return pa.concat_tables([one for one in found if len(one)] or [pa.table({})], promote_options="permissive")
+        return pa.concat_tables(
+            [table for table in found if len(table)] or [pa.table({})], promote_options="permissive"
+        )
 
     def mentions(self) -> list[tuple[int, int]]:
         """The row and line of each row that stays although it has a distinctive value."""
@@ -135,7 +137,7 @@ class StoredRejects:
         for rows in _batches(self._path):
             values = [json.loads(record or "{}") for record in rows["_record"].to_pylist()]
             hits = pc.or_(_among(rows, records), self._matcher.rows(self._typed(values)))
-            joined = pa.array([" ".join(filter(None, one.values())) for one in values], pa.string())
+            joined = pa.array([" ".join(filter(None, row.values())) for row in values], pa.string())
             for texts in (joined, as_array(rows["value"]), as_array(rows["reason"])):
                 hits = pc.or_(hits, self._matcher.mentions(texts))
             found.update(rows["_row"].filter(hits).to_pylist())
@@ -144,7 +146,7 @@ class StoredRejects:
     def _typed(self, values: list[dict[str, str | None]]) -> pa.Table:
         columns = {}
         for column in self._matcher.columns:
-            columns[column] = pa.array([one.get(column) for one in values], pa.string())
+            columns[column] = pa.array([row.get(column) for row in values], pa.string())
             with suppress(pa.ArrowException):
                 columns[column] = columns[column].cast(arrow_type(self._feed.columns[column]))
         return pa.table(columns | {"_row": pa.nulls(len(values))})

@@ -102,13 +102,13 @@ def search_and_replace(
     if retry_unreadable or is_sweep_due(ledger, search.feed):
         through |= dict.fromkeys(unreadable, 0)
         unreadable = set()
-    due = [one for one in search.deliveries(through) if one.checked_through < count]
+    due = [stored for stored in search.deliveries(through) if stored.checked_through < count]
     done.unreadable = {}
-    for one, erased in search.each(due, lambda delivery: delivery.erase(dry_run, drop_unreadable)):
+    for stored, erased in search.each(due, lambda delivery: delivery.erase(dry_run, drop_unreadable)):
         if erased.parts or erased.mentions:
             done.erased.append(erased)
-        if erased.unreadable and one.entries:
-            done.unreadable[one.lineage.delivery] = erased
+        if erased.unreadable and stored.entries:
+            done.unreadable[stored.lineage.delivery] = erased
     if not dry_run:
         _bring_entries_up_to_date(search)
     return sorted(unreadable | set(done.unreadable))
@@ -137,7 +137,7 @@ def sweep(
             unreadable = search_and_replace(search, done, texts is not None, False, drop_unreadable)
         except Overtaken:
             continue
-        has_changed = any(one.parts for one in done.erased[checked:])
+        has_changed = any(erased.parts for erased in done.erased[checked:])
         if _finish(search, done, unreadable, has_changed):
             return done
     raise StoreError(f"Other erasures of {name} keep coming. Run: appendload erase {name} --resume")

@@ -26,32 +26,34 @@ def explain_deliveries(session: Session, feed_name: str, wanted: list[Delivery])
         with session.errors():
             query = f"select delivery, covers from ({plain_rule(group).select('deliveries')})"
             covers.update(session.db.execute(query).fetchall())
-    return [_explain_delivery(session, views.group_of(one), one, covers[one.delivery]) for one in wanted]
+    return [
+        _explain_delivery(session, views.group_of(delivery), delivery, covers[delivery.delivery]) for delivery in wanted
+    ]
 
 
-def _explain_delivery(session: Session, views: Group, one: Delivery, covers: str) -> DeliveryExplanation:
-    entries = [entry for entry in views.entries if entry.get("delivery") == one.delivery]
+def _explain_delivery(session: Session, views: Group, delivery: Delivery, covers: str) -> DeliveryExplanation:
+    entries = [entry for entry in views.entries if entry.get("delivery") == delivery.delivery]
     entries.sort(key=lambda entry: entry["written_at"])
     outcomes = [entry for entry in entries if entry["kind"] == "load" or entry["kind"] == "failure"]
-    shown = next((entry for entry in outcomes if entry.get("data") == one.data), None)
+    shown = next((entry for entry in outcomes if entry.get("data") == delivery.data), None)
     # An empty snapshot has a load, though none that serves.
-    shown = shown or (outcomes[-1] if outcomes and one.status == "failed" else None)
+    shown = shown or (outcomes[-1] if outcomes and delivery.status == "failed" else None)
     lake_url = session.lake.store.url
     return DeliveryExplanation(
-        file=one.file,
-        delivery=one.delivery,
-        supplier=one.supplier,
-        status=one.status,
-        stale=one.stale,
-        received_at=one.received_at,
-        modified_at=one.modified_at,
-        why=status_reason(views, one),
+        file=delivery.file,
+        delivery=delivery.delivery,
+        supplier=delivery.supplier,
+        status=delivery.status,
+        stale=delivery.stale,
+        received_at=delivery.received_at,
+        modified_at=delivery.modified_at,
+        why=status_reason(views, delivery),
         covers=covers,
-        rows=one.rows,
-        rejected_rows=one.rejected_rows,
-        raw=one.raw and lake_url + one.raw,
-        sha256=one.sha256,
-        data=one.data and lake_url + one.data,
+        rows=delivery.rows,
+        rejected_rows=delivery.rejected_rows,
+        raw=delivery.raw and lake_url + delivery.raw,
+        sha256=delivery.sha256,
+        data=delivery.data and lake_url + delivery.data,
         detected=shown["detected"] if shown else {},
         warnings=shown["warnings"] if shown else [],
         events=[Event(at=entry["written_at"], what=_event(entry)) for entry in entries],
@@ -81,31 +83,34 @@ def _event(entry: Entry) -> str:
     return events.get(entry["kind"], entry["kind"])
 
 
-def status_reason(views: Group, one: Delivery) -> str:
+def status_reason(views: Group, delivery: Delivery) -> str:
     """Why a delivery has its status."""
-    if one.status == "retracted":
-        last = (one.delivery, "retract", one.last_retraction)
+    if delivery.status == "retracted":
+        last = (delivery.delivery, "retract", delivery.last_retraction)
         entry = next(e for e in views.entries if (e.get("delivery"), e["kind"], e.get("number")) == last)
         return f"its file was retracted: {entry.get('reason')}"
-    if one.hold:
+    if delivery.hold:
         return (
-            _HOLDS[one.hold] if one.status != "loaded" else "its rows count, and its deletes are held: it is cut short"
+            _HOLDS[delivery.hold]
+            if delivery.status != "loaded"
+            else "its rows count, and its deletes are held: it is cut short"
         )
-    if one.status == "superseded":
-        later = [other for other in views.loaded if other.file_id == one.file_id]
-        if later and later[-1].file != one.file:
+    if delivery.status == "superseded":
+        later = [other for other in views.loaded if other.file_id == delivery.file_id]
+        if later and later[-1].file != delivery.file:
             return f"it was replaced by its revision {later[-1].file} ({later[-1].delivery})"
         if not later:
             return "it failed, and a later extraction read the same rows again"
         return f"its file was replaced by a later version ({later[-1].delivery})"
-    if one.corrected:
+    if delivery.corrected:
         return "it loaded under an older contract and breaks this one, and the supplier has sent the file again"
-    if one.status == "loaded" and one.stale:
+    if delivery.status == "loaded" and delivery.stale:
         return "it loaded under an older contract; `appendload reprocess` renews it"
     return {
         "repeat": "it has the same bytes as the version before it, so it changes nothing",
         "withdrawn": 'the supplier rolled it back or wrote its batch again without it, and when_removed = "withdraw"',
-        "loaded": "its rows count" + (", except those that were outranked and have expired" if one.expired else ""),
-        "failed": one.error or "",
+        "loaded": "its rows count"
+        + (", except those that were outranked and have expired" if delivery.expired else ""),
+        "failed": delivery.error or "",
         "pending": f"it is copied but not loaded; run `appendload load {views.name}`",
-    }[one.status]
+    }[delivery.status]

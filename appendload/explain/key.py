@@ -57,7 +57,7 @@ def explain_key(session: Session, feed_name: str, values: Mapping[str, object]) 
     explainers = [_KeyExplainer(session, group, values) for group in session.feed(feed_name).groups]
     versions = [version for explainer in explainers for version in explainer.versions()]
     versions.sort(key=lambda version: version["supplier"] or "")
-    notes = [note for one in explainers for note in one.notes]
+    notes = [note for explainer in explainers for note in explainer.notes]
     if horizon := horizon_in(session.feed(feed_name)):
         notes.append(f"Versions that were already outranked at {times.brief(horizon)} UTC have expired.")
     return KeyExplanation(feed=feed_name, versions=versions, notes=notes)
@@ -73,7 +73,7 @@ class _KeyExplainer:
         self.given = values
         self.wanted = {column: _typed(self.feed, column, value) for column, value in values.items()}
         self.where = " and ".join(f"{name(column)} is not distinct from {sql}" for column, sql in self.wanted.items())
-        self.by_id = {one.delivery: one for one in self.views.deliveries}
+        self.by_id = {delivery.delivery: delivery for delivery in self.views.deliveries}
         self.notes: list[str] = []
         self._found_rows = f"select {names([*self.feed.columns, *LINEAGE])} from _found"
 
@@ -88,7 +88,9 @@ class _KeyExplainer:
             *self._rejected(self.views.rejected_rows(), loaded=True),
             *self._in_failed_files(),
         ]
-        return sorted(versions, key=lambda one: (self.by_id[one["delivery"]].position, one["row"]), reverse=True)
+        return sorted(
+            versions, key=lambda version: (self.by_id[version["delivery"]].position, version["row"]), reverse=True
+        )
 
     def _with_supplier(self, rows: str) -> str:
         if not self.feed.has_suppliers:
@@ -98,16 +100,16 @@ class _KeyExplainer:
         return f"from ({rows}) join ({known}) using (_delivery)"
 
     def _version(self, row: Row, verdict: str, why: str) -> RowVersion:
-        one = self.by_id[row["_delivery"]]
+        delivery = self.by_id[row["_delivery"]]
         return RowVersion(
             verdict=verdict,
             why=why,
-            file=one.file,
+            file=delivery.file,
             line=row["_line"],
             row=row["_row"],
-            delivery=one.delivery,
-            supplier=one.supplier,
-            received_at=one.received_at,
+            delivery=delivery.delivery,
+            supplier=delivery.supplier,
+            received_at=delivery.received_at,
             values={column: row[column] for column in self.feed.columns if column in row},
         )
 
@@ -116,7 +118,9 @@ class _KeyExplainer:
         loads = sorted((entry for entry in views.entries if entry["kind"] == "load"), key=lambda load: load["number"])
         last = {load["delivery"]: (load["contract"], load["data"]) for load in loads}
         withdrawn = [
-            last[one.delivery] for one in views.deliveries if one.status in ("retracted", "withdrawn") and one.last_load
+            last[delivery.delivery]
+            for delivery in views.deliveries
+            if delivery.status in ("retracted", "withdrawn") and delivery.last_load
         ]
         stored = self._with_supplier(
             f"from ({views.rows_of(views.deliveries)}) union all from ({views.rows_in(withdrawn)})"
@@ -133,9 +137,9 @@ class _KeyExplainer:
         winners = {self._key_of(row): row for row in self._rows(steps.select("winners"))}
         current = {self._key_of(row) for row in self._rows(steps.select("current_rows"))}
         for row in self._rows("from _found"):
-            one, winner = self.by_id[row["_delivery"]], winners.get(self._key_of(row))
-            if one.status != "loaded":
-                yield self._version(row, one.status, status_reason(views, one))
+            delivery, winner = self.by_id[row["_delivery"]], winners.get(self._key_of(row))
+            if delivery.status != "loaded":
+                yield self._version(row, delivery.status, status_reason(views, delivery))
             elif not winner or (winner["_delivery"], winner["_row"]) != (row["_delivery"], row["_row"]):
                 yield self._version(row, "lost", self._why_lost(row, winner))
             elif self._key_of(row) in current:
@@ -160,7 +164,7 @@ class _KeyExplainer:
         if self.feed.rule.deleted_when and self._rows(f"from _found {this} and (\n{self.feed.rule.deleted_when}\n)"):
             return "deleted", f"it won, but deleted_when is true of it: {self.feed.rule.deleted_when}"
         covering = self._rows(plain_rule(self.views).bind(loaded_rows=just).query(_FIRST_COVERING_FILES))
-        files = [one["file"] for one in covering]
+        files = [cover["file"] for cover in covering]
         return "covered", f"it won, but {' + '.join(files[:3])} came later, covers it, and leaves it out"
 
     def _rejected(self, rejects: str, loaded: bool) -> Iterator[RowVersion]:
@@ -190,28 +194,32 @@ class _KeyExplainer:
 
     def _in_failed_files(self) -> Iterator[RowVersion]:
         """A failed file stores no rows, so its raw copy is read again with the limits lifted."""
-        failed = [one for one in self.views.deliveries if one.error and one.raw and not one.data]
+        failed = [
+            delivery for delivery in self.views.deliveries if delivery.error and delivery.raw and not delivery.data
+        ]
         if len(failed) > _MOST_FAILED:
             self.notes.append(f"{counted(len(failed) - _MOST_FAILED, 'older failed file')} were not searched.")
-        if pending := sum(one.status == "pending" for one in self.views.deliveries):
+        if pending := sum(delivery.status == "pending" for delivery in self.views.deliveries):
             self.notes.append(f"Not searched, since not loaded yet: {counted(pending, 'delivery')}.")
         lifted = {"max_bad_rows": "100%", "duplicate_keys": "last", "min_rows": 0, "max_window": None}
-        for one in failed[-_MOST_FAILED:]:
-            lenient = self.feed.of(one.supplier).contract.changed(**lifted, extra_columns="ignore")
+        for delivery in failed[-_MOST_FAILED:]:
+            lenient = self.feed.of(delivery.supplier).contract.changed(**lifted, extra_columns="ignore")
             with self.session.lake.scratch(beside_lake=False) as scratch:
-                lineage = Lineage(one.delivery, one.file, one.received_at or one.modified_at, one.supplier)
+                lineage = Lineage(
+                    delivery.delivery, delivery.file, delivery.received_at or delivery.modified_at, delivery.supplier
+                )
                 try:
-                    raw = self.session.lake.fetch(one.raw, scratch)
+                    raw = self.session.lake.fetch(delivery.raw, scratch)
                     result = convert_raw_copy(Pipeline(lenient, self.session.config.folder), raw, lineage, scratch)
                 except (Archived, UsageError) as error:  # Someone who only reads the lake need not have its keys.
-                    self.notes.append(f"{one.file} failed and was not searched. {error}")
+                    self.notes.append(f"{delivery.file} failed and was not searched. {error}")
                     continue
                 if not result.data:
-                    self.notes.append(f"{one.file} failed and cannot be read, so it may or may not have this key.")
+                    self.notes.append(f"{delivery.file} failed and cannot be read, so it may or may not have this key.")
                     continue
                 for row in self._rows(
                     f"from ({self._with_supplier(f'from {parquet_file(result.data)}')}) where {self.where}"
                 ):
-                    yield self._version(row, "failed", f"the row is good, but its file failed: {one.error}")
+                    yield self._version(row, "failed", f"the row is good, but its file failed: {delivery.error}")
                 if result.rejects:
                     yield from self._rejected(f"from {parquet_file(result.rejects)}", loaded=False)

@@ -23,6 +23,15 @@ set spark.sql.session.timeZone = UTC
 ;
 """
 _AFTER_FORGETTING = {"has_removed_rows": True, "may_have_expired": True}
+_STEPS_OF_HOLDS = (
+    "file_versions",
+    "replacements",
+    "version_holds",
+    "standing_files",
+    "file_holds",
+    "file_statuses",
+    "batch_holds",
+)
 _OTHER_NAMES = {"error": "raise_error", "epoch_us": "unix_micros", "list_extract": "element_at"}
 
 
@@ -97,14 +106,15 @@ def _spark_type(kind: str) -> str:
 
 def _statements(lake: Lake, feed_name: str, feed: Feed) -> list[str]:
     ledger, stem = Ledger(lake, feed_name), f"_appendload_{feed_name.encode().hex()}"
-    known = [one for one in deliveries(ledger, feed) if one.contract]
+    known = [delivery for delivery in deliveries(ledger, feed) if delivery.contract]
     if not known:
         raise UsageError(f"Feed {feed_name} has no loads yet, and Spark cannot read a folder that is not there.")
     folder = re.sub(r"[*?\[\]{}\\]", r"\\\g<0>", re.sub("^s3:", "s3a:", lake.store.url)) + lake.folder_of(feed_name)
     # The ledger is listed first. Objects are written before their entries, so all that it names are then found.
     made = [_files(f"{stem}_entries", FIELDS, "json", path=f"{folder}/ledger/*.*.json", mode="FAILFAST")]
     stored = {
-        contract: stored_columns(ledger, feed, contract) for contract in sorted({str(one.contract) for one in known})
+        contract: stored_columns(ledger, feed, contract)
+        for contract in sorted({str(delivery.contract) for delivery in known})
     }
     for contract, columns in stored.items():
         glob = {"path": f"{folder}/data", "recursiveFileLookup": "true", "pathGlobFilter": f"*-{contract}-*.parquet"}
@@ -132,8 +142,8 @@ def _statements(lake: Lake, feed_name: str, feed: Feed) -> list[str]:
     currents = []
     for number, group in enumerate(groups_of(feed_name, feed)):
         steps = group.bind(ledger=f"select * from {stem}_ledger")
-        removals = ["removals"] * (steps.feed.rule.when_removed == "withdraw")
-        for small in ("delivery_facts", *removals, *ledger_steps(steps.feed), "expiry"):
+        removals = ["removals"] if steps.feed.rule.when_removed == "withdraw" else []
+        for small in ("delivery_facts", *removals, *_STEPS_OF_HOLDS, *ledger_steps(steps.feed), "expiry"):
             view = f"{stem}_{number}_{small}"
             made += _worked_out_once(view, steps.select(small), _types_of(group, small))
             steps = steps.bind(**{small: f"select * from {view}"})
@@ -145,5 +155,7 @@ def _statements(lake: Lake, feed_name: str, feed: Feed) -> list[str]:
 
 
 def spark_script(config: Config, lake: Lake) -> str:
-    statements = (one for feed_name, feed in config.feeds.items() for one in _statements(lake, feed_name, feed))
+    statements = (
+        statement for feed_name, feed in config.feeds.items() for statement in _statements(lake, feed_name, feed)
+    )
     return _HEADING + "".join(f"\n{statement}\n;\n" for statement in statements)

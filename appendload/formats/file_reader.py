@@ -65,10 +65,10 @@ class Member:
 
     def _open(self, notes: Notes) -> FileReader:
         path, declared = self.path, self.settings.format
-        allowed = [one for one in FORMATS if not declared or declared in one.names]
+        allowed = [file_format for file_format in FORMATS if not declared or declared in file_format.names]
         chosen = self._recognise(path, is_text=False)
         if chosen is None:
-            text_formats = [one for one in allowed if one.is_text]
+            text_formats = [file_format for file_format in allowed if file_format.is_text]
             if not text_formats:
                 raise _wrong_format("text", declared)
             path = as_utf8(path, self.settings.encoding or declared_encoding(path), self.scratch / "text", notes)
@@ -89,7 +89,14 @@ class Member:
         with path.open("rb") as file:
             start = file.read(_START_BYTES)
         name = self.name or self.file
-        return next((one for one in FORMATS if one.is_text == is_text and one.recognise(start, name)), None)
+        return next(
+            (
+                file_format
+                for file_format in FORMATS
+                if file_format.is_text == is_text and file_format.recognise(start, name)
+            ),
+            None,
+        )
 
 
 def _among(members: Sequence[str], error: BadFile) -> BadFile:

@@ -30,7 +30,7 @@ def _moved_on(recorded: RecordedSettings, form: StoredForm) -> dict[str, Any]:
     return {"settings": form.settings, "fingerprints": form.fingerprints, "earlier": sorted(earlier)}
 
 
-class Comparison:
+class ConfigComparison:
     """With the record that `lake.recorded` has. Feeds and outputs that are `left_out` stay as the lake has them."""
 
     def __init__(self, config: Config, lake: Lake, left_out: Collection[str] = ()) -> None:

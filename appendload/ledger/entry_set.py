@@ -90,4 +90,4 @@ def without_gaps(ledger: Ledger) -> Ledger:
     newest = max(entry["written_at"] for entry in entries.values())
     again = Ledger(ledger.lake, ledger.feed_name)
     again.take_in(entries)
-    return again.with_only({name: one for name, one in again.named_entries().items() if one["written_at"] <= newest})
+    return again.with_only({name: copy for name, copy in again.named_entries().items() if copy["written_at"] <= newest})

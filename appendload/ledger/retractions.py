@@ -11,36 +11,43 @@ from appendload.text import printable, shown, suggestion
 def find(known: list[Delivery], file_or_id: str) -> list[Delivery]:
     """The versions of a path, or the one delivery with that id. A name without its folders will do if it is unique."""
     for found in (
-        [one for one in known if one.delivery == file_or_id],
-        [one for one in known if one.path == file_or_id],
-        [one for one in known if one.file == file_or_id],
-        [one for one in known if len(file_or_id) >= 8 and one.delivery.startswith(file_or_id)],
-        [one for one in known if one.source_key == file_or_id or one.file.endswith(f"/{file_or_id}")],
+        [delivery for delivery in known if delivery.delivery == file_or_id],
+        [delivery for delivery in known if delivery.path == file_or_id],
+        [delivery for delivery in known if delivery.file == file_or_id],
+        [delivery for delivery in known if len(file_or_id) >= 8 and delivery.delivery.startswith(file_or_id)],
+        [
+            delivery
+            for delivery in known
+            if delivery.source_key == file_or_id or delivery.file.endswith(f"/{file_or_id}")
+        ],
     ):
-        if len({one.path for one in found}) > 1:
+        if len({delivery.path for delivery in found}) > 1:
             raise UsageError(f"{shown(file_or_id, 200)} fits several files. Name one by its id:{choices(found)}")
         if found:
             return found
-    hint = suggestion(file_or_id, dict.fromkeys(one.file for one in known)) if known else "It has none yet."
+    hint = suggestion(file_or_id, dict.fromkeys(delivery.file for delivery in known)) if known else "It has none yet."
     raise UsageError(f"This feed has no delivery {shown(file_or_id, 200)}. {hint}")
 
 
 def choices(found: list[Delivery]) -> str:
     lines = (
-        f"\n  {one.delivery}  {times.brief(one.modified_at)}  {one.status}  {printable(one.path)}" for one in found
+        f"\n  {delivery.delivery}  {times.brief(delivery.modified_at)}  {delivery.status}  {printable(delivery.path)}"
+        for delivery in found
     )
     return "".join(list(lines)[-30:])
 
 
-def set_retracted(ledger: Ledger, one: Delivery, retracted: bool, reason: str | None, replaced: bool = False) -> None:
+def set_retracted(
+    ledger: Ledger, delivery: Delivery, retracted: bool, reason: str | None, replaced: bool = False
+) -> None:
     """Append a `retract` or `restore` entry, unless the delivery is like that already."""
-    state, number = (one.status == "retracted", one.replaced), one.last_retraction
+    state, number = (delivery.status == "retracted", delivery.replaced), delivery.last_retraction
     while state != (retracted, replaced):
         number += 1
         entry = RetractionEntry(
-            kind="retract" if retracted else "restore", delivery=one.delivery, number=number, reason=reason
+            kind="retract" if retracted else "restore", delivery=delivery.delivery, number=number, reason=reason
         )
         if replaced:
             entry["replaced"] = True
-        written = ledger.append(name_of(one.delivery, "mark", number), entry)
+        written = ledger.append(name_of(delivery.delivery, "mark", number), entry)
         state = written["kind"] == "retract", written.get("replaced", False)

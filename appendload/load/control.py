@@ -53,7 +53,10 @@ class ControlCheck:
             self._check_rows()
             proven["rows"] = self._rows
         conventions = [reader.convention for reader in converter.readers.values()]
-        usual = next((one.choice for one in conventions if one.setting == "decimal" and one.choice), None)
+        usual = next(
+            (convention.choice for convention in conventions if convention.setting == "decimal" and convention.choice),
+            None,
+        )
         for name in self._sums:
             if self._check_sum(name, converter.readers[name].convention.choice or usual):
                 proven[f"sum of {name}"] = f"{self._sums[name]:f}"
@@ -99,7 +102,7 @@ class ControlCheck:
         """Whether the sum is proven. It cannot be if a rejected row's value is unreadable."""
         setting, total = f"control.sums.{name}", self._sums[name]
         stated = self._stated(setting)
-        readings = [[_number(text, self._columns[name], one) for _, text in stated] for one in mark or ".,"]
+        readings = [[_number(text, self._columns[name], choice) for _, text in stated] for choice in mark or ".,"]
         readable = [[figure for figure in figures if figure is not None] for figures in readings if None not in figures]
         if not readable:
             line, text = stated[readings[0].index(None)]

@@ -24,7 +24,7 @@ def check_sql(setting: str, sql: str, sample: pa.Table, predicate: bool = False)
             types = db.sql(f"select (\n{sql}\n) from batch where (\n{sql}\n) is null").types
     except duckdb.Error as error:
         raise UsageError(f"{setting} is not SQL over one row: {sql_error(error)}") from None
-    if predicate and [str(one) for one in types] != ["BOOLEAN"]:
+    if predicate and [str(kind) for kind in types] != ["BOOLEAN"]:
         raise UsageError(f"{setting} must be true or false, not {types[0]}.")
 
 

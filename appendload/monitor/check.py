@@ -40,7 +40,7 @@ def check_in_detail(
             found += _fetch(session, feed, query, accepted_too)
         except (DataError, UsageError) as error:
             broken = _stated("broken", f"{part}: {error}", feed and _VERIFY)
-            found += [one for one in _fetch(session, feed, broken, accepted_too) if one not in found]
+            found += [finding for finding in _fetch(session, feed, broken, accepted_too) if finding not in found]
     return found
 
 
@@ -59,7 +59,7 @@ def raised_by(session: Session, feed_name: str, deliveries: frozenset[str]) -> l
     """The findings that a run warns of, after it has worked on these deliveries."""
     found: list[Finding] = []
     for group in session.feed(feed_name).groups:
-        if deliveries.isdisjoint(one.delivery for one in group.deliveries):
+        if deliveries.isdisjoint(delivery.delivery for delivery in group.deliveries):
             continue
         for query in _built_in(session, Look(group, times.now(), deliveries)):
             about_them = f"from ({query}) where list_has_any(deliveries, {text_list(sorted(deliveries))})"
@@ -117,10 +117,10 @@ def _built_in(session: Session, look: Look) -> Iterator[str]:
     kinds = [kind for kind in FINDINGS if look.only is None or kind.in_runs]
     with session.errors():
         found = [
-            {"check_name": kind.name, **asdict(one)}
+            {"check_name": kind.name, **asdict(found)}
             for kind in kinds
             if isinstance(kind, LedgerFinding)
-            for one in kind.find(look)
+            for found in kind.find(look)
         ]
     if found or look.only is None:
         table = look.views.table("findings")

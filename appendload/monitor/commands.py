@@ -22,18 +22,19 @@ def feed_command(verb: str, feed_name: str, supplier: str | None) -> str:
     return f"appendload {verb} {feed_name}{only}"
 
 
-def retry_command(feed_name: str, feed: Feed, one: Delivery, known: list[Delivery]) -> str:
+def retry_command(feed_name: str, feed: Feed, delivery: Delivery, known: list[Delivery]) -> str:
     """What to run once a failed file, or the config, has been put right. `known` has its supplier's deliveries."""
-    if one.status == "failed" and resend_of(one, known):  # Trying it again would never help.
-        return retract_command(feed_name, one.delivery, "It was sent again", replaced=True)
-    if feed.source.is_database and not one.stale:
-        return f"appendload run {feed_name}" + ("" if one.file.startswith(CHANGES) else " --full")
-    command = feed_command("reprocess" if one.stale else "run", feed_name, one.supplier)
-    return f"{command} --only={shlex.quote(escaped(one.file))}" if one.file.isprintable() else command
+    if delivery.status == "failed" and resend_of(delivery, known):  # Trying it again would never help.
+        return retract_command(feed_name, delivery.delivery, "It was sent again", replaced=True)
+    if feed.source.is_database and not delivery.stale:
+        return f"appendload run {feed_name}" + ("" if delivery.file.startswith(CHANGES) else " --full")
+    command = feed_command("reprocess" if delivery.stale else "run", feed_name, delivery.supplier)
+    return f"{command} --only={shlex.quote(escaped(delivery.file))}" if delivery.file.isprintable() else command
 
 
 def retract_command(feed_name: str, delivery: str, reason: str, replaced: bool = False) -> str:
-    return f"appendload retract {feed_name} {delivery}{' --replaced' * replaced} --reason {shlex.quote(reason)}"
+    option = " --replaced" if replaced else ""
+    return f"appendload retract {feed_name} {delivery}{option} --reason {shlex.quote(reason)}"
 
 
 def explain_command(feed_name: str, delivery: str) -> str:

@@ -14,7 +14,7 @@ def refuse_if_found(session: Session, feeds: list[str], hold_on: tuple[str, ...]
     own = [path.stem for path in sql_files(session.config.folder / "checks")]
     names = chosen(hold_on, sorted({"broken", *own, *(kind.name for kind in FINDINGS)}), "finding for hold_on named")
     found = check(session, times.now(), only={*feeds, *(f"checks/{name}.sql" for name in names)})
-    if holding := [one for one in found if one["check_name"] in (*names, "broken")]:
+    if holding := [finding for finding in found if finding["check_name"] in (*names, "broken")]:
         first = holding[0]
         raise DataError(
             f"it is held back by {counted(len(holding), 'finding')}, so the target is left as it is. "

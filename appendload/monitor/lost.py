@@ -6,10 +6,10 @@ from appendload.ledger import Delivery, Ledger, deliveries
 
 def lost_deliveries(ledger: Ledger, feed: Feed, known: list[Delivery]) -> list[Delivery]:
     """The loaded ones whose rows are gone."""
-    loaded = [one for one in known if one.status == "loaded" and one.data]
+    loaded = [delivery for delivery in known if delivery.status == "loaded" and delivery.data]
     there = {item.key for item in ledger.lake.store.list(f"{ledger.feed_folder}/data/")} if loaded else set()
-    if not (lost := [one for one in loaded if one.data not in there]):
+    if not (lost := [delivery for delivery in loaded if delivery.data not in there]):
         return []
     # An `erase` or `expire` may have replaced them since the ledger was read.
-    still_needed = {one.data for one in deliveries(Ledger(ledger.lake, ledger.feed_name), feed)}
-    return [one for one in lost if one.data in still_needed]
+    still_needed = {delivery.data for delivery in deliveries(Ledger(ledger.lake, ledger.feed_name), feed)}
+    return [delivery for delivery in lost if delivery.data in still_needed]

@@ -63,9 +63,9 @@ def problems(session: Session, at: datetime) -> list[Problem]:
     """The worst first, and of one kind the newest first."""
     found = [*_findings(session, at)][::-1]
     for views in session.all_feeds():
-        found += [*_lost(views), *_notes(views, [one for one in found if one.feed == views.name])]
+        found += [*_lost(views), *_notes(views, [problem for problem in found if problem.feed == views.name])]
     found += _of_own_sql(session)
-    return sorted(found, key=lambda one: one.rank)
+    return sorted(found, key=lambda problem: problem.rank)
 
 
 def no_lake(session: Session) -> Problem:
@@ -77,13 +77,15 @@ def no_lake(session: Session) -> Problem:
 
 
 def _findings(session: Session, at: datetime) -> Iterator[Problem]:
-    known = {(views.name, one.delivery): one for views in session.all_feeds() for one in views.deliveries}
+    known = {
+        (views.name, delivery.delivery): delivery for views in session.all_feeds() for delivery in views.deliveries
+    }
     for finding, ids in check_in_detail(session, at):
         feed, name, command = finding["feed"], finding["check_name"], finding["command"]
         if not command:
             own = session.config.folder / "checks" / f"{name}.sql"
             command = f"appendload sql < {shlex.quote(str(own))}" if own.is_file() else "appendload check"
-        about = tuple(known[feed, one] for one in ids if feed and (feed, one) in known)
+        about = tuple(known[feed, delivery_id] for delivery_id in ids if feed and (feed, delivery_id) in known)
         problem = Problem(finding["id"], name, finding["message"], command, feed, finding["supplier"], about)
         refusal = session.feed(feed).refusal_of(about[0]) if feed and about else None
         yield replace(problem, can_be_accepted=True, refusal=refusal)
@@ -91,34 +93,56 @@ def _findings(session: Session, at: datetime) -> Iterator[Problem]:
 
 def _lost(views: FeedQueries) -> Iterator[Problem]:
     if lost := lost_deliveries(views.ledger, views.feed, views.deliveries):
-        message = f"the lake has lost the rows of {some(one.path for one in lost)}, so queries that need them fail."
+        message = (
+            f"the lake has lost the rows of {some(delivery.path for delivery in lost)}, so queries that need them fail."
+        )
         command = f"appendload verify {views.name} --deep --repair"
         yield Problem(id_of("lost", views.name), "lost", message, command, views.name, deliveries=tuple(lost))
 
 
 def _notes(views: FeedQueries, findings: list[Problem]) -> Iterator[Problem]:
     """What `status` shows though `check` does not: it is accepted, or young, or within a limit that the config sets."""
-    feed, said = views.name, {(one.name, one.supplier) for one in findings}
-    said_to_fail = {about.delivery for one in findings if one.name == "failed" for about in one.deliveries}
+    feed, said = views.name, {(problem.name, problem.supplier) for problem in findings}
+    said_to_fail = {about.delivery for problem in findings if problem.name == "failed" for about in problem.deliveries}
 
     def note(name: str, supplier: str | None, message: str, command: str, about: list[Delivery]) -> Problem:
-        identity = id_of(name, feed, supplier, [one.delivery for one in about[:1]])
+        identity = id_of(name, feed, supplier, [delivery.delivery for delivery in about[:1]])
         return Problem(identity, name, of_supplier(supplier) + message, command, feed, supplier, tuple(about), True)
 
     if not views.deliveries and not findings:
         yield note("empty", None, "nothing has been delivered yet.", f"appendload plan {feed}", [])
     for group in views.groups:
         for supplier, known in group.by_supplier.items():
-            for one in known[::-1]:
-                if one.error and (one.stale or one.status == "failed") and one.delivery not in said_to_fail:
-                    yield note("failed", supplier, one.error, retry_command(feed, views.feed, one, known), [one])
-            if rejecting := [one for one in known[::-1] if one.status == "loaded" and one.rejected_rows]:
-                rows = counted(sum(one.rejected_rows or 0 for one in rejecting), "row")
-                message = f"{rows} rejected under max_bad_rows, in {some((one.file for one in rejecting), 3)}."
+            for delivery in known[::-1]:
+                if (
+                    delivery.error
+                    and (delivery.stale or delivery.status == "failed")
+                    and delivery.delivery not in said_to_fail
+                ):
+                    yield note(
+                        "failed", supplier, delivery.error, retry_command(feed, views.feed, delivery, known), [delivery]
+                    )
+            if rejecting := [
+                delivery for delivery in known[::-1] if delivery.status == "loaded" and delivery.rejected_rows
+            ]:
+                rows = counted(sum(delivery.rejected_rows or 0 for delivery in rejecting), "row")
+                message = (
+                    f"{rows} rejected under max_bad_rows, in {some((delivery.file for delivery in rejecting), 3)}."
+                )
                 yield note("rejected", supplier, message, explain_command(feed, rejecting[0].delivery), rejecting)
             for name, verb, state, about in (
-                ("pending", "load", "copied but not loaded", [one for one in known if one.status == "pending"]),
-                ("stale", "reprocess", "loaded under an older contract", [one for one in known if one.stale]),
+                (
+                    "pending",
+                    "load",
+                    "copied but not loaded",
+                    [delivery for delivery in known if delivery.status == "pending"],
+                ),
+                (
+                    "stale",
+                    "reprocess",
+                    "loaded under an older contract",
+                    [delivery for delivery in known if delivery.stale],
+                ),
             ):
                 if about and (name, supplier) not in said:
                     message = f"{counted(len(about), 'delivery')} {state}."

@@ -12,10 +12,12 @@ def first_name(path: str) -> str:
     return RESEND_MARK.sub(r"\1", path)
 
 
-def resend_of(one: Delivery, known: list[Delivery]) -> Delivery | None:
+def resend_of(delivery: Delivery, known: list[Delivery]) -> Delivery | None:
     """A file that has loaded since, under a name that says that it takes this one's place."""
-    name = first_name(one.path)
-    later = (other for other in reversed(known) if other.status == "loaded" and other.modified_at >= one.modified_at)
+    name = first_name(delivery.path)
+    later = (
+        other for other in reversed(known) if other.status == "loaded" and other.modified_at >= delivery.modified_at
+    )
     return next(
-        (other for other in later if other.path not in (one.path, name) and first_name(other.path) == name), None
+        (other for other in later if other.path not in (delivery.path, name) and first_name(other.path) == name), None
     )

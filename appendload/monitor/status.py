@@ -21,7 +21,11 @@ def status(session: Session, suppliers: tuple[str, ...] = ()) -> Status:
     """With `suppliers`, only their deliveries are counted, and feeds that have none of them are left out."""
     feeds = [feed_status(views, suppliers) for views in session.all_feeds()]
     if suppliers:
-        known = {one["supplier"] for name in session.feed_names for one in feed_status(session.feed(name))["suppliers"]}
+        known = {
+            supplier["supplier"]
+            for name in session.feed_names
+            for supplier in feed_status(session.feed(name))["suppliers"]
+        }
         chosen(suppliers, sorted(known), "supplier")
     feeds = [feed for feed in feeds if feed["suppliers"] or not suppliers]
     for feed in feeds:
@@ -37,11 +41,11 @@ def status(session: Session, suppliers: tuple[str, ...] = ()) -> Status:
 def feed_status(views: FeedQueries, suppliers: tuple[str, ...] = ()) -> FeedStatus:
     """From the ledger alone, so `bytes` is empty."""
     feed, asked = views.feed, Selection(suppliers=suppliers)
-    known = [one for one in views.deliveries if asked.has_supplier(one.supplier)]
+    known = [delivery for delivery in views.deliveries if asked.has_supplier(delivery.supplier)]
     by_supplier: dict[str, list[Delivery]] = {name: [] for name in feed.suppliers if asked.has_supplier(name)}
-    for one in known:
-        if one.supplier:
-            by_supplier.setdefault(one.supplier, []).append(one)
+    for delivery in known:
+        if delivery.supplier:
+            by_supplier.setdefault(delivery.supplier, []).append(delivery)
     incomplete = (warning for supplier, warning in views.incomplete_batches.items() if asked.has_supplier(supplier))
     return FeedStatus(
         feed=views.name,
@@ -49,7 +53,11 @@ def feed_status(views: FeedQueries, suppliers: tuple[str, ...] = ()) -> FeedStat
         mark=_watermark(views),
         **_counts(known),
         held_back=" ".join(incomplete) or None,
-        failures=[_failure(views, one) for one in known if one.status == "failed" or (one.stale and one.error)],
+        failures=[
+            _failure(views, delivery)
+            for delivery in known
+            if delivery.status == "failed" or (delivery.stale and delivery.error)
+        ],
         suppliers=[
             SupplierStatus(supplier=name, mode=feed.of(name).rule.mode, **_counts(by_supplier[name]))
             for name in sorted(by_supplier)
@@ -75,8 +83,11 @@ def _watermark(views: FeedQueries) -> int | str | None:
 
 
 def _counts(known: list[Delivery]) -> DeliveryCounts:
-    counts, loaded = Counter(one.status for one in known), [one for one in known if one.status == "loaded"]
-    newest = max((one.received_at for one in loaded if one.received_at), default=None)
+    counts, loaded = (
+        Counter(delivery.status for delivery in known),
+        [delivery for delivery in known if delivery.status == "loaded"],
+    )
+    newest = max((delivery.received_at for delivery in loaded if delivery.received_at), default=None)
     return DeliveryCounts(
         loaded=counts["loaded"],
         failed=counts["failed"],
@@ -86,22 +97,22 @@ def _counts(known: list[Delivery]) -> DeliveryCounts:
         repeat=counts["repeat"],
         retracted=counts["retracted"],
         withdrawn=counts["withdrawn"],
-        stale=sum(one.stale for one in known),
-        rows=sum(one.rows or 0 for one in loaded),
-        rejected_rows=sum(one.rejected_rows or 0 for one in loaded),
+        stale=sum(delivery.stale for delivery in known),
+        rows=sum(delivery.rows or 0 for delivery in loaded),
+        rejected_rows=sum(delivery.rejected_rows or 0 for delivery in loaded),
         newest=times.iso(newest) if newest else None,
     )
 
 
-def _failure(views: FeedQueries, one: Delivery) -> Failure:
+def _failure(views: FeedQueries, delivery: Delivery) -> Failure:
     return Failure(
-        file=one.file,
-        delivery=one.delivery,
-        supplier=one.supplier,
-        error=one.error,
-        refusal=views.refusal_of(one),
-        command=retry_command(views.name, views.feed, one, views.deliveries),
-        rejected_rows=one.rejected_rows if one.status == "failed" else None,
+        file=delivery.file,
+        delivery=delivery.delivery,
+        supplier=delivery.supplier,
+        error=delivery.error,
+        refusal=views.refusal_of(delivery),
+        command=retry_command(views.name, views.feed, delivery, views.deliveries),
+        rejected_rows=delivery.rejected_rows if delivery.status == "failed" else None,
     )
 
 
@@ -115,7 +126,9 @@ def table_statuses(session: Session) -> list[TableStatus]:
             name=table,
             built_at=inputs.last.built_at if inputs.last else None,
             rows=inputs.last.rows if inputs.last else None,
-            out_of_date=not all(tables[one].is_up_to_date for one in (table, *inputs.upstream) if one in tables),
+            out_of_date=not all(
+                tables[needed].is_up_to_date for needed in (table, *inputs.upstream) if needed in tables
+            ),
         )
         for table, inputs in tables.items()
     ]

@@ -50,11 +50,11 @@ def definition(groups: list[Steps], suffix: str, *, stored: bool = False, deferr
     """
     parameters = {"_as_of": ["_t"], "_changes": ["_t1", "_t2"]}.get(suffix, [])
     # A macro's arguments do not reach into text, but its common table expressions do.
-    moments = [f"(select at{one} from _asked)" if stored else _instant(one) for one in parameters]
+    moments = [f"(select at{parameter} from _asked)" if stored else _instant(parameter) for parameter in parameters]
     view = name(groups[0].feed_name + suffix)
     query = union_of([_at(steps, moments).select(STEP_OF_SUFFIX[suffix]) for steps in groups])
     if stored:
-        asked = ", ".join(f"{_instant(one)} as at{one}" for one in parameters)
+        asked = ", ".join(f"{_instant(parameter)} as at{parameter}" for parameter in parameters)
         query = (f"with _asked as (select {asked})\n" if asked else "") + keeping_hints(query)
     if parameters:
         return f"create or replace macro {view}({', '.join(parameters)}) as table\n{query}"

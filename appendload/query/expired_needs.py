@@ -66,7 +66,7 @@ def stored_loads(group: Group) -> list[StoredLoad]:
 
 def at_horizon(group: Group, horizon: datetime) -> Steps:
     """The plain rule as of the horizon."""
-    old = (one for one in group.loaded if one.received_at and one.received_at <= horizon)
+    old = (delivery for delivery in group.loaded if delivery.received_at and delivery.received_at <= horizon)
     moment = f"{literal(times.iso(horizon))}::timestamptz"
     return plain_rule(group).bind(loaded_rows=group.rows_of(old)).given(as_of=moment, all_keys_wanted=True)
 
@@ -77,10 +77,10 @@ def contest(group: Group, horizon: datetime, former: Iterable[StoredLoad]) -> St
     row, key = [*steps.values["row"], "_load"], steps.values["key"]
     # With row number 0, it loses a tie with a newer load of the same delivery.
     former_rows = [
-        f"select * replace (0::bigint as _row), {literal(one.supplier or '')} as _supplier, "
-        f"{one.position}::bigint as _position, {literal(one.load_id)} as _load "
-        f"from ({group.rows_in([(one.contract, one.data)])})"
-        for one in former
+        f"select * replace (0::bigint as _row), {literal(load.supplier or '')} as _supplier, "
+        f"{load.position}::bigint as _position, {literal(load.load_id)} as _load "
+        f"from ({group.rows_in([(load.contract, load.data)])})"
+        for load in former
     ]
     steps = steps.bind(former_rows=union_of(former_rows), winners_that_count=steps.select("winners"))
     steps = steps.bind(counted_rows=steps.given(row=row).render("contests")).materializing("former_rows")
@@ -98,7 +98,7 @@ def _still_winning(group: Group, horizon: datetime, former: list[StoredLoad]) ->
         return {load_id for (load_id,) in group.db.execute(query).fetchall()}
     except duckdb.Error as error:  # Their rows cannot be read, or do not fit today's columns.
         raise_if_out_of_memory(error)
-        return {one.load_id for one in former}
+        return {load.load_id for load in former}
 
 
 def needs_of(group: Group) -> list[Need]:
@@ -111,9 +111,9 @@ def needs_of(group: Group) -> list[Need]:
     )
     if not (rows := found.fetchall()):
         return []
-    loads = {one.load_id: one for one in stored_loads(group)}
+    loads = {load.load_id: load for load in stored_loads(group)}
     doubted = {load_id for *_, load_id, cause in rows if cause in _ONLY_ROWS_CAN_TELL}
-    winning = _still_winning(group, horizon, [loads[one] for one in sorted(doubted)]) if doubted else set()
+    winning = _still_winning(group, horizon, [loads[load_id] for load_id in sorted(doubted)]) if doubted else set()
     needs = (
         Need(delivery, file, supplier, loads.get(load_id))
         for delivery, file, supplier, load_id, cause in rows

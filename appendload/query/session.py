@@ -38,7 +38,14 @@ FindingsView = Callable[["Session"], str]
 
 
 def _no_findings(session: "Session") -> str:
-    columns = ["feed", "check_name", "message", "command", "id", *["_supplier"] * session.config.has_suppliers]
+    columns = [
+        "feed",
+        "check_name",
+        "message",
+        "command",
+        "id",
+        *(["_supplier"] if session.config.has_suppliers else []),
+    ]
     return no_rows(dict.fromkeys(columns, "varchar"), "Findings cannot be read here.")
 
 
@@ -135,13 +142,18 @@ class Session:
 
     def all_feeds(self) -> list[FeedQueries]:
         """The same as asking for each, but quicker."""
-        wanted = [one for one in self.feed_names if one not in self._feeds and one not in self._bound]
+        wanted = [
+            feed_name for feed_name in self.feed_names if feed_name not in self._feeds and feed_name not in self._bound
+        ]
         if len(wanted) > 1:
             ledgers = each(self._read_ledger, wanted, 1 if self.lake.store.root else 8)
             self._ledgers |= {ledger.feed_name: ledger for ledger in ledgers}
-            feeds = {one: (self.config.feed(one), self._ledgers[one].entries(self._known_at)) for one in wanted}
+            feeds = {
+                feed_name: (self.config.feed(feed_name), self._ledgers[feed_name].entries(self._known_at))
+                for feed_name in wanted
+            }
             self._bound |= bind_together(self.db, feeds, SCHEMA)
-        return [self.feed(one) for one in self.feed_names]
+        return [self.feed(feed_name) for feed_name in self.feed_names]
 
     def _read_ledger(self, feed_name: str) -> Ledger:
         ledger = self._ledgers.get(feed_name) or Ledger(self.lake, feed_name)

@@ -80,7 +80,7 @@ class TableInputs:
         entries = [sorted(session.feed(feed_name).ledger.names) for feed_name in feeds]
         builds = [last_build(builds_of(session.lake, other)) for other in self.upstream]
         self.entry_count = sum(map(len, entries))
-        self.inputs = hashes.of_value([entries, [one and one.key for one in builds]]) if self.repeatable else None
+        self.inputs = hashes.of_value([entries, [build and build.key for build in builds]]) if self.repeatable else None
         """A hash of its feeds' ledgers and its upstream tables' builds."""
 
     @property

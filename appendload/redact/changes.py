@@ -97,15 +97,22 @@ def _of_broken(path: Path, member: ScannedMember, scan: Scan) -> Change | None:
     if member.format in ("parquet", "orc") and matcher.all_distinctive and not member.count:
         with suppress(pa.ArrowException, OSError):
             return _of_columnar(path, member.format, columnar.rows_with_value(path, member.format, matcher), scan)
-    holds = bool(member.found) or bytes_have_value(file_blocks(path), matcher)
-    if encoding and matcher.all_distinctive and not holds:
+    has_the_person = bool(member.found) or bytes_have_value(file_blocks(path), matcher)
+    if encoding and matcher.all_distinctive and not has_the_person:
         return None
-    raise Unreadable(f"it cannot be read to its end as {member.format or 'text'}.", holds)
+    raise Unreadable(f"it cannot be read to its end as {member.format or 'text'}.", has_the_person)
 
 
 def _recognise(path: Path, name: str, is_text: bool) -> str | None:
     start = next(file_blocks(path, 1 << 16), b"")
-    return next((one.names[0] for one in FORMATS if one.is_text == is_text and one.recognise(start, name)), None)
+    return next(
+        (
+            file_format.names[0]
+            for file_format in FORMATS
+            if file_format.is_text == is_text and file_format.recognise(start, name)
+        ),
+        None,
+    )
 
 
 def change_of_unread(file: Unpacked, scan: Scan) -> Change | None:

@@ -84,24 +84,28 @@ class Contents:
         """None for a workbook."""
         if archives.looks_like_tar(start[:512]):
             with archives.tar_members(path) as members, tarfile.open(path, "r:") as tar:
-                for one in tar:
-                    self._note(one.name, one.linkname, one.uname, one.gname, *one.pax_headers.values())
+                for member in tar:
+                    self._note(member.name, member.linkname, member.uname, member.gname, *member.pax_headers.values())
                 return self._each(members, label, new_label, depth)
         with zipfile.ZipFile(path) as archive:
             archives.check_member_count(len(archive.infolist()))
             if "[Content_Types].xml" in archive.namelist():
-                self._limit.count_unpacked(sum(one.file_size for one in archive.infolist()))
+                self._limit.count_unpacked(sum(member.file_size for member in archive.infolist()))
                 return None
-            self._note(archive.comment, *(note for one in archive.infolist() for note in (one.filename, one.comment)))
-            self.has_value |= bytes_have_value([b"\0".join(one.extra for one in archive.infolist())], self.matcher)
+            self._note(
+                archive.comment, *(note for member in archive.infolist() for note in (member.filename, member.comment))
+            )
+            self.has_value |= bytes_have_value(
+                [b"\0".join(member.extra for member in archive.infolist())], self.matcher
+            )
             return self._each(archives.zip_members(archive), label, new_label, depth)
 
     def _each(self, members: list[Packed], label: str, new_label: str, depth: int) -> list[Unpacked]:
         found = []
-        for number, member in enumerate((one for one in members if one.is_file), 1):
+        for number, member in enumerate((member for member in members if member.is_file), 1):
             name = "/".join(self._clean_name(part, number) for part in member.name.split("/"))
             labels = (f"{outer}/{own}" if outer else own for outer, own in ((label, member.name), (new_label, name)))
-            old, new = (one[:200] for one in labels)
+            old, new = (label[:200] for label in labels)
             found.append(self._unpack(self._copy(member.blocks()), name, old, new, depth + 1))
         return found
 
@@ -110,7 +114,7 @@ class Contents:
         if not name_has_value(name, self.matcher):
             return name
         extension = re.search(r"(\.[A-Za-z0-9]{1,7})?(\.(gz|bz2|xz|zst))?$", name)
-        return f"{'.' * name.startswith('.')}erased-{number}{extension[0] if extension else ''}"
+        return f"{'.' if name.startswith('.') else ''}erased-{number}{extension[0] if extension else ''}"
 
     def _note(self, *notes: str | bytes) -> None:
         for note in filter(None, notes if self.matcher.phrases else ()):
@@ -145,7 +149,7 @@ class Contents:
         return target
 
     def salvage_has_value(self) -> bool:
-        return self.has_value or any(salvage_has_value(one.path, self.matcher) for one in self.files)
+        return self.has_value or any(salvage_has_value(file.path, self.matcher) for file in self.files)
 
 
 def _raise_if_ours(error: Exception) -> None:

@@ -73,7 +73,10 @@ def write_records(path: Path, member: ScannedMember, gone: Collection[int], matc
                 parents = {}
                 if isinstance(record, Child):
                     if (unused := _unused_parents(record)) != last:
-                        last, dropped = unused, {one[0] for one in unused.items() if has_value(text_of(one), matcher)}
+                        last, dropped = (
+                            unused,
+                            {field[0] for field in unused.items() if has_value(text_of(field), matcher)},
+                        )
                     parents = {name: value for name, value in record.parents.items() if name not in dropped}
                     record = record.own
                 out.write(record_line(line, cells.sheet, record, parents))
@@ -83,17 +86,17 @@ def write_records(path: Path, member: ScannedMember, gone: Collection[int], matc
 def _pruned(value: Any, matcher: Matcher) -> Any:
     """An element of an array goes whole if it has a value outside its own arrays. Elsewhere, only the field goes."""
 
-    def is_hers(one: Any) -> bool:
-        if isinstance(one, dict):
-            return any(has_value(name, matcher) or is_hers(inner) for name, inner in one.items())
-        if isinstance(one, list):
-            return any(is_hers(inner) for inner in one if not isinstance(inner, dict | list))
-        return isinstance(one, str) and has_value(one, matcher)
+    def is_hers(item: Any) -> bool:
+        if isinstance(item, dict):
+            return any(has_value(name, matcher) or is_hers(inner) for name, inner in item.items())
+        if isinstance(item, list):
+            return any(is_hers(inner) for inner in item if not isinstance(inner, dict | list))
+        return isinstance(item, str) and has_value(item, matcher)
 
     if isinstance(value, list):
-        return [_pruned(one, matcher) for one in value if not is_hers(one)]
+        return [_pruned(item, matcher) for item in value if not is_hers(item)]
     if isinstance(value, dict):
-        return {name: _pruned(one, matcher) for name, one in value.items() if not has_value(name, matcher)}
+        return {name: _pruned(item, matcher) for name, item in value.items() if not has_value(name, matcher)}
     return None if is_hers(value) else value
 
 

@@ -72,7 +72,7 @@ class Manifest(_Part):
     """Where only the erased text made the file fail: the `reading_hash` of each such contract."""
 
     def of(self, identity: Identity) -> ErasedMember | None:
-        return next((one for one in self.members if (one.name, one.repeat) == identity), None)
+        return next((member for member in self.members if (member.name, member.repeat) == identity), None)
 
     def check_failure(self, contract: Contract) -> None:
         if reading_hash(contract) in self.fails_under:

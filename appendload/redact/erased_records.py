@@ -32,14 +32,14 @@ class ErasedRecords:
 
     def __init__(self, member: ErasedMember, contract: Contract) -> None:
         self.member, self._contract, self._headers = member, contract, Headers(contract)
-        self._ahead = deque(sorted(member.erased, key=lambda one: self._place(one)))
+        self._ahead = deque(sorted(member.erased, key=lambda record: self._place(record)))
         self._sheets_read: set[str] = set()
         self._count = 0
         self.counted: list[ErasedRecord] = []
         """Those that this reading takes in, with the numbers that it gives them."""
 
-    def _place(self, one: ErasedRecord) -> tuple[int, int]:
-        return (self._order(one.sheet), one.line) if self.member.stored_as == "lines" else (0, one.number)
+    def _place(self, record: ErasedRecord) -> tuple[int, int]:
+        return (self._order(record.sheet), record.line) if self.member.stored_as == "lines" else (0, record.number)
 
     def _order(self, sheet: str) -> int:
         return self.member.sheets.index(sheet) if sheet in self.member.sheets else -1
@@ -59,7 +59,9 @@ class ErasedRecords:
             headers.not_records = self.member.not_records
         if self.member.stored_as == "records":
             notes.trailer.looked_for = bool(self.member.trailer)
-            notes.trailer.figures = {name: [Stated(*one) for one in each] for name, each in self.member.trailer.items()}
+            notes.trailer.figures = {
+                name: [Stated(*figure) for figure in each] for name, each in self.member.trailer.items()
+            }
             return FileReader(RECORDS, PlainFile(member.path, read, member.unpacker.count_unpacked)), headers
         return replace(member, settings=read).open(notes), headers
 
@@ -70,11 +72,11 @@ class ErasedRecords:
                 reader.convention.evidence[choice] = Cell("a value from before an erasure", 0)
 
     def _take(self) -> None:
-        one = self._ahead.popleft()
+        record = self._ahead.popleft()
         is_same_choice = self._contract.read.sheet == self.member.sheet_setting or self.member.stored_as != "lines"
-        if not one.sheet or is_same_choice or one.sheet in self._sheets_read:
+        if not record.sheet or is_same_choice or record.sheet in self._sheets_read:
             self._count += 1
-            self.counted.append(one.model_copy(update={"number": self._count}))
+            self.counted.append(record.model_copy(update={"number": self._count}))
 
     def number(self, cells: Cells) -> pa.Array:
         """Each record's number in the member. Where that serves as its line, `cells.lines` is put right too."""
@@ -106,16 +108,18 @@ class ErasedRecords:
 
     def kept_values(self, converter: BatchConverter) -> tuple[dict[str, pa.Array], list[Fault]]:
         """Every declared column of the counted records, and a fault for each value that cannot be read."""
-        kept = [{self._name_today(name): value for name, value in one.values.items()} for one in self.counted]
-        lines = pa.array([one.line for one in self.counted], pa.int64())
+        kept = [{self._name_today(name): value for name, value in record.values.items()} for record in self.counted]
+        lines = pa.array([record.line for record in self.counted], pa.int64())
         columns, faults = {}, []
         for name, reader in converter.readers.items():
-            values = [one.get(name) for one in kept]
+            values = [record.get(name) for record in kept]
             columns[name] = pa.nulls(len(kept), arrow_type(reader.column))
             if not any(values):
                 continue
             columns[name], more = _converted(reader, values, lines)
-            unreadable = {fault.place for fault in more} | {at for at, one in enumerate(values) if one and not one.text}
+            unreadable = {fault.place for fault in more} | {
+                at for at, value in enumerate(values) if value and not value.text
+            }
             faults += [Fault(place, name, None, "is erased") for place in sorted(unreadable)]
             for fault in more:
                 self.counted[fault.place].was, self.counted[fault.place].covers = "rejected", False
@@ -123,12 +127,12 @@ class ErasedRecords:
 
 
 def _converted(reader: ColumnReader, values: list[KeptValue | None], lines: pa.Array) -> tuple[pa.Array, list[Fault]]:
-    texts = pa.array([one.text if one else None for one in values], pa.string())
-    if all(one.form == "typed" for one in values if one and one.text):
+    texts = pa.array([value.text if value else None for value in values], pa.string())
+    if all(value.form == "typed" for value in values if value and value.text):
         with suppress(pa.ArrowException):
             return texts.cast(arrow_type(reader.column)), []
     try:
-        return reader.convert(texts, lines, pa.array([bool(one and one.form != "text") for one in values]))
+        return reader.convert(texts, lines, pa.array([bool(value and value.form != "text") for value in values]))
     except BadFile as error:  # Its message quotes the value.
         raise BadFile(
             f"an erased record's {reader.name} does not settle, or does not fit, the way that the column is written. "

@@ -82,7 +82,8 @@ class Erasures:
                 if written["salt"] != self.salt:  # Two first erasures have raced.
                     self.salt = written["salt"]
                     values = [
-                        one | {"hashes": self.hashed(map(self.texts.__getitem__, one["hashes"]))} for one in values
+                        request | {"hashes": self.hashed(map(self.texts.__getitem__, request["hashes"]))}
+                        for request in values
                     ]
 
     def keep_first(self, kept: int) -> None:
@@ -106,16 +107,16 @@ class Erasures:
 
     def _matcher_of(self, entries: list[EraseEntry], supplier: str | None) -> Matcher:
         entries = list(map(self.without_lifted, entries))
-        listed = [one for entry in entries for one in entry["values"]]
-        owners = suppliers_of(self.feed, [(one["supplier"], one["source_key"] or "") for one in listed])
+        listed = [values for entry in entries for values in entry["values"]]
+        owners = suppliers_of(self.feed, [(values["supplier"], values["source_key"] or "") for values in listed])
         meant = [
-            one
-            for one, owner in zip(listed, owners, strict=True)
-            if supplier is None or owner == supplier or (one["supplier"], one["source_key"]) == (None, None)
+            values
+            for values, owner in zip(listed, owners, strict=True)
+            if supplier is None or owner == supplier or (values["supplier"], values["source_key"]) == (None, None)
         ]
         hashes: dict[tuple[tuple[str, ...], bool], set[str]] = defaultdict(set)
-        for one in meant:
-            hashes[tuple(map(self.name_today, one["columns"])), one["is_key"]].update(one["hashes"])
+        for values in meant:
+            hashes[tuple(map(self.name_today, values["columns"])), values["is_key"]].update(values["hashes"])
         phrases = {phrase for entry in entries for phrase in entry["phrases"]} if meant else set()
         rule = self.feed.of(supplier).rule
         return Matcher(
@@ -126,14 +127,14 @@ class Erasures:
             ),
             frozenset(phrases),
             frozenset(length for entry in entries for length in entry["phrase_lengths"]),
-            all(one["is_distinctive"] or one["is_key"] for one in meant),
+            all(values["is_distinctive"] or values["is_key"] for values in meant),
             self._texts_of(phrases),
             frozenset(phrase for entry in self.entries for phrase in entry.get("shared_phrases", ())),
             None if rule.window in rule.scope else rule.window,
         )
 
     def _texts_of(self, hashes: set[str]) -> frozenset[str] | None:
-        return frozenset(self.texts[one] for one in hashes) if hashes <= self.texts.keys() else None
+        return frozenset(self.texts[hashe] for hashe in hashes) if hashes <= self.texts.keys() else None
 
     def name_today(self, column: str) -> str:
         if column in self.feed.columns:
@@ -161,7 +162,9 @@ class Erasures:
         if not len(rows):
             return set()
         # A request that names only key columns finds every version by itself.
-        requests = tuple(one for one in matcher.values if not one.is_key and not set(one.columns) <= set(key))
+        requests = tuple(
+            values for values in matcher.values if not values.is_key and not set(values.columns) <= set(key)
+        )
         texts = self.keys_of(rows.filter(Matcher(self.salt, requests).rows(rows)))
         erased = self._erased_keys(supplier)
         return {text for text in texts if salted(self.salt, text) not in erased}
@@ -226,7 +229,7 @@ class Erasures:
             kept = self.kept_columns(supplier)
             return RedactedFile(without_records(pipeline, raw, lineage, matcher, found, kept, folder), applied, True)
         except Unreadable as error:
-            return RedactedFile(None if has_records or error.holds else raw, 0, unreadable=error.reason)
+            return RedactedFile(None if has_records or error.has_the_person else raw, 0, unreadable=error.reason)
 
 
 def _without(erased: ErasedValues, lifted: list[ErasedValues]) -> ErasedValues:

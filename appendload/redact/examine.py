@@ -54,7 +54,7 @@ def examine(pipeline: Pipeline, raw: Path, lineage: Lineage, matcher: Matcher, s
     root = contents.unpack(scanned.copy.file if scanned.copy else opened.path)
     tables = [found.rows for member in scanned.members.values() for found in member.found]
     has_unchecked = not scanned.is_unpacked and not matcher.all_distinctive and any(contents.files)
-    if contents.is_damaged or has_unchecked or scanned.members.keys() - {one.identity for one in contents.files}:
+    if contents.is_damaged or has_unchecked or scanned.members.keys() - {file.identity for file in contents.files}:
         reason = "it is cut off, damaged, encrypted or too large, or has no member that the feed reads."
         raise Unreadable(reason, bool(tables) or contents.salvage_has_value())
     changes = {}
@@ -67,14 +67,16 @@ def examine(pipeline: Pipeline, raw: Path, lineage: Lineage, matcher: Matcher, s
             if change:
                 changes[file.identity] = change
     except Unreadable as error:
-        raise Unreadable(error.reason, error.holds or bool(tables or changes) or contents.salvage_has_value()) from None
+        raise Unreadable(
+            error.reason, error.has_the_person or bool(tables or changes) or contents.salvage_has_value()
+        ) from None
     except (BadFile, pa.ArrowException, *UNPACK_ERRORS) as error:
         if isinstance(error, MemoryError) or (isinstance(error, OSError) and error.errno):
             raise
         raise Unreadable("a part of it is damaged.", bool(tables) or contents.salvage_has_value()) from None
     tables += [table for change in changes.values() for table in change.unsplit]
-    gaps = (one for member in manifest.members for one in member.erased)
-    kept = {(name, value.text or "") for one in gaps for name, value in one.values.items()}
+    gaps = (record for member in manifest.members for record in member.erased)
+    kept = {(name, value.text or "") for record in gaps for name, value in record.values.items()}
     is_in_gaps = any(has_value(text, matcher.for_kept(name)) for name, text in kept)
     is_touched = bool(tables or changes) or contents.has_value or is_in_gaps
     records = scanned.records_of(tables)

@@ -70,7 +70,7 @@ class Values:
         """Values in the clear spare most rows from being hashed."""
         maybe = pa.repeat(True, len(table))
         parts = [text.split(_BETWEEN) for text in self.texts or ()]
-        if not parts or any(len(one) != len(self.columns) for one in parts):
+        if not parts or any(len(part) != len(self.columns) for part in parts):
             return maybe
         for column, wanted in zip(self.columns, zip(*parts, strict=True), strict=True):
             encoded = as_array(table[column]).dictionary_encode()
@@ -106,7 +106,7 @@ class Matcher:
 
     @property
     def columns(self) -> set[str]:
-        return {column for one in self.values for column in one.columns}
+        return {column for values in self.values for column in values.columns}
 
     def rows(self, table: pa.Table) -> pa.Array:
         """Which rows are erased, by their values or their key. Columns are typed, and null where that failed."""
@@ -114,12 +114,12 @@ class Matcher:
 
     def requested(self, table: pa.Table) -> pa.Array:
         """Which rows have the values of a request. Every version of their keys has to go."""
-        return self._any((one for one in self.values if not one.is_key), table)
+        return self._any((values for values in self.values if not values.is_key), table)
 
     def _any(self, values: Iterable[Values], table: pa.Table) -> pa.Array:
         found = _none(len(table))
-        for one in values:
-            found = pc.or_(found, one.match(table, self.salt))
+        for request in values:
+            found = pc.or_(found, request.match(table, self.salt))
         return found
 
     def is_in(self, text: str) -> bool:

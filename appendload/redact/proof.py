@@ -23,9 +23,9 @@ def _batches(path: Path, columns: list[str], without: pa.Array) -> Iterator[pa.R
                 yield batch
 
 
-def _are_equal(one: pa.RecordBatch, other: pa.RecordBatch) -> bool:
+def _are_equal(batch: pa.RecordBatch, other: pa.RecordBatch) -> bool:
     """NaN differs from itself, but its text does not."""
-    pairs = zip(one.columns, other.columns, strict=True)
+    pairs = zip(batch.columns, other.columns, strict=True)
     return all(left.equals(right) or left.cast(pa.string()).equals(right.cast(pa.string())) for left, right in pairs)
 
 
@@ -42,7 +42,7 @@ def _have_same_rows(old: Path, new: Path, columns: list[str], erased: pa.Array) 
 
 
 def _is_exact(scan: Scan) -> bool:
-    return scan.is_read and not any(one.is_guessed for one in scan.members.values())
+    return scan.is_read and not any(member.is_guessed for member in scan.members.values())
 
 
 def keeps_the_others(before: Examined, after: Examined) -> bool:

@@ -30,8 +30,8 @@ def as_json(value: Any) -> str:
         value = {_BYTES: value.hex()}
     if isinstance(value, dict):
         fields = (
-            f"{json.dumps(str(name))}:{json.dumps(one) if name == _TIME else as_json(one)}"
-            for name, one in value.items()
+            f"{json.dumps(str(name))}:{json.dumps(item) if name == _TIME else as_json(item)}"
+            for name, item in value.items()
         )
         return "{" + ",".join(fields) + "}"
     if isinstance(value, list):
@@ -59,8 +59,13 @@ def _stored(path: Path) -> Iterator[tuple[str, int, Any, dict[str, Any]]]:
     with path.open("rb") as file:
         while text := file.readline(8 * limits.RECORD_BYTES):
             try:
-                one = _DECODER.decode(text.decode())
-                found = str(one.get("sheet", "")), int(one["line"][:15]), one["record"], dict(one.get("parents", {}))
+                item = _DECODER.decode(text.decode())
+                found = (
+                    str(item.get("sheet", "")),
+                    int(item["line"][:15]),
+                    item["record"],
+                    dict(item.get("parents", {})),
+                )
             except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
                 raise BadFile("the records that an erasure left are damaged. Ask the supplier for the file.") from None
             yield found
@@ -76,7 +81,7 @@ def _read(file: PlainFile, headers: Headers, notes: Notes) -> Iterator[Cells]:
     if any(parents for *_, parents in _stored(file.path)):
         yield from record_cells(with_parents(walk, field_paths, headers, notes), headers, notes)
         return
-    for sheet, stored in groupby(_stored(file.path), lambda one: one[0]):
+    for sheet, stored in groupby(_stored(file.path), lambda item: item[0]):
         for cells in record_cells(((line, record) for _, line, record, _ in stored), headers, notes):
             cells.sheet = sheet or None
             yield cells

@@ -8,19 +8,21 @@ from appendload.config import Contract, Reading
 from appendload.redact.changes import Change
 from appendload.redact.erased_copy import ErasedMember, ErasedRecord, KeptValue
 from appendload.redact.matcher import Matcher
-from appendload.redact.scan import Found, Leniency, Scan, ScannedMember
+from appendload.redact.scan import ErasedBatch, Leniency, Scan, ScannedMember
 from appendload.redact.search import has_value
 
 
 def without_values(record: ErasedRecord, matcher: Matcher) -> ErasedRecord:
     """A scope whose value is itself erased has no rows left to cover."""
-    values = {name: one for name, one in record.values.items() if not has_value(one.text or "", matcher.for_kept(name))}
+    values = {
+        name: value for name, value in record.values.items() if not has_value(value.text or "", matcher.for_kept(name))
+    }
     return (
         record if len(values) == len(record.values) else record.model_copy(update={"values": values, "covers": False})
     )
 
 
-def _kept(found: Found, at: int, name: str, contract: Contract) -> KeptValue | None:
+def _kept(found: ErasedBatch, at: int, name: str, contract: Contract) -> KeptValue | None:
     is_unreadable = bool({None, name} & found.unreadable[at])
     if is_unreadable and not found.is_good[at]:
         return KeptValue()
@@ -60,13 +62,13 @@ def remains_of(
     """With `pins_layout`, nothing about its lines is left to be detected again."""
     contract, detected = scan.contract, member.notes.detected
     remains = member.erased.member.model_copy(deep=True) if member.erased else ErasedMember()
-    counted = {(one.sheet, one.line): one.number for one in member.erased.counted} if member.erased else {}
+    counted = {(record.sheet, record.line): record.number for record in member.erased.counted} if member.erased else {}
     if remains.stored_as == "lines" and change.stored_as != "lines":
-        remains.erased = [one for one in remains.erased if (one.sheet, one.line) in counted]
-        for one in remains.erased:
-            one.number = counted[one.sheet, one.line]
+        remains.erased = [record for record in remains.erased if (record.sheet, record.line) in counted]
+        for record in remains.erased:
+            record.number = counted[record.sheet, record.line]
     new = list(_records(member, contract, kept, keys))
-    known = {one.line for one in new}
+    known = {record.line for record in new}
     for row in (table.select(["_row", "_line"]).to_pylist()[0] for table in change.unsplit):
         if row["_line"] not in known:
             new.append(ErasedRecord(number=row["_row"] - member.rows_before, line=row["_line"]))
@@ -99,8 +101,8 @@ def remains_of(
 
 
 def with_sheet_names(remains: ErasedMember, names: dict[str, str]) -> ErasedMember:
-    for one in remains.erased:
-        one.sheet = names.get(one.sheet, one.sheet)
+    for record in remains.erased:
+        record.sheet = names.get(record.sheet, record.sheet)
     remains.sheets = [names.get(sheet, sheet) for sheet in remains.sheets]
     remains.not_records = {names.get(sheet, sheet): lines for sheet, lines in remains.not_records.items()}
     return remains

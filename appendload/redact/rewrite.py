@@ -74,6 +74,6 @@ def _rewritten(examined: Examined, kept: Collection[str], way: _Way, folder: Pat
             replaced[file.identity] = change.write(folder / f"member{number}")
         if remains:
             remains.name, remains.repeat = file.new_identity
-            remains.erased = [without_values(one, scan.matcher) for one in remains.erased]
+            remains.erased = [without_values(record, scan.matcher) for record in remains.erased]
             manifest.members.append(with_sheet_names(remains, change.sheets if change else {}))
     return manifest, pack(examined.root, replaced, folder)

@@ -39,7 +39,7 @@ class Leniency(IntEnum):
 
 
 @dataclass
-class Found:
+class ErasedBatch:
     """Erased records of one batch."""
 
     rows: pa.Table
@@ -67,7 +67,7 @@ class ScannedMember:
     lacks_columns: bool = False
     is_guessed: bool = False
     """Whether its values were converted under a guessed convention, or could not be checked."""
-    found: list[Found] = field(default_factory=list)
+    found: list[ErasedBatch] = field(default_factory=list)
     runs: dict[str, "array[int]"] = field(default_factory=dict)
     """By sheet, the first and the last of each run of lines on which records start."""
     count: int = 0
@@ -188,7 +188,9 @@ class Scan:
             named = mentioning_among(cells, doubtful, matcher)
             is_hit = pc.or_(matcher.rows(some), pa.array([place in named for place in doubtful]))
             split = (
-                sorted({one.place for one in faults if one.column is None}) if isinstance(cells.source, Grid) else []
+                sorted({fault.place for fault in faults if fault.column is None})
+                if isinstance(cells.source, Grid)
+                else []
             )
             if split:
                 whole, seen = [cells.source.row(place) for place in split], member.notes.layout
@@ -209,7 +211,7 @@ class Scan:
     def records_of(self, tables: list[pa.Table]) -> pa.Table:
         """The declared columns, `_row` and `_line`, in order. Of several rows with one `_row`, the first counts."""
         schema = pa.schema([self.pipeline.schema.field(name) for name in (*self.contract.columns, "_row", "_line")])
-        table = pa.concat_tables([schema.empty_table(), *(one.select(schema.names).cast(schema) for one in tables)])
+        table = pa.concat_tables([schema.empty_table(), *(table.select(schema.names).cast(schema) for table in tables)])
         rows = as_array(table["_row"])
         return table.take(pc.index_in(pc.unique(rows).sort(), rows))
 
@@ -226,7 +228,7 @@ class Scan:
         # A contract that cannot read the file does not show that a record is bad.
         is_unfair = member.lacks_columns or member.is_guessed
         member.found.append(
-            Found(
+            ErasedBatch(
                 records,
                 [member.count + place for place in places],
                 cells.sheet or "",

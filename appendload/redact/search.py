@@ -37,7 +37,7 @@ def occurrences(text: str, matcher: Matcher) -> int:
     ):
         return 0
     words = words_of(text)
-    is_phrase = lru_cache(100_000)(lambda one: salted(matcher.salt, one) in matcher.phrases)
+    is_phrase = lru_cache(100_000)(lambda phrase: salted(matcher.salt, phrase) in matcher.phrases)
     return sum(
         is_phrase(" ".join(words[start : start + length]))
         for length in matcher.phrase_lengths
@@ -50,7 +50,7 @@ def has_value(text: str, matcher: Matcher) -> bool:
     readings = {text, unescaped(text), unescaped(_TAG.sub("", text))}
     if len(text) < 500:
         return any(map(matcher.is_in, readings))
-    return any(occurrences(one, matcher) for one in readings)
+    return any(occurrences(reading, matcher) for reading in readings)
 
 
 def name_has_value(name: str, matcher: Matcher) -> bool:
@@ -128,6 +128,6 @@ def may_mention(raw: Path, matcher: Matcher, scratch: Path) -> bool:
         if b"&" in block and re.search(rb"&\w+;", block):
             return True
         present = {mark for mark in frozenset().union(*marks) if mark in block}
-        if any(one <= present for one in marks) and may_be_in(block, matcher):
+        if any(mark <= present for mark in marks) and may_be_in(block, matcher):
             return True
     return False

@@ -69,7 +69,7 @@ def matching_by_place(
 
 def _only_matched(row: pa.Table, matcher: Matcher) -> pa.Table:
     """The other cells may be in the wrong columns, and a key made of them could be someone else's."""
-    sure = {name for one in matcher.values if one.match(row, matcher.salt).true_count for name in one.columns}
+    sure = {name for values in matcher.values if values.match(row, matcher.salt).true_count for name in values.columns}
     columns = [
         row[name] if name in sure or name[0] == "_" else pa.nulls(1, row[name].type) for name in row.column_names
     ]

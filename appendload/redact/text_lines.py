@@ -106,11 +106,15 @@ def edits_of_unsplit(path: Path, member: ScannedMember, scan: Scan) -> tuple[Edi
     seen, edits, records = member.notes.layout, Edits(), []
     header, converter = seen.header_lines.get("", 0), scan.settled_converter(member.converter)
     with _open(path, member.notes.detected["encoding"]) as file:
-        groups = (one for one in _grouped(file, 1, scan.contract.read.quote) if one[1][0].strip() or len(one[1]) > 1)
+        groups = (
+            record
+            for record in _grouped(file, 1, scan.contract.read.quote)
+            if record[1][0].strip() or len(record[1]) > 1
+        )
         count = member.rows_before
         while batch := list(islice(groups, _BATCH)):
             is_record = [number > (header or int(scan.contract.read.header)) for number, _ in batch]
-            numbers = [count := count + one for one in is_record]
+            numbers = [count := count + counts for counts in is_record]
             blank = scan.blank_rows(pa.array(numbers, pa.int64()), pa.array([line for line, _ in batch], pa.int64()))
             matched = {}
             if seen.dialect and seen.places:

@@ -37,7 +37,7 @@ class WorkbookEdits:
     def write(self, path: Path, matcher: Matcher, target: Path) -> Path:
         def edit(sheet: Sheet, line: int, row: list[Any]) -> list[Any]:
             if (sheet.name, line) in self.redacted:
-                return [redacted(one, matcher) if isinstance(one, str) else one for one in row]
+                return [redacted(cell, matcher) if isinstance(cell, str) else cell for cell in row]
             return [] if (sheet.name, line) in self.emptied else row
 
         with sheets(path, self.kind) as found:

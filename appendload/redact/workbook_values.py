@@ -76,8 +76,8 @@ def write_workbook(
             with archive.open(f"xl/{part}", "w", force_zip64=True) as out:
                 out.write(f"<worksheet {_MAIN}><sheetData>".encode())
                 for line, row in enumerate(sheet.rows(), 1):
-                    filled = ((at, one) for at, one in enumerate(edit(sheet, line, row)) if one not in (None, ""))
-                    if cells := "".join(_cell(one, f"{_letters(at)}{line}", paddings) for at, one in filled):
+                    filled = ((at, value) for at, value in enumerate(edit(sheet, line, row)) if value not in (None, ""))
+                    if cells := "".join(_cell(value, f"{_letters(at)}{line}", paddings) for at, value in filled):
                         out.write(f'<row r="{line}">{cells}</row>'.encode())
                 out.write(b"</sheetData></worksheet>")
         listed = "".join(
@@ -94,10 +94,10 @@ def write_workbook(
             f'ContentType="application/vnd.openxmlformats-package.relationships+xml"/>{types}</Types>',
             "_rels/.rels": _relations([("officeDocument", "xl/workbook.xml")]),
             "xl/_rels/workbook.xml.rels": _relations(
-                [*(("worksheet", one) for one in parts), ("styles", "styles.xml")]
+                [*(("worksheet", part) for part in parts), ("styles", "styles.xml")]
             ),
             "xl/workbook.xml": f'<workbook {_MAIN} xmlns:r="{_RELATIONS}"><workbookPr '
-            f'date1904="{any(one.counts_from_1904 for one in sheets):d}"/><sheets>{listed}</sheets></workbook>',
+            f'date1904="{any(sheet.counts_from_1904 for sheet in sheets):d}"/><sheets>{listed}</sheets></workbook>',
             "xl/styles.xml": _styles(paddings),
         }
         for name, text in others.items():

@@ -52,7 +52,7 @@ def _source_regexes(feed: Feed) -> list[tuple[str | None, str]]:
         for name, own in feed.suppliers.items()
         if own.has_own_source and isinstance(own.source.location, Location)
     }
-    starts = {name: WILDCARD.split(name.join(SUPPLIER.split(one.path)))[0] for name, one in sources.items()}
+    starts = {name: WILDCARD.split(name.join(SUPPLIER.split(location.path)))[0] for name, location in sources.items()}
     for name, location in sources.items():
         is_alone = not any(starts[name].startswith(start) for other, start in starts.items() if other != name and start)
         if is_alone and "/" in starts[name] and "${" not in location.path and (regex := location.key_regex):
@@ -128,7 +128,9 @@ def settings_of(feed_name: str, feed: Feed) -> dict[str, Any]:
         "from_table": feed.source.is_database,
         "columns": list(feed.columns),
         "row": [*feed.columns, *LINEAGE, *feed.supplier_column, "_position"],
-        "type_of": {column: one.sql_type for column, one in feed.columns.items()} | LINEAGE | {"_supplier": "varchar"},
+        "type_of": {column: declared.sql_type for column, declared in feed.columns.items()}
+        | LINEAGE
+        | {"_supplier": "varchar"},
         "needs_kept": _needs_kept(feed),
         "status_rule": hashes.of_value([rule.revision, rule.when_removed], 8),
         "keyed": bool(feed.key),

@@ -99,16 +99,20 @@ def _source_variables(feed: Feed) -> dict[str, str]:
     """They hold no secrets: sources that have passwords or tokens are read only by the run itself."""
     locations = (own.source.location for own in feed.with_suppliers)
     in_stores = (
-        one for one in locations if isinstance(one, Location) and one.scheme in ("", "s3://", "az://", "gs://")
+        location
+        for location in locations
+        if isinstance(location, Location) and location.scheme in ("", "s3://", "az://", "gs://")
     )
-    used = variables_in([one.model_dump(exclude={"password", "passphrase", "headers"}) for one in in_stores])
+    used = variables_in([location.model_dump(exclude={"password", "passphrase", "headers"}) for location in in_stores])
     return {name: os.environ[name] for name in used if name in os.environ}
 
 
 def _schema_modules(config: Config, feed: Feed) -> dict[str, bytes]:
     if not (schemas := {own.contract.own_schema for own in feed.with_suppliers if own.contract.own_schema}):
         return {}
-    package = (path for one in schemas for path in (config.folder / one.partition(":")[0].split(".")[0]).rglob("*.py"))
+    package = (
+        path for schema in schemas for path in (config.folder / schema.partition(":")[0].split(".")[0]).rglob("*.py")
+    )
     return {str(path.relative_to(config.folder)): path.read_bytes() for path in (*config.folder.glob("*.py"), *package)}
 
 

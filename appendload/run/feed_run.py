@@ -27,9 +27,11 @@ from appendload.text import counted, of_supplier, some
 
 _LISTINGS_AT_ONCE = 8
 _IS_WANTED: dict[WhatToLoad, Callable[[Delivery], bool]] = {
-    "outstanding": lambda one: one.needs_load,
-    "stale": lambda one: one.stale or one.status == "failed",
-    "all": lambda one: one.status not in ("repeat", "retracted", "withdrawn") and bool(one.raw or not one.data),
+    "outstanding": lambda delivery: delivery.needs_load,
+    "stale": lambda delivery: delivery.stale or delivery.status == "failed",
+    "all": lambda delivery: (
+        delivery.status not in ("repeat", "retracted", "withdrawn") and bool(delivery.raw or not delivery.data)
+    ),
 }
 
 
@@ -71,10 +73,10 @@ class FeedPlan:
 
     def _warn_of_dropped_copies(self) -> None:
         files = [
-            one.path
-            for one in deliveries(self.ledger, self.feed)
-            if one.data and not one.raw and self.may_load(one)
-            if self._job.load == "all" or one.contract != self.feed.of(one.supplier).contract.hash
+            delivery.path
+            for delivery in deliveries(self.ledger, self.feed)
+            if delivery.data and not delivery.raw and self.may_load(delivery)
+            if self._job.load == "all" or delivery.contract != self.feed.of(delivery.supplier).contract.hash
         ]
         if files:
             self._report.warnings.append(
@@ -127,14 +129,16 @@ class FeedPlan:
         """All that the config names, that were listed, or that the ledger has."""
         return {*self.feed.suppliers, *self.files.suppliers, *filter(None, copies_by_supplier(self.ledger, self.feed))}
 
-    def may_load(self, one: Delivery) -> bool:
-        selection, received_at = self.files.to_load, one.received_at or one.modified_at
-        return self.loads and bool(selection and selection.has(self.feed, one.supplier, one.file, received_at))
+    def may_load(self, delivery: Delivery) -> bool:
+        selection, received_at = self.files.to_load, delivery.received_at or delivery.modified_at
+        return self.loads and bool(
+            selection and selection.has(self.feed, delivery.supplier, delivery.file, received_at)
+        )
 
     def outstanding(self) -> list[Delivery]:
         """The deliveries to load, as the ledger stands now."""
         known = deliveries(self.ledger, self.feed) if self.loads else []
-        return [one for one in known if _IS_WANTED[self._job.load](one) and self.may_load(one)]
+        return [delivery for delivery in known if _IS_WANTED[self._job.load](delivery) and self.may_load(delivery)]
 
     def planned(self, work: SourceFile | Delivery) -> Outcome:
         status = "to copy" if isinstance(work, SourceFile) else "to load"
@@ -145,15 +149,17 @@ class FeedPlan:
         if not self.loads or self.is_idle:
             return None
         pipelines = Pipelines(self.feed, self.config.folder)
-        if suppliers := {one.supplier for one in self.files.to_fetch} | {one.supplier for one in self.to_load}:
+        if suppliers := {file.supplier for file in self.files.to_fetch} | {
+            delivery.supplier for delivery in self.to_load
+        }:
             pipelines.check(suppliers)
         return pipelines
 
 
 def _merged(plans: list[Plan], asked: Selection) -> Plan:
     return Plan(
-        unseen=[one for plan in plans for one in plan.unseen],
-        to_fetch=[one for plan in plans for one in plan.to_fetch],
+        unseen=[file for plan in plans for file in plan.unseen],
+        to_fetch=[file for plan in plans for file in plan.to_fetch],
         to_load=asked,
         removals=[entry for plan in plans for entry in plan.removals],
         suppliers={supplier for plan in plans for supplier in plan.suppliers},
@@ -187,7 +193,7 @@ class FeedRun:
             ledger.append(name_of(hashes.of_value(answers, 20), "answers"), answers)
         if files.unseen or plan.to_load:
             starting, listed = (
-                [SourcePath(one.supplier, one.source_key, one.file) for one in some]
+                [SourcePath(file.supplier, file.source_key, file.file) for file in some]
                 for some in (files.to_fetch, files.unseen)
             )
             batch_sizes = record_batches(ledger, plan.feed, starting, listed)
@@ -202,18 +208,21 @@ class FeedRun:
             return []
         copies = copies_by_supplier(plan.ledger, plan.feed)
         versions = Counter((supplier, entry["file"]) for supplier in copies for entry in copies[supplier])
-        versions.update((one.supplier, one.file) for one in plan.files.unseen)
+        versions.update((file.supplier, file.file) for file in plan.files.unseen)
         return [
-            Task(plan.planned(one), partial(self._copy, one, versions[one.supplier, one.file] == 1))
-            for one in plan.files.to_fetch
+            Task(plan.planned(file), partial(self._copy, file, versions[file.supplier, file.file] == 1))
+            for file in plan.files.to_fetch
         ]
 
     def second_round(self) -> list[Task]:
         plan = self.plan
         return [
-            Task(plan.planned(one), partial(self._loader.load, one.delivery, one.supplier, one.last_load))
-            for one in (plan.outstanding() if plan.files.to_fetch or plan.files.removals else plan.to_load)
-            if one.delivery not in self._tried
+            Task(
+                plan.planned(delivery),
+                partial(self._loader.load, delivery.delivery, delivery.supplier, delivery.last_load),
+            )
+            for delivery in (plan.outstanding() if plan.files.to_fetch or plan.files.removals else plan.to_load)
+            if delivery.delivery not in self._tried
         ]
 
     def _copy(self, wanted: SourceFile, is_only_version: bool) -> Outcome | None:

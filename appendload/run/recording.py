@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from appendload.config import Config
 from appendload.errors import StoreError, UsageError
-from appendload.lake_config.comparison import Comparison
+from appendload.lake_config.comparison import ConfigComparison
 from appendload.run.pipelines import check_sql_of
 from appendload.store import Lake
 
@@ -16,10 +16,10 @@ class OutdatedConfig(UsageError):
     """The lake has moved past this config."""
 
 
-def compare(config: Config, lake: Lake) -> Comparison:
+def compare(config: Config, lake: Lake) -> ConfigComparison:
     """With the record as it is at this moment."""
     lake.read_config_again()
-    return Comparison(config, lake)
+    return ConfigComparison(config, lake)
 
 
 def refuse_if_outdated(config: Config, lake: Lake) -> None:
@@ -41,7 +41,7 @@ def record_config(config: Config, lake: Lake, feeds: Collection[str] = (), adopt
         if not adopt and (why := refusal(config, lake, found)):
             raise OutdatedConfig(why)
         if broken := _broken(config, found, feeds):
-            found = Comparison(config, lake, left_out=broken)
+            found = ConfigComparison(config, lake, left_out=broken)
         # First, since an older release would not see a rename.
         lake.raise_format()
         for name in found.unrecorded_feeds:
@@ -51,7 +51,7 @@ def record_config(config: Config, lake: Lake, feeds: Collection[str] = (), adopt
     raise StoreError(f"Other commands keep changing the config in {lake.store.url}. Run again.")
 
 
-def _broken(config: Config, found: Comparison, needed: Collection[str]) -> list[str]:
+def _broken(config: Config, found: ConfigComparison, needed: Collection[str]) -> list[str]:
     broken = []
     for name in found.changed_feeds:
         try:
@@ -69,7 +69,7 @@ def _broken(config: Config, found: Comparison, needed: Collection[str]) -> list[
     return broken
 
 
-def refusal(config: Config, lake: Lake, found: Comparison) -> str | None:
+def refusal(config: Config, lake: Lake, found: ConfigComparison) -> str | None:
     adopt = config.command("config --adopt")
     if found.outdated:
         lines = found.outdated[:_MOST_LINES]

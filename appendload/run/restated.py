@@ -24,8 +24,12 @@ def record_restated(views: Group) -> list[str]:
     db, recorded = views.db, []
     identity = names(views.feed.key or views.feed.columns)
     for batch, rewritten_at, gone in db.execute(views.steps.query(_DOUBTFUL)).fetchall():
-        old = [one for one in views.loaded if one.delivery in gone]
-        new = [one for one in views.deliveries if one.batch == batch and one.modified_at >= rewritten_at]
+        old = [delivery for delivery in views.loaded if delivery.delivery in gone]
+        new = [
+            delivery
+            for delivery in views.deliveries
+            if delivery.batch == batch and delivery.modified_at >= rewritten_at
+        ]
         old_keys, new_keys = (f"select distinct {identity} from ({views.rows_of(part)})" for part in (old, new))
         counts = (
             f"(select count(*) from ({keys}))" for keys in (old_keys, new_keys, f"{old_keys} intersect {new_keys}")

@@ -29,19 +29,19 @@ def retract(
         raise UsageError("Give a reason: it is what `explain` will show to whoever asks later.")
     found = _one_unless(every_version, retractions.find(deliveries(ledger, feed), file_or_id), file_or_id)
     _refuse_if_expired(config, ledger, found, "retract")
-    for one in found:
-        retractions.set_retracted(ledger, one, True, reason, replaced)
+    for delivery in found:
+        retractions.set_retracted(ledger, delivery, True, reason, replaced)
     return _report(config, ledger, found)
 
 
 def restore(config: Config, lake: Lake, name: str, file_or_id: str, every_version: bool) -> Report:
     feed, ledger = config.feed(name), Ledger(lake, name)
     versions = retractions.find(deliveries(ledger, feed), file_or_id)
-    retracted = [one for one in versions if one.status == "retracted"]
+    retracted = [delivery for delivery in versions if delivery.status == "retracted"]
     found = _one_unless(every_version, retracted or versions[-1:], file_or_id)
     _refuse_if_expired(config, ledger, found, "restore")
-    for one in found:
-        retractions.set_retracted(ledger, one, False, None)
+    for delivery in found:
+        retractions.set_retracted(ledger, delivery, False, None)
     return _report(config, ledger, found)
 
 
@@ -68,7 +68,8 @@ def _refuse_if_expired(
             return expired_needs(FeedQueries(session.db, session.scans, ledger, feed, entries))
 
     marks = [
-        RetractionEntry(kind=kind, delivery=one.delivery, number=one.last_retraction + 1, reason=None) for one in found
+        RetractionEntry(kind=kind, delivery=delivery.delivery, number=delivery.last_retraction + 1, reason=None)
+        for delivery in found
     ]
     known = {need.cause for need in needs_with([])}
     if files := dict.fromkeys(need.file for need in needs_with(marks) if need.cause not in known):
@@ -79,25 +80,25 @@ def _refuse_if_expired(
 
 
 def _report(config: Config, ledger: Ledger, changed: list[Delivery]) -> Report:
-    name, ids = ledger.feed_name, {one.delivery for one in changed}
+    name, ids = ledger.feed_name, {delivery.delivery for delivery in changed}
     known, warnings = deliveries_and_warnings(ledger, config.feed(name))
     report = _RetractionReport()
-    for one in known:
-        if one.delivery in ids:
-            error = printable(one.error) if one.error and one.status == "failed" else None
+    for delivery in known:
+        if delivery.delivery in ids:
+            error = printable(delivery.error) if delivery.error and delivery.status == "failed" else None
             report.outcomes.append(
                 Outcome(
                     feed=name,
-                    supplier=one.supplier,
-                    file=one.file,
-                    delivery=one.delivery,
-                    status=one.status,
+                    supplier=delivery.supplier,
+                    file=delivery.file,
+                    delivery=delivery.delivery,
+                    status=delivery.status,
                     error=error,
                 )
             )
-            log.info("%s: %s is now %s", name, printable(one.file), one.status)
-        if one.needs_load and one.status != "failed" and one.file_id == changed[0].file_id:
-            report.warnings.append(f"{name}: {one.file} has a version to load. Run: appendload load {name}")
+            log.info("%s: %s is now %s", name, printable(delivery.file), delivery.status)
+        if delivery.needs_load and delivery.status != "failed" and delivery.file_id == changed[0].file_id:
+            report.warnings.append(f"{name}: {delivery.file} has a version to load. Run: appendload load {name}")
     if warning := warnings.get(changed[0].supplier):
         report.warnings.append(f"{name}: {warning}")
     return report

@@ -79,7 +79,11 @@ class Runner:
             if not (self._job.copy and feed.source.watermark):  # For those, the source checks the bounds.
                 self._job.selection.bounds(feed)
         self._lake.check_format()
-        plans = {one.name: one for one in each(plan, names, self._job.workers or default_workers(self._config)) if one}
+        plans = {
+            feed_plan.name: feed_plan
+            for feed_plan in each(plan, names, self._job.workers or default_workers(self._config))
+            if feed_plan
+        }
         if asked and not self.report.errors:
             chosen(asked, sorted({supplier for plan in plans.values() for supplier in plan.suppliers()}), "supplier")
         return [plans[name] for name in names if name in plans]
@@ -166,24 +170,26 @@ class Runner:
 
     def settle(self, plan: FeedPlan, known: list[Delivery]) -> None:
         """Report each delivery with the status that it has now that all the others are in."""
-        copied = {one.delivery for one in plan.files.to_fetch}
-        for one in known:
-            if outcome := self._outcomes.get((plan.name, one.delivery)):
-                self._outcomes[plan.name, one.delivery] = _with_status_of(one, outcome)
+        copied = {file.delivery for file in plan.files.to_fetch}
+        for delivery in known:
+            if outcome := self._outcomes.get((plan.name, delivery.delivery)):
+                self._outcomes[plan.name, delivery.delivery] = _with_status_of(delivery, outcome)
                 continue
-            outcome = replace(plan.planned(one), status=one.status)
+            outcome = replace(plan.planned(delivery), status=delivery.status)
             # An empty snapshot is not read again, but like any failed file it is reported until it is mended.
-            if one.status == "failed" and not one.needs_load and plan.may_load(one):
-                self._record(replace(outcome, rows=0, rejected_rows=one.rejected_rows, error=printable(str(one.error))))
-            elif one.delivery in copied:
+            if delivery.status == "failed" and not delivery.needs_load and plan.may_load(delivery):
+                self._record(
+                    replace(outcome, rows=0, rejected_rows=delivery.rejected_rows, error=printable(str(delivery.error)))
+                )
+            elif delivery.delivery in copied:
                 self._record(outcome)
 
 
-def _with_status_of(one: Delivery, outcome: Outcome) -> Outcome:
+def _with_status_of(delivery: Delivery, outcome: Outcome) -> Outcome:
     if outcome.status == "failed":
-        mended = one.corrected or (one.status in ("superseded", "withdrawn") and not one.data)
-        return replace(outcome, status=one.status) if mended else outcome
-    return replace(outcome, status=one.status)
+        mended = delivery.corrected or (delivery.status in ("superseded", "withdrawn") and not delivery.data)
+        return replace(outcome, status=delivery.status) if mended else outcome
+    return replace(outcome, status=delivery.status)
 
 
 def _log(report: Report) -> None:

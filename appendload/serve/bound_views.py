@@ -62,7 +62,7 @@ class BoundViews:
 
     def look_for_lost_rows(self) -> None:
         found = (lost_deliveries(views.ledger, views.feed, views.deliveries) for views in self._feed_views)
-        self.lost = [one.delivery for lost in found for one in lost]
+        self.lost = [delivery.delivery for lost in found for delivery in lost]
 
     @contextmanager
     def own_session(self) -> Iterator[Session]:

@@ -53,8 +53,8 @@ class Copies:
         except duckdb.OutOfMemoryException:
             return
         with self._lock:
-            unused = [one for one, kept in self._tables.items() if kept and not self._readers[kept]]
-            dropped = [self._tables.pop(one) for one in unused[: max(len(unused) + 1 - _MOST_KEPT, 0)]]
+            unused = [text for text, kept in self._tables.items() if kept and not self._readers[kept]]
+            dropped = [self._tables.pop(text) for text in unused[: max(len(unused) + 1 - _MOST_KEPT, 0)]]
             self._tables[source] = table if rows < _MOST_ROWS else None
-        for one in dropped + [table] * (rows == _MOST_ROWS):
-            db.execute(f"drop table {one}")
+        for text in dropped + ([table] if rows == _MOST_ROWS else []):
+            db.execute(f"drop table {text}")

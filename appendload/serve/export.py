@@ -18,15 +18,15 @@ _ROWS, _GROUP_BYTES = 2048, 16 << 20
 
 
 class Download(StreamingResponse):
-    """`held` is closed when the download ends, however it does."""
+    """`waiting` is closed when the download ends, however it does."""
 
-    def __init__(self, chunks: Iterator[bytes], view: str, form: str, held: ExitStack) -> None:
+    def __init__(self, chunks: Iterator[bytes], view: str, form: str, cleanup: ExitStack) -> None:
         named = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(view, safe='')}.{form}"}
         super().__init__(chunks, headers=named, media_type=FORMATS[form])
-        self._held = held
+        self._cleanup = cleanup
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        with self._held:
+        with self._cleanup:
             await super().__call__(scope, receive, send)
 
 
@@ -57,13 +57,13 @@ class _Chunks(io.RawIOBase):
 def parquet_chunks(result: duckdb.DuckDBPyRelation) -> Iterator[bytes]:
     """The footer comes last, so a file that is cut short cannot be opened."""
     batches, out = result.to_arrow_reader(_ROWS), _Chunks()
-    held, size = [], 0
+    waiting, size = [], 0
     with pq.ParquetWriter(out, batches.schema, compression="zstd") as writer:
         for batch in batches:
-            held.append(batch)
+            waiting.append(batch)
             if (size := size + batch.nbytes) > _GROUP_BYTES:
-                writer.write_table(pa.Table.from_batches(held))
-                held, size = [], 0
+                writer.write_table(pa.Table.from_batches(waiting))
+                waiting, size = [], 0
                 yield out.take()
-        writer.write_table(pa.Table.from_batches(held, batches.schema))
+        writer.write_table(pa.Table.from_batches(waiting, batches.schema))
     yield out.take()

@@ -24,7 +24,7 @@ def overview_of(views: LakeViews, bound: BoundViews) -> Overview:
         faults.append(("config", f"{views.config_fault} The config that was read before is still in force."))
     known = bound.overview()
     own = [Problem(id_of(name, why), name, why, "appendload status") for name, why in faults]
-    return replace(known, problems=sorted([*own, *known.problems], key=lambda one: one.rank))
+    return replace(known, problems=sorted([*own, *known.problems], key=lambda problem: problem.rank))
 
 
 def add_page_routes(app: FastAPI, views: LakeViews) -> None:
@@ -49,9 +49,11 @@ def add_page_routes(app: FastAPI, views: LakeViews) -> None:
     def one_delivery(feed: str, delivery: str) -> str:
         with views.now() as bound, bound.own_session() as session:
             found = pages(bound, feed)
-            if not (one := next((one for one in session.feed(feed).deliveries if one.delivery == delivery), None)):
+            if not (
+                known := next((other for other in session.feed(feed).deliveries if other.delivery == delivery), None)
+            ):
                 raise HTTPException(404, "That feed has no such delivery.")
-            return found.whole("delivery", title=one.file, page=delivery_page(session, feed, one))
+            return found.whole("delivery", title=known.file, page=delivery_page(session, feed, known))
 
     @app.get("/feeds/{feed}/explain", response_class=HTMLResponse)
     def look_up(feed: str, request: Request) -> HTMLResponse:

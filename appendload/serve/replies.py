@@ -55,7 +55,9 @@ def _label(text: str) -> str:
 
 
 def metrics_reply(feeds: list[FeedStatus], problems: list[Problem], replies: Counter[int]) -> Response:
-    findings = Counter((one.feed or "", one.supplier or "", one.name) for one in problems if not one.is_note)
+    findings = Counter(
+        (problem.feed or "", problem.supplier or "", problem.name) for problem in problems if not problem.is_note
+    )
     by_feed = [(f'feed="{feed["feed"]}"', feed) for feed in feeds]
     series: dict[str, list[tuple[str, float]]] = {
         "deliveries": [(f'{label},status="{state}"', feed[state]) for label, feed in by_feed for state in _STATUSES],

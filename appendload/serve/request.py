@@ -69,7 +69,9 @@ class Filters:
         self.relation, self.values = relation, list[Any]()
         self.options = options = {key: text for key, text in parameters if key in OPTIONS}
         self.columns = (
-            [self._column(one) for one in options["columns"].split(",")] if "columns" in options else [*relation.types]
+            [self._column(text) for text in options["columns"].split(",")]
+            if "columns" in options
+            else [*relation.types]
         )
         self.source = name(relation.name)
         if "as_of" in options:
@@ -109,7 +111,7 @@ class Filters:
             else:
                 value = _typed(column, kind, text)
                 left = f"{name(column)}::varchar" if isinstance(value, str) else name(column)
-                condition = f"{left} {_OPERATORS[operator]} {self._bind(value)}{'::float' * (kind == 'FLOAT')}"
+                condition = f"{left} {_OPERATORS[operator]} {self._bind(value)}{'::float' if kind == 'FLOAT' else ''}"
             groups.setdefault((column, operator), []).append(condition)
         return [f"({(' or ' if operator == 'eq' else ' and ').join(group)})" for (_, operator), group in groups.items()]
 
@@ -147,7 +149,7 @@ class PageQuery(Filters):
     def _read_cursor(self, cursor: str) -> tuple[list[str | None], int]:
         try:
             last, skip = json.loads(base64.urlsafe_b64decode(cursor))
-            if len(last) == len(self.relation.order) and all(one is None or isinstance(one, str) for one in last):  # noqa: SIM102
+            if len(last) == len(self.relation.order) and all(part is None or isinstance(part, str) for part in last):  # noqa: SIM102
                 if type(skip) is int and 0 <= skip < 2**40:
                     return list(last), skip
         except (ValueError, TypeError):

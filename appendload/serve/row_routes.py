@@ -42,8 +42,8 @@ def add_row_routes(app: FastAPI, views: LakeViews) -> None:
 
     @app.get("/v1/{view}/export")
     def download(request: Request) -> Response:
-        with ExitStack() as held, _answering_faults():
-            bound = held.enter_context(views.now())
+        with ExitStack() as cleanup, _answering_faults():
+            bound = cleanup.enter_context(views.now())
             query = Filters(_relation(bound, request), request.query_params.multi_items())
             if (form := query.options.get("format", "csv")) not in export.FORMATS:
                 raise UsageError("format must be csv or parquet.")
@@ -51,10 +51,10 @@ def add_row_routes(app: FastAPI, views: LakeViews) -> None:
                 raise UsageError("An export has every row, so it takes neither limit nor after.")
             if not downloads.acquire(blocking=False):
                 raise StoreError(f"{_MOST_DOWNLOADS} downloads are under way. Ask again when one has ended.")
-            held.callback(downloads.release)
-            chunks = _chunks(held.enter_context(bound.session.db.cursor()), query, form)
+            cleanup.callback(downloads.release)
+            chunks = _chunks(cleanup.enter_context(bound.session.db.cursor()), query, form)
             begun = chain([next(chunks)], () if request.scope["is_head"] else chunks)  # An early fault gets a status.
-            return export.Download(begun, query.relation.name, form, held.pop_all())
+            return export.Download(begun, query.relation.name, form, cleanup.pop_all())
 
 
 def _chunks(db: duckdb.DuckDBPyConnection, query: Filters, form: str) -> Iterator[bytes]:

@@ -31,7 +31,7 @@ def scheme_of(location: Location | DatabaseTable) -> str:
     """Its key in `SOURCES`. Raises `UsageError` if it has none."""
     scheme = "database" if isinstance(location, DatabaseTable) else location.scheme
     if scheme not in SOURCES:
-        known = ", ".join(one for one in SOURCES if one.endswith("://"))
+        known = ", ".join(source for source in SOURCES if source.endswith("://"))
         raise UsageError(f"A source must be a local path, a database, or a URL that starts with {known}, not {scheme}.")
     return scheme
 

@@ -130,7 +130,7 @@ class FileSource(Source):
             self._unsettled.consider(self._path(item.key), item.modified)
         if warning := self._unsettled.warning():
             warn(warning)
-        return [item for item in files if not self._unsettled.holds(self._path(item.key))]
+        return [item for item in files if not self._unsettled.includes(self._path(item.key))]
 
     def path_of(self, key: str) -> SourcePath | None:
         """What a run would call the file at this key of the store, or None if it would not take it."""
@@ -161,7 +161,7 @@ class FileSource(Source):
             first = delivery_id(self._base + file, item, self.context.owner)
             # A, B, A within one second: only the version id tells the two A apart.
             delivery = delivery_id(self._base + file, item, self.context.owner, True) if same_id[first] else first
-            one = SourceFile(
+            source_file = SourceFile(
                 delivery=delivery,
                 file=file,
                 source_key=self._base + file,
@@ -173,7 +173,7 @@ class FileSource(Source):
                 is_latest=item.latest,
                 ended=item.ended,
             )
-            found.append(one)
+            found.append(source_file)
             same_id[first] += 1
             same_time[file, item.modified] += 1
         return found
@@ -204,10 +204,12 @@ class FileSource(Source):
             return f"{self.store.url} could not be listed to show what is there."
 
     def plan(self, listed: list[SourceFile], ledger: Ledger, asked: Selection, full: bool) -> Plan:
-        suppliers = {one.supplier for one in listed if one.supplier}
+        suppliers = {file.supplier for file in listed if file.supplier}
         # With nothing new and nothing gone, the entries' names are enough.
-        is_as_copied = {one.delivery for one in listed if one.is_latest} == subjects(ledger.names, "delivery")
-        if not listed or (is_as_copied and all(one.is_latest for one in listed) and not subjects(ledger.names, "seen")):
+        is_as_copied = {file.delivery for file in listed if file.is_latest} == subjects(ledger.names, "delivery")
+        if not listed or (
+            is_as_copied and all(file.is_latest for file in listed) and not subjects(ledger.names, "seen")
+        ):
             return Plan([], [], asked, [], suppliers)
         copied, unseen = copies_by_supplier(ledger, self.feed), []
         by_supplier = self._by_supplier(listed, copied, asked)
@@ -218,15 +220,15 @@ class FileSource(Source):
             again = self._look(lambda warning: None)
             confirmed = self._removals(self._by_supplier(again, copied, asked), copied, ledger)
             removals = [entry for entry in removals if entry in confirmed]
-        timed = sorted(((self._received_at(one), one) for one in unseen), key=lambda pair: pair[0])
-        to_fetch = [one for when, one in timed if asked.has(self.feed, one.supplier, one.file, when)]
+        timed = sorted(((self._received_at(file), file) for file in unseen), key=lambda pair: pair[0])
+        to_fetch = [file for when, file in timed if asked.has(self.feed, file.supplier, file.file, when)]
         return Plan(unseen, to_fetch, asked, removals, suppliers)
 
     def _by_supplier(self, listed: list[SourceFile], copied: Copies, asked: Selection) -> ListedFiles:
         found: ListedFiles = defaultdict(list)
-        for one in listed:
-            if asked.has_supplier(one.supplier):
-                found[one.supplier].append(one)
+        for file in listed:
+            if asked.has_supplier(file.supplier):
+                found[file.supplier].append(file)
         for supplier in copied if found and not self.context.owner else ():  # Its folder may have gone altogether.
             if asked.has_supplier(supplier) and not self.feed.of(supplier).has_own_source:
                 found.setdefault(supplier, [])
@@ -249,10 +251,12 @@ class FileSource(Source):
     def _was_looked_for(self, source_key: str) -> bool:
         key = source_key.removeprefix(self._base)
         in_source = source_key.startswith(self._base) and self._match(key) and self._is_data(key)
-        return bool(in_source) and not (self._folder_of(key) in self._waiting or self._unsettled.holds(self._path(key)))
+        return bool(in_source) and not (
+            self._folder_of(key) in self._waiting or self._unsettled.includes(self._path(key))
+        )
 
-    def _received_at(self, one: SourceFile) -> datetime:
-        return self.feed.of(one.supplier).contract.time_of(one.source_key, one.file, one.modified) or one.modified
+    def _received_at(self, file: SourceFile) -> datetime:
+        return self.feed.of(file.supplier).contract.time_of(file.source_key, file.file, file.modified) or file.modified
 
     def fetch(self, wanted: SourceFile, target: Path) -> Fetched:
         item: StoredObject = wanted.handle

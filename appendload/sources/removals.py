@@ -33,13 +33,13 @@ class Presence:
     ) -> None:
         self._contract, self._listed, self._copied = contract, listed, copied
         self._last_seen, self._was_looked_for = last_seen, was_looked_for
-        self._there = {one.source_key: one for one in listed if one.is_latest}
+        self._there = {file.source_key: file for file in listed if file.is_latest}
 
     def news(self) -> list[PresenceEntry]:
         """The entries that the ledger lacks."""
-        listed_ids = {one.delivery for one in self._listed}
+        listed_ids = {file.delivery for file in self._listed}
         gone = {entry["delivery"]: entry for entry in (*self._rolled_back(listed_ids), *self._removed())}
-        there_ids = {one.delivery for one in self._there.values()}
+        there_ids = {file.delivery for file in self._there.values()}
         returned = [self._entry(delivery, "returned") for delivery in there_ids if self._is_recorded_as_gone(delivery)]
         return [entry for entry in gone.values() if self._is_news(entry)] + returned
 
@@ -73,10 +73,10 @@ class Presence:
             if not self._last_seen.get(entry["delivery"], {"rolled_back": False}).get("rolled_back"):
                 last[entry["source_key"]] = entry["modified_at"], entry["delivery"], entry["file"]
         deleted_at: dict[str, datetime] = {}
-        for one in self._listed:
-            if one.ended and one.source_key not in self._there:
-                last[one.source_key] = times.iso(one.modified), one.delivery, one.file
-                deleted_at[one.source_key] = one.ended
+        for source_file in self._listed:
+            if source_file.ended and source_file.source_key not in self._there:
+                last[source_file.source_key] = times.iso(source_file.modified), source_file.delivery, source_file.file
+                deleted_at[source_file.source_key] = source_file.ended
         missing = {
             key: version
             for key, version in last.items()
@@ -90,9 +90,11 @@ class Presence:
             batch = self._batch(entry["source_key"], entry["file"])
             newest_copied[batch] = max(newest_copied[batch], entry["modified_at"])
         ended: dict[datetime | None, list[tuple[datetime, str]]] = defaultdict(list)
-        for one in self._listed:
-            if one.ended:
-                ended[self._batch(one.source_key, one.file)].append((one.ended, times.iso(one.modified)))
+        for source_file in self._listed:
+            if source_file.ended:
+                ended[self._batch(source_file.source_key, source_file.file)].append(
+                    (source_file.ended, times.iso(source_file.modified))
+                )
 
         for key, (modified_at, delivery, file) in missing.items():
             found, beside = self._entry(delivery, "removed"), [modified_at]

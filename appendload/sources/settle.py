@@ -39,7 +39,7 @@ class Unsettled:
         files = some(sorted(path.file for path in self._files))
         return f"waiting until {until} for files that may still be being written (settle): {files}."
 
-    def holds(self, path: SourcePath) -> bool:
+    def includes(self, path: SourcePath) -> bool:
         return path in self._files or (bool(self._batches) and self._batch(path) in self._batches)
 
     def _batch(self, path: SourcePath) -> tuple[str | None, datetime] | None:

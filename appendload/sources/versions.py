@@ -16,13 +16,15 @@ SEQUENCE_STEP = 1000  # Leaves room for an older version that comes to light lat
 def delivery_id(source_key: str, item: StoredObject, owner: str | None, with_version: bool = False) -> str:
     """Two suppliers' own sources can have the same key, so there the supplier is part of the id."""
     identity = [source_key, times.iso(item.modified), item.size, item.etag]
-    return hashes.of_value(identity + [item.version] * with_version + [{"supplier": owner}] * bool(owner), 20)
+    return hashes.of_value(
+        identity + ([item.version] if with_version else []) + ([{"supplier": owner}] if owner else []), 20
+    )
 
 
 def with_ids_in_ledger(listed: list[SourceFile], copied: list[DeliveryEntry]) -> list[SourceFile]:
     """Files that were copied before their supplier had this source or this name keep the ids that they got then."""
     known = {entry["delivery"] for entry in copied}
-    listed_ids = {one.delivery for one in listed}
+    listed_ids = {file.delivery for file in listed}
     earlier: dict[tuple[object, ...], list[str]] = defaultdict(list)
     for entry in sorted(copied, key=lambda entry: entry["sequence"]):
         if entry["delivery"] not in listed_ids:
@@ -30,9 +32,9 @@ def with_ids_in_ledger(listed: list[SourceFile], copied: list[DeliveryEntry]) ->
                 entry["delivery"]
             )
     found = []
-    for one in listed:
-        ids = earlier.get((one.source_key, times.iso(one.modified), one.size, one.handle.etag))
-        found.append(replace(one, delivery=ids.pop(0)) if ids and one.delivery not in known else one)
+    for file in listed:
+        ids = earlier.get((file.source_key, times.iso(file.modified), file.size, file.handle.etag))
+        found.append(replace(file, delivery=ids.pop(0)) if ids and file.delivery not in known else file)
     return found
 
 
@@ -43,7 +45,7 @@ def unseen_versions(
 
     It ranks after those that have since gone from the source, and before any later one that the ledger has.
     """
-    listed_ids = {one.delivery for one in listed}
+    listed_ids = {file.delivery for file in listed}
     known_sequences = {entry["delivery"]: entry["sequence"] for entry in copied}
     # A file keeps its `_file` when `source` is widened, or its corrections would not replace it.
     file_of = {entry["source_key"]: entry["file"] for entry in copied}
@@ -54,10 +56,10 @@ def unseen_versions(
 
     unseen = []
     next_sequence: dict[tuple[str, str], int] = {}  # That of the version after this one, by path and modified time.
-    for one in reversed(listed):
-        file, modified = file_of.get(one.source_key, one.file), times.iso(one.modified)
-        if one.delivery in known_sequences:
-            next_sequence[file, modified] = known_sequences[one.delivery]
+    for source_file in reversed(listed):
+        file, modified = file_of.get(source_file.source_key, source_file.file), times.iso(source_file.modified)
+        if source_file.delivery in known_sequences:
+            next_sequence[file, modified] = known_sequences[source_file.delivery]
             continue
         gone = gone_versions[file]
         if any(entry["modified_at"] > modified for entry in gone):
@@ -65,15 +67,15 @@ def unseen_versions(
                 f"the modified time of {shown(file, 200)} went backwards, so this version ranks before one "
                 "that the lake already has. If it should win, retract that one."
             )
-        if gone and one.source_key not in file_of:
+        if gone and source_file.source_key not in file_of:
             warn(
-                f"{shown(one.source_key, 200)} counts as a new version of {shown(gone[0]['source_key'], 200)}, "
+                f"{shown(source_file.source_key, 200)} counts as a new version of {shown(gone[0]['source_key'], 200)}, "
                 "since both have the same path below their source."
             )
         floor = max((entry["sequence"] for entry in gone if entry["modified_at"] == modified), default=0)
-        sequence = floor + (one.sequence + 1) * SEQUENCE_STEP
+        sequence = floor + (source_file.sequence + 1) * SEQUENCE_STEP
         if (file, modified) in next_sequence:
             sequence = min(sequence, next_sequence[file, modified] - 1)
         next_sequence[file, modified] = sequence
-        unseen.append(replace(one, file=file, sequence=sequence))
+        unseen.append(replace(source_file, file=file, sequence=sequence))
     return unseen[::-1]

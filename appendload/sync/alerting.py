@@ -6,7 +6,7 @@ from appendload import hashes, times
 from appendload.config import Config
 from appendload.config.variables import expand
 from appendload.errors import AppendloadError
-from appendload.monitor.alerts import Alert, AlertLog, Look, alert_for, call
+from appendload.monitor.alerts import Alert, AlertLog, Observed, alert_for, call
 from appendload.monitor.alerts.message import payload
 from appendload.monitor.problems import Problem, id_of
 from appendload.store import FolderStore, Lake
@@ -22,7 +22,7 @@ class _NotDelivered(AppendloadError):
 
 
 def alert(
-    config: Config, lake: Lake, look: Look, lake_fault: AppendloadError | None
+    config: Config, lake: Lake, look: Observed, lake_fault: AppendloadError | None
 ) -> tuple[int, list[AppendloadError]]:
     """How many alerts were sent, and the faults that were met."""
     sent, faults = 0, list(filter(None, [lake_fault]))
@@ -52,7 +52,7 @@ def _sender(url: str, with_values: bool) -> Callable[[list[Alert], list[Alert]],
 def _tell(
     config: Config,
     lake: Lake,
-    look: Look,
+    look: Observed,
     lake_faults: list[AppendloadError],
     send: Callable[[list[Alert], list[Alert]], None],
 ) -> int:
@@ -66,5 +66,7 @@ def _tell(
         lake_faults.append(error)
     outages = [Problem(id_of("lake"), "lake", str(fault), "appendload status") for fault in lake_faults]
     local = AlertLog(FolderStore(LocalCache().folder / f"alerts-{hashes.of_value(lake.store.url)}"))
-    about_the_lake = Look([alert_for(config, one, "lake", one.message) for one in outages], {"lake": began})
+    about_the_lake = Observed(
+        [alert_for(config, problem, "lake", problem.message) for problem in outages], {"lake": began}
+    )
     return sent + sum(local.tell(about_the_lake, send))

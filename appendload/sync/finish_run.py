@@ -111,8 +111,8 @@ class _LastSteps(ExitStack):
             started = time.monotonic()
             with self._only_warning("its new files were not checked, so run `appendload check`"):
                 self._report.warnings += [
-                    f"{plan.name}: {one['check_name']}: {one['message']} [{one['id']}]"
-                    for one in raised_by(self._session(), plan.name, deliveries)
+                    f"{plan.name}: {finding['check_name']}: {finding['message']} [{finding['id']}]"
+                    for finding in raised_by(self._session(), plan.name, deliveries)
                 ]
             log.debug("%s: looked for findings in %.3f s", plan.name, time.monotonic() - started)
 

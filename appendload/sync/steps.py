@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from appendload import times
 from appendload.config import Config
 from appendload.errors import BUG_EXIT_CODE, AppendloadError, describe_bug, memory_errors
-from appendload.monitor.alerts import Alert, Look, alert_for
+from appendload.monitor.alerts import Alert, Observed, alert_for
 from appendload.monitor.commands import feed_command
 from appendload.monitor.problems import Problem, id_of, problems
 from appendload.query.own_views import OwnViews
@@ -42,7 +42,7 @@ class OneSync:
         for step, work in () if lake_fault else steps.items():
             with self._alone(step):
                 work(times.iso(times.now()))
-        result["alerts"], faults = alert(self._config, self._lake, Look(self._alerts, self._began), lake_fault)
+        result["alerts"], faults = alert(self._config, self._lake, Observed(self._alerts, self._began), lake_fault)
         for fault in faults:
             result["errors"].append(str(fault))
             self._note(fault.exit_code)
@@ -89,7 +89,7 @@ class OneSync:
             for outage in report.outages:
                 if outage.feed in (feed, None):
                     self._outage(scope, feed, outage.supplier, outage.message)
-            if bug := next((one for one in report.bugs if one.startswith(f"{feed}: ")), None):
+            if bug := next((bug for bug in report.bugs if bug.startswith(f"{feed}: ")), None):
                 self._fault(scope, f"the run of {feed}", f"appendload run {feed} --debug", bug, BUG_EXIT_CODE)
 
     def _outage(self, scope: str, feed_name: str, supplier: str | None, error: str) -> None:
@@ -115,22 +115,24 @@ class OneSync:
         self._note_each("materialize", self._result["tables"], began)
 
     def _publish(self, began: str) -> None:
-        if targets := self._reading_the_feeds({target: one.view for target, one in self._config.publish.items()}):
+        if targets := self._reading_the_feeds(
+            {target: publication.view for target, publication in self._config.publish.items()}
+        ):
             self._result["published"] = publish(self._config, self._lake, targets)
         self._note_each("publish", self._result["published"], began)
 
     def _note_each(self, verb: str, results: list[Materialized] | list[Published], began: str) -> None:
-        for one in results:
-            self._began[scope := f"{verb} {one['name']}"] = began
-            if one["error"]:
-                self._fault(scope, scope, f"appendload {scope}", one["error"], one["exit_code"])
+        for table in results:
+            self._began[scope := f"{verb} {table['name']}"] = began
+            if table["error"]:
+                self._fault(scope, scope, f"appendload {scope}", table["error"], table["exit_code"])
 
     def _check(self, began: str) -> None:
         with open_session(self._config, self._lake, self._feeds) as session:
-            found = [one for one in problems(session, times.now()) if not one.is_note]
-        self._result["findings"] = [one.as_finding() for one in found]
+            found = [problem for problem in problems(session, times.now()) if not problem.is_note]
+        self._result["findings"] = [problem.as_finding() for problem in found]
         self._note(int(bool(found)))
-        self._alerts += [alert_for(self._config, one, f"check {one.feed or '*'}") for one in found]
+        self._alerts += [alert_for(self._config, problem, f"check {problem.feed or '*'}") for problem in found]
         # The user's own checks may read any feed, so only a sync of them all can tell that one has cleared.
         checked = [*self._feeds, "*"] if self._is_for_all else self._feeds
         self._began |= {f"check {feed}": began for feed in checked}

@@ -24,16 +24,16 @@ def _verify_feed(config: Config, lake: Lake, name: str, deep: bool, repair: bool
     found = Inspection(config, lake, name, deep, sound)
     tried: dict[str, tuple[Damage, str | None]] = {}
     # Mending one thing can bring another to light: an entry names objects, and a checkpoint is judged by them.
-    while repair and (untried := [one for one in found.damage if one.key not in tried]):
+    while repair and (untried := [damage for damage in found.damage if damage.key not in tried]):
         with closing(Repair(config, found)) as mender:
-            tried |= {one.key: (one, mender.mend(one)) for one in untried}
+            tried |= {damage.key: (damage, mender.mend(damage)) for damage in untried}
         lake.remove_view_files(name)  # They cannot tell that an entry has been made again.
         found = Inspection(config, lake, name, deep, sound)
 
-    remaining: dict[str, tuple[Damage, str | None]] = {one.key: (one, None) for one in found.damage}
+    remaining: dict[str, tuple[Damage, str | None]] = {damage.key: (damage, None) for damage in found.damage}
     damage = [
-        DamagedObject(object=lake.store.url + key, fault=one.fault, repaired=key not in remaining, advice=advice)
-        for key, (one, advice) in (remaining | tried).items()
+        DamagedObject(object=lake.store.url + key, fault=damage.fault, repaired=key not in remaining, advice=advice)
+        for key, (damage, advice) in (remaining | tried).items()
     ]
     rebuilt = _rebuild(config, found.ledger) if rebuild and not remaining else None
     differs = rebuilt and (

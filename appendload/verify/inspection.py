@@ -57,9 +57,9 @@ class Inspection:
 
         needed = self._needed()
         caches = [Damage(key, "", "cache") for key in self._sizes if deep and key.startswith(self.ledger.cache.folder)]
-        self.damage += sorted(filter(None, each(self._check, needed + caches, _WORKERS)), key=lambda one: one.key)
+        self.damage += sorted(filter(None, each(self._check, needed + caches, _WORKERS)), key=lambda damage: damage.key)
         self.damage.sort(
-            key=lambda one: ("marker", "entry", "raw", "data", "spans", "rejects", "cache").index(one.part)
+            key=lambda damage: ("marker", "entry", "raw", "data", "spans", "rejects", "cache").index(damage.part)
         )
         self.checked = len(self.entries) + len(needed)
         if deep and not self.damage:
@@ -81,7 +81,7 @@ class Inspection:
         self.leftovers = [lake.store.url + key for key in self._sizes if key not in named and not key.startswith(ours)]
 
     def unfinished_erasure(self, feed: Feed) -> str | None:
-        if not self._has_erasures or any(one.part == "entry" for one in self.damage):
+        if not self._has_erasures or any(damage.part == "entry" for damage in self.damage):
             return None
         entries, left = list(self.entries.values()), why_unfinished(self.ledger, feed)
         erased = {entry["replaces"] for entry in entries if entry["kind"] == "rewrite" and entry["cause"] == "erase"}
@@ -107,7 +107,7 @@ class Inspection:
         names = {*self.ledger.names, *pack, *(name_of(WHOLE_FEED, "erase", number) for number in erasures)}
         found = list(each(check, names, _WORKERS))
         contracts = {name_of(entry["contract"], "contract") for entry in outcomes_among(self.entries.values())}
-        return sorted(filter(None, [*found, *map(check, contracts - names)]), key=lambda one: one.key)
+        return sorted(filter(None, [*found, *map(check, contracts - names)]), key=lambda damage: damage.key)
 
     def _needed(self) -> list[Damage]:
         """The objects that some config could need, each as the damage that it might be."""
@@ -123,45 +123,48 @@ class Inspection:
             for part in parts
             if (key := objects_named_by(outcome).get(part))
         )
-        return list({one.key: one for one in (*raws, *made)}.values())
+        return list({damage.key: damage for damage in (*raws, *made)}.values())
 
-    def _check(self, one: Damage) -> Damage | None:
-        size = self._sizes.get(one.key)
+    def _check(self, damage: Damage) -> Damage | None:
+        size = self._sizes.get(damage.key)
         if size is None:
             fault = "is missing"
         elif (
-            one.entry
-            and one.entry["kind"] == "delivery"
-            and size != one.entry["size"]
-            and not one.key.endswith(ERASED_COPY)
+            damage.entry
+            and damage.entry["kind"] == "delivery"
+            and size != damage.entry["size"]
+            and not damage.key.endswith(ERASED_COPY)
         ):
-            fault = f"has {size:,} bytes, and {one.entry['size']:,} were written"
-        elif not size and one.part in ("data", "rejects"):
+            fault = f"has {size:,} bytes, and {damage.entry['size']:,} were written"
+        elif not size and damage.part in ("data", "rejects"):
             fault = "is empty"
         else:
-            fault = self._read(one) if self._deep and one.key not in self._sound else ""
-        return Damage(one.key, fault, one.part, one.entry) if fault else None
+            fault = self._read(damage) if self._deep and damage.key not in self._sound else ""
+        return Damage(damage.key, fault, damage.part, damage.entry) if fault else None
 
-    def _read(self, one: Damage) -> str:
-        self.lake.check_cached(one.key)
+    def _read(self, damage: Damage) -> str:
+        self.lake.check_cached(damage.key)
         with self.lake.scratch(beside_lake=False) as scratch:
             try:
-                path = self.lake.fetch(one.key, scratch)
-                if one.entry and one.part != "raw":
-                    rows, stored = _rows_in(path, one.part), one.entry.get("stored_rows", one.entry.get("rows"))
-                    expected = stored if one.part == "data" else one.entry.get("rejected_rows")
+                path = self.lake.fetch(damage.key, scratch)
+                if damage.entry and damage.part != "raw":
+                    rows, stored = (
+                        _rows_in(path, damage.part),
+                        damage.entry.get("stored_rows", damage.entry.get("rows")),
+                    )
+                    expected = stored if damage.part == "data" else damage.entry.get("rejected_rows")
                     # Nothing says how many spans there are, or how many rejects an erasure has left.
-                    is_counted = one.part == "data" or (one.part == "rejects" and not self._has_erasures)
+                    is_counted = damage.part == "data" or (damage.part == "rejects" and not self._has_erasures)
                     if rows != expected and is_counted:
                         return f"has {rows:,} rows, and its ledger entry says {expected:,}"
             except Damaged as error:
-                return "" if one.part == "cache" and error.fault == "is missing" else error.fault
+                return "" if damage.part == "cache" and error.fault == "is missing" else error.fault
             except Archived:
-                self.archived.append(self.lake.store.url + one.key)
+                self.archived.append(self.lake.store.url + damage.key)
                 return ""
             except pa.ArrowException:
                 return "is not Parquet"
-        self._sound.add(one.key)
+        self._sound.add(damage.key)
         return ""
 
     def _check_checkpoint(self, config: Config) -> None:

@@ -25,7 +25,9 @@ def rebuild(config: Config, ledger: Ledger) -> Rebuild:
     feed_name, replay = ledger.feed_name, replayer(config, ledger)
     stored = ledger.named_entries().items()
     entries = [(entry_name, ledger.as_it_stands(entry)) for entry_name, entry in stored if entry["kind"] != "rewrite"]
-    serving = {(one.delivery, one.contract, one.data) for one in deliveries(ledger, config.feed(feed_name))}
+    serving = {
+        (delivery.delivery, delivery.contract, delivery.data) for delivery in deliveries(ledger, config.feed(feed_name))
+    }
     read_differently: list[ReadDifferently] = []
     random.shuffle(entries)
 
@@ -67,7 +69,7 @@ def rebuild(config: Config, ledger: Ledger) -> Rebuild:
                 RebuiltView(view=view, lake=_fingerprint(original, view), rebuilt=_fingerprint(rebuilt, view))
                 for view in (feed_name, f"{feed_name}_history")
             ]
-    read_differently.sort(key=lambda one: (one["file"], one["delivery"]))
+    read_differently.sort(key=lambda delivery: (delivery["file"], delivery["delivery"]))
     return Rebuild(error=None, views=views, read_differently=read_differently)
 
 

@@ -104,10 +104,12 @@ class Repair:
     def _listed_as(self, delivery: str) -> SourceFile | None:
         copied = [entry for entry in self.found.entries.values() if entry["kind"] == "delivery"]
         for listed in map(self._listed_by, source_owners(self.feed)):
-            for lost in (one for one in listed if one.delivery == delivery):
+            for lost in (file for file in listed if file.delivery == delivery):
                 own = [entry for entry in copied if entry["source_key"] == lost.source_key or not lost.supplier]
-                unseen = unseen_versions([one for one in listed if one.supplier == lost.supplier], own, lambda _: None)
-                return next((one for one in unseen if one.delivery == delivery), None)
+                unseen = unseen_versions(
+                    [file for file in listed if file.supplier == lost.supplier], own, lambda _: None
+                )
+                return next((file for file in unseen if file.delivery == delivery), None)
         return None
 
     def _raw(self, damage: Damage, scratch: Path) -> None:
@@ -176,6 +178,6 @@ class Repair:
         if damage is not self.found.damage[-1]:
             return
         for item in self.store.list(self.ledger.cache.folder):
-            if item.key not in packs(self.ledger.cache) or any(item.key == one.key for one in self.found.damage):
+            if item.key not in packs(self.ledger.cache) or any(item.key == damage.key for damage in self.found.damage):
                 self.store.delete(item.key)
         compact(self.config, Ledger(self.lake, self.name))

@@ -1,6 +1,5 @@
 """Odd files that are not held: each has a finding, and a setting that mends it."""
 
-
 import pytest
 from support.site import BY_NAME, ids
 

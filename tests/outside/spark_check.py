@@ -59,7 +59,7 @@ def with_suppliers_resends_and_removals(folder):
     site.feed(BY_NAME, source='"in/{supplier}/*"', more=more)
     (site.root / "in/c/20260101_2.csv").unlink()
     site.put("c/20260101_1.csv", ids(3), on=2)
-    site.run()
+    site.run(code=1)
     assert [number for (number,) in site.rows("select id from f order by _supplier, id")] == [
         1,
         2,
@@ -75,9 +75,23 @@ def with_suppliers_resends_and_removals(folder):
     return site
 
 
+def with_holds(folder, rule):
+    """A cut file, a resend, a stale copy and a mistyped year, each from a supplier of its own."""
+    site = Site(folder)
+    site.feed(BY_NAME + rule, source='"in/{supplier}/*"')
+    last = {"a": ("20260104", 20), "b": ("20260103 new", 90), "c": ("20260104", 101), "d": ("20620104", 104)}
+    for supplier, (name, size) in last.items():
+        for on in (1, 2, 3):
+            site.put(f"{supplier}/2026010{on}.csv", ids(*range(100 + on)), on=on)
+        site.put(f"{supplier}/{name}.csv", ids(*range(size)), on=4)
+    assert len(site.run(code=1).held) >= 3
+    return site
+
+
 def test_spark_gives_the_same_rows_in_every_mode(tmp_path):
     sites, modes = [with_every_type_and_a_stale_load(tmp_path / "types")], set()
     sites.append(with_suppliers_resends_and_removals(tmp_path / "suppliers"))
+    sites += [with_holds(tmp_path / "held", 'mode = "snapshot"'), with_holds(tmp_path / "upsert", "")]
     for seed in (0, 1, 2, 4, 6, 11):
         draw, site = random.Random(seed), Site(tmp_path / str(seed))
         model = Model(random_rule(draw))

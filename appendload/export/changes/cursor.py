@@ -75,7 +75,14 @@ def rule_digest(views: FeedQueries) -> str:
             own = views.feed.of(supplier)
             settings = [own.rule.settings, own.contract.order_by, own.contract.max_window, own.contract.min_rows == 0]
             outcomes = [
-                (one.delivery, one.status, one.data and one.load_id, one.batch, one.file_id) for one in deliveries
+                (
+                    delivery.delivery,
+                    delivery.status,
+                    delivery.data and delivery.load_id,
+                    delivery.batch,
+                    delivery.file_id,
+                )
+                for delivery in deliveries
             ]
             parts[f"of {supplier}"] = [settings, outcomes]
     return hashes.of_value(parts)
@@ -84,9 +91,9 @@ def rule_digest(views: FeedQueries) -> str:
 def column_digests(views: FeedQueries) -> dict[str, str]:
     """Of each column's type, and of the stored column from which each load gives it."""
     feed = views.feed
-    contracts = sorted({one.contract for group in views.groups for one in group.loaded if one.contract})
+    contracts = sorted({delivery.contract for group in views.groups for delivery in group.loaded if delivery.contract})
     stored = [stored_columns(views.ledger, feed, contract) for contract in contracts]
     return {
-        column: hashes.of_value([declared.type, *(source_column(column, feed, one) for one in stored)], 8)
+        column: hashes.of_value([declared.type, *(source_column(column, feed, contract) for contract in stored)], 8)
         for column, declared in feed.columns.items()
     }

@@ -100,7 +100,7 @@ class FeedChanges:
 
         # The contracts of that time choose the loads. Today's settings then say what may be assumed of those loads.
         groups, label = groups_of(self._name, feed), uuid.uuid4().hex
-        as_then = [replace(one, label=one.label + label).given(**cursor.contracts.model_dump()) for one in groups]
+        as_then = [replace(steps, label=steps.label + label).given(**cursor.contracts.model_dump()) for steps in groups]
         bound = [
             steps.given(**{setting: today.values[setting] for setting in ("contract", "own_contracts")})
             for steps, today in zip(bind_ledger(session.db, as_then, known, SCHEMA), groups, strict=True)
@@ -117,7 +117,7 @@ class FeedChanges:
         for column, digest in column_digests(then).items():
             if cursor.columns.get(column, digest) != digest:
                 raise StartAgain(self._name, f"the type or the aliases of the column {column} have changed")
-        for contract in {one.contract for group in then.groups for one in group.loaded if one.contract}:
+        for contract in {delivery.contract for group in then.groups for delivery in group.loaded if delivery.contract}:
             try:
                 projection(self._name, self._feed, stored_columns(then.ledger, self._feed, contract))
             except UsageError:

@@ -44,24 +44,28 @@ def touched(earlier: Group, later: Group) -> Touched | None:
     before, after = _counting(earlier), _counting(later)
     if [data for data in before if data in after] != [data for data in after if data in before]:
         return Touched()
-    loads = [one for data, one in (before | after).items() if one.rows and not (data in before and data in after)]
+    loads = [
+        delivery
+        for data, delivery in (before | after).items()
+        if delivery.rows and not (data in before and data in after)
+    ]
     covers = _changed_covers(earlier, later)
     if not loads and not covers:
         return None
     feed, rows = later.feed, later.rows_of(loads)
-    suppliers = {one.supplier for one in loads} | {cover.get("_supplier") for cover in covers}
+    suppliers = {delivery.supplier for delivery in loads} | {cover.get("_supplier") for cover in covers}
     if covers:
         conditions = _reached(later, rows, covers)
     elif feed.key:
         conditions = _with_keys_of(later, rows)
     else:
-        conditions = [f"_delivery in (select unnest({text_list([one.delivery for one in loads])}))"]
+        conditions = [f"_delivery in (select unnest({text_list([delivery.delivery for delivery in loads])}))"]
     return Touched(tuple(conditions), tuple(sorted(filter(None, suppliers))))
 
 
 def _counting(group: Group) -> dict[str | None, Delivery]:
     """Without a key, a file's new version also ends the rows of its old one, and only `candidates` shows that."""
-    return {one.data: one for one in (group.loaded if group.feed.key else candidates(group))}
+    return {delivery.data: delivery for delivery in (group.loaded if group.feed.key else candidates(group))}
 
 
 def _changed_covers(earlier: Group, later: Group) -> list[dict[str, Any]]:

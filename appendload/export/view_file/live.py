@@ -124,7 +124,7 @@ class LiveViewFile:
         ledger, record = queries.ledger, self.lake.recorded
         feed = steps.feed
         folder = exact_path(self.lake.store.url) + ledger.feed_folder
-        wanted = {one.delivery: feed.of(one.supplier).contract.hash for one in deliveries}
+        wanted = {delivery.delivery: feed.of(delivery.supplier).contract.hash for delivery in deliveries}
         loads = [load for load in ledger.of_kind("load") if load["delivery"] in wanted]
         samples = {load["contract"]: load["data"] for load in loads}
         older = [load["written_at"] for load in loads if load["contract"] != wanted[load["delivery"]]]
@@ -205,7 +205,7 @@ class LiveViewFile:
             try:
                 columns = projection(feed_name, feed, stored)
             except UsageError as error:
-                if any(one.contract == contract for one in objects.deliveries):
+                if any(delivery.contract == contract for delivery in objects.deliveries):
                     raise
                 # No delivery is served by it now, but restoring one could change that.
                 parts.append(no_rows(row_types(feed.columns), str(error), f"from statuses where {served}"))

@@ -28,11 +28,11 @@ def is_archive(name: str) -> bool:
 
 def to_read(members: list[Packed], picked: bool) -> list[Packed]:
     """The data members. If there are none, web pages will do; and if `read.member` has `picked` them, anything."""
-    files = [one for one in members if one.is_file]
-    visible = [one for one in files if not _HIDDEN.search(one.name)]
-    if ordinary := [one for one in visible if not _NOT_DATA.search(one.name)]:
+    files = [member for member in members if member.is_file]
+    visible = [member for member in files if not _HIDDEN.search(member.name)]
+    if ordinary := [member for member in visible if not _NOT_DATA.search(member.name)]:
         return ordinary
-    return (visible or files) if picked else [one for one in visible if _PAGE.search(one.name)]
+    return (visible or files) if picked else [member for member in visible if _PAGE.search(member.name)]
 
 
 def first_line(member: Packed) -> bytes:

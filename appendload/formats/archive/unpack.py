@@ -125,21 +125,21 @@ class Unpacker:
         def label(member: Packed) -> str:
             return f"{name}/{member.name}" if name else member.name
 
-        picked = [one for one in members if not glob or member_choice.matches(label(one), glob)]
+        picked = [member for member in members if not glob or member_choice.matches(label(member), glob)]
         chosen = member_choice.to_read(picked, picked=bool(glob))
         if not chosen and not glob:
-            only = some(one.name[:200] for one in members) or "nothing"
+            only = some(member.name[:200] for member in members) or "nothing"
             raise BadFile(
                 f"the {kind} has no data member, only: {only}.",
                 code="member",
                 fixes=[Fix("read.member", when="if one of those is the data")],
             )
         is_chosen = set(chosen)
-        if skipped := [one for one in picked if one not in is_chosen]:
-            self._notes.detected["skipped_members"] = [one.name[:200] for one in skipped[:100]]
-        headers = {member_choice.first_line(one) for one in chosen[:20]} - {b""} if skipped and not glob else ()
+        if skipped := [member for member in picked if member not in is_chosen]:
+            self._notes.detected["skipped_members"] = [member.name[:200] for member in skipped[:100]]
+        headers = {member_choice.first_line(member) for member in chosen[:20]} - {b""} if skipped and not glob else ()
         if unread := [
-            shown(label(one), 200) for one in skipped if headers and member_choice.first_line(one) in headers
+            shown(label(member), 200) for member in skipped if headers and member_choice.first_line(member) in headers
         ]:
             raise BadFile(
                 f"{some(unread, 20)} would be passed over for its name, but has the same header as the data.",
@@ -147,7 +147,7 @@ class Unpacker:
                 fixes=[Fix("read.member", when="to the members to read")],
             )
         if len(chosen) > 1:
-            self.several = [label(one)[:200] for one in chosen]
+            self.several = [label(member)[:200] for member in chosen]
         for member in members:
             if member not in is_chosen:
                 self._left_out += [label(member)[:200] + ("" if member.is_file else " (a link)")]

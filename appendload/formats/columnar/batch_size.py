@@ -15,15 +15,15 @@ _LONGEST_GUESS = 1 << 16
 
 def gathered(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
     """Joins small batches into tables of about a block."""
-    held, size, rows = [], 0, 0
+    waiting, size, rows = [], 0, 0
     for batch in batches:
-        held.append(batch)
+        waiting.append(batch)
         size, rows = size + _decoded_size(batch), rows + len(batch)
         if size > limits.BLOCK_BYTES // 2 or rows >= _MOST_ROWS:
-            yield pa.Table.from_batches(held)
-            held, size, rows = [], 0, 0
+            yield pa.Table.from_batches(waiting)
+            waiting, size, rows = [], 0, 0
     if rows:
-        yield pa.Table.from_batches(held)
+        yield pa.Table.from_batches(waiting)
 
 
 def _decoded_size(batch: pa.RecordBatch) -> int:

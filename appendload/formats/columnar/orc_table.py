@@ -44,7 +44,7 @@ def _flat(table: pa.Table) -> pa.Table:
 
 def _sources(schema: pa.Schema) -> list[tuple[str, str]]:
     """Each header, with the top-level field that holds it."""
-    return [(name, one.name) for one in schema for name in _flat(pa.schema([one]).empty_table()).column_names]
+    return [(name, field.name) for field in schema for name in _flat(pa.schema([field]).empty_table()).column_names]
 
 
 def orc_headers(file: PlainFile) -> list[str]:

@@ -174,8 +174,8 @@ def _choose(path: Path, tables: list[_Table], headers: Headers, notes: Notes) ->
         )
     fitting = sorted([*fitting, *further], key=lambda table: table.number)
     last, numbers = fitting[-1], {table.number for table in fitting}
-    unread = [one for one in tables if one.number not in numbers and one.width > 1 and one.rows > 1]
-    if alike := [str(one.number) for one in unread if one.score and 2 * one.score >= len(headers.wanted)]:
+    unread = [table for table in tables if table.number not in numbers and table.width > 1 and table.rows > 1]
+    if alike := [str(table.number) for table in unread if table.score and 2 * table.score >= len(headers.wanted)]:
         problem = f"HTML table {some(alike)} has some of the columns, and may have more of the rows."
         fixes = [Fix("read.sheet", last.number, "to leave it out"), Fix("columns.NAME.aliases", when="to read it")]
         headers.doubt(BadFile(problem, code="sheet", fixes=fixes))

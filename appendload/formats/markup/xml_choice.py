@@ -10,7 +10,7 @@ from appendload.text import shown, some
 
 
 def _candidates(root: Element) -> list[Element]:
-    return [one for one in root.descendants() if one.repeats or not one.is_leaf]
+    return [element for element in root.descendants() if element.repeats or not element.is_leaf]
 
 
 def _columns(element: Element, headers: Headers, include: Callable[[Element], bool] = bool) -> set[str]:
@@ -20,8 +20,8 @@ def _columns(element: Element, headers: Headers, include: Callable[[Element], bo
 def _score(element: Element, headers: Headers) -> tuple[int, ...]:
     """How many declared columns it has: outside nested lists of records, with one value each, and at all."""
     counts: list[Callable[[Element], bool]] = [
-        lambda one: one.is_leaf or not one.repeats,
-        lambda one: not one.repeats,
+        lambda element: element.is_leaf or not element.repeats,
+        lambda element: not element.repeats,
         bool,
     ]
     return tuple(len(_columns(element, headers, include)) for include in counts)
@@ -38,23 +38,26 @@ def _ambiguous(found: list[Element]) -> BadFile:
 def likeliest(root: Element) -> Element | None:
     """The records, going by shape alone: the outermost elements that repeat or, if none do, the fullest."""
     found = _candidates(root)
-    outermost = [one for one in found if [above for above in one.lineage if above.repeats] == [one]]
-    if tables := [one for one in outermost if not one.is_leaf]:
-        return max(tables, key=lambda one: one.count * len(list(one.fields())))
+    outermost = [element for element in found if [above for above in element.lineage if above.repeats] == [element]]
+    if tables := [element for element in outermost if not element.is_leaf]:
+        return max(tables, key=lambda element: element.count * len(list(element.fields())))
 
-    def own_fields(one: Element) -> int:
-        leaves = sum(not child.children and child.has_text and not child.repeats for child in one.children)
-        return leaves + sum(map(bool, one.attributes.values())) + one.has_text
+    def own_fields(element: Element) -> int:
+        leaves = sum(not child.children and child.has_text and not child.repeats for child in element.children)
+        return leaves + sum(map(bool, element.attributes.values())) + element.has_text
 
     return max(reversed(found), key=own_fields, default=None)
 
 
 def with_columns(root: Element, headers: Headers, notes: Notes) -> Element | None:
     """The elements that have most of the declared columns. None if the document is an empty list."""
-    scores = {one: _score(one, headers) for one in _candidates(root)}
+    scores = {element: _score(element, headers) for element in _candidates(root)}
     best = max(scores.values(), default=(0,))
     if not best[0]:
-        if not any(one.has_text or one.repeats or (one.attributes and one is not root) for one in root.descendants()):
+        if not any(
+            element.has_text or element.repeats or (element.attributes and element is not root)
+            for element in root.descendants()
+        ):
             return None
         likely = likeliest(root) or root
         raise BadFile(
@@ -63,19 +66,27 @@ def with_columns(root: Element, headers: Headers, notes: Notes) -> Element | Non
             code="missing_column",
             fixes=[Fix("columns.NAME.aliases", when="to the file's spelling"), Fix("read.records")],
         )
-    chosen, *equals = (one for one, score in scores.items() if score == best)
+    chosen, *equals = (element for element, score in scores.items() if score == best)
     if equals:
         raise _ambiguous([chosen, *equals])
     required = {name for name, column in headers.wanted.items() if not column.optional}
-    apart = [one for one in scores if scores[one][0] and one not in chosen.lineage and chosen not in one.lineage]
+    apart = [
+        element
+        for element in scores
+        if scores[element][0] and element not in chosen.lineage and chosen not in element.lineage
+    ]
     most = max(len(headers.wanted) // 2, 1)
-    alike = [one for one in apart if (required and required <= _columns(one, headers)) or scores[one][0] > most]
+    alike = [
+        element
+        for element in apart
+        if (required and required <= _columns(element, headers)) or scores[element][0] > most
+    ]
     if alike:
         raise _ambiguous([chosen, *alike])
     if apart:
         notes.warn(
             f"only {shown(chosen.path)} was read, though some of the columns are also in "
-            f"{some(shown(one.path) for one in apart)}. Set read.records to choose."
+            f"{some(shown(element.path) for element in apart)}. Set read.records to choose."
         )
     return chosen
 
@@ -87,24 +98,30 @@ def prefixes(records: Element, wanted: str) -> dict[Element, str] | None:
     """
     rest, prefix = f"{wanted}.", ""
     found: dict[Element, str] = {}
-    for one in records.lineage:
-        if rest.startswith(f"{one.name}.") and not (one is records.lineage[0] and records.path == wanted != one.name):
-            rest, prefix = rest[len(one.name) + 1 :], f"{prefix}{one.name}."
-        found[one] = prefix if found else ""
+    for element in records.lineage:
+        if rest.startswith(f"{element.name}.") and not (
+            element is records.lineage[0] and records.path == wanted != element.name
+        ):
+            rest, prefix = rest[len(element.name) + 1 :], f"{prefix}{element.name}."
+        found[element] = prefix if found else ""
     return None if rest else found
 
 
 def at_path(root: Element, wanted: str, headers: Headers | None) -> Element | None:
     """The elements at `read.records`. None if the path ends early at an empty list."""
-    named = [one for one in root.descendants() if f".{wanted}".endswith(f".{one.name}") and prefixes(one, wanted)]
-    found = [one for one in named if one.path == wanted][-1:] or named
+    named = [
+        element
+        for element in root.descendants()
+        if f".{wanted}".endswith(f".{element.name}") and prefixes(element, wanted)
+    ]
+    found = [element for element in named if element.path == wanted][-1:] or named
     if len(found) > 1:
         raise _ambiguous(found)
     if not found:
-        empty = [one for one in root.descendants() if not one.children and not one.has_text]
-        if any(one is root or f".{one.name}." in f".{wanted}" for one in empty):
+        empty = [element for element in root.descendants() if not element.children and not element.has_text]
+        if any(element is root or f".{element.name}." in f".{wanted}" for element in empty):
             return None
-        paths = some(one.path for one in _candidates(root) if one is not root)
+        paths = some(element.path for element in _candidates(root) if element is not root)
         raise BadFile(
             f"it has no element at {shown(wanted)}, only at: {paths or 'its root'}.",
             code="records",

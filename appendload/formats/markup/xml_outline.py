@@ -45,7 +45,7 @@ class Element:
     @property
     def path(self) -> str:
         """The dotted path from below the root, as `read.records` takes it."""
-        return ".".join(one.name for one in self.lineage[1:]) or self.name
+        return ".".join(element.name for element in self.lineage[1:]) or self.name
 
     def descendants(self) -> Iterator["Element"]:
         """This element, and all that are inside it."""

@@ -59,11 +59,11 @@ def _schema_paths(path: Path) -> list[str]:
 
     def paths(schema: Any, path: str) -> Iterator[str]:
         if isinstance(schema, list):
-            for one in schema:
-                yield from paths(one, path) if one != "null" else ()
+            for item in schema:
+                yield from paths(item, path) if item != "null" else ()
         elif isinstance(schema, dict) and "fields" in schema:
-            for one in schema["fields"]:
-                yield from paths(one["type"], f"{path}.{one['name']}".lstrip("."))
+            for item in schema["fields"]:
+                yield from paths(item["type"], f"{path}.{item['name']}".lstrip("."))
         elif path:
             yield path
 

@@ -48,7 +48,9 @@ def _float(value: float) -> str:
     """The shortest text for a 32-bit float: 0.1, and not 0.10000000149."""
     exact = struct.pack("f", value)
     short = (float(f"{value:.{digits}g}") for digits in range(6, 10))
-    return Number(next((one for one in short if abs(one) <= 3.4028235e38 and struct.pack("f", one) == exact), value))
+    return Number(
+        next((number for number in short if abs(number) <= 3.4028235e38 and struct.pack("f", number) == exact), value)
+    )
 
 
 def _converter(schema: dict[str, Any]) -> Callable[[Any], str] | None:
@@ -86,7 +88,7 @@ def prepared(schema: Any, inside: tuple[str, ...] = ()) -> Any:
             code="limit",
         )
     if isinstance(schema, list):
-        return [prepared(one, inside) for one in schema]
+        return [prepared(branch, inside) for branch in schema]
     if schema == "float":
         schema = {"type": "float"}
     if not isinstance(schema, dict):
@@ -94,7 +96,9 @@ def prepared(schema: Any, inside: tuple[str, ...] = ()) -> Any:
     result = {name: schema[name] for name in ("type", "name", "namespace", "size", "symbols") if name in schema}
     if "fields" in schema:
         inside = (*inside, schema["name"].rpartition(".")[2])
-        result["fields"] = [{"name": one["name"], "type": prepared(one["type"], inside)} for one in schema["fields"]]
+        result["fields"] = [
+            {"name": field["name"], "type": prepared(field["type"], inside)} for field in schema["fields"]
+        ]
     for part in {"items", "values"} & schema.keys():
         result[part] = prepared(schema[part], (*inside, ""))
     if "items" in result and _takes_no_bytes(result["items"]):
@@ -108,7 +112,7 @@ def _takes_no_bytes(schema: Any) -> bool:
     if not isinstance(schema, dict):
         return bool(schema == "null")
     if "fields" in schema:
-        return all(_takes_no_bytes(one["type"]) for one in schema["fields"])
+        return all(_takes_no_bytes(field["type"]) for field in schema["fields"])
     return bool(schema["type"] == "null" or schema.get("size") == 0)
 
 

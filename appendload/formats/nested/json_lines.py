@@ -36,15 +36,15 @@ class _LazyRecords:
 
 
 def line_cells(file: TextIO, headers: Headers, notes: Notes) -> Iterator[Cells]:
-    matcher, held = FieldMatcher(headers), None
+    matcher, waiting = FieldMatcher(headers), None
     for texts, lines in _blocks(file, limits.BATCH_CELLS // len(headers.wanted) + 1):
-        if held:
-            yield held
-        if held := _cells(texts, lines, matcher):
-            held.source = _LazyRecords(texts, lines[0].as_py(), held.lines)
+        if waiting:
+            yield waiting
+        if waiting := _cells(texts, lines, matcher):
+            waiting.source = _LazyRecords(texts, lines[0].as_py(), waiting.lines)
     matcher.finish(notes)  # Before the last batch, so that a missing column is named rather than its empty cells.
-    if held:
-        yield held
+    if waiting:
+        yield waiting
 
 
 def _blocks(file: TextIO, most: int) -> Iterator[tuple[pa.Array, pa.Array]]:

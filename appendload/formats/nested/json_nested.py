@@ -127,8 +127,8 @@ def walk_value(line: int, parent: Any, wanted: str, prefix: str = "") -> Iterato
         raise no_array(wanted, [path for path, value in pending if isinstance(value, list)], line)
     for path, value in pending:
         if f"{wanted}.".startswith(f"{path}."):
-            for one in value if isinstance(value, list) else [] if value is None else [value]:
-                yield from [(line, one)] if path == wanted else walk_value(line, one, wanted, f"{path}.")
+            for item in value if isinstance(value, list) else [] if value is None else [value]:
+                yield from [(line, item)] if path == wanted else walk_value(line, item, wanted, f"{path}.")
         elif isinstance(value, dict):
             pending += [(f"{path}.{name}", inner) for name, inner in value.items()]
         elif not isinstance(value, list):

@@ -37,7 +37,7 @@ class Result:
 def _parent_folder() -> str:
     """In memory, where the system offers that."""
     folders = ("/dev/shm", tempfile.gettempdir())
-    return next((one for one in folders if len(one) < _LONGEST_PARENT and os.access(one, os.W_OK)), "/tmp")
+    return next((folder for folder in folders if len(folder) < _LONGEST_PARENT and os.access(folder, os.W_OK)), "/tmp")
 
 
 def _clean_up(cleaner: "subprocess.Popen[bytes]") -> None:

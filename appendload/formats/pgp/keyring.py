@@ -47,7 +47,7 @@ class Keyring:
     """Making it raises `UsageError` if a key cannot be read, or a passphrase is not set."""
 
     def __init__(self, settings: Decrypt, folder: Path) -> None:
-        self._passphrases = [expand(one) for one in settings.passphrases] or [""]
+        self._passphrases = [expand(passphrase) for passphrase in settings.passphrases] or [""]
         self._gpg, self._folder = GnuPG(), folder
         self._ours = [key for file in settings.key_file for key in self._import("key_file", file)]
         self._suppliers = {key for file in settings.signed_by for key in self._import("signed_by", file)}
@@ -79,7 +79,7 @@ class Keyring:
 
     def open(self, raw: Path, target: Path, check_size: Callable[[int], None]) -> Message:
         """Writes the whole plain text to `target`. It must not be read if this raises `BadFile`."""
-        result = self._run(["--decrypt"] + ["--skip-verify"] * (not self._suppliers), raw, target, check_size)
+        result = self._run(["--decrypt"] + (["--skip-verify"] if not self._suppliers else []), raw, target, check_size)
         statuses = result.statuses
         is_encrypted = bool(statuses.keys() & {"BEGIN_DECRYPTION", "ENC_TO", "NEED_PASSPHRASE_SYM"})
         if "NEED_PASSPHRASE_SYM" in statuses and "ENC_TO" not in statuses:
@@ -108,7 +108,7 @@ class Keyring:
             is_encrypted,
             bool(valid & self._suppliers),
             not valid.isdisjoint(self._ours),
-            [one[0] for one in signatures],
+            [signature[0] for signature in signatures],
         )
 
     def seal(self, plain: Path, target: Path, sign: bool) -> bool:

@@ -34,7 +34,7 @@ class DeclaredLines:
         self._footer = re.compile(read.footer) if read.footer else None
         self._skip = re.compile(read.skip) if read.skip else None
         self._controls = {setting: re.compile(pattern) for setting, pattern in controls.items()}
-        self.patterns = [one for one in (self._footer, self._skip, *self._controls.values()) if one]
+        self.patterns = [pattern for pattern in (self._footer, self._skip, *self._controls.values()) if pattern]
         self.has_controls, self.by_reader = bool(controls), False
         self.lines = array("q")
         """The lines that are left out, in order."""

@@ -166,7 +166,7 @@ class Contrast:
         ]
 
     def _is_next_number(self, place: int) -> bool:
-        cells = ["".join(one.cells[place : place + 1]) for one in (self.line, *self.neighbours[:2])]
+        cells = ["".join(line.cells[place : place + 1]) for line in (self.line, *self.neighbours[:2])]
         if len(cells) < 3 or not all(cell.isdecimal() and len(cell) < 30 for cell in cells):
             return False
         return int(cells[0]) - int(cells[1]) == int(cells[1]) - int(cells[2]) in (1, -1)

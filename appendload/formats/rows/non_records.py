@@ -3,8 +3,8 @@
 There are two proofs, and neither needs a language. The line's figures are the sums of the rows that it closes, beyond
 chance. Or it cannot be a record under the contract, and stands outside the table.
 
-Only the first rows, the last rows and those that `Search` turns up are looked at. No verdict depends on where one grid
-ends and the next begins.
+Only the first rows, the last rows and those that `SignSearch` turns up are looked at. No verdict depends on where one
+grid ends and the next begins.
 """
 
 from collections.abc import Iterable, Iterator
@@ -17,7 +17,7 @@ from appendload.formats.rows.grid_rows import Grid
 from appendload.formats.rows.left_out import doubtful, note_left_out, setting_for, shown_line
 from appendload.formats.rows.lines import Contrast, Line, TableColumns
 from appendload.formats.rows.sums import Agreement, Sums
-from appendload.formats.rows.waiting_rows import Part, Search, WaitingRows
+from appendload.formats.rows.waiting_rows import Part, SignSearch, WaitingRows
 from appendload.refusal import Fix
 from appendload.text import counted
 
@@ -105,7 +105,7 @@ class RecordFilter:
         first_lines = list(map(rows.line, range(min(rows.count, _NEIGHBOURS + 2))))
         is_european = self._notes.detected.get("delimiter") == ";"
         self._sums = Sums(first_lines, self._headers.contract.read.decimal or ("," if is_european else "."))
-        self._search = Search(first_lines)
+        self._search = SignSearch(first_lines)
         for part in rows.parts:
             self._sums.add(part.start, part.grid)
         while self._has_header and self._next < min(rows.count, 3) and self._is_part_of_header(self._next):

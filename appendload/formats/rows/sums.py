@@ -73,7 +73,9 @@ class Sums:
         columns, shown = first_lines[0].columns, {}
         for place in range(columns.count):
             cells = [line.cells[place] for line in first_lines if line.shapes[place] is Shape.NUMBER]
-            is_usual = place not in columns.typed and 2 * len(cells) >= sum(place in one.filled for one in first_lines)
+            is_usual = place not in columns.typed and 2 * len(cells) >= sum(
+                place in line.filled for line in first_lines
+            )
             if place in columns.numbers or (cells and is_usual):
                 shown[place] = _mark_in(cells)
         self._usual_mark = next(filter(None, shown.values()), usual_mark)
@@ -137,7 +139,11 @@ class Sums:
             if index - run.index <= self._reach:
                 sums = {at: self._sum(at, run.index, index) - now.sums[at] + run.sums[at] for at in self.places}
                 found.append(self._compare(seen, sums, index - run.index - now.left_out + run.left_out, run.index))
-        return max(found, key=lambda one: (not one.differing and one.odds, one.odds), default=Agreement())
+        return max(
+            found,
+            key=lambda agreement: (not agreement.differing and agreement.odds, agreement.odds),
+            default=Agreement(),
+        )
 
     def between(self, seen: Contrast, start: int, end: int) -> Agreement:
         """The agreement with these rows, of which none has been left out. They must still be kept."""
@@ -187,7 +193,7 @@ class Sums:
             elif figure:
                 small += 1
         if not found or rows == 1:  # Records often repeat the figures of the one above.
-            return Agreement(2 * bool(found), len(found), differing, small, start)
+            return Agreement(2 if found else 0, len(found), differing, small, start)
         # Columns that are multiples of one another agree together, so they count once.
         odds = max(math.prod({rarity.steps for rarity in found}), *(rarity.digits for rarity in found))
         size = min(rows, 1000, max(2, *(rarity.size for rarity in found)))

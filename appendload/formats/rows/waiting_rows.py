@@ -65,7 +65,7 @@ class WaitingRows:
         return part.grid.without(part.left_out)
 
 
-class Search:
+class SignSearch:
     """Finds the rows with a wrong width, a rare gap or the word for a total, without looking at each."""
 
     def __init__(self, first_lines: Sequence[Line]) -> None:

@@ -143,9 +143,10 @@ def with_quote(dialect: Dialect, header: Sequence[str], data: Sequence[str], wid
         return dialect
     misfits = [
         sum(
-            filled_width(cells) > 0 and not filled_width(cells) <= width <= len(cells) for _, cells in one.rows(data, 1)
+            filled_width(cells) > 0 and not filled_width(cells) <= width <= len(cells)
+            for _, cells in choice.rows(data, 1)
         )
-        for one in (single, dialect)
+        for choice in (single, dialect)
     ]
     if misfits[0] != misfits[1]:
         return single if misfits[0] < misfits[1] else dialect

@@ -46,7 +46,7 @@ def allowed_dialects(lines: Sequence[str], read: Reading, delimiters: str) -> tu
     stated = sep_line[1] if sep_line else read.delimiter or ("\t" if read.format == "tsv" else None)
     escape = "" if read.escape == read.quote else read.escape or ""
     choices = [stated] if stated else list(delimiters)
-    dialects = [Dialect(one, read.quote, escape) for one in choices if one not in (read.quote, escape)]
+    dialects = [Dialect(choice, read.quote, escape) for choice in choices if choice not in (read.quote, escape)]
     if not dialects:
         raise BadFile(
             "the delimiter is the same character as the quote or the escape.",
@@ -156,16 +156,16 @@ def _without_header(dialects: list[Dialect], lines: Sequence[str], headers: Head
     detecting = len(dialects) > 1 and width > 1
     longs = long_dialects(dialects[0], filled) if detecting else []
     # Of dialects that fit equally well, the first is taken. `~|` is a delimiter, but `,~` is a comma and then text.
-    unusual = [one for one in longs if not set(one.delimiter) & set(",;\t")]
-    usual = [one for one in longs if one not in unusual and len(set(one.delimiter)) > 1]
+    unusual = [dialect for dialect in longs if not set(dialect.delimiter) & set(",;\t")]
+    usual = [dialect for dialect in longs if dialect not in unusual and len(set(dialect.delimiter)) > 1]
     choices = [*unusual, *dialects, *usual] if detecting else dialects[:1]
-    choices = [with_quote(with_spacing(one, "", lines, width), [], lines, width) for one in choices]
+    choices = [with_quote(with_spacing(dialect, "", lines, width), [], lines, width) for dialect in choices]
     if not detecting:
         return choices[0]
-    fits = {one: fitting_rows(one, lines, width) for one in choices}
+    fits = {dialect: fitting_rows(dialect, lines, width) for dialect in choices}
     best, *others = sorted(choices, key=fits.__getitem__, reverse=True)
-    tied = [one for one in others if fits[one] == fits[best] and one not in usual]
-    rival = next((one for one in tied if one.delimiter not in best.delimiter), None)
+    tied = [dialect for dialect in others if fits[dialect] == fits[best] and dialect not in usual]
+    rival = next((dialect for dialect in tied if dialect.delimiter not in best.delimiter), None)
     if rival and fits[best]:
         likelier, other = sorted((best.delimiter, rival.delimiter), key=lambda delimiter: delimiter == ",")
         raise _either(likelier, other, 1)

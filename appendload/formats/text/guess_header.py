@@ -64,9 +64,14 @@ def _best_guess(dialects: list[Dialect], lines: Sequence[str]) -> _Guess | None:
         return _spaced_guess(dialects[0], lines) if spaced else _guess(dialects[0], lines)
     text = "".join(lines)
     guesses = [
-        guess for one in dialects if one is dialects[0] or one.delimiter in text if (guess := _guess(one, lines))
+        guess
+        for dialect in dialects
+        if dialect is dialects[0] or dialect.delimiter in text
+        if (guess := _guess(dialect, lines))
     ]
-    likely = [one for one in guesses if one.dialect.delimiter in _COMMON or one.over_values or one.header[0] == 1]
+    likely = [
+        guess for guess in guesses if guess.dialect.delimiter in _COMMON or guess.over_values or guess.header[0] == 1
+    ]
     if not likely:
         return None
     best = max(likely, key=_likelihood)

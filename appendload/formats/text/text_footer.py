@@ -65,7 +65,11 @@ def _find_declared(
 ) -> int | None:
     """The offset at which `read.footer` matches, if it does. Adds the start and end of each line to skip to `holes`."""
     offset, lines = file.tell(), _Lines(file)
-    quote, escape, searches = dialect.quote.encode(), dialect.escape.encode(), [one.search for one in declared.patterns]
+    quote, escape, searches = (
+        dialect.quote.encode(),
+        dialect.escape.encode(),
+        [pattern.search for pattern in declared.patterns],
+    )
     for raw in lines:
         text, left_out = _decoded(raw), False
         for search in searches:

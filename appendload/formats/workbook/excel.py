@@ -77,11 +77,11 @@ def read_excel(path: Path, kind: str, headers: Headers, notes: Notes) -> Iterato
 
 
 def _read_sheets(chosen: list[SheetToRead], headers: Headers, notes: Notes) -> Iterator[Cells]:
-    for one in chosen:
-        within = f"in sheet {shown(one.sheet.name)}, " if len(chosen) > 1 else ""
+    for table in chosen:
+        within = f"in sheet {shown(table.sheet.name)}, " if len(chosen) > 1 else ""
         try:
-            for cells in _read_sheet(one, headers, replace(notes, prefix=notes.prefix + within)):
-                cells.sheet = one.sheet.name
+            for cells in _read_sheet(table, headers, replace(notes, prefix=notes.prefix + within)):
+                cells.sheet = table.sheet.name
                 yield cells
         except BadFile as error:
             raise error.within(within) from None

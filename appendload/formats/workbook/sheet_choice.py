@@ -29,7 +29,9 @@ class SheetToRead(NamedTuple):
 def sheets_named(found: Sequence[Sheet], wanted: str | int) -> list[Sheet]:
     """The sheet with that name or number, or else the visible sheets that fit it as a glob. Raises if there is none."""
     exact = [sheet for number, sheet in enumerate(found, 1) if wanted in (number, sheet.name)]
-    named = exact or [one for one in found if one.visible and isinstance(wanted, str) and fnmatchcase(one.name, wanted)]
+    named = exact or [
+        sheet for sheet in found if sheet.visible and isinstance(wanted, str) and fnmatchcase(sheet.name, wanted)
+    ]
     if not named:
         raise BadFile(
             f"it has no sheet {shown(wanted)}, only {_names(found, 5)}.", code="sheet", fixes=[Fix("read.sheet")]
@@ -51,8 +53,11 @@ def choose_sheets(found: Sequence[Sheet], headers: Headers, notes: Notes) -> lis
         if wanted in (found.index(named[0]) + 1, named[0].name):
             chosen, expected = [choice.with_header(named[0])], []
         else:
-            chosen, expected = choice.all_tables(named), [one for one in found if fnmatchcase(one.name, str(wanted))]
-    read, last, left_out = {one.sheet: one for one in chosen}, None, []
+            chosen, expected = (
+                choice.all_tables(named),
+                [sheet for sheet in found if fnmatchcase(sheet.name, str(wanted))],
+            )
+    read, last, left_out = {table.sheet: table for table in chosen}, None, []
     for sheet in found:
         if sheet in read:
             last = read[sheet]
@@ -128,7 +133,7 @@ class _Choice:
             fitting = [sheet for sheet in fitting if self.top(sheet)] or fitting[:1]
         if len(fitting) > 1 and self._has_headers:
             fitting = list(filter(self._is_complete, fitting)) or [
-                max(fitting, key=lambda one: len(self._columns(one)))
+                max(fitting, key=lambda sheet: len(self._columns(sheet)))
             ]
         if len(fitting) != 1:
             fixes = [Fix("read.sheet", "*", "to read them all"), Fix("read.sheet", when="to one of them")]
@@ -156,7 +161,7 @@ class _Choice:
                     f"sheet {shown(sheet.name)} has neither the declared columns, nor rows like those of "
                     f"{shown(chosen[-1].sheet.name)}. Add its headers to aliases, or narrow read.sheet."
                 )
-        return chosen or [self.with_header(max(named, key=lambda one: len(self._columns(one))))]
+        return chosen or [self.with_header(max(named, key=lambda sheet: len(self._columns(sheet))))]
 
     def _repeats_header_later(self, sheet: Sheet, chosen: Sequence[SheetToRead]) -> bool:
         """Whether records come first, and the header only at the next page break. A preamble would be on each sheet."""

@@ -62,7 +62,7 @@ class TableShape:
         self._kinds: dict[int, str] = {}
         """The columns whose values always have a digit: "number", "time" or "code"."""
         for place, name in enumerate(names):
-            columns = [headers.wanted[one] for one in headers.columns_for(name)]
+            columns = [headers.wanted[declared] for declared in headers.columns_for(name)]
             seen = [cell for cells in records for cell in cells[place : place + 1] if not NO_VALUE.fullmatch(cell)]
             if any(column.kind in NUMBER_KINDS + TIME_KINDS for column in columns):
                 self._kinds[place] = "number" if columns[0].kind in NUMBER_KINDS else "time"

@@ -167,7 +167,7 @@ class ColumnReader:
         while len(left) >= FEW_TEXTS and len(tried) <= _MOST_SPELLINGS:
             sample = [cell.text for _, cell in self._read_distinct(*left.sample(), native)]
             found = Counter(self._spelling_of(text, native) for text in sample)
-            if not (best := next((one for one, _ in found.most_common() if one not in tried), None)):
+            if not (best := next((spelling for spelling, _ in found.most_common() if spelling not in tried), None)):
                 return
             tried.add(best)
             yield best

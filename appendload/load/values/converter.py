@@ -57,7 +57,9 @@ class BatchConverter:
 
     def _mark_of_the_file(self) -> str | None:
         """The decimal mark that the file's number columns show, if they agree."""
-        numbers = (one for one in self.readers.values() if one.column.kind in NUMBER_KINDS and not one.column.expr)
+        numbers = (
+            reader for reader in self.readers.values() if reader.column.kind in NUMBER_KINDS and not reader.column.expr
+        )
         marks = {mark for reader in numbers for mark in reader.convention.evidence}
         return marks.pop() if len(marks) == 1 else None
 

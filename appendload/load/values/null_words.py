@@ -42,6 +42,6 @@ class NullWords:
             return None
         words = [word for word in _WORDS if any(self._found[name][word] for name in common)]
         return (
-            f"{' or '.join(words)} is common in string column{'s' * (len(common) > 1)} {some(common, 30)}, "
+            f"{' or '.join(words)} is common in string column{'s' if len(common) > 1 else ''} {some(common, 30)}, "
             f"and was loaded as text. If it means no value, set nulls = {json.dumps(words)} on the column."
         )

@@ -60,7 +60,7 @@ class ClockSpelling:
         """`careful` converts the texts at some places. A day that does not convert, or changes the clocks, is null."""
         day_numbers, firsts = self.days(texts)
         clocks = self._microseconds(texts)
-        known = [one if _is_on_an_ordinary_day(one, zone) else None for one in careful(firsts)]
+        known = [day if _is_on_an_ordinary_day(day, zone) else None for day in careful(firsts)]
         starts = pc.subtract(pa.array(known, arrow_type(column)).view(pa.int64()), clocks.take(firsts))
         return pc.add(starts.take(day_numbers), clocks).view(arrow_type(column))
 
@@ -82,4 +82,4 @@ def _is_on_an_ordinary_day(moment: object, zone: tzinfo) -> bool:
     if not isinstance(moment, datetime) or not 1 < moment.year < 9999:
         return False
     around = (moment + timedelta(days) for days in range(-2, 3))
-    return not moment.tzinfo or len({one.astimezone(zone).utcoffset() for one in around}) == 1
+    return not moment.tzinfo or len({moment.astimezone(zone).utcoffset() for moment in around}) == 1

@@ -44,7 +44,7 @@ class Alert:
 
 
 @dataclass(frozen=True)
-class Look:
+class Observed:
     """What one sync found, and for each scope that it looked at in full, the ISO time at which it began to."""
 
     alerts: list[Alert]
@@ -60,7 +60,7 @@ def alert_for(config: Config, problem: Problem, scope: str, plain_message: str |
 def _without_values(problem: Problem) -> str:
     if problem.feed and problem.name in _QUOTING_NO_CELL:
         return problem.message
-    whose, files = of_supplier(problem.supplier), some((one.file for one in problem.deliveries), 3)
+    whose, files = of_supplier(problem.supplier), some((delivery.file for delivery in problem.deliveries), 3)
     if problem.name == "failed" and files:
         line = problem.refusal and problem.refusal["line"]
         return f"{whose}{files} could not be loaded{f' (line {line})' if line else ''}."

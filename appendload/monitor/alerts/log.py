@@ -15,7 +15,7 @@ from typing import Any
 
 from appendload import times
 from appendload.errors import AppendloadError, StoreError
-from appendload.monitor.alerts.alert import Alert, Look
+from appendload.monitor.alerts.alert import Alert, Observed
 from appendload.store import Store
 
 FOLDER = "_alerts/"
@@ -37,7 +37,7 @@ class AlertLog:
     def __init__(self, store: Store, prepare: Callable[[], None] = lambda: None) -> None:
         self._store, self._prepare = store, prepare
 
-    def tell(self, look: Look, send: Callable[[list[Alert], list[Alert]], None]) -> tuple[int, int]:
+    def tell(self, look: Observed, send: Callable[[list[Alert], list[Alert]], None]) -> tuple[int, int]:
         """Sends what is new and what has cleared, if anything is. Returns how many of each."""
         for _ in range(_MOST_RACES):
             last, state = self._settled()
@@ -59,7 +59,7 @@ class AlertLog:
         """The last number, and the state that was last sent. It waits for a sender that is at work."""
         waited_since: dict[int, float] = {}
         while True:
-            found = [(int(one[1]), one[2]) for one in map(_ENTRY.fullmatch, self._store.names(FOLDER)) if one]
+            found = [(int(match[1]), match[2]) for match in map(_ENTRY.fullmatch, self._store.names(FOLDER)) if match]
             last = max((number for number, _ in found), default=0)
             if not last or (last, ".sent") in found or (last, ".failed") in found:
                 break
@@ -69,7 +69,7 @@ class AlertLog:
             time.sleep(0.3)
         sent = max((number for number, outcome in found if outcome == ".sent"), default=0)
         entry = self._read(sent) if sent else {}
-        return last, _State({one["id"]: Alert(**one) for one in entry.get("open", ())}, entry.get("seen_at", {}))
+        return last, _State({item["id"]: Alert(**item) for item in entry.get("open", ())}, entry.get("seen_at", {}))
 
     def _read(self, number: int) -> dict[str, Any]:
         """A damaged entry counts as empty, so what is open is sent once more."""
@@ -82,7 +82,7 @@ class AlertLog:
         entry = {
             "written_at": times.iso(times.now()),
             "sender": uuid.uuid4().hex,
-            "open": [asdict(replace(one, full_message="")) for one in state.open.values()],
+            "open": [asdict(replace(alert, full_message="")) for alert in state.open.values()],
             "seen_at": state.seen_at,
         }
         self._prepare()
@@ -94,14 +94,14 @@ def _key(number: int, outcome: str = "") -> str:
     return f"{FOLDER}{number:010}{outcome}.json"
 
 
-def _began(look: Look, alert: Alert) -> str:
+def _began(look: Observed, alert: Alert) -> str:
     return look.began.get(alert.scope) or min(look.began.values())
 
 
-def _news(state: _State, look: Look) -> tuple[list[Alert], list[Alert]]:
-    found = {one.id: one for one in look.alerts}
-    new = [one for one in found.values() if one.id not in state.open]
-    gone = [one for one in state.open.values() if one.id not in found and one.scope in look.began]
+def _news(state: _State, look: Observed) -> tuple[list[Alert], list[Alert]]:
+    found = {alert.id: alert for alert in look.alerts}
+    new = [alert for alert in found.values() if alert.id not in state.open]
+    gone = [alert for alert in state.open.values() if alert.id not in found and alert.scope in look.began]
     now = times.iso(times.now())
 
     def is_news(alert: Alert) -> bool:
@@ -111,8 +111,8 @@ def _news(state: _State, look: Look) -> tuple[list[Alert], list[Alert]]:
     return [*filter(is_news, new)], [*filter(is_news, gone)]
 
 
-def _after(state: _State, look: Look, new: list[Alert], cleared: list[Alert]) -> _State:
-    gone, lately = {one.id for one in cleared}, times.iso(times.now() - _CLEARED_IS_KEPT)
-    still_open = {one.id: one for one in (*state.open.values(), *new) if one.id not in gone}
+def _after(state: _State, look: Observed, new: list[Alert], cleared: list[Alert]) -> _State:
+    gone, lately = {alert.id for alert in cleared}, times.iso(times.now() - _CLEARED_IS_KEPT)
+    still_open = {alert.id: alert for alert in (*state.open.values(), *new) if alert.id not in gone}
     seen_at = {identity: at for identity, at in state.seen_at.items() if identity in still_open or at > lately}
-    return _State(still_open, seen_at | {one.id: _began(look, one) for one in (*new, *cleared)})
+    return _State(still_open, seen_at | {alert.id: _began(look, alert) for alert in (*new, *cleared)})

@@ -25,35 +25,39 @@ def payload(new: list[Alert], cleared: list[Alert], with_values: bool) -> dict[s
 
     def line(label: str, alert: Alert) -> str:
         message = message_of(alert)
-        parts = (label, alert.feed, alert.check_name, message[:_LONGEST] + "..." * (len(message) > _LONGEST))
+        parts = (label, alert.feed, alert.check_name, message[:_LONGEST] + ("..." if len(message) > _LONGEST else ""))
         said = inert(": ".join(filter(None, parts)))
         can_be_pasted = label == "New" and alert.command and inert(alert.command) == alert.command
         return f"{said}\n    `{alert.command}`" if can_be_pasted else said
 
-    counts = [f"{counted(len(new), 'new problem')}"] * bool(new) + [f"{len(cleared):,} cleared"] * bool(cleared)
+    counts = ([f"{counted(len(new), 'new problem')}"] if new else []) + (
+        [f"{len(cleared):,} cleared"] if cleared else []
+    )
     lines = [f"appendload: {', '.join(counts)}."]
     if len(new) + len(cleared) <= _STORM:
-        lines += [*(line("New", one) for one in new), *(line("Cleared", one) for one in cleared)]
+        lines += [*(line("New", alert) for alert in new), *(line("Cleared", alert) for alert in cleared)]
     else:
         lines += [_summary(label, alerts) for label, alerts in (("New", new), ("Cleared", cleared)) if alerts]
-        lines += [line("New", one) for one in new[:_SHOWN_IN_A_STORM]]
+        lines += [line("New", alert) for alert in new[:_SHOWN_IN_A_STORM]]
     fields = [
         {
             "state": state,
-            "id": one.id,
-            "feed": one.feed,
-            "supplier": one.supplier,
-            "check_name": one.check_name,
-            "message": message_of(one),
-            "command": one.command if state == "new" else None,
+            "id": alert.id,
+            "feed": alert.feed,
+            "supplier": alert.supplier,
+            "check_name": alert.check_name,
+            "message": message_of(alert),
+            "command": alert.command if state == "new" else None,
         }
         for state, alerts in (("new", new), ("cleared", cleared))
-        for one in alerts
+        for alert in alerts
     ]
     return {"text": "\n".join(lines), "new": len(new), "cleared": len(cleared), "findings": fields[:_MOST_FIELDS]}
 
 
 def _summary(label: str, alerts: list[Alert]) -> str:
-    kinds = some((f"{count:,} {name}" for name, count in Counter(one.check_name for one in alerts).most_common()), 8)
-    feeds = some(dict.fromkeys(one.feed for one in alerts if one.feed))
+    kinds = some(
+        (f"{count:,} {name}" for name, count in Counter(alert.check_name for alert in alerts).most_common()), 8
+    )
+    feeds = some(dict.fromkeys(alert.feed for alert in alerts if alert.feed))
     return inert(f"{label}: {kinds}{f', in {feeds}' if feeds else ''}.")

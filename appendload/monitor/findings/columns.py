@@ -19,17 +19,24 @@ def _columns_of(feed: Feed, in_file: Detected) -> dict[str, str]:
 
 def _find(look: Look) -> Iterator[Found]:
     views = look.views
-    recent = {one.delivery for one in look.recent()}
+    recent = {delivery.delivery for delivery in look.recent()}
     for supplier, loaded in look.each_supplier():
-        comparable = [(one, views.detected[one.delivery]) for one in loaded if one.data and one.rows and not one.stale]
-        for (_, before), (one, now) in pairwise(comparable):
-            if one.delivery not in recent:
+        comparable = [
+            (delivery, views.detected[delivery.delivery])
+            for delivery in loaded
+            if delivery.data and delivery.rows and not delivery.stale
+        ]
+        for (_, before), (delivery, now) in pairwise(comparable):
+            if delivery.delivery not in recent:
                 continue
             had, has = _columns_of(views.feed, before), _columns_of(views.feed, now)
             for these, others, verb in ((has, had, "appeared in"), (had, has, "vanished from")):
                 if changed := [shown(column) for plain, column in these.items() if plain not in others]:
-                    message, command = f"{some(changed)} {verb} {one.file}.", explain_command(views.name, one.delivery)
-                    yield Found(supplier, f"{verb} {one.delivery}", message, command)
+                    message, command = (
+                        f"{some(changed)} {verb} {delivery.file}.",
+                        explain_command(views.name, delivery.delivery),
+                    )
+                    yield Found(supplier, f"{verb} {delivery.delivery}", message, command)
 
 
 FINDING = LedgerFinding("columns", _find)

@@ -13,7 +13,7 @@ def _find(look: Look) -> Iterator[Found]:
     by_cause: dict[tuple[str | None, str], list[Need]] = defaultdict(list)
     for need in needs_of(look.views):
         by_cause[need.supplier, need.outranking_load.delivery if need.outranking_load else need.delivery].append(need)
-    known = {one.delivery: one for one in look.views.deliveries}
+    known = {delivery.delivery: delivery for delivery in look.views.deliveries}
     for (supplier, delivery), needs in by_cause.items():
         files, changed = some(dict.fromkeys(need.file for need in needs)), known[delivery]
         if needs[0].outranking_load:
@@ -21,10 +21,14 @@ def _find(look: Look) -> Iterator[Found]:
         else:
             what = f"{files} counts again, and its rows have expired"
         message = f"{what}. So some keys may be missing. Ask the supplier to send them in a new file, then accept this."
-        related = [one for one in known.values() if one.file_id == changed.file_id or one.batch == changed.batch]
-        subject = " ".join([delivery, *(one.delivery for one in related if one.status == "loaded")])
+        related = [
+            delivery
+            for delivery in known.values()
+            if delivery.file_id == changed.file_id or delivery.batch == changed.batch
+        ]
+        subject = " ".join([delivery, *(delivery.delivery for delivery in related if delivery.status == "loaded")])
         command = explain_command(look.views.name, delivery)
-        yield Found(supplier, subject, message, command, tuple(one.delivery for one in related))
+        yield Found(supplier, subject, message, command, tuple(delivery.delivery for delivery in related))
 
 
 FINDING = LedgerFinding("expired", _find, in_runs=True)

@@ -10,13 +10,13 @@ from appendload.text import printable
 
 def _find(look: Look) -> Iterator[Found]:
     views = look.views
-    for one in views.deliveries:
-        if one.status == "failed":
-            known, message = views.by_supplier[one.supplier], one.error or one.file
-            if resend := resend_of(one, known):
+    for delivery in views.deliveries:
+        if delivery.status == "failed":
+            known, message = views.by_supplier[delivery.supplier], delivery.error or delivery.file
+            if resend := resend_of(delivery, known):
                 message += f" {printable(resend.file)} looks like its resend. If it is, retract this one."
-            command = retry_command(views.name, views.feed, one, known)
-            yield Found(one.supplier, one.delivery, message, command)
+            command = retry_command(views.name, views.feed, delivery, known)
+            yield Found(delivery.supplier, delivery.delivery, message, command)
 
 
 FINDING = LedgerFinding("failed", _find)

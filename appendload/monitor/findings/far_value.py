@@ -56,7 +56,7 @@ def _query(look: Look) -> str | None:
     views, window = look.views, look.views.feed.rule.window
     if not window or views.feed.columns[window].kind not in NUMBER_KINDS + TIME_KINDS:
         return None
-    files = [one for one in look.recent() if one.rows and not one.expired and look.wants(one)]
+    files = [delivery for delivery in look.recent() if delivery.rows and not delivery.expired and look.wants(delivery)]
     return views.steps.bind(loaded_rows=views.rows_of(files)).query(_SQL) if files else None
 
 

@@ -12,15 +12,16 @@ _A_DAY = timedelta(days=1)
 
 def _find(look: Look) -> Iterator[Found]:
     accepted = {entry["delivery"] for entry in look.views.entries if entry["kind"] == "release"}
-    for one in (delivery for delivery in look.views.loaded if delivery.delivery not in accepted):
+    for known in (delivery for delivery in look.views.loaded if delivery.delivery not in accepted):
         # With `--at` in the past, a file that was written after that time had just not come yet.
-        if received(one) > (look.at if one.modified_at <= look.at else max(look.at, times.now())) + _A_DAY:
+        if received(known) > (look.at if known.modified_at <= look.at else max(look.at, times.now())) + _A_DAY:
             message = (
-                f"{one.file} counts as received on {times.brief(one.received_at)} UTC, so it outranks all that comes "
+                f"{known.file} counts as received on {times.brief(known.received_at)} UTC, "
+                "so it outranks all that comes "
                 "until then. If that time is wrong, retract it and have it sent again, or correct received_at."
             )
-            command = retract_command(look.views.name, one.delivery, "Its time is wrong")
-            yield Found(one.supplier, one.delivery, message, command, (one.delivery,))
+            command = retract_command(look.views.name, known.delivery, "Its time is wrong")
+            yield Found(known.supplier, known.delivery, message, command, (known.delivery,))
 
 
 FINDING = LedgerFinding("future", _find, in_runs=True)

@@ -45,18 +45,18 @@ group by supplier
 def _lacking(look: Look) -> dict[str, list[Delivery]]:
     """For each key column, the loads that have no values of it."""
     views = look.views
-    contracts = {one.contract for one in views.loaded if one.contract}
+    contracts = {delivery.contract for delivery in views.loaded if delivery.contract}
     undeclared = {
         contract: missing_columns(views.feed, stored_columns(views.ledger, views.feed, contract))
         for contract in contracts
     }
     found: dict[str, list[Delivery]] = {}
-    for one in views.loaded:
-        detected = views.detected[one.delivery]
+    for delivery in views.loaded:
+        detected = views.detected[delivery.delivery]
         members = detected.get("members", {}).values() or [detected]
         absent = {column for member in members for column in member.get("absent_columns", ())}
-        for column in (absent | undeclared[str(one.contract)]).intersection(views.feed.key):
-            found.setdefault(column, []).append(one)
+        for column in (absent | undeclared[str(delivery.contract)]).intersection(views.feed.key):
+            found.setdefault(column, []).append(delivery)
     return found
 
 
@@ -66,7 +66,7 @@ def _query(look: Look) -> str | None:
         views.steps.query(
             _SQL,
             column=column,
-            lacking=text_list([one.delivery for one in loads]),
+            lacking=text_list([delivery.delivery for delivery in loads]),
             current=shortcut(views).select("current"),
         )
         for column, loads in sorted(_lacking(look).items())

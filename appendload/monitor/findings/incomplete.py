@@ -30,11 +30,13 @@ def _find(look: Look) -> Iterator[Found]:
     views = look.views
     if not views.feed.rule.covers or not views.loaded:
         return
-    query = views.steps.query(_SQL, at=times.iso(look.at), recent=text_list([one.batch for one in look.recent()]))
+    query = views.steps.query(
+        _SQL, at=times.iso(look.at), recent=text_list([delivery.batch for delivery in look.recent()])
+    )
     for file, position, reason in views.db.execute(query).fetchall():
-        one = views.deliveries[position - 1]
+        item = views.deliveries[position - 1]
         message = f"the batch of {file} deletes nothing, as {reason}."
-        yield Found(one.supplier, f"{one.delivery} {reason}", message, explain_command(views.name, one.delivery))
+        yield Found(item.supplier, f"{item.delivery} {reason}", message, explain_command(views.name, item.delivery))
 
 
 FINDING = LedgerFinding("incomplete", _find)

@@ -21,31 +21,33 @@ class Look:
     only: frozenset[str] | None = None
     """In a run: the deliveries that it worked on. Findings about others are dropped, so need not be looked for."""
 
-    def wants(self, one: Delivery) -> bool:
-        return self.only is None or one.delivery in self.only
+    def wants(self, delivery: Delivery) -> bool:
+        return self.only is None or delivery.delivery in self.only
 
     def each_supplier(self) -> Iterator[tuple[str | None, list[Delivery]]]:
         """With its loaded deliveries that had been received by `at`, in order. It has at least one."""
         for supplier, known in self.views.by_supplier.items():
-            if loaded := [one for one in known if one.status == "loaded" and received(one) <= self.at]:
+            if loaded := [
+                delivery for delivery in known if delivery.status == "loaded" and received(delivery) <= self.at
+            ]:
                 yield supplier, loaded
 
     def recent(self) -> list[Delivery]:
         """The loaded deliveries that are among their supplier's newest, or that have lately come out of order."""
         found = []
         for _, loaded in self.each_supplier():
-            newest, last_written = received(loaded[-1]), max(one.modified_at for one in loaded)
+            newest, last_written = received(loaded[-1]), max(delivery.modified_at for delivery in loaded)
             next_written = last_written
-            for one in reversed(loaded):
-                is_late = one.modified_at > next_written + _LATE and one.modified_at >= last_written - RECENT
-                if received(one) >= newest - RECENT or is_late:
-                    found.append(one)
-                next_written = min(next_written, one.modified_at)
-        return sorted(found, key=lambda one: one.position)
+            for delivery in reversed(loaded):
+                is_late = delivery.modified_at > next_written + _LATE and delivery.modified_at >= last_written - RECENT
+                if received(delivery) >= newest - RECENT or is_late:
+                    found.append(delivery)
+                next_written = min(next_written, delivery.modified_at)
+        return sorted(found, key=lambda delivery: delivery.position)
 
 
-def received(one: Delivery) -> datetime:
-    return one.received_at or one.modified_at
+def received(delivery: Delivery) -> datetime:
+    return delivery.received_at or delivery.modified_at
 
 
 @dataclass(frozen=True)

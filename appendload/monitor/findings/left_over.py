@@ -23,7 +23,7 @@ group by supplier, delivery, _delivery, _file
 
 def _query(look: Look) -> str | None:
     views = look.views
-    if not any(one.corrected for one in views.loaded):
+    if not any(delivery.corrected for delivery in views.loaded):
         return None
     return plain_rule(views).query(_SQL, current=shortcut(views).select("current"))
 

@@ -20,7 +20,9 @@ _PAUSES, _PAUSE_OF_A_NEWCOMER = 12, timedelta(days=11)
 
 def missed_times(feed: Feed, deliveries: list[Delivery], at: datetime) -> list[datetime]:
     """The scheduled times that are past their grace and have no delivery. A delivery counts for the nearest time."""
-    arrivals = [one.received_at for one in deliveries if one.received_at and one.status != "retracted"]
+    arrivals = [
+        delivery.received_at for delivery in deliveries if delivery.received_at and delivery.status != "retracted"
+    ]
     arrivals = [moment for moment in arrivals if moment <= at]
     if not feed.expect.schedule or not arrivals:
         return []
@@ -39,7 +41,9 @@ def missed_times(feed: Feed, deliveries: list[Delivery], at: datetime) -> list[d
 
 def _silence(known: list[Delivery], others_newest: datetime, at: datetime) -> tuple[datetime, timedelta] | None:
     """Its last arrival and its usual pause, if the others have gone on for three such pauses since."""
-    arrivals = sorted({one.received_at for one in known if one.received_at and one.received_at <= at})
+    arrivals = sorted(
+        {delivery.received_at for delivery in known if delivery.received_at and delivery.received_at <= at}
+    )
     if not arrivals:
         return None
     # The longest of its last few pauses, but not one that stands out among them.

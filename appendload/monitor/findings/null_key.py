@@ -43,7 +43,7 @@ order by all
 def _query(look: Look) -> str | None:
     views = look.views
     texts = [column for column in views.feed.key if views.feed.columns[column].kind == "string"]
-    if not texts or not (loads := [one for one in views.loaded if one.rows and look.wants(one)]):
+    if not texts or not (loads := [delivery for delivery in views.loaded if delivery.rows and look.wants(delivery)]):
         return None
     rows = shortcut(views).select("current") if look.only is None else views.rows_of(loads)
     return views.steps.query(_SQL, texts=texts, no_value=_NO_VALUE, rows=rows)

@@ -10,10 +10,10 @@ from appendload.monitor.findings.kinds import Found, LedgerFinding, Look
 def _find(look: Look) -> Iterator[Found]:
     views, at = look.views, look.at
     an_hour_ago, command = times.iso(at - timedelta(hours=1)), f"appendload load {views.name}"
-    for one in views.deliveries:
-        if one.status == "pending" and views.ledger.delivery(one.delivery)["written_at"] <= an_hour_ago:
-            message = f"{one.file} was copied over an hour ago and is not loaded. Run: {command}"
-            yield Found(one.supplier, one.delivery, message, command)
+    for delivery in views.deliveries:
+        if delivery.status == "pending" and views.ledger.delivery(delivery.delivery)["written_at"] <= an_hour_ago:
+            message = f"{delivery.file} was copied over an hour ago and is not loaded. Run: {command}"
+            yield Found(delivery.supplier, delivery.delivery, message, command)
 
 
 FINDING = LedgerFinding("pending", _find)

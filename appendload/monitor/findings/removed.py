@@ -23,17 +23,17 @@ def _find(look: Look) -> Iterator[Found]:
     if not any(entry["kind"] == "removed" for entry in views.entries):
         return
     suspects = views.db.execute(views.steps.query(_SQL)).fetchall()
-    can_be_current = {one.position for one in candidates(views)} if suspects else set()
+    can_be_current = {delivery.position for delivery in candidates(views)} if suspects else set()
     released = (entry for entry in views.entries if entry["kind"] == "release" and entry["hold"] != "cut")
     asked_about = {entry["delivery"] for entry in released}  # A hold has put the same question, or puts it now.
     asked_about |= {delivery.delivery for delivery in views.deliveries if delivery.status == "held"}
     for position, cause, is_certain, related in suspects:
         if position not in can_be_current:
             continue
-        one = views.deliveries[position - 1]
+        item = views.deliveries[position - 1]
         if asked_about.intersection(related):
             continue
-        file = f"{one.file} ({counted(one.rows or 0, 'row')})"
+        file = f"{item.file} ({counted(item.rows or 0, 'row')})"
         if cause == "rolled back":
             what = f"the supplier has put an older version back in place of {file}, which still counts."
         else:
@@ -47,8 +47,8 @@ def _find(look: Look) -> Iterator[Found]:
             advice = (
                 "It is kept, as it cannot be told that its replacement is all there. If it was replaced, retract it."
             )
-        command = retract_command(views.name, one.delivery, "The supplier took it back", replaced=True)
-        yield Found(one.supplier, one.delivery, f"{what} {advice}", command, tuple(related))
+        command = retract_command(views.name, item.delivery, "The supplier took it back", replaced=True)
+        yield Found(item.supplier, item.delivery, f"{what} {advice}", command, tuple(related))
 
 
 FINDING = LedgerFinding("removed", _find, in_runs=True)

@@ -15,9 +15,9 @@ def _find(look: Look) -> Iterator[Found]:
     if not gone or views.feed.rule.covers:
         return
     folders: dict[str, dict[str, list[Delivery]]] = defaultdict(lambda: defaultdict(list))
-    for one in views.deliveries:
-        if not views.feed.of(one.supplier).contract.timed_by_path:
-            folders[one.path.rpartition("/")[0]][one.path].append(one)
+    for delivery in views.deliveries:
+        if not views.feed.of(delivery.supplier).contract.timed_by_path:
+            folders[delivery.path.rpartition("/")[0]][delivery.path].append(delivery)
     for paths in folders.values():
         there = [versions for versions in paths.values() if versions[-1].delivery not in gone]
         if not any(len(versions) > 1 for versions in there):
@@ -33,12 +33,13 @@ def _find(look: Look) -> Iterator[Found]:
         ]
         if dropped:
             message = (
-                f"the folder of {some(one.file for one in dropped)} was written again without such files, and they "
+                f"the folder of {some(delivery.file for delivery in dropped)} was written again "
+                "without such files, and they "
                 'still count. Set a received_at pattern that makes the folder a batch, and when_removed = "withdraw"; '
                 "or retract them."
             )
             command = retract_command(views.name, dropped[0].delivery, "The supplier took it back")
-            ids = tuple(one.delivery for one in dropped)
+            ids = tuple(delivery.delivery for delivery in dropped)
             yield Found(dropped[0].supplier, " ".join(ids), message, command, (*ids, there[0][-1].delivery))
 
 

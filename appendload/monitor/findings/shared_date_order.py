@@ -12,19 +12,21 @@ def _find(look: Look) -> Iterator[Found]:
     if len(sharing) < 2 or not (order := views.feed.of(sharing[0]).contract.read.date_order):
         return
     for supplier in sharing:
-        loads = {one: views.detected[one.delivery] for one in views.by_supplier[supplier] if one.data}
-        proofs = {
-            one: {member.get("date_order_proved") for member in (found, *found.get("members", {}).values())}
-            for one, found in loads.items()
+        loads = {
+            delivery: views.detected[delivery.delivery] for delivery in views.by_supplier[supplier] if delivery.data
         }
-        unproved = [one for one, proof in proofs.items() if False in proof]
+        proofs = {
+            delivery: {member.get("date_order_proved") for member in (found, *found.get("members", {}).values())}
+            for delivery, found in loads.items()
+        }
+        unproved = [delivery for delivery, proof in proofs.items() if False in proof]
         if unproved and not any(True in proof for proof in proofs.values()):
             message = (
                 f"the dates of {unproved[-1].file} could be read in two ways, and were read in the feed's date_order, "
                 f'"{order}". Set read.date_order in this supplier\'s own table, and reprocess if it differs.'
             )
             command = explain_command(views.name, unproved[-1].delivery)
-            yield Found(supplier, "date_order", message, command, tuple(one.delivery for one in unproved))
+            yield Found(supplier, "date_order", message, command, tuple(delivery.delivery for delivery in unproved))
 
 
 FINDING = LedgerFinding("supplier", _find, in_runs=True)

@@ -10,7 +10,7 @@ from appendload.text import some
 def _find(look: Look) -> Iterator[Found]:
     views = look.views
     for supplier, known in views.by_supplier.items():
-        if files := [one.file for one in known if one.stale]:
+        if files := [delivery.file for delivery in known if delivery.stale]:
             command = feed_command("reprocess", views.name, supplier)
             message = f"{some(files)} loaded under an older contract or reader. Run: {command}"
             yield Found(supplier, views.feed.of(supplier).contract.hash, message, command)

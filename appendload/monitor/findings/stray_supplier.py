@@ -19,8 +19,8 @@ def _has_a_source(feed: Feed, supplier: str, known: list[Delivery]) -> bool:
     if not names_suppliers(location):
         return supplier == feed.name_today(DEFAULT_SUPPLIER)
     if supplier == DEFAULT_SUPPLIER:
-        return any(re.fullmatch(location.key_regex or "", one.source_key) for one in known)
-    return supplier in feed.suppliers or any(supplier in one.source_key for one in known)
+        return any(re.fullmatch(location.key_regex or "", delivery.source_key) for delivery in known)
+    return supplier in feed.suppliers or any(supplier in delivery.source_key for delivery in known)
 
 
 def _renamed(look: Look) -> Iterator[tuple[str, str, str]]:
@@ -28,14 +28,14 @@ def _renamed(look: Look) -> Iterator[tuple[str, str, str]]:
     views = look.views
     gone = {delivery for delivery, entry in views.ledger.last_seen().items() if entry["kind"] == "removed"}
     there = {
-        (one.sha256, one.file.rpartition("/")[2]): one.supplier
-        for one in views.loaded
-        if one.rows and one.delivery not in gone
+        (delivery.sha256, delivery.file.rpartition("/")[2]): delivery.supplier
+        for delivery in views.loaded
+        if delivery.rows and delivery.delivery not in gone
     }
     for old, known in views.by_supplier.items():
         last = known[-1]
         new = there.get((last.sha256, last.file.rpartition("/")[2]))
-        last_versions = {one.path: one.delivery for one in known}
+        last_versions = {delivery.path: delivery.delivery for delivery in known}
         if old and new and new != old and gone.issuperset(last_versions.values()):
             yield old, new, last.file
 
@@ -46,20 +46,24 @@ def _find(look: Look) -> Iterator[Found]:
         return
     command = f"appendload status {views.name}"
     for supplier, known in views.by_supplier.items():
-        loaded = [one for one in known if one.status == "loaded" and one.rows]
+        loaded = [delivery for delivery in known if delivery.status == "loaded" and delivery.rows]
         if supplier and loaded and not _has_a_source(feed, supplier, known):
             message = (
                 f"it has {counted(len(loaded), 'loaded file')}, such as {loaded[-1].file}, and no source. "
                 f"If they are another supplier's, give that one formerly = {shown(supplier)}."
             )
-            yield Found(supplier, "no source", message, command, tuple(one.delivery for one in views.deliveries))
+            yield Found(
+                supplier, "no source", message, command, tuple(delivery.delivery for delivery in views.deliveries)
+            )
 
     for old, new, file in _renamed(look):
         message = (
             f"its files have gone, and {shown(new)} has the same bytes as {file}, so those rows count twice. "
             f"If its folder was renamed, give {shown(new)} formerly = {shown(old)}."
         )
-        yield Found(old, f"now {new}", message, command, tuple(one.delivery for one in views.by_supplier[new]))
+        yield Found(
+            old, f"now {new}", message, command, tuple(delivery.delivery for delivery in views.by_supplier[new])
+        )
 
     if silent := [name for name in views.steps.named_suppliers if name not in views.by_supplier]:
         unnamed = {
@@ -71,7 +75,7 @@ def _find(look: Look) -> Iterator[Found]:
                     f"it has no file, and those of {shown(unnamed[alike])} are read without its settings. "
                     "If they are one supplier, correct the name in the config and reprocess."
                 )
-                yield Found(name, alike, message, command, tuple(one.delivery for one in views.deliveries))
+                yield Found(name, alike, message, command, tuple(delivery.delivery for delivery in views.deliveries))
 
 
 FINDING = LedgerFinding("supplier", _find, in_runs=True)

@@ -24,7 +24,7 @@ def _query(look: Look) -> str | None:
     views = look.views
     if views.feed.contract.max_window is None or not views.loaded:
         return None
-    return plain_rule(views).query(_SQL, recent=text_list([one.batch for one in look.recent()]))
+    return plain_rule(views).query(_SQL, recent=text_list([delivery.batch for delivery in look.recent()]))
 
 
 FINDING = RowFinding("incomplete", _query)

@@ -44,8 +44,8 @@ def calendar(views: FeedQueries, at: datetime, zone: tzinfo) -> tuple[list[Month
         feed = views.feed.of(supplier)
         # A date in a file's name is a label. Another zone must not move it to the day before.
         own_zone = feed.contract.zone if feed.contract.timed_by_path else zone
-        for one, event in _events(feed, known):
-            if (day := _day(received(one), own_zone)) > at.astimezone(own_zone).date():
+        for delivery, event in _events(feed, known):
+            if (day := _day(received(delivery), own_zone)) > at.astimezone(own_zone).date():
                 ahead.append(event)
             else:
                 days[day].append(event)
@@ -70,17 +70,17 @@ def _badness(event: Event) -> int:
 
 def _events(feed: Feed, known: list[Delivery]) -> Iterator[tuple[Delivery, Event]]:
     first_sent: dict[tuple[str, str], datetime] = {}
-    for one in sorted(known, key=lambda one: one.modified_at):
-        first_sent.setdefault((one.file_id, one.batch), one.modified_at)
-    lags = {one.delivery: first_sent[one.file_id, one.batch] - received(one) for one in known}
+    for delivery in sorted(known, key=lambda known: known.modified_at):
+        first_sent.setdefault((delivery.file_id, delivery.batch), delivery.modified_at)
+    lags = {delivery.delivery: first_sent[delivery.file_id, delivery.batch] - received(delivery) for delivery in known}
     usual_lag = median_low(lags.values())
-    for one in known:
-        if one.status == "repeat" and one.modified_at > first_sent[one.file_id, one.batch]:
+    for delivery in known:
+        if delivery.status == "repeat" and delivery.modified_at > first_sent[delivery.file_id, delivery.batch]:
             continue
-        state = "on time" if one.status == "repeat" else _STATES.get(one.status, "restated")
-        if state == "on time" and _is_late(feed, received(one), lags[one.delivery], usual_lag):
+        state = "on time" if delivery.status == "repeat" else _STATES.get(delivery.status, "restated")
+        if state == "on time" and _is_late(feed, received(delivery), lags[delivery.delivery], usual_lag):
             state = "late"
-        yield one, Event(state, one.path, one.delivery)
+        yield delivery, Event(state, delivery.path, delivery.delivery)
 
 
 def _is_late(feed: Feed, moment: datetime, lag: timedelta, usual_lag: timedelta) -> bool:
@@ -92,5 +92,5 @@ def _is_late(feed: Feed, moment: datetime, lag: timedelta, usual_lag: timedelta)
         next(CronSim(feed.expect.schedule, local + timedelta(seconds=1), reverse=True), local),
         next(CronSim(feed.expect.schedule, local), local),
     )
-    due = min((one.astimezone(UTC) for one in around), key=lambda one: abs(one - moment))
+    due = min((moment.astimezone(UTC) for moment in around), key=lambda near: abs(near - moment))
     return moment + lag - due > max(times.duration(feed.expect.grace), _LEAST_GRACE)

@@ -28,15 +28,15 @@ def delivery_pages(session: Session, feed: str, wanted: list[Delivery]) -> list[
         DeliveryPage(
             feed,
             facts,
-            rejects.get(one.delivery, []),
-            [other for other in known if other.file_id == one.file_id and other is not one][-10:],
-            f"appendload restore {feed} {one.delivery}"
-            if one.status == "retracted"
-            else retract_command(feed, one.delivery, "It is wrong"),
+            rejects.get(delivery.delivery, []),
+            [other for other in known if other.file_id == delivery.file_id and other is not delivery][-10:],
+            f"appendload restore {feed} {delivery.delivery}"
+            if delivery.status == "retracted"
+            else retract_command(feed, delivery.delivery, "It is wrong"),
         )
-        for one, facts in zip(wanted, explain_deliveries(session, feed, wanted), strict=True)
+        for delivery, facts in zip(wanted, explain_deliveries(session, feed, wanted), strict=True)
     ]
 
 
-def delivery_page(session: Session, feed: str, one: Delivery) -> DeliveryPage:
-    return delivery_pages(session, feed, [one])[0]
+def delivery_page(session: Session, feed: str, delivery: Delivery) -> DeliveryPage:
+    return delivery_pages(session, feed, [delivery])[0]

@@ -44,21 +44,24 @@ class FeedPage:
 def feed_page(session: Session, feed: str, overview: Overview, before: str | None = None) -> FeedPage:
     """`before` is a delivery's id. Only those before it are drawn and listed."""
     views = session.feed(feed)
-    known = sorted(views.deliveries, key=lambda one: (received(one), one.position))
-    end = next((place for place, one in enumerate(known) if one.delivery == before), len(known))
+    known = sorted(views.deliveries, key=lambda delivery: (received(delivery), delivery.position))
+    end = next((place for place, delivery in enumerate(known) if delivery.delivery == before), len(known))
     sizes = defaultdict(list)
-    for one in (one for one in known if one.status == "loaded"):
-        sizes[one.supplier].append(one.rows or 0)
+    for delivery in (other for other in known if other.status == "loaded"):
+        sizes[delivery.supplier].append(delivery.rows or 0)
     usual = {supplier: median(rows) for supplier, rows in sizes.items() if len(rows) > 2}
     effects = rows_of(session, f"from {name(feed + '_restatements')}") if sizes else []
     by_delivery = {row["delivery"]: row for row in effects or ()}
-    bars = [Bar(one, by_delivery.get(one.delivery), _oddness(one, usual)) for one in known[:end][-_LISTED:]]
-    [status] = (one for one in overview.feeds if one["feed"] == feed)
+    bars = [
+        Bar(delivery, by_delivery.get(delivery.delivery), _oddness(delivery, usual))
+        for delivery in known[:end][-_LISTED:]
+    ]
+    [status] = (status for status in overview.feeds if status["feed"] == feed)
     return FeedPage(status, *calendar(views, overview.at, overview.zone), bars, effects is not None, end - len(bars))
 
 
-def _oddness(one: Delivery, usual: dict[str | None, float]) -> str:
-    if one.status != "loaded" or one.supplier not in usual:
+def _oddness(delivery: Delivery, usual: dict[str | None, float]) -> str:
+    if delivery.status != "loaded" or delivery.supplier not in usual:
         return ""
-    rows = one.rows or 0
-    return "many" if rows > 2 * usual[one.supplier] else "few" if 2 * rows < usual[one.supplier] else ""
+    rows = delivery.rows or 0
+    return "many" if rows > 2 * usual[delivery.supplier] else "few" if 2 * rows < usual[delivery.supplier] else ""

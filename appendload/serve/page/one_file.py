@@ -17,7 +17,7 @@ def one_file(session: Session, at: datetime) -> str:
         problems = overview.by_feed.get(name, [])[:MOST_PROBLEMS]
         wanted = [
             *(bar.delivery for bar in feed.bars),
-            *(one for problem in problems for one in problem.deliveries[:3]),
+            *(delivery for problem in problems for delivery in problem.deliveries[:3]),
         ]
         deliveries += delivery_pages(session, name, list(dict.fromkeys(wanted)))
     included = {(page.feed, page.facts["delivery"]) for page in deliveries}

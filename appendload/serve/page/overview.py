@@ -37,7 +37,7 @@ def rows_of(session: Session, query: str) -> Rows | None:
 def rejects_of(session: Session, feed: str, deliveries: list[Delivery], most: int) -> dict[str, Rows]:
     """The first rejected rows of each."""
     found = defaultdict(list)
-    if ids := [one.delivery for one in deliveries if one.rejects]:
+    if ids := [delivery.delivery for delivery in deliveries if delivery.rejects]:
         query = f"""
             from {name(feed + "_rejects")} where list_contains({text_list(ids)}, _delivery)
             qualify row_number() over (partition by _delivery order by _row) <= {most} order by _row"""
@@ -60,12 +60,14 @@ class Overview:
     @classmethod
     def of(cls, session: Session, at: datetime) -> "Overview":
         found, rejects = problems(session, at), {}
-        for feed in {one.feed for one in found if one.feed and one.deliveries}:
-            about_rows = [one for one in found if one.feed == feed and one.name in ("failed", "rejected")]
-            deliveries = [one.deliveries[0] for one in about_rows[:MOST_PROBLEMS] if one.deliveries]
+        for feed in {problem.feed for problem in found if problem.feed and problem.deliveries}:
+            about_rows = [
+                problem for problem in found if problem.feed == feed and problem.name in ("failed", "rejected")
+            ]
+            deliveries = [problem.deliveries[0] for problem in about_rows[:MOST_PROBLEMS] if problem.deliveries]
             rejects[feed] = rejects_of(session, feed, deliveries, 3)
         if not session.lake.exists():
-            found = [no_lake(session), *(one for one in found if one.name != "empty")]
+            found = [no_lake(session), *(problem for problem in found if problem.name != "empty")]
         feeds = [feed_status(views) for views in session.all_feeds()]
         return cls(session.config, at, feeds, table_statuses(session), found, rejects)
 
@@ -79,8 +81,8 @@ class Overview:
     def by_feed(self) -> dict[str | None, list[Problem]]:
         """The feed with the worst problem first, and then the one with the most. None has those of no feed."""
         found = defaultdict(list)
-        for one in self.problems:
-            found[one.feed].append(one)
+        for problem in self.problems:
+            found[problem.feed].append(problem)
         return dict(sorted(found.items(), key=lambda pair: (pair[1][0].rank, -len(pair[1]), pair[0] or "")))
 
     @property
@@ -93,4 +95,4 @@ class Overview:
 
     @property
     def causes(self) -> Counter[str]:
-        return Counter(one.name for one in self.problems if not one.is_note)
+        return Counter(problem.name for problem in self.problems if not problem.is_note)

@@ -25,7 +25,7 @@ class Address:
         passwords = [rest.rpartition("@")[0].partition(":")[2], *re.findall("password=([^&]*)", rest)]
         # A password with an unescaped @ or / is cut up by the driver, which then quotes a piece as the host or port.
         whole = {*passwords, *map(unquote, passwords)}
-        self._secrets = {*whole, *(piece for one in whole for piece in re.split("[@/:?#&=,]", one))} - {""}
+        self._secrets = {*whole, *(piece for text in whole for piece in re.split("[@/:?#&=,]", text))} - {""}
         self.name = str(self.path) if ":///" in form else _PRODUCTS.get(self.kind, self.kind)
 
     def mistake(self, error: BaseException) -> UsageError:

@@ -108,7 +108,7 @@ def _with_infinity(db: Postgres, columns: list[str], rows: str) -> set[str]:
     """Arrow has no infinity, and the driver would give some other time. As text, it is refused by the load."""
     if not columns:
         return set()
-    [found] = db.rows(f"select {', '.join(f'bool_or(not isfinite({name(one)}))' for one in columns)} {rows}")
+    [found] = db.rows(f"select {', '.join(f'bool_or(not isfinite({name(column)}))' for column in columns)} {rows}")
     return {column for column, is_endless in zip(columns, found, strict=True) if is_endless}
 
 
@@ -157,7 +157,9 @@ def _sqlite_where(scale: WatermarkScale, column: str, read_range: ReadRange) -> 
         """`julianday` takes text with no offset for UTC, where the feed takes it for local time. So allow for both."""
         moment = scale.moment(number)
         either = [moment, moment.astimezone(UTC)] if scale.kind == "timestamptz" else [moment]
-        return sorted(str(one.date()) if scale.kind == "date" else f"{one.replace(tzinfo=None)}"[:23] for one in either)
+        return sorted(
+            str(moment.date()) if scale.kind == "date" else f"{moment.replace(tzinfo=None)}"[:23] for moment in either
+        )
 
     return _where(
         read_range, f"julianday({column})", f"julianday('{readings(low)[0]}')", f"julianday('{readings(high)[-1]}')"

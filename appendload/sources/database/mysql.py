@@ -104,7 +104,9 @@ class MySql:
 
     def batches(self, query: str, types: dict[str, int], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
         if FIELD_TYPE.FLOAT in types.values():  # The server would round it to six digits, but not a DOUBLE.
-            columns = (_quoted(column) + " + 0e0" * (kind == FIELD_TYPE.FLOAT) for column, kind in types.items())
+            columns = (
+                _quoted(column) + (" + 0e0" if kind == FIELD_TYPE.FLOAT else "") for column, kind in types.items()
+            )
             query = f"select {', '.join(columns)} from ({query}) as wanted"
         self._cursor.execute(query)
         while rows := self._cursor.fetchmany(20_000):

@@ -88,8 +88,8 @@ class DatabaseSource(Source):
             warnings = (last.warnings or "").splitlines()
         else:
             is_first_snapshot = read_range.kind == FULL and not past.with_status("loaded", FULL)
-            any_pending = any(one.status == "pending" for one in past.deliveries)
-            fulls = [one for one in past.deliveries if past.range_of(one).kind == FULL]
+            any_pending = any(delivery.status == "pending" for delivery in past.deliveries)
+            fulls = [delivery for delivery in past.deliveries if past.range_of(delivery).kind == FULL]
             ends_a_hold = read_range.kind == FULL and fulls and fulls[-1].hold
             if is_first_snapshot or any_pending or ends_a_hold or past.would_supersede(read_range, fetched.modified):
                 return False

@@ -100,24 +100,30 @@ class PastExtractions:
             for entry in entries
             if entry["kind"] == "delivery" and entry.get("stream") == stream
         }
-        self.deliveries = [one for one in known if one.delivery in self._ranges and one.status != "retracted"]
-        serving = {one.data for one in self.with_status("loaded", FULL, CHANGES)}
+        self.deliveries = [
+            delivery for delivery in known if delivery.delivery in self._ranges and delivery.status != "retracted"
+        ]
+        serving = {delivery.data for delivery in self.with_status("loaded", FULL, CHANGES)}
         highest = (entry.get("highest") for entry in entries if entry["kind"] == "load" and entry["data"] in serving)
-        self.watermark: int | None = max((one for one in highest if one is not None), default=None)
+        self.watermark: int | None = max((number for number in highest if number is not None), default=None)
         """The greatest that has loaded."""
 
-    def range_of(self, one: Delivery) -> ReadRange:
-        return self._ranges[one.delivery]
+    def range_of(self, delivery: Delivery) -> ReadRange:
+        return self._ranges[delivery.delivery]
 
     def with_status(self, status: str, *kinds: str) -> list[Delivery]:
-        return [one for one in self.deliveries if one.status == status and self.range_of(one).kind in kinds]
+        return [
+            delivery
+            for delivery in self.deliveries
+            if delivery.status == status and self.range_of(delivery).kind in kinds
+        ]
 
     def next_range(self) -> ReadRange:
         """It includes the range of any that failed, so that those can be superseded."""
         snapshots = self.with_status("loaded", FULL)
         if self.watermark is None or not snapshots or self._is_time_to_reconcile(snapshots[-1].modified_at):
             return ReadRange()
-        failed = (self.range_of(one).low or 0 for one in self.with_status("failed", CHANGES))
+        failed = (self.range_of(delivery).low or 0 for delivery in self.with_status("failed", CHANGES))
         return ReadRange(CHANGES, min([WatermarkScale(self._feed).start_of_next_read(self.watermark), *failed]))
 
     def _is_time_to_reconcile(self, last_snapshot: datetime) -> bool:
@@ -128,8 +134,8 @@ class PastExtractions:
 
     def would_supersede(self, read: ReadRange, began: datetime) -> bool:
         """Whether an extraction of this range would settle one that failed."""
-        if not (failed := {one.delivery for one in self.deliveries if one.status == "failed"}):
+        if not (failed := {delivery.delivery for delivery in self.deliveries if delivery.status == "failed"}):
             return False
         facts = {"stream": self._feed.stream, "low": read.low, "high": read.high}
         after = deliveries_if_loaded(self._feed, self._entries, f"{read.kind}/next", began, 1, **facts)
-        return any(one.delivery in failed and one.status == "superseded" for one in after)
+        return any(delivery.delivery in failed and delivery.status == "superseded" for delivery in after)

@@ -74,7 +74,9 @@ class _FtpConnection:
         try:
             ftp.login(_sent(login.user or ""), _sent(login.password or ""))
         except ftplib.error_perm as error:  # The server's words may quote the password.
-            advice = "Check the user and password" + ", and whether it needs ftps://" * (login.scheme == "ftp://")
+            advice = "Check the user and password" + (
+                ", and whether it needs ftps://" if login.scheme == "ftp://" else ""
+            )
             raise Denied(f"{login.url()}: the login was refused ({str(error)[:3]}). {advice}.") from None
         if isinstance(ftp, _Ftps):
             ftp.prot_p()

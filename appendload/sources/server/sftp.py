@@ -141,8 +141,8 @@ class _SftpConnection:
     async def _items(self, folder: str) -> list[FolderItem]:
         real = await self._sftp.realpath(folder or ".")
         found = [FolderItem(".", True, identity=real)]
-        for one in await self._sftp.readdir(folder or "."):
-            name, attributes = os.fsdecode(one.filename), one.attrs
+        for entry in await self._sftp.readdir(folder or "."):
+            name, attributes = os.fsdecode(entry.filename), entry.attrs
             if name in (".", ".."):
                 continue
             with suppress(asyncssh.SFTPNoSuchFile):  # A link that leads nowhere.

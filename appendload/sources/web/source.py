@@ -52,14 +52,14 @@ class WebSource(Source):
         self._pages = list(pages(feed, context.owner, context.environment))
         ca_file = context.local_path(self._location.ca_file)
         self._client = WebClient(self._location.headers, ca_file, self._location.connections)
-        self._held, self._lock, self._kept_bytes = ExitStack(), threading.Lock(), 0
+        self._cleanup, self._lock, self._kept_bytes = ExitStack(), threading.Lock(), 0
         self._failures: dict[str | None, int] = defaultdict(int)
-        self._held.callback(self._client.close)
+        self._cleanup.callback(self._client.close)
         with disk_errors(temporary := Path(tempfile.gettempdir())):
-            self._scratch = self._held.enter_context(scratch_folder(temporary))
+            self._scratch = self._cleanup.enter_context(scratch_folder(temporary))
 
     def close(self) -> None:
-        self._held.close()
+        self._cleanup.close()
 
     def list_files(self) -> list[SourceFile]:
         return []  # What to ask for depends on the ledger, so `plan` decides it.
@@ -75,7 +75,9 @@ class WebSource(Source):
         history = History(ledger, self.feed)
         wanted = [page for page in self._pages if self._may_be_in(asked, page) and (full or not history.is_final(page))]
         plan = self._plan(wanted, history, full)
-        to_fetch = [one for one in plan.unseen if asked.has(self.feed, one.supplier, one.file, self._received_at(one))]
+        to_fetch = [
+            file for file in plan.unseen if asked.has(self.feed, file.supplier, file.file, self._received_at(file))
+        ]
         suppliers = {page.supplier for page in self._pages if page.supplier}
         return replace(plan, to_fetch=to_fetch, to_load=asked, suppliers=suppliers)
 
@@ -85,8 +87,8 @@ class WebSource(Source):
             return asked.has(self.feed, page.supplier, page.file, moment)
         return replace(asked, since=None, until=None).has(self.feed, page.supplier, page.file, self._began)
 
-    def _received_at(self, one: SourceFile) -> datetime:
-        return self.feed.of(one.supplier).contract.time_of(one.source_key, one.file, one.modified) or one.modified
+    def _received_at(self, file: SourceFile) -> datetime:
+        return self.feed.of(file.supplier).contract.time_of(file.source_key, file.file, file.modified) or file.modified
 
     def _plan(self, wanted: list[Page], history: History, full: bool) -> Plan:
         def ask(page: Page) -> _Answer | None:
@@ -94,16 +96,20 @@ class WebSource(Source):
 
         found = filter(None, each(ask, wanted, self._location.connections))
         answers = sorted(found, key=lambda answer: (answer.page.final_at or self._began, answer.page.file))
-        absent = [one for one in answers if isinstance(one.error, Missing) and one.page.final_at]
+        absent = [answer for answer in answers if isinstance(answer.error, Missing) and answer.page.final_at]
         errors = [
-            f"{'' if self.context.owner else of_supplier(one.page.supplier)}{one.error}"
-            for one in answers
-            if one.error and not (isinstance(one.error, Missing) and one.page.final_at)
+            f"{'' if self.context.owner else of_supplier(answer.page.supplier)}{answer.error}"
+            for answer in answers
+            if answer.error and not (isinstance(answer.error, Missing) and answer.page.final_at)
         ]
         if left := len(wanted) - len(answers):
             errors.append(f"{counted(left, 'more file')} will be asked for by the next run.")
         self._warn_of(absent, history, is_all=len(absent) == len(wanted))
-        unseen = [self._as_file(one, one.body, history) for one in answers if one.body and self._is_new(one, history)]
+        unseen = [
+            self._as_file(answer, answer.body, history)
+            for answer in answers
+            if answer.body and self._is_new(answer, history)
+        ]
         return Plan(unseen, unseen, None, answers=self._to_remember(answers, absent, history), errors=errors)
 
     def _ask(self, page: Page, known: Validators, history: History) -> _Answer | None:
@@ -129,7 +135,7 @@ class WebSource(Source):
         return bool(answer.body and not (last and last["sha256"] == answer.body.sha256))
 
     def _warn_of(self, absent: list[_Answer], history: History, is_all: bool) -> None:
-        if gone := [one.page.file for one in absent if history.last(one.page)]:
+        if gone := [answer.page.file for answer in absent if history.last(answer.page)]:
             self.context.warn(f"the server no longer has {some(gone)}. The rows stay. To take them out, retract it.")
         elif is_all and (absent or not self._pages):
             asked = f"such as {absent[-1].page.address.shown}" if absent else "since first_date is in the future"
@@ -148,17 +154,17 @@ class WebSource(Source):
 
     def _to_remember(self, answers: list[_Answer], absent: list[_Answer], history: History) -> list[AnswersEntry]:
         """What spares later runs a request or a download. A wrong url or token can make every day look absent."""
-        unchanged = [one for one in answers if not one.error and not self._is_new(one, history)]
-        is_reached = {one.page.supplier for one in answers if not one.error}
+        unchanged = [answer for answer in answers if not answer.error and not self._is_new(answer, history)]
+        is_reached = {answer.page.supplier for answer in answers if not answer.error}
         final: dict[str, list[str]] = defaultdict(list)
-        for page in (one.page for one in (*unchanged, *absent)):
+        for page in (answer.page for answer in (*unchanged, *absent)):
             if page.supplier in is_reached and is_final(page, self._began) and not history.is_final(page):
                 final[page.supplier or ""].append(page.file)
         validators = {}
-        for one in unchanged:
-            last, new = history.last(one.page), one.body and one.body.validators
-            is_news = new and new.conditions and new != history.validators(one.page)
-            if last and new and is_news and self._client.confirms(one.page.address, new):
+        for answer in unchanged:
+            last, new = history.last(answer.page), answer.body and answer.body.validators
+            is_news = new and new.conditions and new != history.validators(answer.page)
+            if last and new and is_news and self._client.confirms(answer.page.address, new):
                 validators[last["delivery"]] = list(new)
         entry = AnswersEntry(kind="answers", asked_at=times.iso(self._began), validators=validators, final=dict(final))
         return [entry] if validators or final else []

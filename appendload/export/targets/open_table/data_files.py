@@ -46,7 +46,7 @@ def write_files(
     """Yields each file once it is in the store. Names hold no values, so any value can be a partition's."""
     number = 0
     with scratch_folder() as folder, closing(ahead(_batches(session, query))) as batches:
-        for values, slices in groupby(_slices(batches, layout), key=lambda one: one[0]):
+        for values, slices in groupby(_slices(batches, layout), key=lambda item: item[0]):
             groups = _row_groups(batch for _, batch in slices)
             for first in groups:
                 number += 1

@@ -41,7 +41,7 @@ def partition_columns(layout: TableLayout, partitions: Collection[str]) -> list[
 
 
 def _partition_values(layout: TableLayout, partition: str, columns: list[str]) -> dict[str, str | None]:
-    values = dict(zip((one.column for one in layout.partitions), texts_in(partition), strict=True))
+    values = dict(zip((partition.column for partition in layout.partitions), texts_in(partition), strict=True))
     for column, text in values.items():
         if text and column in columns and pa.types.is_timestamp(layout.schema.field(column).type):
             values[column] = datetime.fromisoformat(text).isoformat(" ", "microseconds")

@@ -24,7 +24,7 @@ def changed_partitions(
             if sides.is_unchanged:
                 return set()
             return _differing(_digests(session, layout, sides.earlier), _digests(session, layout, sides.later))
-    published = {partition: (one.rows, one.digest) for partition, one in state.partitions.items()}
+    published = {partition: (stored.rows, stored.digest) for partition, stored in state.partitions.items()}
     return _differing(published, _digests(session, layout, query))
 
 

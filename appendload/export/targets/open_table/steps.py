@@ -122,9 +122,9 @@ def _bring_up_to_date(request: Request, table: Table) -> set[str] | None:
             raise
         cursor = changes.cursor if changes else None
 
-    kept = {} if only is None else {partition: one for partition, one in before.items() if partition not in only}
+    kept = {} if only is None else {partition: state for partition, state in before.items() if partition not in only}
     partitions = kept | _partitions_of(added, _listing(place, f"data/{stem}"))
-    request.refuse_to_empty(table.rows, sum(one.rows for one in partitions.values()))
+    request.refuse_to_empty(table.rows, sum(partition.rows for partition in partitions.values()))
     follows_on = only is not None and bool(times.duration(request.wanted.keep_snapshots))
     state = State(
         layout=layout.signature,
@@ -147,9 +147,9 @@ def _partitions_of(files: list[DataFile], listing: dict[str, StoredObject]) -> d
     for file in files:
         if file.key not in listing:  # A racer has passed our version, and cleared its files.
             raise Overtaken
-        one = partitions.setdefault(file.partition, PartitionState())
-        one.rows, one.digest = one.rows + file.rows, (one.digest + file.digest) % 2**64
-        one.files[file.key] = stamp(listing[file.key])
+        partition = partitions.setdefault(file.partition, PartitionState())
+        partition.rows, partition.digest = partition.rows + file.rows, (partition.digest + file.digest) % 2**64
+        partition.files[file.key] = stamp(listing[file.key])
     return partitions
 
 

@@ -44,7 +44,7 @@ class TableLayout:
             self._given = dict(zip(relation.columns, relation.types, strict=True))
             self.types = {column: stored_type(column, kind, format_name) for column, kind in self._given.items()}
             self.key = [self._column(column, "key") for column in request.key]
-            self.partitions = [self._partition(one) for one in request.wanted.partitions]
+            self.partitions = [self._partition(partition) for partition in request.wanted.partitions]
             nulls = ", ".join(f"null::{kind} as {name(column)}" for column, kind in self.types.items())
             self.schema: pa.Schema = session.db.sql(f"select {nulls}").to_arrow_table().schema
         self.value_columns = [f"_appendload_partition_{number}" for number in range(len(self.partitions))]
@@ -84,9 +84,11 @@ class TableLayout:
         rows = self._rows(query)
         if only is not None and self.partitions:
             wanted = [texts_in(partition) for partition in only]
-            ranges = [self._range(one, [texts[at] for texts in wanted]) for at, one in enumerate(self.partitions)]
+            ranges = [
+                self._range(partition, [texts[at] for texts in wanted]) for at, partition in enumerate(self.partitions)
+            ]
             rows = f"from ({self._rows(query, ' and '.join(ranges))}) as _rows where {self._is_among(wanted)}"
-        grouped = {one.column for one in self.partitions if not one.unit}
+        grouped = {partition.column for partition in self.partitions if not partition.unit}
         order = names([*self.value_columns, *(column for column in self.key if column not in grouped)])
         return f"{rows} order by {order}" if order else rows
 
@@ -96,7 +98,8 @@ class TableLayout:
         except (OverflowError, ValueError):
             raise DataError(
                 f"partition_by needs times in the years 1 to 9999, and {self._view} has another in "
-                f"{' or '.join(shown(one.column) for one in self.partitions)}. Publish a view that leaves it out."
+                f"{' or '.join(shown(partition.column) for partition in self.partitions)}. "
+                "Publish a view that leaves it out."
             ) from None
 
     def _rows(self, query: str, condition: str = "true") -> str:
@@ -105,7 +108,10 @@ class TableLayout:
             name(column) if self._is_feed else f"{converted(column, self._given[column], kind)} as {name(column)}"
             for column, kind in self.types.items()
         )
-        values = [f"{self._value(one)} as {own}" for one, own in zip(self.partitions, self.value_columns, strict=True)]
+        values = [
+            f"{self._value(partition)} as {own}"
+            for partition, own in zip(self.partitions, self.value_columns, strict=True)
+        ]
         # Hashed twice, since DuckDB joins columns with XOR, and sums of those can miss values that swap rows.
         digest = f"hash(hash({', '.join(hashed(column, kind) for column, kind in self.types.items())})) as {HASH}"
         return f"select *, {', '.join([*values, digest])} from (select {typed} from ({query})) where {condition}"
@@ -130,7 +136,7 @@ class TableLayout:
     def _is_among(self, wanted: list[list[str | None]]) -> str:
         listed, same = [], []
         for at, (partition, own) in enumerate(zip(self.partitions, self.value_columns, strict=True)):
-            texts = ", ".join("null" if (text := one[at]) is None else literal(text) for one in wanted)
+            texts = ", ".join("null" if (text := partition[at]) is None else literal(text) for partition in wanted)
             kind = "timestamp" if partition.unit else self.types[partition.column]
             listed.append(f"unnest([{texts}]::varchar[])::{kind} as {own}")
             same.append(f"_wanted.{own} is not distinct from _rows.{own}")
