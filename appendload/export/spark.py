@@ -3,6 +3,7 @@
 import re
 from typing import ClassVar
 
+import duckdb
 import sqlglot
 from sqlglot import exp
 from sqlglot.dialects.spark import Spark
@@ -83,28 +84,63 @@ def _files(view: str, types: Types, form: str, **options: str) -> str:
     return f"create or replace temporary view {view} ({columns})\nusing {form} options ({settings})"
 
 
-def _types_of(steps: Steps, step: str) -> Types:
-    with scratch_cursor() as db:
-        return column_types(db, steps.bind(ledger=no_rows(FIELDS)).select(step))
+class _SmallSteps:
+    """Spark plans a view's SQL at each use, even a cached one's. That runs out of memory, so variables keep the rows."""
+
+    def __init__(self, db: duckdb.DuckDBPyConnection) -> None:
+        self._db = db  # It has an empty table for each view, and so can tell the types of the next.
+        self.statements: list[str] = []
+
+    def declare(self, view: str, query: str) -> None:
+        self._db.execute(f"create or replace temp table {view} as {query} limit 0")
+
+    def work_out(self, view: str, query: str) -> str:
+        """Returns a query for its rows. The parts that a step marks as materialized are worked out first."""
+        tree = sqlglot.parse_one(query, "duckdb")
+        parts = (part for part in tree.find_all(exp.CTE) if part.parent_select is not tree)
+        marked = sorted((part for part in parts if part.args.get("materialized")), key=_place_in_text)
+        for number, part in enumerate(marked):
+            part.set("this", sqlglot.parse_one(self.keep(f"{view}_{number}", _standing_alone(part))))
+        return self.keep(view, tree.sql("duckdb") if marked else query)
+
+    def keep(self, view: str, query: str, like: str | None = None) -> str:
+        """`like` has the same columns, for a query that DuckDB cannot run."""
+        self.declare(view, f"select * from ({like or query})")
+        types = column_types(self._db, f"select * from {view}")
+        fields = ", ".join(f"`{column}`: {_spark_type(kind)}" for column, kind in types.items())
+        columns = ", ".join(f"`{column}`" for column in types)
+        self.statements += [
+            f"drop view if exists {view}",
+            f"declare or replace variable {view}_rows array<struct<{fields}>>",
+            f"set variable {view}_rows = (select collect_list(struct({columns})) from (\n{_translated(query)}\n))",
+            f"create or replace temporary view {view} as select inline({view}_rows)",
+        ]
+        return f"select * from {view}"
 
 
-def _worked_out_once(view: str, query: str, types: Types) -> list[str]:
-    """Spark plans a cached view's SQL at each use. That runs out of memory, so a variable holds the rows."""
-    fields = ", ".join(f"`{column}`: {_spark_type(kind)}" for column, kind in types.items())
-    columns = ", ".join(f"`{column}`" for column in types)
-    return [
-        f"drop view if exists {view}",
-        f"declare or replace variable {view}_rows array<struct<{fields}>>",
-        f"set variable {view}_rows = (select collect_list(struct({columns})) from (\n{_translated(query)}\n))",
-        f"create or replace temporary view {view} as select inline({view}_rows)",
-    ]
+def _place_in_text(part: exp.CTE) -> int:
+    return int(part.args["alias"].this.meta["start"])
+
+
+def _standing_alone(part: exp.CTE) -> str:
+    """A part's query, with the earlier ones that it can see."""
+    query, around = part.this.sql("duckdb"), part.parent
+    while around:
+        if earlier := [other for other in getattr(around, "ctes", ()) if _comes_before(other, part)]:
+            query = f"with {', '.join(other.sql('duckdb') for other in earlier)} select * from ({query})"
+        around = around.parent
+    return str(query)
+
+
+def _comes_before(other: exp.CTE, part: exp.CTE) -> bool:
+    return _place_in_text(other) < _place_in_text(part) and not any(node is part for node in other.walk())
 
 
 def _spark_type(kind: str) -> str:
     return exp.DataType.build(kind, "duckdb").transform(_in_sparks_terms).sql("spark")
 
 
-def _statements(lake: Lake, feed_name: str, feed: Feed) -> list[str]:
+def _statements(lake: Lake, feed_name: str, feed: Feed, db: duckdb.DuckDBPyConnection) -> list[str]:
     ledger, stem = Ledger(lake, feed_name), f"_appendload_{feed_name.encode().hex()}"
     known = [delivery for delivery in deliveries(ledger, feed) if delivery.contract]
     if not known:
@@ -138,24 +174,36 @@ def _statements(lake: Lake, feed_name: str, feed: Feed) -> list[str]:
     entries = (
         Steps.of(feed_name, feed).bind(stored_entries=f"select * from {stem}_entries").given(field_names=list(FIELDS))
     )
-    made += _worked_out_once(f"{stem}_ledger", entries.select("rewritten_ledger"), FIELDS)
+    small_steps = _SmallSteps(db)
+    small_steps.declare(f"{stem}_entries", f"select * from ({no_rows(FIELDS)})")
+    rewritten = small_steps.work_out(f"{stem}_ledger", entries.select("rewritten_ledger"))
     currents = []
     for number, group in enumerate(groups_of(feed_name, feed)):
-        steps = group.bind(ledger=f"select * from {stem}_ledger")
+        steps = group.bind(ledger=rewritten)
         removals = ["removals"] if steps.feed.rule.when_removed == "withdraw" else []
         for small in ("delivery_facts", *removals, *_STEPS_OF_HOLDS, *ledger_steps(steps.feed), "expiry"):
-            view = f"{stem}_{number}_{small}"
-            made += _worked_out_once(view, steps.select(small), _types_of(group, small))
-            steps = steps.bind(**{small: f"select * from {view}"})
+            steps = steps.bind(**{small: small_steps.work_out(f"{stem}_{number}_{small}", steps.select(small))})
+        steps = steps.given(**_AFTER_FORGETTING)
+        if steps.feed.rule.window or steps.feed.rule.scope:
+            empty = dict.fromkeys(rows, no_rows(row_types(feed.columns)))
+            query, like = steps.bind(**rows).select("claims"), steps.bind(**empty).select("claims")
+            steps = steps.bind(claims=small_steps.keep(f"{stem}_{number}_claims", query, like))
+            judged = small_steps.work_out(f"{stem}_{number}_judged_claims", steps.select("judged_claims"))
+            steps = steps.bind(judged_claims=judged)
         try:
-            currents.append(_translated(steps.given(**_AFTER_FORGETTING).bind(**rows).select("current")))
+            currents.append(_translated(steps.bind(**rows).select("current")))
         except sqlglot.errors.SqlglotError as error:
             raise UsageError(f"deleted_when of feed {feed_name} cannot be put into Spark SQL: {error}") from None
-    return [*made, f"create or replace temporary view {_translated(name(feed_name))} as\n{union_of(currents)}"]
+    return [
+        *made,
+        *small_steps.statements,
+        f"create or replace temporary view {_translated(name(feed_name))} as\n{union_of(currents)}",
+    ]
 
 
 def spark_script(config: Config, lake: Lake) -> str:
-    statements = (
-        statement for feed_name, feed in config.feeds.items() for statement in _statements(lake, feed_name, feed)
-    )
+    with scratch_cursor() as db:
+        statements = [
+            sql for name_of_feed, feed in config.feeds.items() for sql in _statements(lake, name_of_feed, feed, db)
+        ]
     return _HEADING + "".join(f"\n{statement}\n;\n" for statement in statements)

@@ -7,7 +7,7 @@ from support.histories import SCALE, crowd, play, random_rule, themed_rule
 from support.in_memory import groups_in_memory
 from support.model import Model
 from support.model_answers import assert_current_matches, assert_history_matches, assert_views_match
-from support.model_driver import Driver, view_file
+from support.model_driver import Driver, moved_and_renamed, view_file
 
 from appendload.query.checkpoints import as_of_steps, candidates, history_steps, shortcut
 from appendload.query.checkpoints.build import build
@@ -92,3 +92,4 @@ def test_a_real_lake_and_its_view_file_agree_with_the_model(seed, site):
     assert_views_match(site.project.connect(), model, draw)
     with view_file(site) as db:
         assert_views_match(db, model, draw)
+    assert_views_match(moved_and_renamed(site).project.connect(), model, draw)

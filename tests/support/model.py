@@ -292,8 +292,11 @@ class Supplier:
         if batch.is_snapshot:
             sizes = [len(in_scope(other)) for other in before if other.is_snapshot and other.has_all_parts]
             sizes = [size for size in sizes if size or not rule.scope]
-            lost = sizes[-1] - len(in_scope(batch)) if sizes else 0
-            return rule.hold_shrink is None or lost <= 0 or 100 * lost <= rule.hold_shrink * sizes[-1]
+            last_whole = 0  # What was held is no measure for the next.
+            for size in (*sizes, len(in_scope(batch))):
+                is_whole = rule.hold_shrink is None or 100 * (last_whole - size) <= rule.hold_shrink * last_whole
+                last_whole = size if is_whole else last_whole
+            return is_whole
         values = [each.w for each in in_scope(batch) if each.w is not None]
         if rule.mode != "window" or rule.too_wide(batch.rows) or row.w is None or not values:
             return False

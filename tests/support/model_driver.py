@@ -1,17 +1,32 @@
 """Takes a real project through the steps of a history."""
 
+import shutil
+
 import duckdb
 
 from appendload import times
 from support.model_answers import assert_current_matches
 from support.model_config import config_for
-from support.site import day
+from support.site import Site, day
 
 
 def view_file(site):
     """A connection that knows the lake only by its view file."""
     db = duckdb.connect(config={"autoinstall_known_extensions": False})
     return db.execute(f"set TimeZone = 'UTC'; {site.project.views()}")
+
+
+def moved_and_renamed(site):
+    """The same lake in another place, after its feed has been called `g` and then `f` again."""
+    moved = Site(site.root / "moved")
+    shutil.move(site.lake, moved.lake)
+    config = (site.root / "appendload.toml").read_text()
+    as_g = config.replace("[feeds.f]\n", '[feeds.f]\nformerly = ["f"]\n').replace("[feeds.f", "[feeds.g")
+    moved.write("appendload.toml", as_g)
+    moved.project.compact()
+    moved.write("appendload.toml", config.replace("[feeds.f]\n", '[feeds.f]\nformerly = ["g"]\n'))
+    moved.adopt()
+    return moved
 
 
 class Driver:

@@ -16,9 +16,10 @@ from dataclasses import replace
 from functools import partial
 from unittest.mock import patch
 
+import pytest
 from botocore.exceptions import IncompleteReadError, ReadTimeoutError
 
-from appendload import StoreError
+from appendload import StoreError, UsageError
 from appendload.ledger import Ledger
 from appendload.store.folder import FolderStore, disk_errors
 from appendload.store.s3_client import s3_errors
@@ -27,6 +28,7 @@ from support.histories import random_file, random_own_rules, random_part, random
 from support.model import ALL_FOLDERS, BY_SUPPLIER, Delivery, Model, Recorded, folder_of
 from support.model_answers import assert_current_matches, assert_loads_match
 from support.model_config import config_for
+from support.model_driver import moved_and_renamed
 from support.model_removals import Gone, compare_keys, notice_removals
 from support.site import Site, s3_error
 
@@ -40,6 +42,7 @@ ERRORS = {
     "full disk": lambda: OSError(errno.ENOSPC, "No space left on device"),
 }
 FAULTS = {*ERRORS, "outage", "overwritten mid-copy", "deleted mid-copy", "pruned", "written again", "put back"}
+FAULTS |= {"outdated config"}
 
 
 def _day_of(time):
@@ -93,6 +96,27 @@ class Simulation:
         if self.draw.random() < 0.4:
             self.config.configure(rule, random_own_rules(self.draw, self.config, rule), BY_SUPPLIER)
         self.site.write("appendload.toml", config_for(self.config))
+        self.old_host = self._host_with_an_older_config() if seed % 3 == 0 else None
+
+    def _host_with_an_older_config(self):
+        """Its config came first, and differs in a column."""
+        host, current = Site(self.site.root / "old host"), config_for(self.config)
+        older = current.replace('columns.n = "int"', 'columns.n = "float"')
+        host.write("appendload.toml", older.replace('lake = "lake"', 'lake = "../lake"'))
+        host.lake = self.site.lake
+        for site in (host, self.site):
+            (site.root / "in").mkdir()
+            site.project.run()
+        return host
+
+    def outdated(self):
+        def never_writing(operation, arguments, call):
+            assert operation not in WRITES, arguments
+            return self.around(operation, arguments, call)
+
+        with pytest.raises(UsageError, match="moved past"):
+            getattr(faulty_project(self.old_host, never_writing), self.draw.choice(["run", "expire", "compact"]))()
+        self.fired["outdated config"] += 1
 
     def rule_of(self, folder):
         return self.config.own_rules.get(folder, self.config.rule)
@@ -246,6 +270,8 @@ class Simulation:
     def actors(self):
         actors = {f"loader {n}": self.actor(self.loader, 1 + (n == 0), 30 * bool(n)) for n in range(3)}
         actors |= {"compactor": self.actor(self.compactor, 2, 35), "reader": self.actor(self.reader, 2, 45)}
+        if self.old_host:
+            actors["old host"] = self.actor(self.outdated, 2, 40)
         return actors | {"supplier": self.actor(self.supplier, 4, 25)}
 
     def run(self):
@@ -274,6 +300,9 @@ class Simulation:
         with project._session() as session, session.ready_for("from f, f_versions, deliveries") as db:
             assert_loads_match(db, model)
         assert project.verify()["ok"]
+        if self.old_host:
+            with moved_and_renamed(self.site).project.connect() as db:
+                assert_loads_match(db, model)
 
 
 def simulate(seed, kind=Simulation):

@@ -25,8 +25,8 @@ spaced as (
     select
         *,
         _place - lag(_place) over rising as _gap_before,
-        lead(_place) over rising - _place as _gap_after,
-        sum(_rows) over rising - _rows as _rows_below
+        (lead(_place) over rising) - _place as _gap_after,
+        (sum(_rows) over rising) - _rows as _rows_below
     from places
     window rising as (partition by {{ by }} order by _place nulls last)
 ),
@@ -38,9 +38,9 @@ measured as (
         -- Five times thinner than where a usual row lies, in rows for each unit of the window column.
         sum(_rows * _rows) over whole / sum(_rows) over whole / median(_gap_after) over whole / 5 as _thin,
         sum(_rows) over whole as _all_rows,
-        sum(_rows) over whole - _rows_below - _rows as _rows_above,
+        (sum(_rows) over whole) - _rows_below - _rows as _rows_above,
         _place - min(_place) over whole as _room_below,
-        max(_place) over whole - _place as _room_above
+        (max(_place) over whole) - _place as _room_above
     from spaced
     window whole as (partition by {{ by }})
 )

@@ -22,10 +22,10 @@ coalesce(min({{ vouched_by }}) over {{ rows }} <> max({{ vouched_by }}) over {{ 
 
 {# About how many keys two sketches share, from the number of their buckets that agree. See docs/holds.md. #}
 {% macro shared_keys(one, other, agreeing=none) -%}
-{% set agreeing = agreeing or "len(list_intersect(" ~ one ~ ".sketch, " ~ other ~ ".sketch))" %}
+{% set agreeing = agreeing or "array_length(list_intersect(" ~ one ~ ".sketch, " ~ other ~ ".sketch))" %}
 case when {{ one }}.sketch_of = {{ other }}.sketch_of then
     ({{ one }}.sketch_rows + {{ other }}.sketch_rows) * {{ agreeing }}
-        / (len(list_distinct(list_transform(list_concat({{ one }}.sketch, {{ other }}.sketch), lambda item: item // 10000))) + {{ agreeing }})
+        / (array_length(list_distinct(list_transform(list_concat({{ one }}.sketch, {{ other }}.sketch), lambda item: item // 10000))) + {{ agreeing }})
 end
 {%- endmacro %}
 

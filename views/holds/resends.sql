@@ -31,7 +31,7 @@ pairs as (
     join standing_files as other on other.delivery = agreeing.earlier
     where own.file_id <> other.file_id
         -- A few buckets can agree by chance.
-        and (buckets >= 7 or buckets * 2 >= least(len(own.sketch), len(other.sketch)))
+        and (buckets >= 7 or buckets * 2 >= least(array_length(own.sketch), array_length(other.sketch)))
         and {{ shared_keys("own", "other", "buckets") }} * 100 >= least(own.rows, other.rows) * {{ hold.overlap }}
         {% if keyed %}
         -- With just the same keys, replacing and mixing come to the same.
