@@ -3,7 +3,7 @@ SEEDS ?= 1000
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test slow-test lint wheel-check s3-demo mutants simulation benchmark airflow-test dagster-test spark-test trino-test
+.PHONY: demo test slow-test lowest-test lint wheel-check s3-demo mutants simulation benchmark airflow-test dagster-test spark-test trino-test
 
 .venv/ready: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
@@ -60,6 +60,17 @@ WANTS_spark := 'pyspark>=4.1,<5'
 
 benchmark: .tools/benchmark/ready
 	.tools/benchmark/bin/python -m benchmarks $(ARGS)
+
+.tools/lowest/ready: pyproject.toml .venv/ready-dev
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet uv
+	$(@D)/bin/uv pip compile --quiet --resolution lowest-direct --extra all --no-deps pyproject.toml -o $(@D)/lowest.txt
+	$(@D)/bin/uv pip install --quiet --python $(@D)/bin/python --constraint $(@D)/lowest.txt --editable '.[dev]'
+	touch $@
+
+lowest-test: .tools/lowest/ready
+	.tools/lowest/bin/pytest -n auto --maxprocesses 4 $(or $(ARGS),-m "not slow")
+	.tools/lowest/bin/pytest tests/serve/test_api.py
 
 airflow-test: .venv/ready .tools/airflow/ready
 	.tools/airflow/bin/python tests/outside/airflow_check.py $(BIN)/appendload

@@ -23,22 +23,15 @@ def _project(bench, more):
 
 def aggregates(bench):
     kinds = {"sum": _DAILY.format("sum"), "median": _DAILY.format("median")}
-    ways = {"whole": "", "parted": 'partition_by = "sale_date"'}
-    project = _project(
-        bench, "".join(f"[tables.{kind}_{way}]\n{line}\n" for kind in kinds for way, line in ways.items())
-    )
+    project = _project(bench, "".join(f"[tables.{kind}_daily]\n" for kind in kinds))
     (project / "views").mkdir()
-    for kind, way in ((kind, way) for kind in kinds for way in ways):
-        (project / "views" / f"{kind}_{way}.sql").write_text(kinds[kind])
+    for kind, query in kinds.items():
+        (project / "views" / f"{kind}_daily.sql").write_text(query)
     opened = api.Project(project)
     opened.materialize()
     bench.deliver_one_more(project)
-    rows = [
-        [kind, *(f"{seconds(lambda name=f'{kind}_{way}': opened.materialize(name)):.2f}" for way in ways)]
-        for kind in kinds
-    ]
-    assert len(opened.sql("from sum_whole except from sum_parted")) == 0
-    table("Seconds to refresh a table after one more file", ["Aggregate", "In full", "By partition"], rows)
+    rows = [[kind, f"{seconds(lambda name=f'{kind}_daily': opened.materialize(name)):.2f}"] for kind in kinds]
+    table("Refreshing a table after one more file", ["Aggregate", "Seconds"], rows)
 
 
 def serving(bench):

@@ -33,12 +33,20 @@ def past(bench):
         project = bench.project(f"past-{mode}", mode, inbox)
         appendload(project, "run", "--no-compact")
         cost = appendload(project, "compact")
-        appendload(project, "views", "--out", project / "views.duckdb")
-        with api.connect(project) as db, duckdb.connect(project / "views.duckdb", read_only=True) as plain:
-            asked = [(db, "sales_as_of('2026-02-15')"), (db, "sales_history"), (plain, "sales")]
+        appendload(project, "views", "--out", project / "live.duckdb")
+        with (
+            api.connect(project) as db,
+            duckdb.connect(project / "lake/sales/views.duckdb", read_only=True) as stored,
+            duckdb.connect(project / "live.duckdb", read_only=True) as live,
+        ):
+            asked = [(db, "sales_as_of('2026-02-15')"), (db, "sales_history"), (stored, "sales"), (live, "sales")]
             ratios = [_against_flat(bench, *one) for one in asked]
         rows.append([mode, *ratios, f"{cost.seconds:.1f} s, {cost.peak_mb:,.0f} MB"])
-    table("The past, after `compact`", ["Mode", "`F_as_of(t)`", "`F_history`", "View file", "`compact`"], rows)
+    table(
+        "The past, after `compact`",
+        ["Mode", "`F_as_of(t)`", "`F_history`", "`views.duckdb`", "Live view file", "`compact`"],
+        rows,
+    )
 
 
 def one_key(bench):

@@ -12,7 +12,7 @@ from support.site import REPOSITORY, SETTINGS
 
 from appendload.cli import app
 
-PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+PAGES = [*sorted(REPOSITORY.glob("*.md")), *sorted(REPOSITORY.glob("docs/*.md")), REPOSITORY / "views/README.md"]
 COMMANDS = typer.main.get_command(app).commands
 
 

@@ -85,7 +85,7 @@ def _files(view: str, types: Types, form: str, **options: str) -> str:
 
 
 class _SmallSteps:
-    """Spark plans a view's SQL at each use, even a cached one's. That runs out of memory, so variables keep the rows."""
+    """Spark plans even a cached view's SQL at each use. That runs out of memory, so variables keep the rows."""
 
     def __init__(self, db: duckdb.DuckDBPyConnection) -> None:
         self._db = db  # It has an empty table for each view, and so can tell the types of the next.
