@@ -94,4 +94,4 @@ trino-test: .venv/ready-dev .tools/trino/bin/trino-server
 		duckdb==1.5.5 duckdb-extension-httpfs==1.5.5 duckdb-extension-aws==1.5.5
 
 .tools/duckdb1: .venv/ready
-	$(BIN)/python -m pip install --quiet --upgrade --no-deps --target $@ duckdb==1.4.5
+	$(BIN)/python -m pip install --quiet --upgrade --no-deps --target $@ duckdb==1.5.0

@@ -13,7 +13,7 @@ from appendload.ledger.erasures import ERASED_COPY, is_sweep_due, last_sweep, st
 from appendload.load.stored_objects import Overtaken
 from appendload.redact.erasures import Erasures
 from appendload.results import Erasure
-from appendload.store import Lake
+from appendload.store import Lake, Missing
 
 
 def erase(
@@ -44,7 +44,7 @@ def erase(
             if dry_run:
                 search_and_replace(search, done := Swept(), True, True, drop_unreadable)
             break
-        except Overtaken:
+        except (Overtaken, Missing):
             continue
     if not dry_run:
         texts = found.record(Erasures(search.ledger, feed))

@@ -26,7 +26,7 @@ from appendload.load.stored_objects import FeedObject, Overtaken, Part, objects_
 from appendload.parallel import cores, each
 from appendload.redact.erasures import Erasures
 from appendload.run.pipelines import Pipelines
-from appendload.store import Lake, StoredObject
+from appendload.store import Lake, Missing, StoredObject
 from appendload.store.lake import VIEW_FILE
 from appendload.store.removal import Removal, remove
 
@@ -135,7 +135,7 @@ def sweep(
             return done
         try:
             unreadable = search_and_replace(search, done, texts is not None, False, drop_unreadable)
-        except Overtaken:
+        except (Overtaken, Missing):  # Another erasure may remove an object just after it was checked.
             continue
         has_changed = any(erased.parts for erased in done.erased[checked:])
         if _finish(search, done, unreadable, has_changed):

@@ -19,7 +19,7 @@ def without_idle_holds(steps: Steps, entries: Sequence[Mapping[str, Any]]) -> St
     rule, hold = steps.feed.rule, steps.feed.rule.hold
     copies = {entry["delivery"]: entry for entry in entries if entry["kind"] == "delivery"}
     loads = [entry for entry in entries if entry["kind"] == "load" and entry["delivery"] in copies]
-    has_own_limit = bool(rule.hold_shrink) or isinstance(hold.shrink, int) or isinstance(hold.deletes, int)
+    has_own_limit = bool(rule.hold_shrink) or bool({hold.shrink, hold.deletes} - {None, "off"})
     is_large = sum(load["rows"] + load["rejected_rows"] for load in loads) >= hold.min_rows
     has_same_bytes = _has_repeats(copy.get("sha256") for copy in copies.values())
     sketched = {load["delivery"]: load["received_at"] for load in loads if load.get("sketch")}

@@ -54,8 +54,9 @@ class StoredViews:
 
     def renew(self, feed_name: str, ledger: Ledger | None = None) -> None:
         """A `ledger` that has all that the command wrote spares a listing."""
-        if not stored_file.state_of(ledger or Ledger(self._lake, feed_name)).is_up_to_date:
-            stored_file.renew(self._config, self._lake, feed_name)
+        ledger = ledger or Ledger(self._lake, feed_name)
+        if not stored_file.state_of(ledger).is_up_to_date:
+            stored_file.renew(self._config, self._lake, feed_name, ledger)
 
 
 def compare_config(config: Config, lake: Lake) -> ConfigChanges:

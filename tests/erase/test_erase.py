@@ -1,10 +1,9 @@
 """An erased person is nowhere in the lake and stays away, and nobody else's rows change."""
 
 import gzip
-import json
 
 import pytest
-from support.faults import faulty_project
+from support.faults import Crash, faulty_project
 from support.people import ANN, HERS, PEOPLE, erase, everywhere, ids_in, in_view_file, people
 from support.stored_bytes import holding
 
@@ -21,9 +20,7 @@ def test_she_is_nowhere_and_the_rest_is_as_it_was(site):
     others = "from f_versions where id <> 1 order by all"
     before = site.stored(), site.statuses(), site.rows(others)
     tried = erase(site, dry_run=True)
-    assert site.stored() == before[0] and json.loads(
-        site.stored()[next(iter(p for p in before[0] if p.name == "appendload.json"))]
-    ) == {"format": 1}
+    assert site.stored() == before[0]
 
     done = erase(site)
     assert done["finished"] and done["keys"] == 1 and done["rewritten"] == tried["rewritten"]
@@ -31,7 +28,6 @@ def test_she_is_nowhere_and_the_rest_is_as_it_was(site):
     assert holding(site.lake, *HERS) == []
     assert (site.statuses(), site.rows(others)) == before[1:]
     assert ids_in(site, "everyone") == [2, 3, 4]
-    assert json.loads((site.lake / "appendload.json").read_text())["format"] == 2
     assert site.project.verify(deep=True, rebuild=True)["ok"]
 
     site.feed('key = ["id"]\nmax_bad_rows = 1', PEOPLE + '\nphone = { type = "string", optional = true }')
@@ -59,7 +55,9 @@ def test_a_later_file_is_never_stored_with_her(site):
         return result
 
     assert faulty_project(site, watch).run().exit_code == 0
-    assert ids_in(site) == [2, 3]  # Key 7 has turned out to be hers, so its older version goes too.
+    assert ids_in(site) == [2, 3, 7]  # Only a person can say that key 7 is hers too.
+    site.project.erase("f", keys_in="b.csv", reason="the same person", allow_large=True)
+    assert ids_in(site) == [2, 3]
     assert holding(site.lake, *HERS) == [] and site.project.verify(deep=True)["ok"]
     settled = site.stored()
     assert not site.run().outcomes and site.stored() == settled
@@ -80,7 +78,7 @@ def test_what_her_row_covered_stays_covered(site, rule, last, erased_first):
     site.run()
     script = site.project.views()
     if erased_first:
-        erase(site)
+        erase(site, [{"email": ANN}, {"id": 1}])
     site.put("b.csv", people(*last), on=2)
     site.run()
     erase(site)
@@ -234,14 +232,20 @@ def test_a_loader_that_may_not_delete_hides_her_and_says_what_is_left(site):
     site.feed(columns=PEOPLE)
     site.put("a.csv", people("7,before@example.org,1", "2,bo@example.org,2"))
     site.run()
-    erase(site)
-    site.put("b.csv", people(f"7,{ANN},1"), on=2)
 
     def refuse(name, arguments, call):
         if name == "delete" and "/cache/" not in arguments[0]:
             raise Denied("no")
         return call()
 
+    def stop_once_recorded(name, arguments, call):
+        result = call()
+        if name == "create" and ".erase." in arguments[0]:
+            raise Crash
+        return result
+
+    with pytest.raises(Crash):
+        faulty_project(site, stop_once_recorded).erase("f", {"email": "before@example.org"}, reason="request 12")
     report = faulty_project(site, refuse).run()
     assert report.exit_code == 0 and any("erase f --resume" in warning for warning in report.warnings)
     assert ids_in(site) == [2] and not site.project.verify()["ok"]

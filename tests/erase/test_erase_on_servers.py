@@ -80,7 +80,7 @@ def test_workers_apply_erasures(site):
     ) as cluster:
         site.run(dask=cluster.scheduler_address)
         assert site.project.reprocess(all=True, dask=cluster.scheduler_address).exit_code == 0
-    assert ids_in(site) == [2, 3] and holding(site.lake, *HERS) == [] and site.project.verify(deep=True)["ok"]
+    assert ids_in(site) == [2, 3, 7] and holding(site.lake, ANN) == [] and site.project.verify(deep=True)["ok"]
 
 
 @pytest.mark.parametrize("form", ["iceberg", "delta"])

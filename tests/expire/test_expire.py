@@ -187,7 +187,8 @@ def test_old_versions_on_a_versioned_bucket_go_too(site, minio_url):
     versions = bucket.s3.list_object_versions(Bucket=bucket.name)
     keys = [version["Key"] for version in versions["Versions"]]
     assert sum("/raw/" in key for key in keys) == 1 and sum("/data/" in key for key in keys) == 3
-    assert not versions.get("DeleteMarkers") and site.rows() == before and site.project.verify(deep=True)["ok"]
+    assert all("/views-asked/" in marker["Key"] for marker in versions.get("DeleteMarkers", ()))
+    assert site.rows() == before and site.project.verify(deep=True)["ok"]
 
 
 @pytest.mark.slow

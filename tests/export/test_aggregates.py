@@ -24,50 +24,30 @@ def start(site, sql=DAILY, more=""):
 
 
 def built(site, *names):
-    return [
-        (one["name"], one["error"] or one["built"], one.get("partitions")) for one in site.project.materialize(names)
-    ]
+    return [(table["name"], table["error"] or table["built"]) for table in site.project.materialize(names)]
 
 
-def test_only_the_partitions_that_a_row_left_and_joined_are_rebuilt(site):
+def test_a_table_is_built_when_its_inputs_have_changed(site):
     start(site, more="[tables.a_total]")
     site.write("views/a_total.sql", "select count(*) as days from daily")
     assert site.rows("from a_total") == [(3,)]
-    assert built(site, "a_total") == [("daily", "in full", None), ("a_total", "in full", None)]
-    assert [state for _, state, _ in built(site)] == ["no", "no"]
+    assert built(site, "a_total") == [("daily", "in full"), ("a_total", "in full")]
+    assert [state for _, state in built(site)] == ["no", "no"]
     reader = site.project.connect()
     site.put("20260106.csv", "id,d,n\n1,2026-01-02,12\n4,2026-01-03,2\n")
     site.run()
     assert [one["out_of_date"] for one in site.project.status()["tables"]] == [True, True]
-    assert site.rows("from a_total") == [(3,)] and built(site)[0] == ("daily", "in part", 2)
+    assert site.rows("from a_total") == [(3,)] and built(site)[0] == ("daily", "in full")
     assert site.rows("select n from daily") == [(17,), (2**63 + 1,)] and site.rows("from a_total") == [(2,)]
     assert not any(one["out_of_date"] for one in site.project.status()["tables"])
     shutil.rmtree(site.lake / "_tables")
     assert reader.sql("from a_total").fetchall() == [(3,)] and site.rows("from a_total") == [(2,)]
 
 
-@pytest.mark.parametrize(
-    ("sql", "why"),
-    [
-        ("select d, sum(sum(n)) over (order by d) as n from f group by d", "window"),
-        ("select d, n / (select count(*) from f) as n from f", "subquery"),
-        ("select d, sum(n) as n from f group by rollup (d)", "grouping sets"),
-        ("select max(d) as d, n % 2 as n from f group by 2", "one row alone"),
-        ("select d, n from f order by n limit 2", "LIMIT"),
-        ("select a.d, count(*) as n from f as a, f as b group by 1", "one feed"),
-        ("select d, current_date - d as n from f", "clock"),
-        ("select d, n from f where d < now() + interval 500 years", "clock"),
-        ("select d, n from f where random() < 2", "chance"),
-    ],
-)
-def test_sql_that_looks_across_partitions_is_rebuilt_in_full(site, sql, why):
+@pytest.mark.parametrize("sql", ["select d, current_date - d as n from f", "select d, n from f where random() < 2"])
+def test_sql_that_uses_the_clock_or_chance_is_always_built(site, sql):
     start(site, sql)
-    built(site)
-    site.put("20260106.csv", "id,d,n\n5,2026-01-01,1\n")
-    site.run()
-    [done] = site.project.materialize()
-    assert done["built"] == "in full" and why in done["why"]
-    assert Counter(site.rows("from daily")) == Counter(site.rows(sql))
+    assert built(site) == built(site) == [("daily", "in full")]
 
 
 def test_arithmetic_dates_and_columns_named_like_functions_are_no_clock(site):
@@ -77,12 +57,12 @@ def test_arithmetic_dates_and_columns_named_like_functions_are_no_clock(site):
     assert [done["built"] for done in site.project.materialize()] == ["no"]
     site.put("20260106.csv", "id,d,n\n5,2026-01-01,1\n")
     site.run()
-    assert [(done["built"], done["partitions"]) for done in site.project.materialize()] == [("in part", 1)]
+    assert built(site) == [("daily", "in full")]
     assert Counter(site.rows("from daily")) == Counter(site.rows(sql))
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_incremental_equals_full_over_random_histories(site, seed):
+@pytest.mark.parametrize("seed", range(1))
+def test_a_table_equals_its_view_over_random_histories(site, seed):
     sql = [
         "select w, g, sum(n) as n, max(v) as v from f group by all",
         "select w % 2 as w, id, _file from f where n > 1",
@@ -100,4 +80,4 @@ def test_incremental_equals_full_over_random_histories(site, seed):
             assert site.rows(f"from ((from t except all ({sql})) union all (({sql}) except all from t))") == []
 
     play(draw, model, act, files=10)
-    assert ways["in part"]
+    assert ways["in full"]

@@ -141,7 +141,7 @@ def test_a_renamed_feed_keeps_its_history_erasures_and_cursors(site):
     config = site.root / "appendload.toml"
     config.write_text(config.read_text().replace("feeds.f", "feeds.g"))
     with pytest.raises(UsageError, match=r'formerly = \["f"\]'):
-        site.project.sync()
+        site.project.run()
     config.write_text(config.read_text().replace("[feeds.g]", '[feeds.g]\nformerly = ["f"]'))
     site.run()
     assert site.rows("select id from g order by id") == [(2,), (3,), (4,)]

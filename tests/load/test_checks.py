@@ -24,7 +24,7 @@ def test_each_missing_time_is_named_in_the_feeds_zone(site):
 
 
 def test_what_the_ledger_shows_is_found_and_is_a_view(site):
-    rule = BY_NAME + 'mode = "snapshot"\nmax_bad_rows = 1\nexpect = { max_shrink = "20%" }'
+    rule = BY_NAME + 'mode = "snapshot"\nmax_bad_rows = 1'
     site.feed(rule)
     site.put("20260101.csv", "id,v,old\n1,a,\n2,a,\n3,a,\n4,a,\n5,a,\n")
     site.put("20260102.csv", "id,v,old\n1,a,\n2,a,\n3,a,\n4,a,\n")
@@ -36,7 +36,7 @@ def test_what_the_ledger_shows_is_found_and_is_a_view(site):
     site.run(code=1)
     site.put("20260106.csv", "id,v\n1,a\n")
     site.project.extract()
-    assert [check for check, _ in found(site)] == ["failed", "incomplete", "columns", "columns", "shrink"]
+    assert [check for check, _ in found(site)] == ["failed", "incomplete", "columns", "columns"]
     assert [text for _, text in found(site)[2:4]] == [
         '"new" appeared in 20260103.csv.',
         '"old" vanished from 20260103.csv.',

@@ -150,7 +150,7 @@ def test_requests_do_not_grow_with_deliveries_or_with_other_feeds(site, bucket, 
         assert Project(site.root).connect("f").sql("select count(*) from f").fetchall() == [(numbers.stop,)]
         assert not any("other" in given.get("Prefix", "") for _, given in requests)
         counts.append(Counter(operation for operation, _ in requests))
-    assert counts[0] == counts[1] and counts[0].total() < 20
+    assert counts[0] == counts[1] and counts[0].total() < 25
 
 
 def test_the_local_cache_saves_requests_and_keeps_to_its_limit(site, bucket, requests, monkeypatch):

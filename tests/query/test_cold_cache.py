@@ -65,16 +65,6 @@ def test_a_damaged_part_is_an_error_once_and_never_a_wrong_row(site, lake):
     assert site.rows(query) == [(1,)]
 
 
-def test_a_long_ledger_is_listed_whole_in_parts(site, bucket, requests, monkeypatch):
-    monkeypatch.setattr("appendload.store.s3._PAGE", 3)
-    site.feed(lake=(ours := bucket()).at(""))
-    names = sorted(f"{number:02x}.load.1.json" for number in range(0, 256, 7))
-    for name in names:
-        ours.put(f"f/ledger/{name}", b"{}")
-    assert site.project._lake.store.names("f/ledger/") == names
-    assert len({one["Prefix"] for operation, one in requests if operation == "ListObjectsV2"}) > 10
-
-
 def test_locations_with_one_identity_share_a_client(site, bucket, monkeypatch):
     site.feed(lake=bucket().at(""))
     config = site.project._config

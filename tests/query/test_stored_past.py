@@ -105,7 +105,10 @@ def test_a_run_with_nothing_to_load_compacts_after_a_retraction(site):
 @pytest.mark.parametrize("more", ["", 'scope = ["g"]', 'window_span = "30h"', 'snapshots = "*full*"'])
 def test_a_window_on_a_timestamp_is_the_same_by_day(site, kind, more):
     draw = random.Random(kind + more)
-    site.feed(f'{BY_NAME}mode = "window"\nwindow = "seen"\n{more}', f'id = "int"\ng = "int"\nseen = "{kind}"')
+    site.feed(
+        f'{BY_NAME}mode = "window"\nwindow = "seen"\nhold.strays = "off"\n{more}',
+        f'id = "int"\ng = "int"\nseen = "{kind}"',
+    )
     for number in range(1, 21):
         hours = [*draw.sample(range(-60, 0, 6), 4), *[-9000] * (number == 4)]
         rows = [f"{number * 24 + h},{h % 4},{day(number) + timedelta(hours=h):%F %T}\n" for h in hours]
@@ -118,7 +121,7 @@ def test_a_window_on_a_timestamp_is_the_same_by_day(site, kind, more):
         assert site.rows(query) == plain.execute(query).fetchall()
 
 
-def test_feeds_that_share_a_query_have_the_statuses_that_they_have_alone(site):
+def test_feeds_of_one_session_have_the_statuses_that_they_have_alone(site):
     rules = ['key = ["id"]', 'key = ["id"]\nmax_bad_rows = 1', SNAPSHOT, SNAPSHOT + "\nmax_bad_rows = 1", BY_NAME]
     feed = '[feeds.f{}]\nsource = "in/**"\n{}\ncolumns = {{ id = "int", v = "string" }}\n'
     site.write("appendload.toml", "".join(feed.format(*pair) for pair in enumerate(rules)))
@@ -129,6 +132,5 @@ def test_feeds_that_share_a_query_have_the_statuses_that_they_have_alone(site):
     site.project.retract("f1", "20260101a.csv", reason="wrong", all=True)
     with site.project._session() as session:
         for views in session.all_feeds():
-            alone, [shared] = deliveries_and_warnings(Ledger(session.lake, views.name), views.feed), views.groups
+            alone = deliveries_and_warnings(Ledger(session.lake, views.name), views.feed)
             assert (views.deliveries, views.incomplete_batches) == alone
-            assert "_feed" in shared.steps.bound["statuses"].sql

@@ -118,7 +118,7 @@ CONTAINERS = {
     "nested.zip": lambda rows: as_zip({"in.tar": as_tar({"a.csv.gz": gzip.compress(as_csv(rows).encode())})}),
 }
 CASES = {
-    "text": ("", TEXT),
+    "text": ('read.encoding = ["utf-8", "cp1252"]', TEXT),
     "documents": ("", DOCUMENTS),
     "binary": ("", BINARY),
     "containers": ("", CONTAINERS),

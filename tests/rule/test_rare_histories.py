@@ -173,14 +173,14 @@ def test_a_checkpoint_is_dropped_when_a_late_snapshot_makes_the_next_one_a_shrin
     site.run()
     site.project.compact()
     site.put("20260102_a.csv", "id,v\n1,a\n2,a\n3,a\n4,a\n")
-    site.run()
+    site.run(code=1)
     assert [number for number, _ in site.rows()] == [1, 2, 3, 4]
     site.project.compact()
     site.put("20260102_b.csv", "id,v\n5,a\n")
     site.project.extract()
     assert [number for number, _ in site.rows()] == [1, 2]
     site.project.compact()
-    site.run()
+    site.run(code=1)
     assert [number for number, _ in site.rows()] == [1, 2, 3, 4, 5]
 
 

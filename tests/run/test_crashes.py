@@ -61,7 +61,7 @@ ACTIONS = {
 
 def by_delivery(versions):
     found = {}
-    for *row, delivery, _ in versions.elements():
+    for *row, delivery, _superseded, _held in versions.elements():
         found.setdefault(delivery, Counter())[tuple(row)] += 1
     return found
 

@@ -8,6 +8,7 @@ from botocore.response import StreamingBody
 from support.servers import free_port
 from support.site import s3_error
 
+from appendload import StoreError
 from appendload.store.s3 import S3Store
 
 OTHER = '[feeds.other]\nsource = "in/*"\ncolumns = { id = "int" }'
@@ -69,7 +70,11 @@ def test_a_refusal_names_what_is_needed(site, bucket, requests, pauses, status, 
     (both := bucket()).put("in/a.csv", b"id,v\n1,a\n")
     site.feed(source=both.at("in/*"), lake=both.at("lake"))
     requests.hook = failing(s3_error(status, code), operation, "in/" * (operation == "GetObject"))
-    assert advice in site.run(code=3).errors[0] and not pauses
+    try:
+        said = site.run(code=3).errors[0]
+    except StoreError as error:  # The lake itself is out of reach.
+        said = str(error)
+    assert advice in said and not pauses
 
 
 def test_wrong_keys_and_a_missing_bucket_on_a_real_server(site, minio_url, monkeypatch):

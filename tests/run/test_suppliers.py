@@ -1,6 +1,5 @@
 """Many suppliers in one table, each kept apart from the others."""
 
-import json
 import os
 import subprocess
 import sys
@@ -32,7 +31,9 @@ def test_every_view_and_way_to_an_answer_keeps_suppliers_apart(site):
     assert site.rows(BY_SUPPLIER) == expected
     views = site.views()
     for view in (*views, "f_restatements", "findings"):
-        assert site.rows(f"select column_name from (describe from {view})")[-1] == ("_supplier",)
+        assert site.rows(f"select column_name from (describe from {view}) where column_name <> '_held'")[-1] == (
+            "_supplier",
+        )
     assert site.rows("select _supplier, deleted from f_restatements where deleted > 0 order by 1") == [
         ("a", 1),
         ("new", 1),
@@ -120,13 +121,12 @@ def test_a_feed_gains_suppliers_with_no_second_copy(site, before, after):
     for name, text in (("a/20260101", ids(1, 2)), ("a/20260102", ids(1)), ("b/20260102", ids(1, 3))):
         site.put(f"{name}.csv", text)
     site.run()
-    assert json.loads((site.lake / "appendload.json").read_text()) == {"format": 3}
     site.feed(SNAPSHOTS, source=after)
     assert site.rows(BY_SUPPLIER)[0] == ("a", 1)
     site.put("a/20260102.csv", ids(4), on=2)
     site.run()
     assert site.rows(BY_SUPPLIER) == [("a", 4), ("b", 1), ("b", 3)] and len(site.entries("delivery")) == 4
-    assert site.project.check() == [] and json.loads((site.lake / "appendload.json").read_text()) == {"format": 2}
+    assert site.project.check() == []
 
 
 def test_a_feeds_source_can_become_one_suppliers_own(site):

@@ -166,6 +166,7 @@ def test_a_file_that_is_still_being_written_waits_and_is_no_removal(site, server
     site.feed('key = ["id"]\nsettle = "5m"', source=server.at("*.csv"))
     assert site.run().outcomes == []
     site.feed(source=server.at("*.csv"))
+    site.adopt()
     site.run()
     assert site.rows() == [(1, "half"), (2, "x")]
 

@@ -8,7 +8,7 @@ import pytest
 from botocore.exceptions import ClientError
 from support import places
 from support.servers import Bucket
-from support.site import ids, s3_error
+from support.site import day, ids, s3_error
 
 from appendload.config import Location
 from appendload.store import open_store, s3
@@ -171,7 +171,7 @@ def test_a_directory_bucket_is_listed_by_folder(site, monkeypatch):
 
     def answer(client, operation, given):
         assert (operation, given["Prefix"]) == ("ListObjectsV2", "out/")
-        facts = {"Size": "9", "LastModified": "2026-01-01T00:00:00Z", "ETag": "e"}
+        facts = {"Size": 9, "LastModified": day(1), "ETag": "e"}
         return {"Contents": [{"Key": f"out/{name}", **facts} for name in ("sales_2.csv", "other.csv", "sales_1.csv")]}
 
     monkeypatch.setattr(BaseClient, "_make_api_call", answer)

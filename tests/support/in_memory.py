@@ -49,6 +49,7 @@ def _entries_about(supplier, one):
     if one.outcome:
         contract = _contract_for(one.loaded_under or supplier.rule).hash
         counts = {"number": 1, "rows": len(file.rows), "rejected_rows": file.bad, "parts": one.parts}
+        counts["sketch_rows"] = len(file.rows)
         yield timed | counts | {"kind": one.outcome, "contract": contract, "data": _id_of(one) + contract}
     for number, way in enumerate(one.retractions, 1):
         kind = {"kind": "retract", "replaced": True} if way == "replace" else {"kind": way}

@@ -285,15 +285,22 @@ class Supplier:
         def in_scope(batch):
             return [each for each in batch.rows if not rule.scope or each.g == row.g]
 
-        if not batch.has_all_parts or (any(one.file.bad for one in batch.loaded) and not rule.despite_rejects):
+        def rejected(batch):
+            return sum(part.file.bad for part in batch.loaded)
+
+        if not batch.has_all_parts or (rejected(batch) and not rule.despite_rejects):
             return False
         if not in_scope(batch) and (rule.scope or rule.min_rows != 0):
             return False
         if batch.is_snapshot:
-            sizes = [len(in_scope(other)) for other in before if other.is_snapshot and other.has_all_parts]
-            sizes = [size for size in sizes if size or not rule.scope]
+            snapshots = [other for other in (*before, batch) if other.is_snapshot and other.has_all_parts]
+            if rule.scope:  # A rejected row has no known scope.
+                whole = (other for other in snapshots if rule.despite_rejects or not rejected(other))
+                sizes = list(filter(None, (len(in_scope(other)) for other in whole)))
+            else:
+                sizes = [len(other.rows) + rejected(other) for other in snapshots]
             last_whole = 0  # What was held is no measure for the next.
-            for size in (*sizes, len(in_scope(batch))):
+            for size in sizes:
                 is_whole = rule.hold_shrink is None or 100 * (last_whole - size) <= rule.hold_shrink * last_whole
                 last_whole = size if is_whole else last_whole
             return is_whole

@@ -31,6 +31,7 @@ columns.g = { type = "string", nullable = true }
 columns.w.type = "int"
 columns.n = "int"
 columns.v = "string"
+hold.overlap = "off"  # These tiny files have the same bytes by chance.
 """
 
 

@@ -106,12 +106,13 @@ class Simulation:
         host.lake = self.site.lake
         for site in (host, self.site):
             (site.root / "in").mkdir()
-            site.project.run()
+            site.project._lake.prepare()
+            site.adopt()
         return host
 
     def outdated(self):
         def never_writing(operation, arguments, call):
-            assert operation not in WRITES, arguments
+            assert operation not in WRITES or arguments[0] == "appendload.json", arguments  # It is there already.
             return self.around(operation, arguments, call)
 
         with pytest.raises(UsageError, match="moved past"):

@@ -113,7 +113,7 @@ def test_a_finding_is_sent_once_whichever_machine_syncs_and_again_if_it_comes_ba
     check = site.write("checks/two.sql", "from f where id = 2")
     for number, (sql, code) in enumerate([("id = 2", 1), ("id = 2", 1), ("false", 0), ("false", 0), ("id = 2", 1)]):
         monkeypatch.setenv("APPENDLOAD_CACHE_DIR", str(site.root / f"machine{number}"))
-        check.write_text(f"from f where {sql}")
+        check.write_text(f"from f where {sql} and {number} >= 0")  # Going back to an earlier text would be refused.
         sync(site, code)
     assert hook.told() == [[("new", "two")], [("cleared", "two")], [("new", "two")]] and hook.beats == 5
     assert site.project.verify()["ok"]

@@ -19,12 +19,13 @@ case when {{ overlap }} > 0 and {{ now }}.rows < {{ before }}.rows * {{ overlap 
 {{ before }}.sketch_rows - {{ shared_keys(before, now) }} - greatest({{ now }}.erased_rows - {{ before }}.erased_rows, 0)
 {%- endmacro %}
 
-{# Whether a loss passes a limit. With none set, that is `floor`, or as much as three usual losses in a row. #}
+{# Whether a loss passes a limit. With none set, that is `floor`, or as much as three usual losses in a row,
+   and at least `hold.min_rows`. #}
 {% macro is_beyond(limit, lost, before, usual, floor) -%}
 {% if limit == "off" %}false
 {%- elif limit is none %}({{ lost }} >= {{ hold.min_rows }} and ({{ lost }}) / {{ before }} >= greatest({{ floor }}, 1 - pow(1 - {{ usual }}, 3)) and {{ usual }} < 0.6)
 {%- elif limit is number %}({{ lost }} > {{ limit }})
-{%- else %}({{ lost }} >= {{ 1 if hold_shrink else hold.min_rows }} and ({{ lost }}) * 100 > {{ before }} * {{ limit[:-1] }})
+{%- else %}(({{ lost }}) * 100 > {{ before }} * {{ limit[:-1] }})
 {%- endif %}
 {%- endmacro %}
 
@@ -111,7 +112,7 @@ starts as materialized (
     select supplier, series, step, delivery, loss, has_shrunk, usual_shrink, usual_loss
     from judged
     -- hold_shrink also held what was loaded before there were other holds.
-    where (has_shrunk and ends_a_spike is not true or has_other_keys) and (vouched_by is null{{ " or vouched_by = delivery and has_shrunk" if hold_shrink }})
+    where (has_shrunk{{ " and ends_a_spike is not true" if hold.shrink is none }} or has_other_keys) and (vouched_by is null{{ " or vouched_by = delivery and has_shrunk" if hold_shrink }})
 ),
 
 -- Each lasts until an item is vouched for, or is like the last one before it again.

@@ -182,7 +182,7 @@ class LiveViewFile:
         every_row = steps.bound["loaded_rows"]
         plain_spans = steps.render("spans")
         spans = Step(
-            f"with loaded_rows as not materialized (\n{every_row.sql}\n)\n{plain_spans.sql}",
+            f"with loaded_rows as not materialized (\n{every_row.sql}\n)\nselect * from (\n{plain_spans.sql}\n)",
             (*every_row.reads, *(step for step in plain_spans.reads if step != "loaded_rows")),
         )
         steps = steps.bind(

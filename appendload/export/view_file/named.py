@@ -17,6 +17,7 @@ from appendload.query.scans import SCHEMA
 from appendload.rule import column_types, literal, name
 
 _MACRO = "create or replace macro"
+_DAMAGED = "An object of this feed is missing or damaged. Run `appendload verify --deep --repair`."
 
 
 def write_named(config: Config, ledger: Ledger, stamp: str, path: Path) -> None:
@@ -30,10 +31,15 @@ def write_named(config: Config, ledger: Ledger, stamp: str, path: Path) -> None:
 
 def _write(config: Config, ledger: Ledger, stamp: str, path: Path, deferred: bool) -> None:
     with Session(config, ledger.lake, ledgers=[ledger], by_address=True) as session, session.errors():
+        # On S3, working out rows ahead would make each run fetch the whole checkpoint.
+        session.scans.fetches_early = bool(ledger.lake.store.root)
         queries = session.feed(ledger.feed_name)
         has_holds = deferred or any(open_holds(group) or has_held_deletes(group) for group in queries.groups)
         about = f"select {literal(stamp)} as stamp, {has_holds} as has_holds"
         creating = list(statements(config, [queries.steps_for], stored=True, deferred=deferred))
+        if deferred:  # A macro is bound when it is made, which would fail here.
+            failing = f" as table select error({literal(_DAMAGED)})"
+            creating = [sql.partition(" as table")[0] + failing if sql.startswith(_MACRO) else sql for sql in creating]
         write_database(session.db, path, list(_with_their_tables(session.db, creating, about)))
 
 

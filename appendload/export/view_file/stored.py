@@ -61,14 +61,14 @@ def _stamp_in(lake: Lake, key: str) -> tuple[str | None, bool]:
     return None, True
 
 
-def renew(config: Config, lake: Lake, feed_name: str) -> None:
-    """Call it after the command's last write."""
+def renew(config: Config, lake: Lake, feed_name: str, known: Ledger) -> None:
+    """Call it after the command's last write. The entries that are `known` are not fetched again."""
     notes = f"{lake.folder_of(feed_name)}/{VIEW_FILE_NOTES}"
     earlier = lake.store.names(notes)
     latest = f"{max(map(int, filter(str.isdigit, earlier)), default=0) + 1:012}"
     lake.store.create(notes + latest, b"")
     while True:
-        ledger = _write(config, lake, feed_name)
+        ledger = _write(config, lake, feed_name, known)
         seen, latest = latest, max(filter(str.isdigit, lake.store.names(notes)), default=latest)
         if not ledger or latest == seen:
             break
@@ -81,7 +81,7 @@ def renew(config: Config, lake: Lake, feed_name: str) -> None:
             remove(lake, (item for item in versions if not item.latest))
 
 
-def _write(config: Config, lake: Lake, feed_name: str) -> Ledger | None:
+def _write(config: Config, lake: Lake, feed_name: str, known: Ledger) -> Ledger | None:
     """Returns the ledger that it was made from. None if the feed has just been renamed or dropped."""
     from appendload.export.view_file.named import write_named
     from appendload.lake_config.reading import feed_in_lake
@@ -90,6 +90,9 @@ def _write(config: Config, lake: Lake, feed_name: str) -> Ledger | None:
     if not (recorded := feed_in_lake(config, lake, feed_name)):
         return None
     ledger = Ledger(lake, feed_name)
+    if not numbers_of(ledger.names, "erase"):  # Only an erasure changes an entry.
+        listed = set(ledger.names)
+        ledger.take_in({name: entry for name, entry in known.entries_about("").items() if name in listed})
     with lake.scratch() as scratch:
         write_named(recorded, ledger, _stamp(ledger), scratch / VIEW_FILE)
         for key in _keys(ledger):

@@ -70,7 +70,8 @@ def may_be_a_total(seen: Contrast, agreement: Agreement, sums: Sums, at_edge: bo
         return True
     if at_edge and (sums.exceeds_all_that_is_kept(seen) or agreement.odds >= _DESPITE_ITS_OWN_VALUES):
         return True
-    if at_edge and 0 in seen.gaps and sums.is_largest(seen):  # As an opening or a closing balance is.
+    lacks_date = 0 in seen.gaps and seen.usual_shape(0) is Shape.DATE
+    if at_edge and lacks_date and seen.own and sums.is_largest(seen):  # As an opening or a closing balance does.
         return True
     if at_edge and _labels(seen, _TRAILER):
         return is_unlike or odds > 0

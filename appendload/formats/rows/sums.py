@@ -196,8 +196,12 @@ class Sums:
             return Agreement(2 if found else 0, len(found), differing, small, start)
         # Columns that are multiples of one another agree together, so they count once.
         odds = max(math.prod({rarity.steps for rarity in found}), *(rarity.digits for rarity in found))
+        # Figures of one digit are sums all the time.
         size = min(rows, 1000, max(2, *(rarity.size for rarity in found)))
-        return Agreement(odds * size**2, len(found), differing, small, start)
+        odds = (
+            odds * size**2 if max(rarity.steps * rarity.digits for rarity in found) >= 10 else min(odds * size**2, 20)
+        )
+        return Agreement(odds, len(found), differing, small, start)
 
     def _places_shown(self, line: Line, place: int) -> int:
         fraction = line.cells[place].partition(self._marks.get(place, self._usual_mark))[2]
