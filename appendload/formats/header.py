@@ -103,8 +103,10 @@ class Headers:
                     "extra_column",
                     [Fix("columns", when="to declare them"), Fix("extra_columns", "ignore")],
                 )
-            if absent := [name for name in self.wanted if name not in found]:
-                # As an optional column it would be null, and overwrite what earlier files said.
+            absent = [name for name in self.wanted if name not in found]
+            # As an optional column it would be null, and overwrite what earlier files said. But where the config leaves
+            # out many columns, an undeclared one is no sign.
+            if absent and len(extra) <= len(absent) + 2:
                 problem = f"it lacks {some(absent, 10)}, which may have been renamed, since it has {undeclared}"
                 fixes = [
                     Fix(f"columns.{absent[0]}.aliases", [*self.wanted[absent[0]].aliases, extra[0]], "if it was"),
