@@ -171,7 +171,7 @@ def _advised(refusal: BadFile, path: Path, read: dict[str, Any]) -> Iterator[dic
     """The `read` settings that a refusal offers a value for, the likeliest first. A pattern joins the one before."""
     if refusal.code == "encoding" and "encoding" not in read and _is_western(path):
         yield {"encoding": ["utf-8", "cp1252"]}
-    for setting, value, _ in refusal.fixes:
+    for setting, value, _ in refusal.fixes if refusal.code != "stated_figure" else ():  # Rows may be missing.
         table, _, name = setting.partition(".")
         if table != "read" or not value or name in ("short_rows", "widths", "multiline", "format"):
             continue

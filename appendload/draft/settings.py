@@ -148,6 +148,8 @@ def write_column(
     doubts = [doubt, column.inferred.doubt]
     if "" in aliases:
         doubts.append("Its header cell is blank. Give it a name, or remove it.")
+    if re.fullmatch("[0-9]{5,}", column.name):
+        doubts.append("Its header is a number. If that line is no header, give init --read header=false and skip.")
     if "formats" in own:
         doubts.append("It has two-digit years. Make sure that day, month and year are in this order.")
     is_blank_key = column.name in key and any(

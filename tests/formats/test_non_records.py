@@ -28,13 +28,12 @@ PROVEN = {
     "a total": (SALES, THREE + ">Total,,361.88"),
     "a total in any language": (SALES, THREE + ">Yhteensä,,361.88"),
     "a total that fills the row": (STOCK, FOUR + ">합계,21,105.85"),
-    "subtotals": (SALES, THREE + ">Väli,,361.88\n" + MORE + ">Väli,,517.23\n>Kaikki,,879.11"),
     "subtotals with no label": (SALES, THREE + ">,,361.88\n" + MORE + ">,,517.23\n>,,879.11"),
     "a total between rules": (SALES, THREE + ">-----,-----,-----\n>Total,,361.88\n>_____,_____,_____"),
     "a small total where a date belongs": (BANK, DAYS + ">Razem,,61.75"),
     "an average under a total": (BANK, DAYS + ">Razem,,61.75\n>Średnia,,20.58"),
     "short totals": (SALES, TWO + ">Total_Rows,2\n>Total_Amount,30.75"),
-    "a small group after a proven one": (SALES, THREE + ">Väli,,361.88\nOMV,AT,2\n>Väli,,2\n" + MORE),
+    "a small group after a proven one": (SALES, THREE + ">,,361.88\nOMV,AT,2\n>,,2\n" + MORE),
     "a trailer with a count": (BANK, DAYS + ">TRL,0000003,"),
     "a disclaimer": (BANK, DAYS + ">\n" + ">Nie jest to oferta.,,\n>,,\n" * 150 + ">London,,"),
     "a remark right under the rows": (BANK, DAYS + ">Checked by Ann,,"),
@@ -45,6 +44,12 @@ PROVEN = {
     "the header in another case": (SALES, TWO + ">NAME,Country,Sales\n" + MORE),
 }
 DOUBTED = {
+    "subtotals": (SALES, THREE + ">Väli,,361.88\n" + MORE + ">Väli,,517.23\n>Kaikki,,879.11"),
+    "a payment of the invoices above it": (SALES, THREE + ">PAY-1,,361.88"),
+    "a total that nets to nothing": (STOCK, "Cash,1,1300.55\nSales,1,-1000.25\nLoan,1,-300.30\n>Total,,0.00"),
+    "one sum that agrees and one that does not": (STOCK, FOUR + ">Kaikki,21,110.00"),
+    "an average that fills the row": (STOCK, FOUR + ">Total,21,105.85\n>Keskiarvo,5,26.46"),
+    "a page number": (SALES, TWO + ">Page 1 of 1,,"),
     "a total that chance could give": (SALES, TWO + ">Yhteensä,,30.75"),
     "a total that differs": (SALES, TWO + ">Total,,99"),
     "a total of what does not add up": (STOCK, FOUR + ">Total,12,26.46"),
@@ -89,6 +94,9 @@ RECORDS = {
     "the same figures twice": (STOCK, "A,4711,1234.56\nB,4711,1234.56"),
     "multiples of one price": (STOCK, "A,1,9.99\nB,1,9.99\nC,2,19.98"),
     "a sparse row with a small sum": (SALES, "A,NL,1\nB,GB,2\nC,,3"),
+    "an invoice that is the sum of two": (STOCK, "I-1,100,120.60\nI-2,250,300.31\nI-3,350,420.91\nI-4,80,96.00"),
+    "a long product": (STOCK, FOUR + "Hex bolt M8 x 40 zinc plated (box of 100),,"),
+    "a balance board": (SALES, TWO + "Balance board,,30.00"),
     "a payout": (BANK, DAYS + "2026-01-04,Payout,61.75"),
     "a sparse last row": (SALES, TWO + "Eni,,"),
     "a long name": (SALES, TWO + "The Very Long Company Name Limited,,"),
@@ -156,6 +164,9 @@ def test_doubt_fails_the_file_and_both_settings_work(kind):
         (BANK, DAYS + "\nRecords: 9,,"),
         (BANK, DAYS + "Total,,99.00"),
         (BANK, DAYS + "TRL,7,"),
+        (SALES, TWO + "\n9 rows in set (0.00 sec)"),
+        (SALES, TWO + "\n3 filas seleccionadas."),
+        (SALES, TWO + "\nAnzahl Datensätze: 9"),
         ({"a": "string"}, "x\ny\n\n(9 rows affected)"),
     ],
 )
@@ -163,7 +174,9 @@ def test_a_stated_figure_that_differs_fails_the_file(columns, body):
     assert convert(text_of(columns, body), columns, max_bad_rows=5).refusal["code"] == "stated_figure"
 
 
-@pytest.mark.parametrize("last", ["2026-01-0", "2026-01-04,Sh", "soon,Shop,1.00", "Kaikki,,99.00", "Pending"])
+@pytest.mark.parametrize(
+    "last", ["2026-01-0", "2026-01-04,Sh", "soon,Shop,1.00", "Kaikki,,99.00", "Pending", "\nTBC,Shop,POA"]
+)
 def test_a_last_row_that_may_be_a_damaged_record_is_a_bad_row(last):
     result = convert(text_of(BANK, DAYS + last), BANK, max_bad_rows=1)
     assert (len(result.values), result.rejected_rows) == (3, 1)

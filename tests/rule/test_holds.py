@@ -75,6 +75,31 @@ def test_thresholds_can_be_set(site, setting, size, is_held):
     assert count(site) == (200 if is_held else size)
 
 
+def test_one_dip_does_not_become_usual(site):
+    site.feed(SNAPSHOTS)
+    lists(site, 500, 500, 500, 410, 500, 500, 280)
+    assert site.run(code=1).held and count(site) == 500
+
+
+def test_resends_with_the_same_keys_do_not_make_the_next_snapshot_look_cut(site):
+    site.feed(SNAPSHOTS)
+    lists(site, *[100] * 5)
+    for on in (2, 3):
+        site.put(f"2026010{on}_v2.csv", ids(*range(100)).replace(",x", f",new{on}"), on=on + 0.5)
+    assert site.run().held == [] and site.rows("select distinct v from f") == [("v5",)]
+
+
+def test_an_old_day_that_is_corrected_deletes_nothing_between(site):
+    site.feed(WINDOW, 'id = "int"\nday = "date"')
+    for on in range(1, 11):
+        days = (2, on) if on == 10 else (on,)
+        site.put(
+            f"202601{on:02}.csv", "id,day\n" + "".join(f"{n},2026-01-{d:02}\n" for d in days for n in range(30)), on=on
+        )
+    site.run()
+    assert count(site) == 300
+
+
 def test_other_suppliers_go_on(site):
     site.feed(SNAPSHOTS, source='"in/{supplier}/*"')
     for supplier, last in (("a", 40), ("b", 210)):
@@ -122,7 +147,7 @@ def test_events_that_come_twice_count_once(site):
     site.put("b.csv", ids(*range(40, 80)), on=2)
     site.run()
     site.put("c.csv", ids(*range(60, 100)), on=3)
-    assert "c.csv repeats b.csv" in site.run(code=1).held[0]["message"] and count(site) == 120
+    assert "c.csv repeats b.csv," in site.run(code=1).held[0]["message"] and count(site) == 120
 
 
 def test_a_mistyped_year_outranks_nothing(site):

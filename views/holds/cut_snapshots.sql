@@ -9,6 +9,10 @@ with parts as (
     from {{ ref("file_statuses") }} as own
     join {{ ref("file_versions") }} on file_versions.delivery = own.delivery
     where status = 'loaded'
+    {% if keyed %}
+    -- A resend with just the same keys adds nothing to the list.
+    qualify row_number() over (partition by own.batch, coalesce(keys_hash, own.delivery) order by own.position) = 1
+    {% endif %}
 ),
 
 -- The sketch of several parts has the least value of each bucket.

@@ -34,7 +34,9 @@ case when {{ overlap }} > 0 and {{ now }}.rows < {{ before }}.rows * {{ overlap 
 {% set vouched = "case when " ~ share ~ " >= " ~ floor ~ " then vouched_by end" %}
 least(
     greatest(
-        max({{ share }}) filter ({{ share }} < {{ floor }} or {{ share }} * rows_before < {{ hold.min_rows }} or ({{ is_first }} and not is_cut_short)) over past,
+        -- One dip among steady days is not what is usual.
+        least(max({{ share }}) filter ({{ share }} < {{ floor }}) over past, 3 * avg({{ share }}) filter ({{ share }} < {{ floor }}) over past),
+        max({{ share }}) filter ({{ share }} * rows_before < {{ hold.min_rows }} or ({{ is_first }} and not is_cut_short)) over past,
         case when {{ is_habit(vouched, "past") }} then max({{ share }}) filter (vouched_by is not null) over past end,
         0
     ),

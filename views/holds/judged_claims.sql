@@ -3,6 +3,9 @@
 {% from "holds/falls.sql" import falls with context %}
 {% set by = supplier_column + scope | list %}
 {% set in_order = ("partition by " ~ (by + ["_snapshot"]) | names) ~ " order by _position" %}
+{% set before = in_order ~ " rows between 40 preceding and 1 preceding" %}
+{% set unit = 24 if window and type_of[window] | lower == "date" else 1 %}
+{% set width = "(" ~ window_place("_body_greatest") ~ " - " ~ window_place("_body_least") ~ " + " ~ unit ~ ")" %}
 {% set trims = window_is_measured and not window_span and hold.strays != "off" %}
 with trimmed as (
     select
@@ -12,9 +15,12 @@ with trimmed as (
         {% if trims %}
         _is_judged and not _snapshot and _body_least <= _body_greatest
             and {{ window_place("_greatest") }} - {{ window_place("_least") }} > max({{ window_place("_body_greatest") }} - {{ window_place("_body_least") }})
-                over ({{ in_order }} rows between 40 preceding and 1 preceding) as _is_wider,
+                over ({{ before }}) as _is_wider,
+        -- Far wider and thinner than usual, it is two ranges with nothing between: today, and an old day corrected.
+        _is_judged and not _snapshot and {{ width }} > 2.5 * avg({{ width }}) over ({{ before }})
+            and _rows / {{ width }} < 0.5 * avg(_rows / {{ width }}) over ({{ before }}) as _has_gaps,
         -- A series that is sent whole each time may well start thin.
-        case when _is_wider and (_least <> max(_least) over ({{ in_order }}) or _least <> min(_least) over ({{ in_order }}))
+        case when _has_gaps and _body_least <= _body_greatest then _body_greatest when _is_wider and (_least <> max(_least) over ({{ in_order }}) or _least <> min(_least) over ({{ in_order }}))
             then _body_least else _least end as _from,
         case when _is_wider then _body_greatest else _greatest end as _to
         {% else %}
@@ -30,7 +36,7 @@ sizes as (
         _rows as rows, _received_at as first_modified_at,
         {% if window_is_measured %}
         case when _snapshot then 0 else {{ window_place("_from") }} end as starts,
-        case when _snapshot then 1 else {{ window_place("_to") }} + {{ 24 if type_of[window] | lower == "date" else 1 }} end as ends,
+        case when _snapshot then 1 else {{ window_place("_to") }} + {{ unit }} end as ends,
         {% endif %}
         case when not _is_judged then _delivery else accepted.finding end as vouched_by
     from trimmed

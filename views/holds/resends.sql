@@ -48,7 +48,7 @@ pairs as (
 
 judged as (
     select
-        own.delivery, own.supplier, own.position, arg_max(original, (shared, original)) as original, max(shared) as shared,
+        own.delivery, own.supplier, own.position, arg_max(original, (shared, original)) as original, least(sum(shared), max(own.rows)) as shared,
         min({{ vouched_by("own", "resend") }}) as vouched_by
     from pairs
     join standing_files as own on own.delivery = pairs.delivery

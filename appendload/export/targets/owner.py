@@ -1,16 +1,21 @@
 """Whose a target is. Each kind of target stores an `Owner` with its rows, and asks `claim` before it changes them."""
 
+import os
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import NoReturn, Self
 
 from pydantic import BaseModel
 
-from appendload.errors import UsageError
+from appendload.errors import AppendloadError, UsageError
 from appendload.export.targets.request import Request
 from appendload.ledger import Ledger
 from appendload.ledger.entries import WHOLE_FEED, name_of, numbers_of
 from appendload.ledger.entry_set import EntrySet, without_gaps
 from appendload.query import Session
+from appendload.store import Lake
+from appendload.store.folder import FolderStore
 from appendload.text import printable, some
 
 
@@ -40,7 +45,7 @@ class Owner(BaseModel, frozen=True):
     lake: str
     """Its id."""
     lake_url: str
-    """Only for messages, since a lake may move."""
+    """Where it was then. A lake may move."""
     target: str
     view: str
     """A view's name, or a feed's id."""
@@ -115,6 +120,22 @@ def _check(request: Request, session: Session, recorded: Owner, ours: Owner) -> 
                 "does not have",
                 "This lake seems to be a copy or an old backup. Publish from the current one.",
             )
+    if _is_still_elsewhere(recorded, request.lake):
+        _refuse(
+            request,
+            f"was last published from {recorded.lake_url}, and that lake is still there",
+            "This one seems to be a copy. If you have moved the lake, remove the old one.",
+        )
+
+
+def _is_still_elsewhere(recorded: Owner, lake: Lake) -> bool:
+    """Only a folder is looked at, since another bucket may need other credentials."""
+    there = Path(recorded.lake_url)
+    if "://" in recorded.lake_url or not os.path.isdir(there) or (lake.store.root and there.samefile(lake.store.root)):
+        return False
+    with suppress(AppendloadError):
+        return Lake(FolderStore(there), {}).id == recorded.lake
+    return False
 
 
 def _refuse(request: Request, fault: str, advice: str) -> NoReturn:

@@ -1,6 +1,6 @@
 """The real signs that a line which could be a record is none. They fail the file, and never leave a line out.
 
-This is the only place where the reader knows any words.
+Words are among these signs, and are no part of any proof.
 """
 
 import re
@@ -15,17 +15,23 @@ _TOTAL = (
 )
 _BARE_TOTAL = re.compile(rf"\W*{_TOTAL}\W*(?::.*)?", re.I)
 TOTAL_OF = re.compile(
-    rf"(?:.*[\W_])?(?:{_TOTAL}|balance|saldo|solde|(?:carried|brought) forward)(?:[\W_].*)?|all|overall", re.I
+    rf"(?:.*[\W_])?(?:{_TOTAL}(?:[\W_].*)?|balance|(?:saldo|solde)\b.*|(?:carried|brought) forward)|all|overall", re.I
 )
 _TRAILER = re.compile(r"T|TRL|TRAILER|FOOTER|EOF|END|Z|9{2,}")
 _REMARK = re.compile(r"\W*(?:source|quelle|notes?|generated|created|printed|exported|copyright|end of)\b|©|\*", re.I)
-_COUNTED = r"(?:rows?|records?|lines?|count|zeilen|lignes)"
+_COUNTED = r"(?:rows?|records?|lines?|count|zeilen|lignes)(?:\(s\))?"
+_FIGURE = "([0-9][0-9,. ]*)"
 _COUNT = re.compile(
-    rf"\W*(?:[^\W\d]+[ _]){{0,2}}{_COUNTED}\W+([0-9][0-9,. ]*)\W*"
-    rf"|\W*([0-9][0-9,. ]*) {_COUNTED}(?: \w+ed| in set)?\W*|\(\D*([0-9][0-9,. ]*)\D+\)",
+    rf"\W*(?:[^\W\d]+[ _]){{0,4}}{_COUNTED}\W+{_FIGURE}\W*"
+    rf"|\W*{_FIGURE} {_COUNTED}(?: \w+ed| in set.*)?\W*|\(\D*{_FIGURE}\D+\)",
     re.I,
 )
-_MOMENT = re.compile(r"[^\W\d]{3}.*[ :](?:[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{2,4}|[0-9]+:[0-9]{2}|[0-9]{8})")
+_COUNT_IN_ANY_WORDS = re.compile(r"\W*([0-9]+)(?: [^\W\d]+){1,4}\W*|\D{3,40}[:=：] ?([0-9]+)\W*")
+# A time, a caption with a number, a page of so many, or the full stop of Chinese and Japanese.
+_CAPTION = re.compile(
+    r"[^\W\d]{3}.*[ :](?:[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{2,4}|[0-9]+:[0-9]{2}|[0-9]{8})"
+    r"|[^\W\d][:：] ?[0-9]+$|^[^\W\d]+ [0-9]+ (?:[^\W\d]{2,3}|/) [0-9]+$|。$"
+)
 
 # Odds against chance, past which figures that agree raise a doubt.
 _WITH_ANOTHER_SIGN, ALONE, _DESPITE_ITS_OWN_VALUES = 50, 1_000, 100_000
@@ -35,6 +41,13 @@ def stated_count(line: Line) -> int | None:
     """The number in a line such as "(2 rows affected)"."""
     found = _COUNT.fullmatch(line.text) if len(line.text) < 100 else None
     return int(re.sub("[^0-9]", "", "".join(filter(None, found.groups())))) if found else None
+
+
+def may_count_more_rows(line: Line, records: int) -> bool:
+    """Whether a remark has just one number, which could be how many rows the file had before it was cut."""
+    found = _COUNT_IN_ANY_WORDS.fullmatch(line.text) if len(line.text) < 100 and len(line.filled) == 1 else None
+    number = int(found[1] or found[2]) if found else 0
+    return records < number <= 20 * records and not 1900 <= number <= 2100
 
 
 def _labels(seen: Contrast, pattern: re.Pattern[str]) -> list[int]:
@@ -51,7 +64,12 @@ def is_shaped_like_a_total(seen: Contrast) -> bool:
     """Whether it has figures, and nothing else of its own but a label."""
     labels = {seen.line.cells[place] for place in seen.own}
     has_date = any(seen.line.shapes[place] is Shape.DATE for place in seen.own)
-    fits = bool(seen.figures) and not has_date and not any(seen.line.cells[seen.line.columns.count :])
+    fits = (
+        bool(seen.figures)
+        and not has_date
+        and not seen.has_code_of_a_record
+        and not any(seen.line.cells[seen.line.columns.count :])
+    )
     return fits and (len(labels) < 2 or _labels(seen, TOTAL_OF) == seen.own)
 
 
@@ -66,21 +84,24 @@ def may_be_a_total(seen: Contrast, agreement: Agreement, sums: Sums, at_edge: bo
     if not is_shaped_like_a_total(seen):
         return at_edge and odds >= _DESPITE_ITS_OWN_VALUES and agreement.agreeing > 1 and not agreement.small
     is_unlike = bool(seen.gaps or seen.strays)
-    if odds >= (_WITH_ANOTHER_SIGN if is_unlike or line.after_blank else ALONE * 100**agreement.small):
+    if odds >= (_WITH_ANOTHER_SIGN if is_unlike or line.after_blank else ALONE * 50**agreement.small):
         return True
     if at_edge and (sums.exceeds_all_that_is_kept(seen) or agreement.odds >= _DESPITE_ITS_OWN_VALUES):
         return True
     lacks_date = 0 in seen.gaps and seen.usual_shape(0) is Shape.DATE
     if at_edge and lacks_date and seen.own and sums.is_largest(seen):  # As an opening or a closing balance does.
         return True
-    if at_edge and _labels(seen, _TRAILER):
-        return is_unlike or odds > 0
+    if at_edge and agreement.differing and not agreement.small and agreement.odds >= _WITH_ANOTHER_SIGN:
+        return True
+    if at_edge and (marks := _labels(seen, _TRAILER)):
+        return odds > 0 or (is_unlike and len(line.cells[marks[0]]) > 2)
     if _labels(seen, _BARE_TOTAL):
         stands_out = at_edge and line.index > 0 and not seen.repeats and sums.is_largest(seen)
-        is_rarely_a_name = not re.fullmatch("total|sum|suma|average", line.cells[label_of(seen) or 0], re.I)
+        is_rarely_a_name = not re.fullmatch("total|sum|suma", line.cells[label_of(seen) or 0], re.I)
         return is_unlike or odds > 1 or stands_out or is_rarely_a_name
     is_likely = odds >= _WITH_ANOTHER_SIGN * 100**agreement.small
-    return bool(_labels(seen, TOTAL_OF)) and (is_likely or (is_unlike and (at_edge or odds > 0)))
+    is_odd = is_unlike or bool(agreement.differing) or len(line.filled) < line.columns.count
+    return bool(_labels(seen, TOTAL_OF)) and (is_likely or (is_unlike and odds > 0) or (at_edge and is_odd))
 
 
 def may_be_a_second_header(seen: Contrast) -> bool:
@@ -92,6 +113,8 @@ def may_be_a_remark(seen: Contrast, is_set_apart: bool, at_end: bool) -> bool:
     line = seen.line
     if is_set_apart and at_end and (seen.is_bare or (seen.gaps and len(line.filled) < 3)):
         return True
+    if at_end and seen.neighbours and len(line.filled) == 2 and stated_count(line) is not None:
+        return True
     if len(line.filled) != 1 or 2 * sum(len(other.filled) == 1 for other in seen.neighbours) > len(seen.neighbours):
         return False
     [place] = line.filled
@@ -100,7 +123,7 @@ def may_be_a_remark(seen: Contrast, is_set_apart: bool, at_end: bool) -> bool:
         return bool(seen.strays) or (is_set_apart and _is_sentence(text) and not any(map(_is_sentence, others)))
     if not seen.neighbours:  # As in "No records found", in any language.
         return not re.search("[0-9]", text) and bool(re.search(r"\w \w|[\u3000-\ud7af]", text))
-    signs = (_is_sentence, _REMARK.match, _MOMENT.search, _BARE_TOTAL.fullmatch, _TRAILER.fullmatch)
+    signs = (_is_sentence, _REMARK.match, _CAPTION.search, _BARE_TOTAL.fullmatch, _TRAILER.fullmatch)
     return (
         is_set_apart
         or bool(seen.strays)
@@ -111,5 +134,6 @@ def may_be_a_remark(seen: Contrast, is_set_apart: bool, at_end: bool) -> bool:
 
 def _is_sentence(text: str) -> bool:
     words = text.split(maxsplit=12)
-    is_mostly_lower_case = 2 * sum(word[0].islower() for word in words) >= len(words)
-    return len(words) >= 10 or (len(words) >= (4 if text.endswith((".", "!")) else 6) and is_mostly_lower_case)
+    if text.endswith((".", "!")):
+        return len(words) >= 10 or (len(words) >= 4 and 2 * sum(word[0].islower() for word in words) >= len(words))
+    return len(words) >= 8 and not re.search("[0-9]", text)  # The name of a product may be long too.

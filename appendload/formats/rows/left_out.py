@@ -43,7 +43,8 @@ def setting_for(seen: Contrast, at_end: bool, notes: Notes) -> Fix:
         start = r"^\W*" if not any(line.cells[:label]) else f'{border}[" ]*'
         is_whole = text == line.cells[label] and len(text) <= _LABEL_LENGTH
         # The whole cell if it can, since a record's name may start in the same way.
-        pattern = start + any_figures(text[:_LABEL_LENGTH].rstrip()) + (f'[" ]*({border}|$)' if is_whole else "")
+        spelled = literal if seen.has_code_of_a_record else any_figures
+        pattern = start + spelled(text[:_LABEL_LENGTH].rstrip()) + (f'[" ]*({border}|$)' if is_whole else "")
     return Fix("read.footer" if at_end else "read.skip", pattern, "to leave it out")
 
 

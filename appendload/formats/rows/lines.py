@@ -19,6 +19,7 @@ _DATE = re.compile(
     rf"|(?:{_MONTH},? )?[0-9]{{1,2}}\w{{0,2}}\.?[- ]?{_MONTH}[- ,]*[0-9]{{2,4}}\b"
     rf"|(?:{_MONTH},? )?{_MONTH} +[0-9]\w{{0,3}},? [0-9:]{{4}}"
 )
+_DIGITS = re.compile("[0-9]+")
 _DRAWN = re.compile(r"[-=_+:|─═ ]{2,}")
 _PLACEHOLDERS = {"", "-", "--", "–", "—", "na", "n/a", "n.a.", "#n/a", "<na>", "null", "(null)", "none", "nil", "nan"}
 
@@ -182,6 +183,17 @@ class Contrast:
     def own(self) -> list[int]:
         """The places of its other values. A total has at most a label there, where a record has names and dates."""
         return [place for place in self.line.filled if place not in self.figures and place not in self.repeats]
+
+    @property
+    def has_code_of_a_record(self) -> bool:
+        """Whether it has a name such as INV-3, where a neighbour has one that differs only in its digits."""
+        return any(
+            _DIGITS.search(self.line.cells[place])
+            and _DIGITS.sub("0", self.line.cells[place]) == _DIGITS.sub("0", cell)
+            for place in self.own
+            for other in self.neighbours
+            for cell in other.cells[place : place + 1]
+        )
 
     @cached_property
     def has_values(self) -> bool:

@@ -177,7 +177,7 @@ class RecordFilter:
         if line.is_drawn:
             self._leave_out(seen, "rule", at_end)
             return True
-        if self._is_proven_total(seen, agreement):
+        if self._is_proven_total(seen, agreement, at_end):
             self._leave_out(seen, "total", at_end)
             self._gaps_of_totals = [seen.gaps, *self._gaps_of_totals[:9]]
             return True
@@ -191,24 +191,29 @@ class RecordFilter:
             self._doubt(seen, "remark", at_end)
         return False
 
-    def _is_proven_total(self, seen: Contrast, agreement: Agreement) -> bool:
+    def _is_proven_total(self, seen: Contrast, agreement: Agreement, at_end: bool) -> bool:
+        line, odds = seen.line, agreement.odds
         if agreement.differing or not doubts.is_shaped_like_a_total(seen):
             return False
-        if seen.line.cannot_be_a_record:
-            is_unlike = bool(seen.gaps) or seen.line.has_wrong_width
-            return agreement.odds >= _IF_NO_RECORD or (is_unlike and agreement.odds > 1 and not agreement.small)
-        if agreement.odds and self._is_like_the_totals(seen):
+        if odds and not agreement.small and self._is_like_the_totals(seen):
             return True
+        if line.misfits or line.has_wrong_width:
+            is_unlike = bool(seen.gaps) or line.has_wrong_width
+            return odds >= _IF_NO_RECORD * 100**agreement.small or (is_unlike and odds > 1 and not agreement.small)
+        # A record may close those above it, as a payment does with its invoices, or a kit with its parts. So a name of
+        # its own is believed among the records, and at the end if it is a code.
+        if seen.own and (not at_end or any(map(str.isdigit, line.cells[seen.own[0]]))):
+            return False
         # A closing balance is the sum of the rows too, if the opening one is taken for a record.
         opening = self._first if self._first and agreement.start <= self._first.line.index else None
         if opening and opening.gaps and doubts.is_shaped_like_a_total(opening):
             return False
-        # One figure in a full row may be a record that closes the others, as a payout does with the day's sales.
         is_unlike = bool(seen.gaps or seen.strays) or (agreement.agreeing > 1 and not seen.repeats)
-        return is_unlike and agreement.odds >= _IF_UNLIKE_A_RECORD * 100**agreement.small
+        return is_unlike and odds >= _IF_UNLIKE_A_RECORD * 100**agreement.small
 
     def _is_like_the_totals(self, seen: Contrast) -> bool:
-        return bool(seen.gaps) and seen.gaps in self._gaps_of_totals and doubts.is_shaped_like_a_total(seen)
+        """Whether it has the gaps of a total that was proven, and nothing of its own but figures."""
+        return bool(seen.gaps and seen.figures) and seen.gaps in self._gaps_of_totals and not seen.own
 
     def _is_set_apart(self, seen: Contrast) -> bool:
         """A blank row means nothing in a table that has them between its records."""
@@ -227,6 +232,12 @@ class RecordFilter:
         earliest = max(self._next, rows.count - EDGE_ROWS, rows.parts[0].start)
         while start > earliest and self._may_be_in_footer(start) and self._may_be_in_footer(start - 1):
             start -= 1
+        # Averages and the like may follow a total, and look like records.
+        for index in range(start - 1, max(start - _NEIGHBOURS, earliest + 1), -1):
+            if not doubts.is_shaped_like_a_total(self._against_above(index + 1)):
+                break
+            if doubts.claims_a_figure(seen := self._against_above(index)) and self._sums.is_largest(seen):
+                start = index
         for part in rows.parts:
             self._judge_middle(part, start)
         outside = rows.count  # From here on, no line can be a record.
@@ -251,7 +262,8 @@ class RecordFilter:
     def _judge_last(self, seen: Contrast) -> None:
         """For one of the last lines that stays. Under a total or a rule, only a row like the records can be one."""
         is_lone = len(seen.line.filled) == 1 and not seen.has_values
-        if (self._footer and _stands_out(seen)) or (seen.line.cannot_be_a_record and is_lone):
+        may_be_more = _stands_out(seen) or doubts.is_shaped_like_a_total(seen)
+        if (self._footer and may_be_more) or (seen.line.cannot_be_a_record and is_lone):
             self._doubt(seen, "remark", at_end=True)
         elif not seen.line.cannot_be_a_record:
             self._footer = None
@@ -272,10 +284,10 @@ class RecordFilter:
     def _is_proven_footer(self, seen: Contrast, is_set_apart: bool) -> bool:
         """For a line that cannot be a record, with no record under it."""
         line, records = seen.line, self._sums.records_before(seen.line)
-        if (stated := doubts.stated_count(line)) is not None:
-            # Some tools count the header too.
-            if stated not in (records, records + self._has_header) or (stated > records and line.text[0] == "("):
-                self._refuse_figure(seen, True, f"do not agree with the {counted(records, 'row')} above it")
+        stated = doubts.stated_count(line)
+        if stated not in (None, records) or doubts.may_count_more_rows(line, records):
+            self._refuse_figure(seen, True, f"do not agree with the {counted(records, 'row')} above it")
+        if stated is not None:
             return True
         if self._columns.count == 1 or doubts.claims_a_figure(seen):
             return False
@@ -283,8 +295,12 @@ class RecordFilter:
         is_prose = line.filled == line.misfits == [0] and " " in line.text and records > 0
         if is_prose and self._columns.count - 1 in self._columns.typed:
             return True
-        is_under_total = bool(self._footer and self._footer.figures) and doubts.is_shaped_like_a_total(seen)
-        return is_set_apart and (not seen.has_values or is_under_total)
+        if self._footer and self._footer.figures and doubts.is_shaped_like_a_total(seen):
+            return True
+        # A damaged record has a word or two in several cells, or a code in one.
+        is_lone = len(line.filled) == 1 and bool(line.misfits or self._footer or " " in line.text)
+        is_note = is_lone or len(line.text.split()) > 2 * len(line.filled) or line.cells[0].endswith(":")
+        return is_set_apart and is_note and not seen.has_values
 
 
 def _stands_out(seen: Contrast) -> bool:

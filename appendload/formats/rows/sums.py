@@ -181,13 +181,15 @@ class Sums:
     def _compare(self, seen: Contrast, sums: dict[int, float], rows: int, start: int) -> Agreement:
         line, differing, small = seen.line, 0, 0
         found: list[_Rarity] = []
-        for place in seen.figures if rows > 0 else ():
+        for place in seen.figures if rows > 0 and seen.neighbours else ():
             figure, is_placed = self.value(line, place), place in sums and not line.has_wrong_width
             columns = [place] if is_placed else self.places  # A trailer may have its figures anywhere.
             if equal := [column for column in columns if self._is_near(line, place, sums[column], rows)]:
                 found.append(self._rarity(seen, place, equal[0]))
             elif figure == rows:
-                found.append(_Rarity(min(rows, 3), 1, rows))
+                found.append(_Rarity(min(rows, 3), 1, 3))
+            elif is_placed and abs(figure) + abs(sums[place]) < 1e-6 < self.value(seen.neighbours[0], place) ** 2:
+                found.append(_Rarity(1, 1, 2))  # The rows net to nothing.
             elif is_placed and abs(figure) > 0.6 * abs(sums[place]):
                 differing += 1
             elif figure:

@@ -97,7 +97,9 @@ class _Choice:
     def may_be_more_of_the_table(self, sheet: Sheet) -> bool:
         names, (line, header) = self._columns(sheet), self._header(sheet)
         has_key = bool(self._headers.contract.key) and names >= {*self._headers.contract.key}
-        has_rows = filled_count(header) > 1 and self.top(sheet)[-1][0] > line
+        # A sheet that explains the columns names them down its side.
+        is_only_header = sum(self._headers.score(cells) > 0 for _, cells in self.top(sheet)) == 1
+        has_rows = is_only_header and filled_count(header) > 1 and self.top(sheet)[-1][0] > line
         return self._has_headers and has_rows and (has_key or 2 * len(names) >= len(self._headers.wanted) > 0)
 
     def _is_complete(self, sheet: Sheet) -> bool:

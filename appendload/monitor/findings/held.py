@@ -78,7 +78,7 @@ def _explained(group: Group, hold: OpenHold) -> tuple[str, dict[str, str], str]:
     if group.feed.key:
         odd = f"{raised_by.file} has keys of {against.file} in {shared}, so it looks like a resend."
         return odd, replaces | wrong, 'revision, or hold.overlap = "off"'
-    odd = f"{raised_by.file} repeats {against.file} in {shared}, which would count twice."
+    odd = f"{raised_by.file} repeats {against.file}, alone or with other files, in {shared}, which would count twice."
     return odd, wrong | replaces, 'key, revision, or hold.overlap = "off"'
 
 
