@@ -41,6 +41,7 @@ def test_another_lake_is_refused_until_it_takes_over(out):
 
 @every_kind_slowly
 def test_copy_is_refused_and_moved_lake_is_not(out):
+    out.publish()
     backup = out.another("lake")
     assert "that lake is still there" in backup.refusal()
     out.load(3, "3,c")

@@ -1,6 +1,5 @@
 """Whose a target is. Each kind of target stores an `Owner` with its rows, and asks `claim` before it changes them."""
 
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -130,11 +129,10 @@ def _check(request: Request, session: Session, recorded: Owner, ours: Owner) -> 
 
 def _is_still_elsewhere(recorded: Owner, lake: Lake) -> bool:
     """Only a folder is looked at, since another bucket may need other credentials."""
-    there = Path(recorded.lake_url)
-    if "://" in recorded.lake_url or not os.path.isdir(there) or (lake.store.root and there.samefile(lake.store.root)):
-        return False
-    with suppress(AppendloadError):
-        return Lake(FolderStore(there), {}).id == recorded.lake
+    there, here = Path(recorded.lake_url), lake.store.root
+    with suppress(AppendloadError, OSError):
+        if "://" not in recorded.lake_url and there.is_dir() and not (here and there.samefile(here)):
+            return Lake(FolderStore(there), {}).id == recorded.lake
     return False
 
 
