@@ -24,7 +24,7 @@ from appendload.store.local_cache import ABANDONED_SECONDS, LocalCache
 FORMAT = 3
 """The one that this release writes. It reads the older ones too."""
 MARKER = "appendload.json"
-VIEW_FILE, VIEW_FILE_NOTES = "views.duckdb", "views-asked/"
+VIEW_FILE, VIEW_FILE_NOTES = "views.duckdb", "views-asked/cache/"  # A loader may delete only caches.
 STOP_SIGN = "format-3.json"
 """It lies in each ledger and is not JSON. View files of formats 1 and 2 read `*.json`, and so fail with its text."""
 HASH_LENGTH = 16

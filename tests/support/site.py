@@ -105,7 +105,7 @@ class Site:
     def stored(self):
         """The facts: everything but the recorded config, and what is worked out from the rest."""
         files = (path.relative_to(self.lake) for path in self.lake.rglob("*") if path.is_file())
-        derived = {"cache", "_config", "views.duckdb", "views-asked"}
+        derived = {"cache", "_config", "views.duckdb"}
         return {path: (self.lake / path).read_bytes() for path in files if derived.isdisjoint(path.parts)}
 
     def start(self, *arguments, **options):
