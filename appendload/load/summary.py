@@ -5,6 +5,7 @@ one stranger in 700 would match it. Two loads agree in a bucket as often as they
 """
 
 import math
+from functools import cache
 from pathlib import Path
 
 from appendload import hashes
@@ -32,7 +33,6 @@ def summary_of(data: Path, rows: int, contract: Contract) -> Summary:
         group by 1 order by 1"""
     with scratch_cursor() as db:
         buckets = db.execute(query).fetchall()
-        [probe] = db.execute("select hash(1, 'a', date '2000-01-01', 1.5::double, 1.5::decimal(20, 1))").fetchall()
     # Rows that repeat within a file are of a kind that repeats by itself, and say nothing about a resend.
     if sum(count for *_, count in buckets) < 0.9 * rows:
         return Summary(sketch_rows=rows)
@@ -40,9 +40,15 @@ def summary_of(data: Path, rows: int, contract: Contract) -> Summary:
         sketch_rows=rows,
         sketch=[bucket * 10_000 + _rounded(least) for bucket, least, *_ in buckets],
         # Sketches compare only if they are of the same columns, and DuckDB has hashed them in the same way.
-        sketch_of=hashes.of_value([probe, [(name, contract.columns[name].sql_type) for name in columns]], 6),
+        sketch_of=hashes.of_value([_sample_hash(), [(name, contract.columns[name].sql_type) for name in columns]], 6),
         keys_hash=hashes.of_value(sum(int(total) for _, _, total, _ in buckets), 6),
     )
+
+
+@cache
+def _sample_hash() -> object:
+    with scratch_cursor() as db:
+        return db.execute("select hash(1, 'a', date '2000-01-01', 1.5::double, 1.5::decimal(20, 1))").fetchone()
 
 
 def _rounded(hashed: int) -> int:

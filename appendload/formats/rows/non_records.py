@@ -7,6 +7,7 @@ Only the first rows, the last rows and those that `SignSearch` turns up are look
 grid ends and the next begins.
 """
 
+import heapq
 from collections.abc import Iterable, Iterator
 from itertools import groupby, islice, pairwise
 
@@ -158,9 +159,9 @@ class RecordFilter:
     # The rows between.
 
     def _judge_middle(self, part: Part, end: int) -> None:
-        signs = self._search.signs(part.grid) if self._columns.count > 1 else []
+        signs: Iterable[tuple[int, tuple[str, int]]] = self._search.signs(part.grid) if self._columns.count > 1 else ()
         if self._subtotal is not None and part.start <= self._subtotal < part.end:
-            signs = sorted([*signs, (self._subtotal - part.start, ("sum", 0))])
+            signs = heapq.merge(signs, [(self._subtotal - part.start, ("sum", 0))])
         for place, own in groupby(signs, lambda found: found[0]):
             rare = [sign for _, sign in own if self._search.is_rare(sign)]
             is_first = bool(self._first and part.start + place == self._first.line.index)
@@ -172,7 +173,8 @@ class RecordFilter:
     def _judge(self, seen: Contrast, at_end: bool, is_set_apart: bool = False) -> bool:
         """True if the line is left out."""
         line, sums = seen.line, self._sums
-        is_worth_adding = not at_end or _stands_out(seen) or doubts.claims_a_figure(seen) or sums.may_be_a_sum(seen)
+        is_odd = not at_end or _stands_out(seen) or doubts.claims_a_figure(seen)
+        is_worth_adding = (is_odd and doubts.is_shaped_like_a_total(seen)) or (at_end and sums.may_be_a_sum(seen))
         agreement = sums.above(seen) if seen.figures and is_worth_adding else Agreement()
         if line.is_drawn:
             self._leave_out(seen, "rule", at_end)

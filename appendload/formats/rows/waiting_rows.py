@@ -1,15 +1,17 @@
 """The rows of a table that wait to be judged, and the search for the few that are worth a look."""
 
+import heapq
 from collections import Counter, deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from appendload.formats.rows.doubts import TOTAL_STEMS
 from appendload.formats.rows.grid_rows import Grid, may_contain
-from appendload.formats.rows.lines import Line, Shape, TableColumns
+from appendload.formats.rows.lines import Contrast, Line, Shape, TableColumns
 
 _SEARCHED_COLUMNS = 12
 _LABEL_COLUMNS = 3
@@ -75,8 +77,12 @@ class SignSearch:
         self._label_columns = sorted({0, *texts[:_LABEL_COLUMNS]})
         self._gap_columns = [place for place in places if not place or place not in columns.numbers]
         self._records: Counter[tuple[str, int]] = Counter()
+        for place in self._gap_columns:  # Most tables show in their first rows which gaps are ordinary.
+            with_gap = (Contrast(line, [above]) for above, line in pairwise(first_lines) if not line.cells[place])
+            if sum(len(seen.own) > 1 for seen in with_gap) > 1:
+                self._records["gap", place] = _ORDINARY_AFTER
 
-    def signs(self, grid: Grid) -> list[tuple[int, tuple[str, int]]]:
+    def signs(self, grid: Grid) -> Iterator[tuple[int, tuple[str, int]]]:
         """Each place that has a sign, with that sign, in order."""
         masks: dict[tuple[str, int], pa.Array] = {}
         for place in self._gap_columns:
@@ -85,8 +91,14 @@ class SignSearch:
         for place in self._label_columns:
             if self.is_rare(("word", place)) and may_contain(grid.columns[place], TOTAL_STEMS):
                 masks["word", place] = pc.match_substring_regex(grid.columns[place], "|".join(TOTAL_STEMS))
-        found = [(place, sign) for sign, mask in masks.items() for place in pc.indices_nonzero(mask).to_pylist()]
-        return sorted([*found, *((place, ("width", 0)) for place in grid.uneven)])
+        uneven = ((place, ("width", 0)) for place in sorted(grid.uneven))
+        return heapq.merge(uneven, *(self._while_rare(sign, mask) for sign, mask in masks.items()))
+
+    def _while_rare(self, sign: tuple[str, int], mask: pa.Array) -> Iterator[tuple[int, tuple[str, int]]]:
+        for place in pc.indices_nonzero(mask):
+            if not self.is_rare(sign):
+                return
+            yield place.as_py(), sign
 
     def is_rare(self, sign: tuple[str, int]) -> bool:
         return self._records[sign] < _ORDINARY_AFTER
