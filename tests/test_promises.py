@@ -82,6 +82,7 @@ def test_a_lake_in_format_1_opens_whole_and_takes_new_loads(tmp_path):
     assert site.rows() == [(1, "new")]
 
 
+@pytest.mark.slow
 def test_a_lake_with_every_mode_gives_the_same_answers_and_its_old_view_file_fails_aloud(tmp_path):
     site = Site(shutil.copytree(REPOSITORY / "tests/lakes/v1-every-mode", tmp_path / "v1"))
     expected = json.loads((site.root / "answers.json").read_text())

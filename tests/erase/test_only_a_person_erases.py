@@ -27,6 +27,7 @@ def test_an_erased_value_that_is_filled_down_erases_nobody_else(erased, last):
     assert erased.rows("select n from f where id = 2") == [(3,)]
 
 
+@pytest.mark.slow
 def test_the_finding_gives_the_command_that_erases_those_keys(erased):
     erased.put("b.csv", people(f"2,{ANN},2"), on=2)
     erased.project.sync()
@@ -35,6 +36,7 @@ def test_the_finding_gives_the_command_that_erases_those_keys(erased):
     assert ids_in(erased, "f_versions") == list(range(3, 30)) and "erased_value" not in erased.findings()
 
 
+@pytest.mark.slow
 def test_someone_who_comes_back_is_let_into_later_files_only(erased):
     erased.put("b.csv", people(f"1,{ANN},2"), on=2)
     erased.run()

@@ -41,6 +41,7 @@ def test_an_outdated_config_writes_nothing(site, method):
     assert site.stored() == before and len(records(site)) == 2
 
 
+@pytest.mark.slow
 def test_an_outdated_config_reads_and_can_be_adopted(site):
     upsert_then_snapshots(site)
     site.feed(BY_NAME)
@@ -55,6 +56,7 @@ def test_known_at_uses_the_config_of_that_time(site):
     assert (len(site.rows(known_at=between)), len(site.rows())) == (3, 2)
 
 
+@pytest.mark.slow
 def test_an_address_is_enough_to_read_and_not_to_write(site, tmp_path):
     site.write("views/total.sql", "select count(*) as n from f")
     upsert_then_snapshots(site)
@@ -67,6 +69,7 @@ def test_an_address_is_enough_to_read_and_not_to_write(site, tmp_path):
         Project(lake=lake).run()
 
 
+@pytest.mark.slow
 def test_sql_from_a_lake_reads_nothing_else(site):
     secret = site.write("secret.csv", "a\nhidden\n")
     site.write("views/mine.sql", "select 1 as a")
@@ -99,6 +102,7 @@ def test_shards_that_start_together_under_a_new_config_all_succeed(site):
     assert site.rows() == [(8, "x")] and len(records(site)) == 3
 
 
+@pytest.mark.slow
 def test_a_loader_that_may_not_delete_changes_the_config(site):
     def never_deleting(name, arguments, call):
         if name == "delete":
@@ -130,6 +134,7 @@ def test_an_old_lake_is_whole_wherever_its_first_write_dies(tmp_path, fixture):
     assert moment > 2 and records(site)
 
 
+@pytest.mark.slow
 def test_a_renamed_feed_keeps_its_history_erasures_and_cursors(site):
     site.feed()
     site.put("a.csv", ids(1, 2, 3))
@@ -150,6 +155,7 @@ def test_a_renamed_feed_keeps_its_history_erasures_and_cursors(site):
         assert db.execute("select count(*) from g").fetchall() == [(3,)]
 
 
+@pytest.mark.slow
 def test_a_feed_is_dropped_only_when_it_is_out_of_the_config_and_confirmed(site):
     site.feed(more='[feeds.g]\nsource = "other/*"\ncolumns = { id = "int" }')
     site.write("other/a.csv", "id\n1\n")
@@ -165,6 +171,7 @@ def test_a_feed_is_dropped_only_when_it_is_out_of_the_config_and_confirmed(site)
     assert not list(site.lake.glob("g/data/*/*")) and site.rows() == [(1, "x")]
 
 
+@pytest.mark.slow
 def test_a_slow_run_leaves_no_older_view_file_in_place(site):
     site.feed()
     site.put("a.csv", ids(1))

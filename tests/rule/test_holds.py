@@ -28,6 +28,7 @@ def answer(site, reading):
     assert site.run().held == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rule", [SNAPSHOTS, SNAPSHOTS.replace('key = ["id"]', "")], ids=["key", "no key"])
 @pytest.mark.parametrize(("reading", "rows"), [("it is true", 40), ("it is wrong", 200)])
 def test_a_cut_snapshot_is_held_until_a_person_decides(site, rule, reading, rows):
@@ -43,6 +44,7 @@ def test_a_cut_snapshot_is_held_until_a_person_decides(site, rule, reading, rows
     assert count(site) == rows
 
 
+@pytest.mark.slow
 def test_one_acceptance_releases_all_and_weakens_nothing(site):
     site.feed(SNAPSHOTS)
     lists(site, 400, 400, 200, 200)
@@ -58,6 +60,7 @@ def test_a_later_good_file_overtakes_a_hold(site):
     assert site.run().held == site.findings() == [] and count(site) == 199
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("setting", "size", "is_held"),
     [
@@ -75,12 +78,14 @@ def test_thresholds_can_be_set(site, setting, size, is_held):
     assert count(site) == (200 if is_held else size)
 
 
+@pytest.mark.slow
 def test_one_dip_does_not_become_usual(site):
     site.feed(SNAPSHOTS)
     lists(site, 500, 500, 500, 410, 500, 500, 280)
     assert site.run(code=1).held and count(site) == 500
 
 
+@pytest.mark.slow
 def test_resends_with_the_same_keys_do_not_make_the_next_snapshot_look_cut(site):
     site.feed(SNAPSHOTS)
     lists(site, *[100] * 5)
@@ -89,6 +94,7 @@ def test_resends_with_the_same_keys_do_not_make_the_next_snapshot_look_cut(site)
     assert site.run().held == [] and site.rows("select distinct v from f") == [("v5",)]
 
 
+@pytest.mark.slow
 def test_an_old_day_that_is_corrected_deletes_nothing_between(site):
     site.feed(WINDOW, 'id = "int"\nday = "date"')
     for on in range(1, 11):
@@ -100,6 +106,7 @@ def test_an_old_day_that_is_corrected_deletes_nothing_between(site):
     assert count(site) == 300
 
 
+@pytest.mark.slow
 def test_other_suppliers_go_on(site):
     site.feed(SNAPSHOTS, source='"in/{supplier}/*"')
     for supplier, last in (("a", 40), ("b", 210)):
@@ -109,6 +116,7 @@ def test_other_suppliers_go_on(site):
     assert site.rows("select _supplier, count(*) from f group by all order by all") == [("a", 200), ("b", 210)]
 
 
+@pytest.mark.slow
 def test_a_small_scope_that_is_cut_keeps_its_rows(site):
     site.feed(SNAPSHOTS.replace('["id"]', '["id", "v"]') + 'scope = ["v"]')
     for on, small in enumerate((40, 40, 5), 1):
@@ -120,6 +128,7 @@ def test_a_small_scope_that_is_cut_keeps_its_rows(site):
     assert count(site) == 905
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rule", [WINDOW, WINDOW.replace('key = ["id", "day"]', "")], ids=["key", "no key"])
 def test_a_back_dated_row_counts_and_does_not_widen_its_window(site, rule):
     site.feed(rule, 'id = "int"\nday = "date"')
@@ -130,6 +139,7 @@ def test_a_back_dated_row_counts_and_does_not_widen_its_window(site, rule):
     assert count(site) == 141
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("reading", "rows"), [("it replaces", 45), ("it is wrong", 50)])
 def test_a_resend_under_another_name_waits(site, reading, rows):
     site.feed()
@@ -166,6 +176,7 @@ def test_a_correction_that_is_cut_off_replaces_nothing(site):
     assert "cut short" in site.run(code=1).held[0]["message"] and count(site) == 50
 
 
+@pytest.mark.slow
 def test_cursors_and_diff_see_no_held_rows(site):
     site.feed(SNAPSHOTS)
     lists(site, 200, 200)
@@ -177,6 +188,7 @@ def test_cursors_and_diff_see_no_held_rows(site):
     assert "held" in site.call("explain", "f", "id=1")[0]
 
 
+@pytest.mark.slow
 def test_expire_spares_what_is_held(site):
     site.feed(SNAPSHOTS + 'keep = { raw = "1d", history = "1d" }')
     lists(site, 200, 200, 40)
@@ -186,6 +198,7 @@ def test_expire_spares_what_is_held(site):
     assert site.rows("select count(*), max(v) from f") == [(40, "v3")]
 
 
+@pytest.mark.slow
 def test_an_erasure_changes_no_verdict(site):
     site.feed(SNAPSHOTS)
     lists(site, 100, 100, 75)
@@ -197,6 +210,7 @@ def test_an_erasure_changes_no_verdict(site):
     assert count(site) == 75
 
 
+@pytest.mark.slow
 def test_an_upgrade_holds_nothing_that_counted(tmp_path):
     site = Site(shutil.copytree(REPOSITORY / "tests/lakes/v2-doubtful", tmp_path / "v2"))
     before = site.rows()

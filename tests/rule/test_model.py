@@ -84,6 +84,7 @@ def test_the_shortcut_to_the_past_agrees_with_the_model(seed, tmp_path):
         act("compact")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3 * SCALE))
 def test_a_real_lake_and_its_view_file_agree_with_the_model(seed, site):
     draw = random.Random(f"lake {seed}")

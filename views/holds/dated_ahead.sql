@@ -16,7 +16,7 @@ jumps as (
         {% if hold.ahead is none %}
         -- Most files say what is usual.
         row_number() over rising * 2 > count(*) over (partition by supplier) + 1
-            and days_ahead - lag(days_ahead) over rising > case when outranks_later_files then 7 else 45 end as is_jump
+            and days_ahead - lag(days_ahead) over rising > case when outranks_later_files then 14 else 45 end as is_jump
         {% else %}
         days_ahead > {{ hold.ahead }} as is_jump
         {% endif %}

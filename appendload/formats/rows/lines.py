@@ -105,7 +105,8 @@ class Line:
 
     @cached_property
     def cannot_be_a_record(self) -> bool:
-        return self.has_wrong_width or bool(self.misfits) or not self.columns.required.issubset(self.filled)
+        """In a text column, even NA is a value."""
+        return self.has_wrong_width or bool(self.misfits) or not all(self.cells[at] for at in self.columns.required)
 
     @property
     def is_drawn(self) -> bool:
