@@ -17,7 +17,7 @@ with trimmed as (
             and {{ window_place("_greatest") }} - {{ window_place("_least") }} > max({{ window_place("_body_greatest") }} - {{ window_place("_body_least") }})
                 over ({{ before }}) as _is_wider,
         -- Far wider and thinner than usual, it is two ranges with nothing between: today, and an old day corrected.
-        _is_judged and not _snapshot and {{ width }} > 2.5 * avg({{ width }}) over ({{ before }})
+        _is_judged and not _snapshot and _rows >= {{ hold.min_rows }} and {{ width }} > 2.5 * avg({{ width }}) over ({{ before }})
             and _rows / {{ width }} < 0.5 * avg(_rows / {{ width }}) over ({{ before }}) as _has_gaps,
         -- A series that is sent whole each time may well start thin.
         case when _has_gaps and _body_least <= _body_greatest then _body_greatest when _is_wider and (_least <> max(_least) over ({{ in_order }}) or _least <> min(_least) over ({{ in_order }}))
