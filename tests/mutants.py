@@ -110,11 +110,7 @@ CHECKPOINT_MUTANTS = [
     ("candidates", " where covers_every_row", ""),
     ("candidates", "{% if not keyed %}", "{% if false %}"),
     ("candidate_covers", "min(position) as", "max(position) as"),
-    (
-        "checkpoint_is_valid",
-        "except select data from",
-        "except select data from checkpoint_loads except select data from",
-    ),
+    ("spoilt_manifests", "position is null or ", ""),
     ("checkpoint_is_valid", "    and not exists", "    and true or not exists"),
     ("checkpoint_rows", "{% if in_order %}", "{% if true %}"),
     ("since_checkpoint", "max(position) as", "min(position) as"),
@@ -152,7 +148,7 @@ RARE_MUTANTS = [
     ("file_versions", "coalesce(cause = 'dropped', false)", "cause is not null"),
     ("batch_totals", "{% if revision %}", "{% if false %}"),
     ("candidate_covers", "{% if revision and snapshots_regex %}", "{% if false %}"),
-    ("checkpoint_is_valid", "{% if revision %}", "{% if false %}"),
+    ("spoilt_manifests", "or position <", "or false and position <"),
 ]
 # Each with the name of the tests that should catch it.
 MUTANTS = [

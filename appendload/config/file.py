@@ -121,13 +121,13 @@ class Config(Settings):
 
 def _mistakes(error: ValidationError) -> Iterable[str]:
     of_feeds: set[tuple[tuple[str, ...], str]] = set()
-    for item in error.errors(include_input=False):
-        place = [str(part) for part in item["loc"] if part not in ("[key]", FILES_TAG, DATABASE_TAG)]
+    for fault in error.errors(include_input=False):
+        place = [str(part) for part in fault["loc"] if part not in ("[key]", FILES_TAG, DATABASE_TAG)]
         if len(place) > 2 and place[0] == "feeds" and place[2] in PARTS:
             del place[2]  # The config does not name a feed's parts.
         supplier = place[2:4] if place[:1] == ["feeds"] and place[2:3] == ["suppliers"] else []
         del place[2 : 2 + len(supplier) + bool(supplier and len(place) > 4 and place[4] in PARTS)]
-        message = "is required" if item["type"] == "missing" else item["msg"].removeprefix("Value error, ")
+        message = "is required" if fault["type"] == "missing" else fault["msg"].removeprefix("Value error, ")
         message = re.sub("^Input should", "must", message).replace("a valid tuple", "a list")
         for depth, part in enumerate(place):
             if part in _EXPECTED and (len(place) == 1 or (depth >= 2 and place[2] != "columns")):

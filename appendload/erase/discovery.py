@@ -5,7 +5,7 @@ from collections import defaultdict
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from appendload.erase.requests import Request
+from appendload.erase.requests import ErasureRequest
 from appendload.erase.sweep import Search
 from appendload.errors import UsageError
 from appendload.ledger import deliveries, retractions
@@ -22,14 +22,14 @@ _MANY_KEYS = 5
 class Discovery:
     """Making it adds the erasure to the search's own list, and writes nothing."""
 
-    def __init__(self, search: Search, requests: list[Request], reason: str, allow_large: bool) -> None:
+    def __init__(self, search: Search, requests: list[ErasureRequest], reason: str, allow_large: bool) -> None:
         self._search, self._erasures, self._reason = search, search.erasures, reason
         self._phrases = {phrase for request in requests for phrase in request.phrases}
         self._values: list[ErasedValues] = []
         self._spared: list[ErasedValues] = []
         self._shared_phrases: set[str] = set()
         self._in_scopes: list[tuple[str | None, pa.Table]] = []
-        self._numbers: dict[Request, int] = {}
+        self._numbers: dict[ErasureRequest, int] = {}
         self.unmatched: list[int] = []
         self.key_count = 0
         erasures, before = search.erasures, len(search.erasures.entries)
@@ -95,7 +95,7 @@ class Discovery:
                     found.update(self._erasures.matcher(supplier, before).phrases_in(text))
         return found
 
-    def _is_recorded(self, request: Request) -> bool:
+    def _is_recorded(self, request: ErasureRequest) -> bool:
         """Asking again, such as after a crash, only finishes the erasure."""
         [hashed] = self._erasures.hashed([request.text])
         known = self._erasures.matcher(request.supplier).values
@@ -109,7 +109,9 @@ class Discovery:
         listed = (values for entry in standing for values in entry["values"])
         return any(hashed in values["hashes"] and not values["supplier"] for values in listed)
 
-    def _as_values(self, requests: list[Request], owners: dict[Request, tuple[str | None, str]]) -> list[ErasedValues]:
+    def _as_values(
+        self, requests: list[ErasureRequest], owners: dict[ErasureRequest, tuple[str | None, str]]
+    ) -> list[ErasedValues]:
         alike = defaultdict(list)
         for request in requests:
             for_all = request.phrases and not request.supplier
@@ -128,8 +130,8 @@ class Discovery:
         ]
 
     def _search_for(
-        self, requests: list[Request], before: int
-    ) -> tuple[dict[Request, dict[str | None, str]], dict[tuple[str | None, str], set[str]], int]:
+        self, requests: list[ErasureRequest], before: int
+    ) -> tuple[dict[ErasureRequest, dict[str | None, str]], dict[tuple[str | None, str], set[str]], int]:
         """The suppliers who have each request, with a path of theirs; the new keys; and how many rows match."""
         search = self._search
         stored = list(search.deliveries(defaultdict(lambda: before)))
@@ -156,7 +158,9 @@ class Discovery:
         }
         return owners, {(supplier, paths[supplier]): texts for supplier, texts in new_keys.items() if texts}, rows
 
-    def _check_owners(self, requests: list[Request], owners: dict[Request, dict[str | None, str]]) -> None:
+    def _check_owners(
+        self, requests: list[ErasureRequest], owners: dict[ErasureRequest, dict[str | None, str]]
+    ) -> None:
         for request in requests if self._search.feed.has_suppliers else ():
             if not request.phrases and not request.supplier and len(owners[request]) != 1:
                 who = (

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from appendload.config import Config
-from appendload.erase.requests import Request, parse
+from appendload.erase.requests import ErasureRequest, parse
 from appendload.errors import DataError, UsageError
 from appendload.ledger import Ledger
 from appendload.ledger.entries import WHOLE_FEED, ErasedValues, EraseEntry, LiftEntry, name_of
@@ -53,7 +53,7 @@ def lift(
     )
 
 
-def _matches(erasures: Erasures, request: Request) -> Iterator[tuple[EraseEntry, ErasedValues]]:
+def _matches(erasures: Erasures, request: ErasureRequest) -> Iterator[tuple[EraseEntry, ErasedValues]]:
     """Each erasure that has the request, as a request or as a key, with just that part of it."""
     [hashed] = erasures.hashed([request.text])
     for erasure in map(erasures.without_lifted, erasures.entries):

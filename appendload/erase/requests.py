@@ -19,7 +19,7 @@ _EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.[^@\s]+")
 
 
 @dataclass(frozen=True)
-class Request:
+class ErasureRequest:
     columns: tuple[str, ...]
     text: str
     """Its values, as they are hashed."""
@@ -38,21 +38,21 @@ def _is_distinctive(text: str, kind: str, is_alone: bool) -> bool:
     return len(" ".join(words)) >= 7 and (len(words) > 1 or any(letter.isdigit() for letter in text))
 
 
-def parse(feed: Feed, given: Iterable[Mapping[str, object]]) -> list[Request]:
+def parse(feed: Feed, given: Iterable[Mapping[str, object]]) -> list[ErasureRequest]:
     readers = {column: ColumnReader(column, feed.contract, lambda *_: None) for column in feed.columns}
     listed, requests = list(given), []
     for number, values in enumerate(listed, 1):
         try:
             requests.append(_parse_one(feed, readers, dict(values)))
         except UsageError as error:
-            which = f"Request {number}: " if len(listed) > 1 else ""
+            which = f"ErasureRequest {number}: " if len(listed) > 1 else ""
             raise UsageError(f"{which}{error} Nothing was changed.") from None
     if not requests:
         raise UsageError("There is no request. Give COLUMN=VALUE, or --from FILE.")
     return requests
 
 
-def _parse_one(feed: Feed, readers: dict[str, ColumnReader], values: dict[str, object]) -> Request:
+def _parse_one(feed: Feed, readers: dict[str, ColumnReader], values: dict[str, object]) -> ErasureRequest:
     supplier = str(values.pop("_supplier")) if feed.has_suppliers and "_supplier" in values else None
     if not values:
         raise UsageError("Give a value of at least one declared column.")
@@ -69,7 +69,7 @@ def _parse_one(feed: Feed, readers: dict[str, ColumnReader], values: dict[str, o
         if _is_distinctive(text, feed.columns[column].kind, len(values) == 1):
             phrases.append(" ".join(words_of(text)))
     [joined] = joined_texts(pa.table(typed), list(typed)).to_pylist()
-    return Request(tuple(typed), joined, tuple(phrases), supplier and feed.name_today(supplier))
+    return ErasureRequest(tuple(typed), joined, tuple(phrases), supplier and feed.name_today(supplier))
 
 
 def from_pairs(pairs: list[str]) -> list[dict[str, object]]:

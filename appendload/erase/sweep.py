@@ -40,7 +40,7 @@ class Search:
 
     def __init__(self, config: Config, lake: Lake, name: str, record: bool, texts: dict[str, str]) -> None:
         self.feed, self.lake = config.feed(name), lake
-        self._listed = [item.key for item in lake.store.list(f"{lake.folder_of(name)}/")]
+        self._listed = [stored_object.key for stored_object in lake.store.list(f"{lake.folder_of(name)}/")]
         self.ledger = Ledger(lake, name)
         self.entries = self.ledger.named_entries()
         self.erasures = Erasures(self.ledger, self.feed, record)
@@ -150,12 +150,21 @@ def _finish(search: Search, done: Swept, unreadable: list[str], has_changed: boo
 
     def clear(is_doomed: Callable[[StoredObject], bool]) -> None:
         folders = (*lake.folders_of(name), "_tables")
-        listed = [item for folder in folders for item in lake.store.list(f"{folder}/", versions=True)]
-        done.versions_unknown = lake.store.root is None and any(item.version is None for item in listed)
+        listed = [stored_object for folder in folders for stored_object in lake.store.list(f"{folder}/", versions=True)]
+        done.versions_unknown = lake.store.root is None and any(
+            stored_object.version is None for stored_object in listed
+        )
         # An old version of an object that has gone missing is its only backup.
         lost = objects_needed(ledger.entries()) | {ledger.folder + entry for entry in search.entries}
-        lost -= {item.key for item in listed if item.latest} | replaced
-        removal = remove(lake, (item for item in listed if is_doomed(item) or not (item.latest or item.key in lost)))
+        lost -= {stored_object.key for stored_object in listed if stored_object.latest} | replaced
+        removal = remove(
+            lake,
+            (
+                stored_object
+                for stored_object in listed
+                if is_doomed(stored_object) or not (stored_object.latest or stored_object.key in lost)
+            ),
+        )
         done.removal.objects += removal.objects
         done.removal.size += removal.size
         done.removal.refused |= removal.refused
@@ -164,7 +173,7 @@ def _finish(search: Search, done: Swept, unreadable: list[str], has_changed: boo
     is_due = has_changed or is_sweep_due(ledger, search.feed)
     view_files = tuple(f"{folder}/{VIEW_FILE}" for folder in lake.folders_of(name))
     caches = (f"{lake.folder_of(name)}/cache/", "_tables/", *view_files) if is_due else ()
-    clear(lambda item: item.key in replaced or item.key.startswith(caches))
+    clear(lambda stored_object: stored_object.key in replaced or stored_object.key.startswith(caches))
     refused = sorted(done.removal.refused)
     if is_due or not last or (unreadable, refused) != (last["unreadable"], last["refused"]):
         lake.announce_erasure()
@@ -183,6 +192,6 @@ def _finish(search: Search, done: Swept, unreadable: list[str], has_changed: boo
             return False
     lake.look_again()
     if stale := set(stale_caches(Ledger(lake, name))):
-        clear(lambda item: item.key in stale)
+        clear(lambda stored_object: stored_object.key in stale)
     lake.remove_abandoned_scratch()
     return True

@@ -87,7 +87,7 @@ def _summary(plan: ExpiryPlan, bytes_freed: int, dry_run: bool) -> dict[str, Any
         "raw_copies": len(plan.raws),
         "rows": sum(thinned.rows for _, thinned, _ in plan.thinned),
         "reject_files": len(plan.rejects),
-        "leftovers": len({item.key for item in plan.leftovers}),
+        "leftovers": len({stored_object.key for stored_object in plan.leftovers}),
         "unsettled": len(plan.old_but_unsettled),
         "bytes_freed": bytes_freed,
     }
@@ -176,5 +176,7 @@ def _clear(config: Config, plan: ExpiryPlan) -> int:
     ledger = Ledger(lake, name)
     with suppress(Full), Session(config, lake, ledgers=[ledger]) as session:
         compact_in(session, ledger, only_if_it_pays=True)
-    before, after = (sum(item.size for item in listing) for listing in (plan.listed, list_feed(lake, name)))
+    before, after = (
+        sum(stored_object.size for stored_object in listing) for listing in (plan.listed, list_feed(lake, name))
+    )
     return max(before - after, 0)

@@ -17,21 +17,21 @@ def old_leftovers(ledger: Ledger, listed: list[StoredObject]) -> list[StoredObje
     """`listed` must be from before the ledger was listed. If that is empty, it may have been lost, so none is taken."""
     entries, folder = list(ledger.named_entries().values()), ledger.feed_folder
     accounted = objects_in_use(entries) | replaced_objects(entries)
-    accounted |= {item.key for item in listed if item.modified > times.now() - GRACE}
+    accounted |= {stored.key for stored in listed if stored.modified > times.now() - GRACE}
     folders = (f"{folder}/raw/", f"{folder}/data/", f"{folder}/rejects/")
     return [
-        item
-        for item in listed
+        stored
+        for stored in listed
         if entries
-        and item.key.startswith(folders)
-        and not item.key.startswith(f"{folder}/rejects/none-")
-        and item.key not in accounted
+        and stored.key.startswith(folders)
+        and not stored.key.startswith(f"{folder}/rejects/none-")
+        and stored.key not in accounted
     ]
 
 
 def remove_leftovers(ledger: Ledger, leftovers: list[StoredObject], beside_lake: bool = True) -> Removal:
     """A loader that does the same file again finds its object there, and names it. Such an object is put back."""
-    lake, keys = ledger.lake, sorted({item.key for item in leftovers if item.latest})
+    lake, keys = ledger.lake, sorted({stored.key for stored in leftovers if stored.latest})
     with lake.scratch(beside_lake=beside_lake) as scratch:
         copies = {}
         for number, key in enumerate(keys):

@@ -95,9 +95,12 @@ class ExpiryPlan:
 
     def estimated_bytes(self) -> int:
         shares = {stored.key: thinned.rows / thinned.load.stored_rows for _, thinned, stored in self.thinned}
-        whole = [*(stored.key for stored in (*self.raws, *self.rejects)), *(item.key for item in self.leftovers)]
+        whole = [
+            *(stored.key for stored in (*self.raws, *self.rejects)),
+            *(stored_object.key for stored_object in self.leftovers),
+        ]
         shares |= dict.fromkeys([*whole, *replaced_objects(list(self.ledger.named_entries().values()))], 1)
-        return round(sum(item.size * shares.get(item.key, 0) for item in self.listed))
+        return round(sum(stored_object.size * shares.get(stored_object.key, 0) for stored_object in self.listed))
 
 
 def _time_of(delivery: Delivery) -> datetime:

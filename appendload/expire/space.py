@@ -24,19 +24,21 @@ def remove_replaced(lake: Lake, feed_name: str) -> Removal:
     """Remove the objects that a rewrite entry has replaced, in this run or in one that was killed."""
     listed, ledger = list_feed(lake, feed_name), Ledger(lake, feed_name)
     replaced = replaced_objects(list(ledger.named_entries().values()))
-    doomed = [item for item in listed if item.key in replaced]
+    doomed = [stored_object for stored_object in listed if stored_object.key in replaced]
     refused = {}
     # Checkpoints have the lost rows too. They go first, so that a killed run still finds a reason to remove them.
-    if any(item.key.startswith(f"{ledger.feed_folder}/data/") for item in doomed):
+    if any(stored_object.key.startswith(f"{ledger.feed_folder}/data/") for stored_object in doomed):
         kept = set(packs(ledger.cache))
-        refused = remove(lake, (item for item in _caches(ledger, listed) if item.key not in kept)).refused
+        refused = remove(
+            lake, (stored_object for stored_object in _caches(ledger, listed) if stored_object.key not in kept)
+        ).refused
     removal = remove(lake, doomed)
     removal.refused |= refused
     return removal
 
 
 def _caches(ledger: Ledger, listed: list[StoredObject]) -> list[StoredObject]:
-    return [item for item in listed if item.key.startswith(f"{ledger.feed_folder}/cache/")]
+    return [stored_object for stored_object in listed if stored_object.key.startswith(f"{ledger.feed_folder}/cache/")]
 
 
 class SpaceMaker:
@@ -79,6 +81,9 @@ class SpaceMaker:
         # These are due to go anyway. If the run dies before it has recorded that, the next one records it.
         for due in (plan.raws, plan.rejects):
             keys = {stored.key for stored in due}
-            for item in sorted((item for item in plan.listed if item.key in keys), key=lambda item: -item.size):
+            for stored_object in sorted(
+                (stored_object for stored_object in plan.listed if stored_object.key in keys),
+                key=lambda stored_object: -stored_object.size,
+            ):
                 self._before_removing()
-                yield remove(lake, [item])
+                yield remove(lake, [stored_object])

@@ -66,14 +66,14 @@ def explain_key(session: Session, feed_name: str, values: Mapping[str, object]) 
 class _KeyExplainer:
     """Finds every version of the rows that have these values, and asks the rule what became of each."""
 
-    def __init__(self, session: Session, views: Group, values: Mapping[str, object]) -> None:
-        self.session, self.views = session, views
-        self.feed = views.feed
+    def __init__(self, session: Session, group: Group, values: Mapping[str, object]) -> None:
+        self.session, self.group = session, group
+        self.feed = group.feed
         self.key = self.feed.row_key
         self.given = values
         self.wanted = {column: _typed(self.feed, column, value) for column, value in values.items()}
         self.where = " and ".join(f"{name(column)} is not distinct from {sql}" for column, sql in self.wanted.items())
-        self.by_id = {delivery.delivery: delivery for delivery in self.views.deliveries}
+        self.by_id = {delivery.delivery: delivery for delivery in self.group.deliveries}
         self.notes: list[str] = []
         self._found_rows = f"select {names([*self.feed.columns, *LINEAGE])} from _found"
 
@@ -85,7 +85,7 @@ class _KeyExplainer:
     def versions(self) -> list[RowVersion]:
         versions = [
             *self._loaded(),
-            *self._rejected(self.views.rejected_rows(), loaded=True),
+            *self._rejected(self.group.rejected_rows(), loaded=True),
             *self._in_failed_files(),
         ]
         return sorted(
@@ -95,7 +95,7 @@ class _KeyExplainer:
     def _with_supplier(self, rows: str) -> str:
         if not self.feed.has_suppliers:
             return rows
-        statuses = self.views.steps.select("statuses")
+        statuses = self.group.steps.select("statuses")
         known = f"select delivery as _delivery, supplier as _supplier from ({statuses})"
         return f"from ({rows}) join ({known}) using (_delivery)"
 
@@ -114,16 +114,16 @@ class _KeyExplainer:
         )
 
     def _loaded(self) -> Iterator[RowVersion]:
-        views, db = self.views, self.session.db
-        loads = sorted((entry for entry in views.entries if entry["kind"] == "load"), key=lambda load: load["number"])
+        group, db = self.group, self.session.db
+        loads = sorted((entry for entry in group.entries if entry["kind"] == "load"), key=lambda load: load["number"])
         last = {load["delivery"]: (load["contract"], load["data"]) for load in loads}
         withdrawn = [
             last[delivery.delivery]
-            for delivery in views.deliveries
+            for delivery in group.deliveries
             if delivery.status in ("retracted", "withdrawn") and delivery.last_load
         ]
         stored = self._with_supplier(
-            f"from ({views.rows_of(views.deliveries)}) union all from ({views.rows_in(withdrawn)})"
+            f"from ({group.rows_of(group.deliveries)}) union all from ({group.rows_in(withdrawn)})"
         )
         with self.session.errors():
             keys = f"select distinct {names(self.key)} from ({stored}) where {self.where} order by all"
@@ -133,13 +133,13 @@ class _KeyExplainer:
             same = " and ".join(f"rows.{name(part)} is not distinct from _keys.{name(part)}" for part in self.key)
             db.execute(f"create or replace temp table _found as from ({stored}) as rows semi join _keys on {same}")
 
-        steps = plain_rule(views).bind(loaded_rows=self._found_rows)
+        steps = plain_rule(group).bind(loaded_rows=self._found_rows)
         winners = {self._key_of(row): row for row in self._rows(steps.select("winners"))}
         current = {self._key_of(row) for row in self._rows(steps.select("current_rows"))}
         for row in self._rows("from _found"):
             delivery, winner = self.by_id[row["_delivery"]], winners.get(self._key_of(row))
             if delivery.status != "loaded":
-                yield self._version(row, delivery.status, status_reason(views, delivery))
+                yield self._version(row, delivery.status, status_reason(group, delivery))
             elif not winner or (winner["_delivery"], winner["_row"]) != (row["_delivery"], row["_row"]):
                 yield self._version(row, "lost", self._why_lost(row, winner))
             elif self._key_of(row) in current:
@@ -163,7 +163,7 @@ class _KeyExplainer:
         just = f"{self._found_rows} {this}"
         if self.feed.rule.deleted_when and self._rows(f"from _found {this} and (\n{self.feed.rule.deleted_when}\n)"):
             return "deleted", f"it won, but deleted_when is true of it: {self.feed.rule.deleted_when}"
-        covering = self._rows(plain_rule(self.views).bind(loaded_rows=just).query(_FIRST_COVERING_FILES))
+        covering = self._rows(plain_rule(self.group).bind(loaded_rows=just).query(_FIRST_COVERING_FILES))
         files = [cover["file"] for cover in covering]
         return "covered", f"it won, but {' + '.join(files[:3])} came later, covers it, and leaves it out"
 
@@ -195,11 +195,11 @@ class _KeyExplainer:
     def _in_failed_files(self) -> Iterator[RowVersion]:
         """A failed file stores no rows, so its raw copy is read again with the limits lifted."""
         failed = [
-            delivery for delivery in self.views.deliveries if delivery.error and delivery.raw and not delivery.data
+            delivery for delivery in self.group.deliveries if delivery.error and delivery.raw and not delivery.data
         ]
         if len(failed) > _MOST_FAILED:
             self.notes.append(f"{counted(len(failed) - _MOST_FAILED, 'older failed file')} were not searched.")
-        if pending := sum(delivery.status == "pending" for delivery in self.views.deliveries):
+        if pending := sum(delivery.status == "pending" for delivery in self.group.deliveries):
             self.notes.append(f"Not searched, since not loaded yet: {counted(pending, 'delivery')}.")
         lifted = {"max_bad_rows": "100%", "duplicate_keys": "last", "min_rows": 0, "max_window": None}
         for delivery in failed[-_MOST_FAILED:]:

@@ -101,8 +101,8 @@ def stale_caches(ledger: Ledger) -> list[str]:
         lake.store.list(start, versions=True) for start in (f"{ledger.feed_folder}/cache/", "_tables/")
     )
     mark = f"/cache/after-erasure-{lake.last_erasure}/"
-    stale = [item.key for item in of_feed if not item.key.startswith(current)]
-    return stale + [item.key for item in of_tables if lake.last_erasure and mark not in item.key]
+    stale = [stored.key for stored in of_feed if not stored.key.startswith(current)]
+    return stale + [stored.key for stored in of_tables if lake.last_erasure and mark not in stored.key]
 
 
 def why_unfinished(ledger: Ledger, feed: Feed) -> tuple[str, str] | None:

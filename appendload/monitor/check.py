@@ -11,7 +11,7 @@ from appendload import times
 from appendload.config.file import VIEW_SUFFIXES
 from appendload.errors import DataError, UsageError
 from appendload.monitor.findings import FINDINGS
-from appendload.monitor.findings.kinds import Found, LedgerFinding, Look, RowFinding, id_sql
+from appendload.monitor.findings.kinds import CheckContext, Found, LedgerFinding, RowFinding, id_sql
 from appendload.query import Session
 from appendload.query.own_views import read_select, sql_files
 from appendload.results import Finding
@@ -61,7 +61,7 @@ def raised_by(session: Session, feed_name: str, deliveries: frozenset[str]) -> l
     for group in session.feed(feed_name).groups:
         if deliveries.isdisjoint(delivery.delivery for delivery in group.deliveries):
             continue
-        for query in _built_in(session, Look(group, times.now(), deliveries)):
+        for query in _built_in(session, CheckContext(group, times.now(), deliveries)):
             about_them = f"from ({query}) where list_has_any(deliveries, {text_list(sorted(deliveries))})"
             found += [finding for finding, _ in _fetch(session, feed_name, about_them)]
     return found
@@ -70,8 +70,8 @@ def raised_by(session: Session, feed_name: str, deliveries: frozenset[str]) -> l
 def holds_of(session: Session, feed_name: str) -> list[Finding]:
     """The findings that say what is held, and has not been overtaken."""
     kinds = [kind for kind in FINDINGS if isinstance(kind, RowFinding) and kind.is_hold]
-    looks = [Look(group, times.now()) for group in session.feed(feed_name).groups]
-    queries = filter(None, (_from_rows(session, look, kind) for look in looks for kind in kinds))
+    contexts = [CheckContext(group, times.now()) for group in session.feed(feed_name).groups]
+    queries = filter(None, (_from_rows(session, context, kind) for context in contexts for kind in kinds))
     return [finding for query in queries for finding, _ in _fetch(session, feed_name, query)]
 
 
@@ -107,38 +107,38 @@ def _parts(session: Session, at: datetime, only: set[str] | None = None) -> Iter
     feeds = session.all_feeds() if only is None else [session.feed(name) for name in session.feed_names if name in only]
     for views in feeds:
         for group in views.groups:
-            yield from ((views.name, query) for query in _built_in(session, Look(group, at)))
+            yield from ((views.name, query) for query in _built_in(session, CheckContext(group, at)))
     for path in sql_files(session.config.folder / "checks"):
         if (only is None or f"checks/{path.name}" in only) and (query := _from_own_check(session, path)):
             yield f"checks/{path.name}", query
 
 
-def _built_in(session: Session, look: Look) -> Iterator[str]:
-    kinds = [kind for kind in FINDINGS if look.only is None or kind.in_runs]
+def _built_in(session: Session, context: CheckContext) -> Iterator[str]:
+    kinds = [kind for kind in FINDINGS if context.only is None or kind.in_runs]
     with session.errors():
         found = [
             {"check_name": kind.name, **asdict(found)}
             for kind in kinds
             if isinstance(kind, LedgerFinding)
-            for found in kind.find(look)
+            for found in kind.find(context)
         ]
-    if found or look.only is None:
-        table = look.views.table("findings")
+    if found or context.only is None:
+        table = context.group.table("findings")
         session.db.register("_found", pa.Table.from_pylist(found, _FOUND))
         session.db.execute(f"create or replace table {table} as from _found")
         session.db.unregister("_found")
         yield f"from {table}"
     for kind in kinds:
-        if isinstance(kind, RowFinding) and (query := _from_rows(session, look, kind)):
+        if isinstance(kind, RowFinding) and (query := _from_rows(session, context, kind)):
             yield query
 
 
-def _from_rows(session: Session, look: Look, kind: RowFinding) -> str | None:
+def _from_rows(session: Session, context: CheckContext, kind: RowFinding) -> str | None:
     try:
         with session.errors():
-            if not (query := kind.query(look)):
+            if not (query := kind.query(context)):
                 return None
-            if look.only is None:  # One that cannot be bound must not take the whole view down.
+            if context.only is None:  # One that cannot be bound must not take the whole view down.
                 session.db.execute(f"describe {query}").fetchall()
     except (DataError, UsageError) as error:
         return _stated("broken", str(error), _VERIFY)

@@ -7,7 +7,7 @@ from appendload.ledger import Delivery, Ledger, deliveries
 def lost_deliveries(ledger: Ledger, feed: Feed, known: list[Delivery]) -> list[Delivery]:
     """The loaded ones whose rows are gone."""
     loaded = [delivery for delivery in known if delivery.status == "loaded" and delivery.data]
-    there = {item.key for item in ledger.lake.store.list(f"{ledger.feed_folder}/data/")} if loaded else set()
+    there = {stored.key for stored in ledger.lake.store.list(f"{ledger.feed_folder}/data/")} if loaded else set()
     if not (lost := [delivery for delivery in loaded if delivery.data not in there]):
         return []
     # An `erase` or `expire` may have replaced them since the ledger was read.

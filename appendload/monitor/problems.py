@@ -62,8 +62,8 @@ def id_of(*facts: object) -> str:
 def problems(session: Session, at: datetime) -> list[Problem]:
     """The worst first, and of one kind the newest first."""
     found = [*_findings(session, at)][::-1]
-    for views in session.all_feeds():
-        found += [*_lost(views), *_notes(views, [problem for problem in found if problem.feed == views.name])]
+    for queries in session.all_feeds():
+        found += [*_lost(queries), *_notes(queries, [problem for problem in found if problem.feed == queries.name])]
     found += _of_own_sql(session)
     return sorted(found, key=lambda problem: problem.rank)
 
@@ -78,7 +78,9 @@ def no_lake(session: Session) -> Problem:
 
 def _findings(session: Session, at: datetime) -> Iterator[Problem]:
     known = {
-        (views.name, delivery.delivery): delivery for views in session.all_feeds() for delivery in views.deliveries
+        (queries.name, delivery.delivery): delivery
+        for queries in session.all_feeds()
+        for delivery in queries.deliveries
     }
     for finding, ids in check_in_detail(session, at):
         feed, name, command = finding["feed"], finding["check_name"], finding["command"]
@@ -91,27 +93,27 @@ def _findings(session: Session, at: datetime) -> Iterator[Problem]:
         yield replace(problem, can_be_accepted=True, refusal=refusal)
 
 
-def _lost(views: FeedQueries) -> Iterator[Problem]:
-    if lost := lost_deliveries(views.ledger, views.feed, views.deliveries):
+def _lost(queries: FeedQueries) -> Iterator[Problem]:
+    if lost := lost_deliveries(queries.ledger, queries.feed, queries.deliveries):
         message = (
             f"the lake has lost the rows of {some(delivery.path for delivery in lost)}, so queries that need them fail."
         )
-        command = f"appendload verify {views.name} --deep --repair"
-        yield Problem(id_of("lost", views.name), "lost", message, command, views.name, deliveries=tuple(lost))
+        command = f"appendload verify {queries.name} --deep --repair"
+        yield Problem(id_of("lost", queries.name), "lost", message, command, queries.name, deliveries=tuple(lost))
 
 
-def _notes(views: FeedQueries, findings: list[Problem]) -> Iterator[Problem]:
+def _notes(queries: FeedQueries, findings: list[Problem]) -> Iterator[Problem]:
     """What `status` shows though `check` does not: it is accepted, or young, or within a limit that the config sets."""
-    feed, said = views.name, {(problem.name, problem.supplier) for problem in findings}
+    feed, said = queries.name, {(problem.name, problem.supplier) for problem in findings}
     said_to_fail = {about.delivery for problem in findings if problem.name == "failed" for about in problem.deliveries}
 
     def note(name: str, supplier: str | None, message: str, command: str, about: list[Delivery]) -> Problem:
         identity = id_of(name, feed, supplier, [delivery.delivery for delivery in about[:1]])
         return Problem(identity, name, of_supplier(supplier) + message, command, feed, supplier, tuple(about), True)
 
-    if not views.deliveries and not findings:
+    if not queries.deliveries and not findings:
         yield note("empty", None, "nothing has been delivered yet.", f"appendload plan {feed}", [])
-    for group in views.groups:
+    for group in queries.groups:
         for supplier, known in group.by_supplier.items():
             for delivery in known[::-1]:
                 if (
@@ -120,7 +122,11 @@ def _notes(views: FeedQueries, findings: list[Problem]) -> Iterator[Problem]:
                     and delivery.delivery not in said_to_fail
                 ):
                     yield note(
-                        "failed", supplier, delivery.error, retry_command(feed, views.feed, delivery, known), [delivery]
+                        "failed",
+                        supplier,
+                        delivery.error,
+                        retry_command(feed, queries.feed, delivery, known),
+                        [delivery],
                     )
             if rejecting := [
                 delivery for delivery in known[::-1] if delivery.status == "loaded" and delivery.rejected_rows
@@ -147,7 +153,7 @@ def _notes(views: FeedQueries, findings: list[Problem]) -> Iterator[Problem]:
                 if about and (name, supplier) not in said:
                     message = f"{counted(len(about), 'delivery')} {state}."
                     yield note(name, supplier, message, feed_command(verb, feed, supplier), about)
-    for supplier, warning in views.incomplete_batches.items():
+    for supplier, warning in queries.incomplete_batches.items():
         if ("incomplete", supplier) not in said:
             message = warning.removeprefix(of_supplier(supplier))
             yield note("incomplete", supplier, message, f"appendload status {feed}", [])

@@ -19,7 +19,7 @@ from appendload.text import chosen
 
 def status(session: Session, suppliers: tuple[str, ...] = ()) -> Status:
     """With `suppliers`, only their deliveries are counted, and feeds that have none of them are left out."""
-    feeds = [feed_status(views, suppliers) for views in session.all_feeds()]
+    feeds = [feed_status(queries, suppliers) for queries in session.all_feeds()]
     if suppliers:
         known = {
             supplier["supplier"]
@@ -38,23 +38,23 @@ def status(session: Session, suppliers: tuple[str, ...] = ()) -> Status:
     )
 
 
-def feed_status(views: FeedQueries, suppliers: tuple[str, ...] = ()) -> FeedStatus:
+def feed_status(queries: FeedQueries, suppliers: tuple[str, ...] = ()) -> FeedStatus:
     """From the ledger alone, so `bytes` is empty."""
-    feed, asked = views.feed, Selection(suppliers=suppliers)
-    known = [delivery for delivery in views.deliveries if asked.has_supplier(delivery.supplier)]
+    feed, asked = queries.feed, Selection(suppliers=suppliers)
+    known = [delivery for delivery in queries.deliveries if asked.has_supplier(delivery.supplier)]
     by_supplier: dict[str, list[Delivery]] = {name: [] for name in feed.suppliers if asked.has_supplier(name)}
     for delivery in known:
         if delivery.supplier:
             by_supplier.setdefault(delivery.supplier, []).append(delivery)
-    incomplete = (warning for supplier, warning in views.incomplete_batches.items() if asked.has_supplier(supplier))
+    incomplete = (warning for supplier, warning in queries.incomplete_batches.items() if asked.has_supplier(supplier))
     return FeedStatus(
-        feed=views.name,
+        feed=queries.name,
         mode="snapshot" if feed.source.is_database and not feed.source.watermark else feed.rule.mode,
-        mark=_watermark(views),
+        mark=_watermark(queries),
         **_counts(known),
         held_back=" ".join(incomplete) or None,
         failures=[
-            _failure(views, delivery)
+            _failure(queries, delivery)
             for delivery in known
             if delivery.status == "failed" or (delivery.stale and delivery.error)
         ],
@@ -68,17 +68,17 @@ def feed_status(views: FeedQueries, suppliers: tuple[str, ...] = ()) -> FeedStat
 
 def _bytes_by_kind(lake: Lake, feed_name: str) -> dict[str, int]:
     sizes = dict.fromkeys(["raw", "data", "rejects", "ledger", "cache"], 0)
-    for item in lake.store.list(f"{lake.folder_of(feed_name)}/"):
-        if (kind := item.key.split("/")[1].removesuffix("-empty")) in sizes:
-            sizes[kind] += item.size
+    for stored in lake.store.list(f"{lake.folder_of(feed_name)}/"):
+        if (kind := stored.key.split("/")[1].removesuffix("-empty")) in sizes:
+            sizes[kind] += stored.size
     return sizes
 
 
-def _watermark(views: FeedQueries) -> int | str | None:
-    if views.feed.source.watermark:
+def _watermark(queries: FeedQueries) -> int | str | None:
+    if queries.feed.source.watermark:
         with suppress(UsageError):  # Its table or query has a variable that only the loader has.
-            watermark = PastExtractions(views.feed, views.entries, views.deliveries).watermark
-            return None if watermark is None else WatermarkScale(views.feed).shown(watermark)
+            watermark = PastExtractions(queries.feed, queries.entries, queries.deliveries).watermark
+            return None if watermark is None else WatermarkScale(queries.feed).shown(watermark)
     return None
 
 
@@ -104,14 +104,14 @@ def _counts(known: list[Delivery]) -> DeliveryCounts:
     )
 
 
-def _failure(views: FeedQueries, delivery: Delivery) -> Failure:
+def _failure(queries: FeedQueries, delivery: Delivery) -> Failure:
     return Failure(
         file=delivery.file,
         delivery=delivery.delivery,
         supplier=delivery.supplier,
         error=delivery.error,
-        refusal=views.refusal_of(delivery),
-        command=retry_command(views.name, views.feed, delivery, views.deliveries),
+        refusal=queries.refusal_of(delivery),
+        command=retry_command(queries.name, queries.feed, delivery, queries.deliveries),
         rejected_rows=delivery.rejected_rows if delivery.status == "failed" else None,
     )
 

@@ -53,9 +53,9 @@ class Need:
         return self.delivery, self.outranking_load.load_id if self.outranking_load else None
 
 
-def horizon_in(views: FeedQueries | Group) -> datetime | None:
+def horizon_in(queries: FeedQueries | Group) -> datetime | None:
     """The moment before which history has expired."""
-    recorded = [str(horizon) for entry in views.entries if (horizon := entry.get("horizon"))]
+    recorded = [str(horizon) for entry in queries.entries if (horizon := entry.get("horizon"))]
     return datetime.fromisoformat(max(recorded)) if recorded else None
 
 
@@ -122,5 +122,5 @@ def needs_of(group: Group) -> list[Need]:
     return list(dict.fromkeys(needs))
 
 
-def expired_needs(views: FeedQueries) -> list[Need]:
-    return [need for group in views.groups for need in needs_of(group)]
+def expired_needs(queries: FeedQueries) -> list[Need]:
+    return [need for group in queries.groups for need in needs_of(group)]

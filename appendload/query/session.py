@@ -167,9 +167,9 @@ class Session:
         self.all_feeds()
         self.bind(*self._feed_views, "deliveries", "findings", *self.own.paths)
 
-    def bind(self, *views: str) -> None:
+    def bind(self, *queries: str) -> None:
         """Make these views and those that they read. A name that is not a view's is passed over."""
-        for view in map(str.lower, views):
+        for view in map(str.lower, queries):
             if view in self.own.paths:
                 self._make_own(view, ())
             elif view not in self._made:
@@ -194,7 +194,7 @@ class Session:
             self._make_feed_view(self.feed(feed_name), suffix)
         elif view == "deliveries":
             with self.errors():
-                groups = (plain_rule(group) for views in self.all_feeds() for group in views.groups)
+                groups = (plain_rule(group) for queries in self.all_feeds() for group in queries.groups)
                 self.db.execute(f"create view deliveries as {deliveries_of(groups, self.config)}")
         elif view == "findings":
             self._made.add(view)  # First, since one of the user's checks may read it.
@@ -205,15 +205,15 @@ class Session:
         log.debug("Made the view %s", view)
         self._made.add(view)
 
-    def _make_feed_view(self, views: FeedQueries, suffix: str) -> None:
+    def _make_feed_view(self, queries: FeedQueries, suffix: str) -> None:
         try:
             with self.errors():
-                if self._known_at and suffix != "_rejects" and expired_needs(views):
+                if self._known_at and suffix != "_rejects" and expired_needs(queries):
                     moment = times.brief(self._known_at)
-                    raise DataError(f"Rows that {views.name} had at {moment} have expired. Ask for a later time.")
-                self.db.execute(views.definition(suffix))
+                    raise DataError(f"Rows that {queries.name} had at {moment} have expired. Ask for a later time.")
+                self.db.execute(queries.definition(suffix))
         except DataError as damage:  # It comes to those who query this view, and to nobody else.
-            self.db.execute(views.failing_definition(suffix, str(damage)))
+            self.db.execute(queries.failing_definition(suffix, str(damage)))
 
     def _make_own(self, view: str, waiting: tuple[str, ...]) -> None:
         """A broken view takes down only those that use it. `waiting` are the views that need this one."""
@@ -275,9 +275,9 @@ class Session:
             raise explained(error, self.scans, self._why_missing, users_sql) from None
 
     def _why_missing(self, view: str) -> AppendloadError:
-        views = some([*self.config.built_in_views, *self.own.paths], 40)
+        queries = some([*self.config.built_in_views, *self.own.paths], 40)
         return self._faults.get(view.lower()) or UsageError(
-            f"Table with name {view} does not exist. There are: {views}."
+            f"Table with name {view} does not exist. There are: {queries}."
         )
 
 

@@ -16,7 +16,7 @@ from appendload.load import Converted, Lineage, Pipeline
 from appendload.load.conversion import Conversion
 from appendload.load.duplicates import DUPLICATE_KEY_FIXES
 from appendload.load.member_stages import MemberStages
-from appendload.redact.erased_copy import ErasedMember, Identity, Manifest, is_erased_copy, open_copy
+from appendload.redact.erased_copy import CopyManifest, ErasedMember, Identity, is_erased_copy, open_copy
 from appendload.redact.erased_records import ErasedRecords
 
 _WAS_REJECTED = "an erased record was rejected"
@@ -101,7 +101,7 @@ class RawCopy:
 
     def __init__(self, conversion: Conversion, plain: Path) -> None:
         copy = open_copy(plain, conversion.contract.read, conversion.scratch)
-        self.manifest, self.file = (copy.manifest, copy.file) if copy else (Manifest(version=1), plain)
+        self.manifest, self.file = (copy.manifest, copy.file) if copy else (CopyManifest(version=1), plain)
         self._conversion = conversion
         self._members: list[CopyMember] = []
 

@@ -20,18 +20,18 @@ _MANIFEST_BYTES = 256 << 20
 Identity = tuple[str, int]  # A member's name, and how many members before it have that name too.
 
 
-class _Part(BaseModel):
+class _Record(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True)
 
 
-class KeptValue(_Part):
+class KeptValue(_Record):
     text: str | None = None
     """None for a value that could not be read."""
     form: Literal["text", "native", "typed"] = "text"
     """As the file wrote it, as a number or date that follows no local convention, or as it was converted."""
 
 
-class ErasedRecord(_Part):
+class ErasedRecord(_Record):
     number: int = Field(ge=1, lt=1 << 48)
     """Among the member's records."""
     line: int = Field(ge=0, lt=1 << 48)
@@ -47,7 +47,7 @@ class ErasedRecord(_Part):
         return self.was == "repeated" and {*contract.key, *contract.order_by} <= set(self.key)
 
 
-class ErasedMember(_Part):
+class ErasedMember(_Record):
     name: str = ""
     repeat: int = 0
     stored_as: Literal["lines", "table", "records"] = "lines"
@@ -65,7 +65,7 @@ class ErasedMember(_Part):
     """The figures that each pattern of `control` found, with their lines. Stored records have no trailer."""
 
 
-class Manifest(_Part):
+class CopyManifest(_Record):
     version: Literal[1]
     members: list[ErasedMember] = []
     fails_under: list[str] = []
@@ -89,7 +89,7 @@ def reading_hash(contract: Contract) -> str:
 
 @dataclass(frozen=True)
 class ErasedCopy:
-    manifest: Manifest
+    manifest: CopyManifest
     file: Path
 
 
@@ -120,7 +120,7 @@ def open_copy(raw: Path, read: Reading, scratch: Path) -> ErasedCopy | None:
             raise _malformed()
         Unpacker(raw.stat().st_size, read, scratch, Notes()).check_unpacked(archive.getinfo(FILE).file_size)
         try:
-            manifest = Manifest.model_validate_json(archive.read(MANIFEST))
+            manifest = CopyManifest.model_validate_json(archive.read(MANIFEST))
             with archive.open(FILE) as source:
                 shutil.copyfileobj(source, out, 1 << 20)
         except (*UNPACK_ERRORS, ValidationError) as error:
@@ -136,7 +136,7 @@ def add_file(archive: zipfile.ZipFile, name: str, path: Path) -> None:
         shutil.copyfileobj(source, out, 1 << 20)
 
 
-def write_copy(manifest: Manifest, file: Path, target: Path) -> Path:
+def write_copy(manifest: CopyManifest, file: Path, target: Path) -> Path:
     with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         with archive.open(MANIFEST, "w") as out:
             out.write(manifest.model_dump_json(exclude_defaults=True).encode())

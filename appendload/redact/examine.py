@@ -13,7 +13,7 @@ from appendload.load import Lineage, Pipeline
 from appendload.redact.changes import Change, change_of_read, change_of_unread
 from appendload.redact.containers import Contents, Unpacked
 from appendload.redact.copy_conversion import decrypted
-from appendload.redact.erased_copy import Identity, Manifest
+from appendload.redact.erased_copy import CopyManifest, Identity
 from appendload.redact.matcher import Matcher
 from appendload.redact.scan import Scan, scan
 from appendload.redact.search import has_value, may_mention
@@ -33,7 +33,7 @@ class Examined:
     is_touched: bool
     """Whether anything has to go: a record, or other text that has a distinctive value."""
     scan: Scan = field(repr=False)
-    manifest: Manifest = field(repr=False)
+    manifest: CopyManifest = field(repr=False)
     """Of earlier erasures."""
     root: Unpacked = field(repr=False)
     files: list[Unpacked] = field(repr=False)
@@ -49,7 +49,7 @@ def examine(pipeline: Pipeline, raw: Path, lineage: Lineage, matcher: Matcher, s
     except BadFile as error:
         raise Unreadable(str(error)) from None
     scanned = scan(pipeline, opened.path, lineage, matcher, folder)
-    manifest = scanned.copy.manifest if scanned.copy else Manifest(version=1)
+    manifest = scanned.copy.manifest if scanned.copy else CopyManifest(version=1)
     contents = Contents(matcher, pipeline.contract.read, folder)
     root = contents.unpack(scanned.copy.file if scanned.copy else opened.path)
     tables = [found.rows for member in scanned.members.values() for found in member.found]

@@ -11,7 +11,7 @@ from appendload.formats.faults import BadFile
 from appendload.load import Lineage, Pipeline
 from appendload.redact.changes import as_records
 from appendload.redact.containers import pack
-from appendload.redact.erased_copy import Manifest, reading_hash, write_copy
+from appendload.redact.erased_copy import CopyManifest, reading_hash, write_copy
 from appendload.redact.examine import Examined, Unreadable, examine
 from appendload.redact.matcher import Matcher
 from appendload.redact.proof import keeps_the_others
@@ -59,9 +59,9 @@ def without_records(
     raise Unreadable("it cannot be written again without them so that its other records stay as they are.", True)
 
 
-def _rewritten(examined: Examined, kept: Collection[str], way: _Way, folder: Path) -> tuple[Manifest, Path]:
+def _rewritten(examined: Examined, kept: Collection[str], way: _Way, folder: Path) -> tuple[CopyManifest, Path]:
     scan, replaced, keys = examined.scan, {}, set[str]()
-    manifest = Manifest(version=1, fails_under=list(examined.manifest.fails_under))
+    manifest = CopyManifest(version=1, fails_under=list(examined.manifest.fails_under))
     for number, file in enumerate(examined.files):
         member, change = scan.members.get(file.identity), examined.changes.get(file.identity)
         remains = (known := examined.manifest.of(file.identity)) and known.model_copy(deep=True)

@@ -17,20 +17,20 @@ group by batch, rewritten_at
 """
 
 
-def record_restated(views: Group) -> list[str]:
+def record_restated(group: Group) -> list[str]:
     """Returns the deliveries that it has recorded as restated."""
-    if views.feed.rule.when_removed != "withdraw" or not any(entry["kind"] == "removed" for entry in views.entries):
+    if group.feed.rule.when_removed != "withdraw" or not any(entry["kind"] == "removed" for entry in group.entries):
         return []
-    db, recorded = views.db, []
-    identity = names(views.feed.key or views.feed.columns)
-    for batch, rewritten_at, gone in db.execute(views.steps.query(_DOUBTFUL)).fetchall():
-        old = [delivery for delivery in views.loaded if delivery.delivery in gone]
+    db, recorded = group.db, []
+    identity = names(group.feed.key or group.feed.columns)
+    for batch, rewritten_at, gone in db.execute(group.steps.query(_DOUBTFUL)).fetchall():
+        old = [delivery for delivery in group.loaded if delivery.delivery in gone]
         new = [
             delivery
-            for delivery in views.deliveries
+            for delivery in group.deliveries
             if delivery.batch == batch and delivery.modified_at >= rewritten_at
         ]
-        old_keys, new_keys = (f"select distinct {identity} from ({views.rows_of(part)})" for part in (old, new))
+        old_keys, new_keys = (f"select distinct {identity} from ({group.rows_of(part)})" for part in (old, new))
         counts = (
             f"(select count(*) from ({keys}))" for keys in (old_keys, new_keys, f"{old_keys} intersect {new_keys}")
         )
@@ -38,6 +38,6 @@ def record_restated(views: Group) -> list[str]:
         if 2 * shared > min(old_count, new_count):
             for delivery, number in gone.items():
                 entry = RestatedEntry(kind="restated", delivery=delivery, number=number)
-                views.ledger.append(name_of(delivery, "restated", number), entry)
+                group.ledger.append(name_of(delivery, "restated", number), entry)
             recorded += gone
     return recorded

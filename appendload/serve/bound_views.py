@@ -41,7 +41,7 @@ class BoundViews:
         self._overview: tuple[float, list[str], Overview] | None = None
         try:
             self._feed_views = self.session.all_feeds()
-            self.feeds = [feed_status(views) for views in self._feed_views]
+            self.feeds = [feed_status(queries) for queries in self._feed_views]
             for view in config.api.relations:
                 self._bind(view)
         except BaseException:
@@ -61,7 +61,7 @@ class BoundViews:
         self.relations[view] = Relation(view, types, list(feed.row_key if feed else types), bool(feed))
 
     def look_for_lost_rows(self) -> None:
-        found = (lost_deliveries(views.ledger, views.feed, views.deliveries) for views in self._feed_views)
+        found = (lost_deliveries(queries.ledger, queries.feed, queries.deliveries) for queries in self._feed_views)
         self.lost = [delivery.delivery for lost in found for delivery in lost]
 
     @contextmanager

@@ -17,7 +17,7 @@ FORMATS = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
 _ROWS, _GROUP_BYTES = 2048, 16 << 20
 
 
-class Download(StreamingResponse):
+class StreamedDownload(StreamingResponse):
     """`waiting` is closed when the download ends, however it does."""
 
     def __init__(self, chunks: Iterator[bytes], view: str, form: str, cleanup: ExitStack) -> None:

@@ -54,7 +54,7 @@ def add_row_routes(app: FastAPI, views: LakeViews) -> None:
             cleanup.callback(downloads.release)
             chunks = _chunks(cleanup.enter_context(bound.session.db.cursor()), query, form)
             begun = chain([next(chunks)], () if request.scope["is_head"] else chunks)  # An early fault gets a status.
-            return export.Download(begun, query.relation.name, form, cleanup.pop_all())
+            return export.StreamedDownload(begun, query.relation.name, form, cleanup.pop_all())
 
 
 def _chunks(db: duckdb.DuckDBPyConnection, query: Filters, form: str) -> Iterator[bytes]:

@@ -106,31 +106,31 @@ class FileSource(Source):
         if self._markers:
             prefix = prefix[: prefix.rfind("/") + 1]
         everything = self.store.list(prefix, versions=True, depth=depth)
-        files = [item for item in everything if self._match(item.key) and self._is_data(item.key)]
+        files = [stored for stored in everything if self._match(stored.key) and self._is_data(stored.key)]
         if not files:
             warn(f"source {shown(self.location.url, 200)} matches no file. {self._what_is_there()}")
-        for item in (item for item in files if not self._is_ours(item.key)):
-            supplier = self._supplier_of(item.key)
+        for stored in (stored for stored in files if not self._is_ours(stored.key)):
+            supplier = self._supplier_of(stored.key)
             own = self.feed.of(supplier).source.location
-            if isinstance(own, Location) and not re.fullmatch(own.key_regex or ".*", self._base + as_text(item.key)):
-                warn(f"{of_supplier(supplier)}it has a source of its own, so {shown(item.key, 200)} is not read.")
+            if isinstance(own, Location) and not re.fullmatch(own.key_regex or ".*", self._base + as_text(stored.key)):
+                warn(f"{of_supplier(supplier)}it has a source of its own, so {shown(stored.key, 200)} is not read.")
                 break
-        files = [item for item in files if self._is_ours(item.key)]
+        files = [stored for stored in files if self._is_ours(stored.key)]
         waiting = self._not_ready(files, everything) if self._markers else {}
         for marker in sorted(set(waiting.values())):
             folders = {self._folder_of(key) or "./" for key, wanted in waiting.items() if wanted == marker}
             warn(f"waiting for {marker} in {some(sorted(folders))}.")
         self._waiting.update(map(self._folder_of, waiting))
-        return self._identified(self._settled([item for item in files if item.key not in waiting], warn))
+        return self._identified(self._settled([stored for stored in files if stored.key not in waiting], warn))
 
     def _settled(self, files: list[StoredObject], warn: Callable[[str], None]) -> list[StoredObject]:
         if not self._unsettled.is_possible:
             return files
-        for item in files:
-            self._unsettled.consider(self._path(item.key), item.modified)
+        for stored in files:
+            self._unsettled.consider(self._path(stored.key), stored.modified)
         if warning := self._unsettled.warning():
             warn(warning)
-        return [item for item in files if not self._unsettled.includes(self._path(item.key))]
+        return [stored for stored in files if not self._unsettled.includes(self._path(stored.key))]
 
     def path_of(self, key: str) -> SourcePath | None:
         """What a run would call the file at this key of the store, or None if it would not take it."""
@@ -156,26 +156,26 @@ class FileSource(Source):
 
     def _identified(self, files: list[StoredObject]) -> list[SourceFile]:
         found, same_time, same_id = [], Counter[object](), Counter[str]()
-        for item in files:
-            file = as_text(item.key)
-            first = delivery_id(self._base + file, item, self.context.owner)
+        for stored in files:
+            file = as_text(stored.key)
+            first = delivery_id(self._base + file, stored, self.context.owner)
             # A, B, A within one second: only the version id tells the two A apart.
-            delivery = delivery_id(self._base + file, item, self.context.owner, True) if same_id[first] else first
+            delivery = delivery_id(self._base + file, stored, self.context.owner, True) if same_id[first] else first
             source_file = SourceFile(
                 delivery=delivery,
                 file=file,
                 source_key=self._base + file,
-                modified=item.modified,
-                size=item.size,
-                sequence=same_time[file, item.modified],
-                handle=item,
-                supplier=self._supplier_of(item.key),
-                is_latest=item.latest,
-                ended=item.ended,
+                modified=stored.modified,
+                size=stored.size,
+                sequence=same_time[file, stored.modified],
+                handle=stored,
+                supplier=self._supplier_of(stored.key),
+                is_latest=stored.latest,
+                ended=stored.ended,
             )
             found.append(source_file)
             same_id[first] += 1
-            same_time[file, item.modified] += 1
+            same_time[file, stored.modified] += 1
         return found
 
     def _is_data(self, key: str) -> bool:
@@ -185,8 +185,8 @@ class FileSource(Source):
 
     def _not_ready(self, files: list[StoredObject], everything: list[StoredObject]) -> dict[str, str]:
         """The marker that each such key waits for. A marker releases its own folder and those below it."""
-        there = {Path(item.key) for item in everything if item.latest and Path(item.key).name in self._markers}
-        wanted = {item.key: self.feed.of(self._supplier_of(item.key)).source.ready_marker for item in files}
+        there = {Path(stored.key) for stored in everything if stored.latest and Path(stored.key).name in self._markers}
+        wanted = {stored.key: self.feed.of(self._supplier_of(stored.key)).source.ready_marker for stored in files}
         return {
             key: marker
             for key, marker in wanted.items()
@@ -259,13 +259,13 @@ class FileSource(Source):
         return self.feed.of(file.supplier).contract.time_of(file.source_key, file.file, file.modified) or file.modified
 
     def fetch(self, wanted: SourceFile, target: Path) -> Fetched:
-        item: StoredObject = wanted.handle
+        stored: StoredObject = wanted.handle
         try:
-            sha256 = self.store.download(item, target)
+            sha256 = self.store.download(stored, target)
         except (Changed, Missing):
             raise NotCopied("it changed or vanished after it was listed, so it is left for the next run.") from None
         except Denied as error:
-            if item.latest:
+            if stored.latest:
                 raise
             raise NotCopied(f"an overwritten version was left out. {error}") from None
         facts = SourceFacts(
@@ -273,8 +273,8 @@ class FileSource(Source):
             file=wanted.file,
             source_key=wanted.source_key,
             sequence=wanted.sequence,
-            etag=item.etag,
-            version=item.version,
+            etag=stored.etag,
+            version=stored.version,
         )
         if wanted.supplier:
             facts["supplier"] = wanted.supplier

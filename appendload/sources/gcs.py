@@ -71,10 +71,12 @@ class _Bucket:
             raise StoreError(f"{self.url}: the bucket does not exist. Correct its name in the config.") from None
 
     def peek(self) -> list[str]:
-        return [item.key for item in islice(self._objects("", False), 100)]
+        return [stored.key for stored in islice(self._objects("", False), 100)]
 
     def list(self, prefix: str = "", *, versions: bool = False, depth: int | None = None) -> Listing:
-        return retried(lambda: sorted(self._objects(prefix, versions), key=lambda item: (item.key, item.modified)))
+        return retried(
+            lambda: sorted(self._objects(prefix, versions), key=lambda stored: (stored.key, stored.modified))
+        )
 
     def download(self, what: str | StoredObject, target: Path) -> str:
         return retried(lambda: self._download(what, target))

@@ -35,8 +35,13 @@ class LakeCache:
         return self.lake.store.list(self.folder)
 
     def newest_first(self, start: str) -> list[str]:
-        found = (item for item in self.listing if item.key.startswith(self.folder + start))
-        return [item.key for item in sorted(found, key=lambda item: (item.modified, item.key), reverse=True)]
+        found = (stored_object for stored_object in self.listing if stored_object.key.startswith(self.folder + start))
+        return [
+            stored_object.key
+            for stored_object in sorted(
+                found, key=lambda stored_object: (stored_object.modified, stored_object.key), reverse=True
+            )
+        ]
 
     def open(self, key: str) -> BinaryIO | None:
         """None if it is gone or damaged, which costs only time."""
@@ -51,7 +56,7 @@ class LakeCache:
         return file
 
     def _size(self, key: str) -> int:
-        return next((item.size for item in self.listing if item.key == key), 0)
+        return next((stored_object.size for stored_object in self.listing if stored_object.key == key), 0)
 
     def is_costly_to_fetch(self, key: str) -> bool:
         return self._size(key) >= blocks.LEAST_SIZE and not self.lake.is_cached(key)
@@ -82,12 +87,12 @@ class LakeCache:
     def sweep(self, in_use: Iterable[str]) -> int:
         """Remove what a newer object of its kind replaced more than `GRACE` ago. Returns how many."""
         past_grace = defaultdict(list)
-        for item in sorted(self.listing, key=lambda item: item.modified):
-            if item.modified <= times.now() - GRACE:
-                past_grace[kind_of(item.key)].append(item.key)
+        for stored_object in sorted(self.listing, key=lambda stored_object: stored_object.modified):
+            if stored_object.modified <= times.now() - GRACE:
+                past_grace[kind_of(stored_object.key)].append(stored_object.key)
         of_blocks = past_grace.pop("blocks", [])
         replaced = {key for keys in past_grace.values() for key in keys[:-1]}.difference(in_use)
-        staying = {hash_in(item.key) for item in self.listing if item.key not in replaced}
+        staying = {hash_in(stored_object.key) for stored_object in self.listing if stored_object.key not in replaced}
         replaced.update(key for key in of_blocks if key.rsplit("-", 2)[1] not in staying)
         for key in sorted(replaced):
             self.lake.store.delete(key)

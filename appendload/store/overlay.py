@@ -35,9 +35,11 @@ class OverlayStore:
 
     def list(self, prefix: str = "", *, versions: bool = False, depth: int | None = None) -> Listing:
         written = self.scratch.list(prefix, depth=depth)
-        hidden = {item.key for item in written}
-        real = [item for item in self._real.list(prefix, versions=versions, depth=depth) if item.key not in hidden]
-        return sorted(real + written, key=lambda item: item.key)
+        hidden = {stored.key for stored in written}
+        real = [
+            stored for stored in self._real.list(prefix, versions=versions, depth=depth) if stored.key not in hidden
+        ]
+        return sorted(real + written, key=lambda stored: stored.key)
 
     def read(self, key: str) -> bytes:
         return self._holder(key).read(key)

@@ -20,21 +20,21 @@ class Removal:
 def remove(lake: Lake, listed: Iterable[StoredObject]) -> Removal:
     """`listed` comes from a listing with `versions=True`, and each item is one version."""
 
-    def remove_one(item: StoredObject) -> tuple[StoredObject, str | None]:
+    def remove_one(stored: StoredObject) -> tuple[StoredObject, str | None]:
         try:
-            lake.store.delete(item.key, item.version)
+            lake.store.delete(stored.key, stored.version)
         except Unreachable:
             raise
         except StoreError as error:
-            return item, str(error)
-        return item, None
+            return stored, str(error)
+        return stored, None
 
     done, items = Removal(), list(listed)
     # Old versions go first, or a reader could meet one that has become the latest again.
     for latest in (False, True):
-        for item, refusal in each(remove_one, [item for item in items if item.latest == latest], 8):
+        for stored, refusal in each(remove_one, [stored for stored in items if stored.latest == latest], 8):
             if refusal:
-                done.refused[item.key] = refusal
+                done.refused[stored.key] = refusal
             else:
-                done.objects, done.size = done.objects + 1, done.size + item.size
+                done.objects, done.size = done.objects + 1, done.size + stored.size
     return done

@@ -22,13 +22,13 @@ class _NotDelivered(AppendloadError):
 
 
 def alert(
-    config: Config, lake: Lake, look: Observed, lake_fault: AppendloadError | None
+    config: Config, lake: Lake, observed: Observed, lake_fault: AppendloadError | None
 ) -> tuple[int, list[AppendloadError]]:
     """How many alerts were sent, and the faults that were met."""
     sent, faults = 0, list(filter(None, [lake_fault]))
     try:
         if url := expand(config.alerts.webhook):
-            sent = _tell(config, lake, look, faults, _sender(url, config.alerts.values))
+            sent = _tell(config, lake, observed, faults, _sender(url, config.alerts.values))
     except AppendloadError as error:
         faults.append(error)
     try:
@@ -52,14 +52,14 @@ def _sender(url: str, with_values: bool) -> Callable[[list[Alert], list[Alert]],
 def _tell(
     config: Config,
     lake: Lake,
-    look: Observed,
+    observed: Observed,
     lake_faults: list[AppendloadError],
     send: Callable[[list[Alert], list[Alert]], None],
 ) -> int:
     """The lake cannot record its own outage, so each machine keeps that in its local cache."""
     sent, began = 0, times.iso(times.now())
     try:
-        sent += 0 if lake_faults else sum(AlertLog(lake.store, lake.prepare).tell(look, send))
+        sent += 0 if lake_faults else sum(AlertLog(lake.store, lake.prepare).tell(observed, send))
     except _NotDelivered:
         raise
     except AppendloadError as error:

@@ -23,13 +23,13 @@ def drop(config: Config, lake: Lake, name: str, reason: str | None, confirm: boo
     recorded = lake.recorded.feeds if lake.recorded else {}
     chosen(name, sorted({*other_feeds(config, lake), *recorded} - {*config.feeds}), "feed outside the config")
     ledger = Ledger(lake, name)
-    listed = [item for folder in lake.folders_of(name) for item in lake.store.list(f"{folder}/", versions=True)]
+    listed = [stored for folder in lake.folders_of(name) for stored in lake.store.list(f"{folder}/", versions=True)]
     result = DroppedFeed(
         feed=name,
         deliveries=len(subjects(ledger.names, "delivery")),
         erasures=len(erasures_in(ledger)),
         objects=len(listed),
-        bytes=sum(item.size for item in listed),
+        bytes=sum(stored.size for stored in listed),
         dropped=confirm,
     )
     if not confirm:
@@ -40,7 +40,7 @@ def drop(config: Config, lake: Lake, name: str, reason: str | None, confirm: boo
         _record_as_dropped(lake, name, ledger.feed_folder, reason)
         # The ledger goes last, since a feed that still has one cannot be started again.
         for is_ledger in (False, True):
-            part = [item for item in listed if item.key.startswith(ledger.folder) == is_ledger]
+            part = [stored for stored in listed if stored.key.startswith(ledger.folder) == is_ledger]
             if refused := remove(lake, part).refused:
                 first = next(iter(refused.values()))
                 raise StoreError(f"{counted(len(refused), 'object')} could not be removed. Run it again. {first}")

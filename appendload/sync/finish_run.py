@@ -143,6 +143,6 @@ def _caches_may_be_behind(ledger: Ledger) -> bool:
     """Though there is nothing to load: many entries are unpacked, or a retraction may have spoiled the checkpoint."""
     if len(ledger.names) - packed_count(ledger.cache) >= UNPACKED:
         return True
-    built = [item.modified for item in ledger.cache.listing if "/checkpoint-" in item.key]
+    built = [stored.modified for stored in ledger.cache.listing if "/checkpoint-" in stored.key]
     marks = (ledger.get(name) for name in ledger.names if ".mark." in name)
     return bool(built) and any(datetime.fromisoformat(mark["written_at"]) > max(built) for mark in marks)

@@ -51,7 +51,9 @@ class Inspection:
         self.damage = self._check_entries()
         self._has_erasures = any(entry["kind"] == "erase" for entry in self.entries.values())
         # Objects are written before their entries, so a listing made now has all that these name.
-        self._sizes = {item.key: item.size for item in lake.store.list(f"{lake.folder_of(name)}/")}
+        self._sizes = {
+            stored_object.key: stored_object.size for stored_object in lake.store.list(f"{lake.folder_of(name)}/")
+        }
         if self.entries and MARKER not in lake.store.names(""):
             self.damage.append(Damage(MARKER, "is missing", "marker"))
 

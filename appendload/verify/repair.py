@@ -177,7 +177,9 @@ class Repair:
         """A checkpoint is built from the one before, so none of them can be trusted."""
         if damage is not self.found.damage[-1]:
             return
-        for item in self.store.list(self.ledger.cache.folder):
-            if item.key not in packs(self.ledger.cache) or any(item.key == damage.key for damage in self.found.damage):
-                self.store.delete(item.key)
+        for stored in self.store.list(self.ledger.cache.folder):
+            if stored.key not in packs(self.ledger.cache) or any(
+                stored.key == damage.key for damage in self.found.damage
+            ):
+                self.store.delete(stored.key)
         compact(self.config, Ledger(self.lake, self.name))

@@ -1,19 +1,6 @@
--- A checkpoint is valid while all its loads are candidates, and the batches that covered its rows are as they were.
--- `checkpoint_loads` and `checkpoint_covers` are what its manifest lists.
+-- A checkpoint is valid while its manifest is not spoilt, and the batches that covered its rows are as they were.
 select
-    not exists (
-        select data from {{ ref("checkpoint_loads") }}
-        except select data from {{ ref("candidates") }}
-    )
-    {% if revision %}
-    -- A lower revision that comes late moves a higher one behind other parts of its batch.
-    and not exists (
-        select data, place from checkpoint_loads
-        except
-        select data, row_number() over (order by position) - 1 from candidates
-        where data in (select data from checkpoint_loads)
-    )
-    {% endif %}
+    not exists (select 1 from {{ ref("spoilt_manifests") }})
     and not exists (
         select batch, loads_hash from {{ ref("checkpoint_covers") }}
         except select batch, loads_hash from {{ ref("candidate_covers") }}

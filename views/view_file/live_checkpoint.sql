@@ -1,15 +1,9 @@
 -- For a view file: the checkpoint with the most loads among those that can be used, or no row.
--- What its batches covered is not relied on. So it is enough that its loads are candidates, in the order that they had.
-with manifests as (
-    select unnest(json_transform(decode(content), '{"loads": ["varchar"], "winners": "varchar", "rows": "bigint"}'))
-    from read_blob({{ manifest_glob | literal }})
-    where ends_with(filename, left(sha256(content), 16) || '.json')
-),
-
-best as materialized (
+-- What its batches covered is not relied on, so it is enough that its manifest is not spoilt.
+with best as materialized (
     select loads, rows, parse_filename(winners) as file_name
-    from manifests
-    where loads = (select list(data order by position) from {{ ref("candidates") }} where list_contains(loads, data))
+    from {{ ref("live_manifests") }}
+    where len(loads) > 0 and manifest not in (select manifest from {{ ref("spoilt_manifests") }})
     order by len(loads) desc, winners
     limit 1
 ),

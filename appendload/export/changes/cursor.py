@@ -46,14 +46,14 @@ class Cursor(BaseModel, frozen=True):
     entries: EntrySet
 
     @classmethod
-    def of(cls, views: FeedQueries) -> Self:
+    def of(cls, queries: FeedQueries) -> Self:
         return cls(
             appendload_cursor=1,
-            feed=views.name,
-            contracts=Contracts.of(views.feed),
-            rule=rule_digest(views),
-            columns=column_digests(views),
-            entries=EntrySet.of(list(views.ledger.named_entries())),
+            feed=queries.name,
+            contracts=Contracts.of(queries.feed),
+            rule=rule_digest(queries),
+            columns=column_digests(queries),
+            entries=EntrySet.of(list(queries.ledger.named_entries())),
         )
 
     @classmethod
@@ -67,12 +67,12 @@ class Cursor(BaseModel, frozen=True):
         return cursor
 
 
-def rule_digest(views: FeedQueries) -> str:
+def rule_digest(queries: FeedQueries) -> str:
     """Of each supplier's rule, and of what it made of that supplier's deliveries. A supplier with none is left out."""
-    parts: dict[str, object] = {"": [views.feed.row_key]}
-    for group in views.groups:
+    parts: dict[str, object] = {"": [queries.feed.row_key]}
+    for group in queries.groups:
         for supplier, deliveries in group.by_supplier.items():
-            own = views.feed.of(supplier)
+            own = queries.feed.of(supplier)
             settings = [own.rule.settings, own.contract.order_by, own.contract.max_window, own.contract.min_rows == 0]
             outcomes = [
                 (
@@ -88,11 +88,13 @@ def rule_digest(views: FeedQueries) -> str:
     return hashes.of_value(parts)
 
 
-def column_digests(views: FeedQueries) -> dict[str, str]:
+def column_digests(queries: FeedQueries) -> dict[str, str]:
     """Of each column's type, and of the stored column from which each load gives it."""
-    feed = views.feed
-    contracts = sorted({delivery.contract for group in views.groups for delivery in group.loaded if delivery.contract})
-    stored = [stored_columns(views.ledger, feed, contract) for contract in contracts]
+    feed = queries.feed
+    contracts = sorted(
+        {delivery.contract for group in queries.groups for delivery in group.loaded if delivery.contract}
+    )
+    stored = [stored_columns(queries.ledger, feed, contract) for contract in contracts]
     return {
         column: hashes.of_value([declared.type, *(source_column(column, feed, contract) for contract in stored)], 8)
         for column, declared in feed.columns.items()

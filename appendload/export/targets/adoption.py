@@ -29,14 +29,14 @@ def has_older_feed(request: Request) -> bool:
 
 def rows_agree(request: Request, files: list[Path], columns: list[str]) -> bool:
     """`files` are Parquet files with all the table's rows. `columns` are those that both it and the view have."""
-    return bool(files and columns) and _Comparison(request, files, columns).agrees()
+    return bool(files and columns) and _TargetComparison(request, files, columns).agrees()
 
 
 def _written_at(entry: Entry) -> datetime:
     return datetime.fromisoformat(entry["written_at"])
 
 
-class _Comparison:
+class _TargetComparison:
     def __init__(self, request: Request, files: list[Path], columns: list[str]) -> None:
         self._request, self._columns = request, ", ".join(map(name, columns))
         with request.open_session() as session, session.ready_for(request.query) as db:

@@ -44,6 +44,7 @@ _S3_HELP = """\
 --   install httpfs; install aws; load httpfs; load aws;
 --   create secret (type s3, provider credential_chain{endpoint});
 """
+_MANIFEST_LOADS = "select manifest, unnest(loads) as data, unnest(range(len(loads))) as place from live_manifests"
 _LEDGER_FIELDS = {field: [kind[:-2]] if kind[-1] == "]" else kind for field, kind in FIELDS.items()} | {
     "settings": "json"
 }
@@ -187,13 +188,14 @@ class LiveViewFile:
         )
         steps = steps.bind(
             checkpoint_loads=Step("select unnest(loads) as data from live_checkpoint", ("live_checkpoint",)),
+            manifest_loads=Step(_MANIFEST_LOADS, ("live_manifests",)),
             spans=spans,
             loaded_rows=new,
             new_rows=steps.render("counted_rows"),
             new_winners=steps.render("winners"),
         )
         steps = steps.using(winners="live_winners", counted_rows="live_rows_to_rank")
-        return steps.materializing("statuses", "candidates", "live_checkpoint", "new_loads")
+        return steps.materializing("statuses", "candidates", "live_manifests", "live_checkpoint", "new_loads")
 
     def _rows(self, steps: Steps, objects: _Objects, among: str | None = None) -> Step:
         """The rows of the objects in one column of `statuses`, whichever contract they were written under."""

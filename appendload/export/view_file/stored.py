@@ -35,7 +35,10 @@ def _stamp(ledger: Ledger) -> str:
     """A hash of all that the file is made from."""
     assert ledger.lake.recorded
     settings = ledger.lake.recorded.feeds[ledger.feed_name].fingerprints
-    entries, caches = sorted({*ledger.names, *ledger.entries_about("")}), [item.key for item in ledger.cache.listing]
+    entries, caches = (
+        sorted({*ledger.names, *ledger.entries_about("")}),
+        [stored.key for stored in ledger.cache.listing],
+    )
     return hashes.of_value([version("appendload"), ledger.lake.store.url, ledger.feed_name, settings, entries, caches])
 
 
@@ -77,8 +80,8 @@ def renew(config: Config, lake: Lake, feed_name: str, known: Ledger) -> None:
             lake.store.delete(notes + note)
         # One of them may have been made from the rows as they were before an erasure.
         if ledger and numbers_of(ledger.names, "erase"):
-            versions = (item for key in _keys(ledger) for item in lake.store.list(key, versions=True))
-            remove(lake, (item for item in versions if not item.latest))
+            versions = (stored for key in _keys(ledger) for stored in lake.store.list(key, versions=True))
+            remove(lake, (stored for stored in versions if not stored.latest))
 
 
 def _write(config: Config, lake: Lake, feed_name: str, known: Ledger) -> Ledger | None:

@@ -40,7 +40,7 @@ class HtmlRow(NamedTuple):
 
 
 @dataclass
-class _Table:
+class _OpenTable:
     number: int
     line: int = 0
     cells: list[str] | None = None
@@ -82,7 +82,7 @@ class _Parser(HTMLParser):
     def __init__(self, wanted: frozenset[int]) -> None:
         super().__init__()
         self.rows: list[HtmlRow] = []
-        self.tables: list[_Table] = []
+        self.tables: list[_OpenTable] = []
         self.is_page_open = False
         self._wanted, self._count, self._is_code = wanted, 0, False
         self._is_from_excel = False  # Excel hides the part of a value that does not fit its column's width.
@@ -112,7 +112,7 @@ class _Parser(HTMLParser):
         else:
             self._start_in_cell(self.tables[-1], tag, attrs)
 
-    def _start_in_cell(self, table: _Table, tag: str, attributes: Attributes) -> None:
+    def _start_in_cell(self, table: _OpenTable, tag: str, attributes: Attributes) -> None:
         if table.hiding_depth and tag == table.hiding_tag:
             # A paragraph or an item ends the one before.
             table.hiding_depth += -1 if tag in ("p", "li") else 1
@@ -126,7 +126,7 @@ class _Parser(HTMLParser):
         elif tag in _BLOCKS:
             self._new_line()
 
-    def _end_in_cell(self, table: _Table, tag: str) -> None:
+    def _end_in_cell(self, table: _OpenTable, tag: str) -> None:
         if tag in _SMALL_DIGITS:
             table.small_digits = None
         elif tag in _BLOCKS:
@@ -183,13 +183,13 @@ class _Parser(HTMLParser):
         if self._count > limits.HTML_TABLES:
             raise _past_limit(f"more than {limits.HTML_TABLES:,} tables", self.getpos()[0])
         self.handle_data(" ")
-        self.tables.append(_Table(self._count))
+        self.tables.append(_OpenTable(self._count))
 
-    def _start_row(self, table: _Table) -> None:
+    def _start_row(self, table: _OpenTable) -> None:
         table.line, table.cells, table.spanned, table.size = self.getpos()[0], [], [], 0
         table.row_count, table.has_td = table.row_count + 1, False
 
-    def _end_cell(self, table: _Table) -> None:
+    def _end_cell(self, table: _OpenTable) -> None:
         if table.texts is None or table.cells is None:
             return
         text, cells, (columns, rows) = _SPACES.sub(" ", "".join(table.texts)), table.cells, table.spans
@@ -211,7 +211,7 @@ class _Parser(HTMLParser):
         if len(self.tables) > 1:
             self.handle_data(" ")
 
-    def _end_row(self, table: _Table) -> None:
+    def _end_row(self, table: _OpenTable) -> None:
         self._end_cell(table)
         if (cells := table.cells) is None:
             return
@@ -229,7 +229,7 @@ class _Parser(HTMLParser):
             self.rows.append(HtmlRow(table.number, table.line, cells, table.spanned, is_footer, any(signs), all(signs)))
         table.cells = None
 
-    def _end_section(self, table: _Table) -> None:
+    def _end_section(self, table: _OpenTable) -> None:
         self._end_row(table)
         table.from_above, table.section = {}, ""
 

@@ -51,7 +51,7 @@ def _role(element: Element, prefix: str, records: Element, parents: dict[Element
     return role
 
 
-class _Walker:
+class _XmlWalker:
     def __init__(self, stream: XmlStream, document: _Role) -> None:
         self.stream = stream
         self.steps: list[Step] = []
@@ -109,7 +109,7 @@ class _Walker:
 
 def _walk(path: Path, document: _Role) -> Iterator[Step]:
     stream = XmlStream(path)
-    walker, parser = _Walker(stream, document), stream.parser
+    walker, parser = _XmlWalker(stream, document), stream.parser
     parser.StartElementHandler, parser.EndElementHandler = walker.start, walker.end
     parser.CharacterDataHandler = walker.text
     for _ in stream.blocks():

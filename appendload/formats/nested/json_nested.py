@@ -23,7 +23,7 @@ def no_array(wanted: str, arrays: list[str], line: int | None = None) -> BadFile
     )
 
 
-class _Walker:
+class _JsonWalker:
     def __init__(self, stream: Stream, wanted: str) -> None:
         self.stream, self.wanted = stream, wanted
         self.found = False
@@ -89,7 +89,7 @@ class _Walker:
 def _holds_parents(path: Path, wanted: str) -> bool:
     """Whether a file that is one bare array has the records further in. If not, its elements are the records."""
     with path.open(encoding="utf-8-sig") as file:
-        walker = _Walker(Stream(file), wanted)
+        walker = _JsonWalker(Stream(file), wanted)
         for _ in zip(range(_ELEMENTS_TO_PROBE), walker.stream.places(), strict=False):
             if any(walker.found for _ in walker.parent()):
                 return True
@@ -100,7 +100,7 @@ def walk_json(path: Path, wanted: str) -> Iterator[Step]:
     """Walks each document of the file. Raises `BadFile` if one has nothing at the path."""
     with path.open(encoding="utf-8-sig") as file:
         stream = Stream(file)
-        walker, searched = _Walker(stream, wanted), False
+        walker, searched = _JsonWalker(stream, wanted), False
         holds_parents = stream.peek() == "[" and _holds_parents(path, wanted)
         while opening := stream.peek():
             if opening != "[":

@@ -31,7 +31,7 @@ NO_DELIMITER = (
 )
 
 
-class _Found(NamedTuple):
+class _Candidate(NamedTuple):
     dialect: Dialect
     header: Row
     data_start: int
@@ -100,9 +100,9 @@ def _either(likelier: str, other: str, line: int) -> BadFile:
     return BadFile(f"the delimiter could be {likelier!r} or {other!r}.", line, "dialect", fixes)
 
 
-def _best_line(dialects: list[Dialect], lines: Sequence[str], start: int, headers: Headers) -> _Found:
+def _best_line(dialects: list[Dialect], lines: Sequence[str], start: int, headers: Headers) -> _Candidate:
     """The line that names the most declared columns, and the dialect in which it does."""
-    best: _Found | None = None
+    best: _Candidate | None = None
     for at in range(start, min(len(lines), limits.LINES_ABOVE_HEADER + 1)):
         if not lines[at].strip():
             continue
@@ -121,10 +121,10 @@ def _best_line(dialects: list[Dialect], lines: Sequence[str], start: int, header
     return best
 
 
-def _best_split(dialects: list[Dialect], lines: Sequence[str], at: int, headers: Headers) -> _Found:
-    def split(dialect: Dialect) -> _Found:
+def _best_split(dialects: list[Dialect], lines: Sequence[str], at: int, headers: Headers) -> _Candidate:
+    def split(dialect: Dialect) -> _Candidate:
         cells, taken = dialect.first_row(lines[at : at + 20])
-        return _Found(dialect, (at + 1, cells), at + taken, headers.score(cells))
+        return _Candidate(dialect, (at + 1, cells), at + taken, headers.score(cells))
 
     present = [dialect for dialect in dialects if dialect is dialects[0] or dialect.delimiter in lines[at]]
     best = max(map(split, present), key=lambda found: (found.score, filled_width(found.header[1])))

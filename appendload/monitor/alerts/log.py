@@ -37,14 +37,14 @@ class AlertLog:
     def __init__(self, store: Store, prepare: Callable[[], None] = lambda: None) -> None:
         self._store, self._prepare = store, prepare
 
-    def tell(self, look: Observed, send: Callable[[list[Alert], list[Alert]], None]) -> tuple[int, int]:
+    def tell(self, observed: Observed, send: Callable[[list[Alert], list[Alert]], None]) -> tuple[int, int]:
         """Sends what is new and what has cleared, if anything is. Returns how many of each."""
         for _ in range(_MOST_RACES):
             last, state = self._settled()
-            new, cleared = _news(state, look)
+            new, cleared = _news(state, observed)
             if not new and not cleared:
                 return 0, 0
-            if not self._claim(last + 1, _after(state, look, new, cleared)):
+            if not self._claim(last + 1, _after(state, observed, new, cleared)):
                 continue
             try:
                 send(new, cleared)
@@ -69,7 +69,9 @@ class AlertLog:
             time.sleep(0.3)
         sent = max((number for number, outcome in found if outcome == ".sent"), default=0)
         entry = self._read(sent) if sent else {}
-        return last, _State({item["id"]: Alert(**item) for item in entry.get("open", ())}, entry.get("seen_at", {}))
+        return last, _State(
+            {fields["id"]: Alert(**fields) for fields in entry.get("open", ())}, entry.get("seen_at", {})
+        )
 
     def _read(self, number: int) -> dict[str, Any]:
         """A damaged entry counts as empty, so what is open is sent once more."""
@@ -94,25 +96,25 @@ def _key(number: int, outcome: str = "") -> str:
     return f"{FOLDER}{number:010}{outcome}.json"
 
 
-def _began(look: Observed, alert: Alert) -> str:
-    return look.began.get(alert.scope) or min(look.began.values())
+def _began(observed: Observed, alert: Alert) -> str:
+    return observed.began.get(alert.scope) or min(observed.began.values())
 
 
-def _news(state: _State, look: Observed) -> tuple[list[Alert], list[Alert]]:
-    found = {alert.id: alert for alert in look.alerts}
+def _news(state: _State, observed: Observed) -> tuple[list[Alert], list[Alert]]:
+    found = {alert.id: alert for alert in observed.alerts}
     new = [alert for alert in found.values() if alert.id not in state.open]
-    gone = [alert for alert in state.open.values() if alert.id not in found and alert.scope in look.began]
+    gone = [alert for alert in state.open.values() if alert.id not in found and alert.scope in observed.began]
     now = times.iso(times.now())
 
     def is_news(alert: Alert) -> bool:
         """A time that is still to come was set by a wrong clock, and must not silence anything."""
-        return not _began(look, alert) < state.seen_at.get(alert.id, "") <= now
+        return not _began(observed, alert) < state.seen_at.get(alert.id, "") <= now
 
     return [*filter(is_news, new)], [*filter(is_news, gone)]
 
 
-def _after(state: _State, look: Observed, new: list[Alert], cleared: list[Alert]) -> _State:
+def _after(state: _State, observed: Observed, new: list[Alert], cleared: list[Alert]) -> _State:
     gone, lately = {alert.id for alert in cleared}, times.iso(times.now() - _CLEARED_IS_KEPT)
     still_open = {alert.id: alert for alert in (*state.open.values(), *new) if alert.id not in gone}
     seen_at = {identity: at for identity, at in state.seen_at.items() if identity in still_open or at > lately}
-    return _State(still_open, seen_at | {alert.id: _began(look, alert) for alert in (*new, *cleared)})
+    return _State(still_open, seen_at | {alert.id: _began(observed, alert) for alert in (*new, *cleared)})

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 from appendload.ledger.entries import subjects
 from appendload.ledger.suppliers import suppliers_of
-from appendload.monitor.findings.kinds import Found, LedgerFinding, Look
+from appendload.monitor.findings.kinds import CheckContext, Found, LedgerFinding
 
 
-def _find(look: Look) -> Iterator[Found]:
-    views = look.views
-    is_first_group = not views.steps.values["members"]
-    left_out = subjects(views.ledger.names, "archived") - subjects(views.ledger.names, "delivery")
-    for entry in views.ledger.of_kind("archived") if left_out and is_first_group else ():
+def _find(context: CheckContext) -> Iterator[Found]:
+    group = context.group
+    is_first_group = not group.steps.values["members"]
+    left_out = subjects(group.ledger.names, "archived") - subjects(group.ledger.names, "delivery")
+    for entry in group.ledger.of_kind("archived") if left_out and is_first_group else ():
         if entry["delivery"] in left_out:
-            [supplier] = suppliers_of(views.feed, [(entry["of_supplier"], entry["source_key"])])
+            [supplier] = suppliers_of(group.feed, [(entry["of_supplier"], entry["source_key"])])
             what = "it" if entry["is_latest"] else f"its version of {entry['modified_at'][:10]}"
             message = (
                 f"{entry['file']} was left out, as {what} is archived. "

@@ -6,7 +6,7 @@ from itertools import pairwise
 from appendload.config import Feed, plain_name
 from appendload.detected import Detected
 from appendload.monitor.commands import explain_command
-from appendload.monitor.findings.kinds import Found, LedgerFinding, Look
+from appendload.monitor.findings.kinds import CheckContext, Found, LedgerFinding
 from appendload.text import shown, some
 
 
@@ -17,24 +17,24 @@ def _columns_of(feed: Feed, in_file: Detected) -> dict[str, str]:
     return {plain_name(column): column for column in (*declared, *detected.get("extra_columns", ()))}
 
 
-def _find(look: Look) -> Iterator[Found]:
-    views = look.views
-    recent = {delivery.delivery for delivery in look.recent()}
-    for supplier, loaded in look.each_supplier():
+def _find(context: CheckContext) -> Iterator[Found]:
+    group = context.group
+    recent = {delivery.delivery for delivery in context.recent()}
+    for supplier, loaded in context.each_supplier():
         comparable = [
-            (delivery, views.detected[delivery.delivery])
+            (delivery, group.detected[delivery.delivery])
             for delivery in loaded
             if delivery.data and delivery.rows and not delivery.stale
         ]
         for (_, before), (delivery, now) in pairwise(comparable):
             if delivery.delivery not in recent:
                 continue
-            had, has = _columns_of(views.feed, before), _columns_of(views.feed, now)
+            had, has = _columns_of(group.feed, before), _columns_of(group.feed, now)
             for these, others, verb in ((has, had, "appeared in"), (had, has, "vanished from")):
                 if changed := [shown(column) for plain, column in these.items() if plain not in others]:
                     message, command = (
                         f"{some(changed)} {verb} {delivery.file}.",
-                        explain_command(views.name, delivery.delivery),
+                        explain_command(group.name, delivery.delivery),
                     )
                     yield Found(supplier, f"{verb} {delivery.delivery}", message, command)
 

@@ -5,19 +5,19 @@ from collections.abc import Iterator
 
 from appendload import hashes
 from appendload.ledger.erasures import spared_in
-from appendload.monitor.findings.kinds import Found, LedgerFinding, Look
+from appendload.monitor.findings.kinds import CheckContext, Found, LedgerFinding
 from appendload.text import counted, some
 
 
-def _find(look: Look) -> Iterator[Found]:
+def _find(context: CheckContext) -> Iterator[Found]:
     """Files that have the same keys share a finding, so a daily list raises it once."""
-    spared, by_keys = spared_in(look.views.ledger), defaultdict(list)
-    for delivery in look.views.deliveries:
+    spared, by_keys = spared_in(context.group.ledger), defaultdict(list)
+    for delivery in context.group.deliveries:
         if delivery.delivery in spared and delivery.status in ("loaded", "failed", "pending"):
             by_keys[delivery.supplier, hashes.of_value(spared[delivery.delivery]["keys"]["hashes"])].append(delivery)
     for (supplier, keys), deliveries in by_keys.items():
         newest, entry = deliveries[-1], spared[deliveries[-1].delivery]
-        command = f"appendload erase {look.views.name} --keys-in {newest.delivery} --reason 'The same person'"
+        command = f"appendload erase {context.group.name} --keys-in {newest.delivery} --reason 'The same person'"
         message = (
             f"{newest.file} has an erased value under {counted(entry['key_count'], 'key')} that nobody erased, at line "
             f"{some(map(str, entry['lines']))}. Those rows were left out, and the keys' earlier versions stay. "

@@ -4,16 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from appendload.monitor.commands import explain_command
-from appendload.monitor.findings.kinds import Found, LedgerFinding, Look
+from appendload.monitor.findings.kinds import CheckContext, Found, LedgerFinding
 from appendload.query.expired_needs import Need, needs_of
 from appendload.text import some
 
 
-def _find(look: Look) -> Iterator[Found]:
+def _find(context: CheckContext) -> Iterator[Found]:
     by_cause: dict[tuple[str | None, str], list[Need]] = defaultdict(list)
-    for need in needs_of(look.views):
+    for need in needs_of(context.group):
         by_cause[need.supplier, need.outranking_load.delivery if need.outranking_load else need.delivery].append(need)
-    known = {delivery.delivery: delivery for delivery in look.views.deliveries}
+    known = {delivery.delivery: delivery for delivery in context.group.deliveries}
     for (supplier, delivery), needs in by_cause.items():
         files, changed = some(dict.fromkeys(need.file for need in needs)), known[delivery]
         if needs[0].outranking_load:
@@ -27,7 +27,7 @@ def _find(look: Look) -> Iterator[Found]:
             if delivery.file_id == changed.file_id or delivery.batch == changed.batch
         ]
         subject = " ".join([delivery, *(delivery.delivery for delivery in related if delivery.status == "loaded")])
-        command = explain_command(look.views.name, delivery)
+        command = explain_command(context.group.name, delivery)
         yield Found(supplier, subject, message, command, tuple(delivery.delivery for delivery in related))
 
 

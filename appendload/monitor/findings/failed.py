@@ -3,19 +3,19 @@
 from collections.abc import Iterator
 
 from appendload.monitor.commands import retry_command
-from appendload.monitor.findings.kinds import Found, LedgerFinding, Look
+from appendload.monitor.findings.kinds import CheckContext, Found, LedgerFinding
 from appendload.monitor.resent import resend_of
 from appendload.text import printable
 
 
-def _find(look: Look) -> Iterator[Found]:
-    views = look.views
-    for delivery in views.deliveries:
+def _find(context: CheckContext) -> Iterator[Found]:
+    group = context.group
+    for delivery in group.deliveries:
         if delivery.status == "failed":
-            known, message = views.by_supplier[delivery.supplier], delivery.error or delivery.file
+            known, message = group.by_supplier[delivery.supplier], delivery.error or delivery.file
             if resend := resend_of(delivery, known):
                 message += f" {printable(resend.file)} looks like its resend. If it is, retract this one."
-            command = retry_command(views.name, views.feed, delivery, known)
+            command = retry_command(group.name, group.feed, delivery, known)
             yield Found(delivery.supplier, delivery.delivery, message, command)
 
 

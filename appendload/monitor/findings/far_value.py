@@ -1,7 +1,7 @@
 """A few window values of a recent file lie far beyond its others, and stretch the range that it covers."""
 
 from appendload.config.column import NUMBER_KINDS, TIME_KINDS
-from appendload.monitor.findings.kinds import Look, RowFinding
+from appendload.monitor.findings.kinds import CheckContext, RowFinding
 
 _SQL = """
 {% from "macros.sql" import retract_command with context %}
@@ -52,12 +52,14 @@ order by position
 """
 
 
-def _query(look: Look) -> str | None:
-    views, window = look.views, look.views.feed.rule.window
-    if not window or views.feed.columns[window].kind not in NUMBER_KINDS + TIME_KINDS:
+def _query(context: CheckContext) -> str | None:
+    group, window = context.group, context.group.feed.rule.window
+    if not window or group.feed.columns[window].kind not in NUMBER_KINDS + TIME_KINDS:
         return None
-    files = [delivery for delivery in look.recent() if delivery.rows and not delivery.expired and look.wants(delivery)]
-    return views.steps.bind(loaded_rows=views.rows_of(files)).query(_SQL) if files else None
+    files = [
+        delivery for delivery in context.recent() if delivery.rows and not delivery.expired and context.wants(delivery)
+    ]
+    return group.steps.bind(loaded_rows=group.rows_of(files)).query(_SQL) if files else None
 
 
 FINDING = RowFinding("future", _query, in_runs=True)

@@ -5,22 +5,22 @@ from datetime import timedelta
 
 from appendload import times
 from appendload.monitor.commands import retract_command
-from appendload.monitor.findings.kinds import Found, LedgerFinding, Look, received
+from appendload.monitor.findings.kinds import CheckContext, Found, LedgerFinding, received
 
 _A_DAY = timedelta(days=1)
 
 
-def _find(look: Look) -> Iterator[Found]:
-    accepted = {entry["delivery"] for entry in look.views.entries if entry["kind"] == "release"}
-    for known in (delivery for delivery in look.views.loaded if delivery.delivery not in accepted):
+def _find(context: CheckContext) -> Iterator[Found]:
+    accepted = {entry["delivery"] for entry in context.group.entries if entry["kind"] == "release"}
+    for known in (delivery for delivery in context.group.loaded if delivery.delivery not in accepted):
         # With `--at` in the past, a file that was written after that time had just not come yet.
-        if received(known) > (look.at if known.modified_at <= look.at else max(look.at, times.now())) + _A_DAY:
+        if received(known) > (context.at if known.modified_at <= context.at else max(context.at, times.now())) + _A_DAY:
             message = (
                 f"{known.file} counts as received on {times.brief(known.received_at)} UTC, "
                 "so it outranks all that comes "
                 "until then. If that time is wrong, retract it and have it sent again, or correct received_at."
             )
-            command = retract_command(look.views.name, known.delivery, "Its time is wrong")
+            command = retract_command(context.group.name, known.delivery, "Its time is wrong")
             yield Found(known.supplier, known.delivery, message, command, (known.delivery,))
 
 

@@ -1,7 +1,7 @@
 """The key has a column that older files lack, so a record counts once with a null there and once with its value."""
 
 from appendload.ledger import Delivery
-from appendload.monitor.findings.kinds import Look, RowFinding
+from appendload.monitor.findings.kinds import CheckContext, RowFinding
 from appendload.query import shortcut
 from appendload.query.older_contracts import missing_columns, stored_columns
 from appendload.rule import union_of
@@ -42,35 +42,35 @@ group by supplier
 """
 
 
-def _lacking(look: Look) -> dict[str, list[Delivery]]:
+def _lacking(context: CheckContext) -> dict[str, list[Delivery]]:
     """For each key column, the loads that have no values of it."""
-    views = look.views
-    contracts = {delivery.contract for delivery in views.loaded if delivery.contract}
+    group = context.group
+    contracts = {delivery.contract for delivery in group.loaded if delivery.contract}
     undeclared = {
-        contract: missing_columns(views.feed, stored_columns(views.ledger, views.feed, contract))
+        contract: missing_columns(group.feed, stored_columns(group.ledger, group.feed, contract))
         for contract in contracts
     }
     found: dict[str, list[Delivery]] = {}
-    for delivery in views.loaded:
-        detected = views.detected[delivery.delivery]
+    for delivery in group.loaded:
+        detected = group.detected[delivery.delivery]
         members = detected.get("members", {}).values() or [detected]
         absent = {column for member in members for column in member.get("absent_columns", ())}
-        for column in (absent | undeclared[str(delivery.contract)]).intersection(views.feed.key):
+        for column in (absent | undeclared[str(delivery.contract)]).intersection(group.feed.key):
             found.setdefault(column, []).append(delivery)
     return found
 
 
-def _query(look: Look) -> str | None:
-    views = look.views
+def _query(context: CheckContext) -> str | None:
+    group = context.group
     queries = [
-        views.steps.query(
+        group.steps.query(
             _SQL,
             column=column,
             lacking=text_list([delivery.delivery for delivery in loads]),
-            current=shortcut(views).select("current"),
+            current=shortcut(group).select("current"),
         )
-        for column, loads in sorted(_lacking(look).items())
-        if len(loads) < len(views.loaded)
+        for column, loads in sorted(_lacking(context).items())
+        if len(loads) < len(group.loaded)
     ]
     return union_of(queries) if queries else None
 

@@ -5,7 +5,7 @@ from functools import partial
 
 from appendload import times
 from appendload.monitor.commands import retract_command
-from appendload.monitor.findings.kinds import Look, RowFinding, id_sql
+from appendload.monitor.findings.kinds import CheckContext, RowFinding, id_sql
 from appendload.query import Group, shortcut
 from appendload.query.holds import OpenHold, if_released, open_holds
 from appendload.rule import literal, union_of
@@ -109,12 +109,12 @@ def _select(group: Group, name: str, supplier: str | None, holds: list[OpenHold]
         having count(*) > 0"""
 
 
-def _query(name: str, look: Look) -> str | None:
+def _query(name: str, context: CheckContext) -> str | None:
     by_supplier = defaultdict(list)
-    for hold in open_holds(look.views):
-        if name_of(look.views, hold.reason, hold.delivery.supplier) == name:
+    for hold in open_holds(context.group):
+        if name_of(context.group, hold.reason, hold.delivery.supplier) == name:
             by_supplier[hold.delivery.supplier].append(hold)
-    selects = [_select(look.views, name, supplier, holds) for supplier, holds in by_supplier.items()]
+    selects = [_select(context.group, name, supplier, holds) for supplier, holds in by_supplier.items()]
     return union_of(selects) if selects else None
 
 

@@ -3,7 +3,7 @@
 from functools import partial
 
 from appendload.monitor.findings.held import name_of
-from appendload.monitor.findings.kinds import Look, RowFinding, id_sql
+from appendload.monitor.findings.kinds import CheckContext, RowFinding, id_sql
 from appendload.query import plain_rule, shortcut
 from appendload.query.holds import has_held_deletes
 from appendload.rule import literal
@@ -83,8 +83,8 @@ having sum(_kept) < {{ hold.min_rows }}
 """
 
 
-def _query(name: str, look: Look) -> str | None:
-    group = look.views
+def _query(name: str, context: CheckContext) -> str | None:
+    group = context.group
     senders = [who or "" for who in group.by_supplier if name in ("strays", name_of(group, "cut", who))]
     if not senders or not has_held_deletes(group):
         return None

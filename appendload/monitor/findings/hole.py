@@ -1,7 +1,7 @@
 """A stretch of the window column lies between files, and no file has it."""
 
 from appendload.config.column import NUMBER_KINDS, TIME_KINDS
-from appendload.monitor.findings.kinds import Look, RowFinding
+from appendload.monitor.findings.kinds import CheckContext, RowFinding
 from appendload.query import plain_rule
 
 _SQL = """
@@ -35,12 +35,12 @@ where _least > _reached + {{ "interval 1 day" if window_is_time else "1" }}
 """
 
 
-def _query(look: Look) -> str | None:
-    views = look.views
-    window = views.feed.rule.window
-    if not window or views.feed.columns[window].kind not in NUMBER_KINDS + TIME_KINDS:
+def _query(context: CheckContext) -> str | None:
+    group = context.group
+    window = group.feed.rule.window
+    if not window or group.feed.columns[window].kind not in NUMBER_KINDS + TIME_KINDS:
         return None
-    return plain_rule(views).query(_SQL)
+    return plain_rule(group).query(_SQL)
 
 
 FINDING = RowFinding("hole", _query)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from appendload import times
 from appendload.monitor.commands import explain_command
-from appendload.monitor.findings.kinds import Found, LedgerFinding, Look
+from appendload.monitor.findings.kinds import CheckContext, Found, LedgerFinding
 from appendload.rule.engine import text_list
 
 # A later snapshot of every row mends it. In a window feed nothing does, so there only recent batches count.
@@ -26,17 +26,22 @@ order by position
 """
 
 
-def _find(look: Look) -> Iterator[Found]:
-    views = look.views
-    if not views.feed.rule.covers or not views.loaded:
+def _find(context: CheckContext) -> Iterator[Found]:
+    group = context.group
+    if not group.feed.rule.covers or not group.loaded:
         return
-    query = views.steps.query(
-        _SQL, at=times.iso(look.at), recent=text_list([delivery.batch for delivery in look.recent()])
+    query = group.steps.query(
+        _SQL, at=times.iso(context.at), recent=text_list([delivery.batch for delivery in context.recent()])
     )
-    for file, position, reason in views.db.execute(query).fetchall():
-        item = views.deliveries[position - 1]
+    for file, position, reason in group.db.execute(query).fetchall():
+        first_part = group.deliveries[position - 1]
         message = f"the batch of {file} deletes nothing, as {reason}."
-        yield Found(item.supplier, f"{item.delivery} {reason}", message, explain_command(views.name, item.delivery))
+        yield Found(
+            first_part.supplier,
+            f"{first_part.delivery} {reason}",
+            message,
+            explain_command(group.name, first_part.delivery),
+        )
 
 
 FINDING = LedgerFinding("incomplete", _find)

@@ -13,10 +13,10 @@ _LATE = timedelta(hours=1)
 
 
 @dataclass(frozen=True)
-class Look:
+class CheckContext:
     """What is looked at, and as of when."""
 
-    views: Group
+    group: Group
     at: datetime
     only: frozenset[str] | None = None
     """In a run: the deliveries that it worked on. Findings about others are dropped, so need not be looked for."""
@@ -26,7 +26,7 @@ class Look:
 
     def each_supplier(self) -> Iterator[tuple[str | None, list[Delivery]]]:
         """With its loaded deliveries that had been received by `at`, in order. It has at least one."""
-        for supplier, known in self.views.by_supplier.items():
+        for supplier, known in self.group.by_supplier.items():
             if loaded := [
                 delivery for delivery in known if delivery.status == "loaded" and received(delivery) <= self.at
             ]:
@@ -67,7 +67,7 @@ class LedgerFinding:
     """One that needs only the ledger. It is worked out when the view `findings` is made."""
 
     name: str
-    find: Callable[[Look], Iterable[Found]]
+    find: Callable[[CheckContext], Iterable[Found]]
     in_runs: bool = False
 
 
@@ -76,7 +76,7 @@ class RowFinding:
     """One that reads rows, so it is SQL, and costs nothing until `findings` is queried."""
 
     name: str
-    query: Callable[[Look], str | None]
+    query: Callable[[CheckContext], str | None]
     """A SELECT of the fields of `Found`, or None if there can be no such finding."""
     in_runs: bool = False
     is_hold: bool = False

@@ -1,6 +1,6 @@
 """A file that today's contract refuses was sent again, yet some rows of the refused version are still current."""
 
-from appendload.monitor.findings.kinds import Look, RowFinding
+from appendload.monitor.findings.kinds import CheckContext, RowFinding
 from appendload.query import plain_rule, shortcut
 
 _SQL = """
@@ -21,11 +21,11 @@ group by supplier, delivery, _delivery, _file
 """
 
 
-def _query(look: Look) -> str | None:
-    views = look.views
-    if not any(delivery.corrected for delivery in views.loaded):
+def _query(context: CheckContext) -> str | None:
+    group = context.group
+    if not any(delivery.corrected for delivery in group.loaded):
         return None
-    return plain_rule(views).query(_SQL, current=shortcut(views).select("current"))
+    return plain_rule(group).query(_SQL, current=shortcut(group).select("current"))
 
 
 FINDING = RowFinding("stale", _query)

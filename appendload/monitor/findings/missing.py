@@ -12,7 +12,7 @@ from appendload import times
 from appendload.config import Feed
 from appendload.ledger import Delivery
 from appendload.monitor.commands import feed_command
-from appendload.monitor.findings.kinds import Found, LedgerFinding, Look
+from appendload.monitor.findings.kinds import CheckContext, Found, LedgerFinding
 from appendload.text import counted
 
 _PAUSES, _PAUSE_OF_A_NEWCOMER = 12, timedelta(days=11)
@@ -53,22 +53,22 @@ def _silence(known: list[Delivery], others_newest: datetime, at: datetime) -> tu
     return (arrivals[-1], usual) if others_newest - arrivals[-1] > 3 * usual else None
 
 
-def _find(look: Look) -> Iterator[Found]:
-    views, at = look.views, look.at
+def _find(context: CheckContext) -> Iterator[Found]:
+    group, at = context.group, context.at
     arrivals = (
         datetime.fromisoformat(entry["received_at"])
-        for entry in views.entries
+        for entry in group.entries
         if entry["kind"] == "load" and entry["received_at"]
     )
     newest = max((moment for moment in arrivals if moment <= at), default=at)
     expected = (
-        views.steps.named_suppliers
-        if views.feed.has_suppliers and (views.feed.suppliers or views.deliveries)
+        group.steps.named_suppliers
+        if group.feed.has_suppliers and (group.feed.suppliers or group.deliveries)
         else [None]
     )
-    for supplier in dict.fromkeys([*views.by_supplier, *expected]):
-        feed, known = views.feed.of(supplier), views.by_supplier.get(supplier, [])
-        command = feed_command("run", views.name, supplier)
+    for supplier in dict.fromkeys([*group.by_supplier, *expected]):
+        feed, known = group.feed.of(supplier), group.by_supplier.get(supplier, [])
+        command = feed_command("run", group.name, supplier)
         if feed.expect.schedule and not known:
             yield Found(supplier, "nothing yet", "nothing has been delivered yet.", command)
         for moment in missed_times(feed, known, at):

@@ -1,6 +1,6 @@
 """A key part is text that stands for "no value", so unrelated records may replace each other."""
 
-from appendload.monitor.findings.kinds import Look, RowFinding
+from appendload.monitor.findings.kinds import CheckContext, RowFinding
 from appendload.query import shortcut
 
 # Not NA, NAN or NONE: those are real codes of a country, an airport and more.
@@ -40,13 +40,13 @@ order by all
 """
 
 
-def _query(look: Look) -> str | None:
-    views = look.views
-    texts = [column for column in views.feed.key if views.feed.columns[column].kind == "string"]
-    if not texts or not (loads := [delivery for delivery in views.loaded if delivery.rows and look.wants(delivery)]):
+def _query(context: CheckContext) -> str | None:
+    group = context.group
+    texts = [column for column in group.feed.key if group.feed.columns[column].kind == "string"]
+    if not texts or not (loads := [delivery for delivery in group.loaded if delivery.rows and context.wants(delivery)]):
         return None
-    rows = shortcut(views).select("current") if look.only is None else views.rows_of(loads)
-    return views.steps.query(_SQL, texts=texts, no_value=_NO_VALUE, rows=rows)
+    rows = shortcut(group).select("current") if context.only is None else group.rows_of(loads)
+    return group.steps.query(_SQL, texts=texts, no_value=_NO_VALUE, rows=rows)
 
 
 FINDING = RowFinding("key", _query, in_runs=True)

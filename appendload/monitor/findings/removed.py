@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from appendload.monitor.commands import retract_command
-from appendload.monitor.findings.kinds import Found, LedgerFinding, Look
+from appendload.monitor.findings.kinds import CheckContext, Found, LedgerFinding
 from appendload.query import candidates
 from appendload.text import counted
 
@@ -18,22 +18,22 @@ order by statuses.position
 """
 
 
-def _find(look: Look) -> Iterator[Found]:
-    views = look.views
-    if not any(entry["kind"] == "removed" for entry in views.entries):
+def _find(context: CheckContext) -> Iterator[Found]:
+    group = context.group
+    if not any(entry["kind"] == "removed" for entry in group.entries):
         return
-    suspects = views.db.execute(views.steps.query(_SQL)).fetchall()
-    can_be_current = {delivery.position for delivery in candidates(views)} if suspects else set()
-    released = (entry for entry in views.entries if entry["kind"] == "release" and entry["hold"] != "cut")
+    suspects = group.db.execute(group.steps.query(_SQL)).fetchall()
+    can_be_current = {delivery.position for delivery in candidates(group)} if suspects else set()
+    released = (entry for entry in group.entries if entry["kind"] == "release" and entry["hold"] != "cut")
     asked_about = {entry["delivery"] for entry in released}  # A hold has put the same question, or puts it now.
-    asked_about |= {delivery.delivery for delivery in views.deliveries if delivery.status == "held"}
+    asked_about |= {delivery.delivery for delivery in group.deliveries if delivery.status == "held"}
     for position, cause, is_certain, related in suspects:
         if position not in can_be_current:
             continue
-        item = views.deliveries[position - 1]
+        suspect = group.deliveries[position - 1]
         if asked_about.intersection(related):
             continue
-        file = f"{item.file} ({counted(item.rows or 0, 'row')})"
+        file = f"{suspect.file} ({counted(suspect.rows or 0, 'row')})"
         if cause == "rolled back":
             what = f"the supplier has put an older version back in place of {file}, which still counts."
         else:
@@ -41,14 +41,14 @@ def _find(look: Look) -> Iterator[Found]:
             what = f"{file} still counts, but has gone from a batch that {was} written again."
         if is_certain:
             advice = 'Set when_removed = "withdraw", or retract it.'
-        elif views.feed.rule.when_removed == "keep":
+        elif group.feed.rule.when_removed == "keep":
             advice = 'If it was replaced, retract it. when_removed = "withdraw" does that whenever it can be sure.'
         else:
             advice = (
                 "It is kept, as it cannot be told that its replacement is all there. If it was replaced, retract it."
             )
-        command = retract_command(views.name, item.delivery, "The supplier took it back", replaced=True)
-        yield Found(item.supplier, item.delivery, f"{what} {advice}", command, tuple(related))
+        command = retract_command(group.name, suspect.delivery, "The supplier took it back", replaced=True)
+        yield Found(suspect.supplier, suspect.delivery, f"{what} {advice}", command, tuple(related))
 
 
 FINDING = LedgerFinding("removed", _find, in_runs=True)

@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 
 from appendload.monitor.commands import explain_command
-from appendload.monitor.findings.kinds import Found, LedgerFinding, Look
+from appendload.monitor.findings.kinds import CheckContext, Found, LedgerFinding
 
 
-def _find(look: Look) -> Iterator[Found]:
-    views = look.views
-    sharing = [name for name in views.by_supplier if name and not views.feed.of(name).has_own_date_order]
-    if len(sharing) < 2 or not (order := views.feed.of(sharing[0]).contract.read.date_order):
+def _find(context: CheckContext) -> Iterator[Found]:
+    group = context.group
+    sharing = [name for name in group.by_supplier if name and not group.feed.of(name).has_own_date_order]
+    if len(sharing) < 2 or not (order := group.feed.of(sharing[0]).contract.read.date_order):
         return
     for supplier in sharing:
         loads = {
-            delivery: views.detected[delivery.delivery] for delivery in views.by_supplier[supplier] if delivery.data
+            delivery: group.detected[delivery.delivery] for delivery in group.by_supplier[supplier] if delivery.data
         }
         proofs = {
             delivery: {member.get("date_order_proved") for member in (found, *found.get("members", {}).values())}
@@ -25,7 +25,7 @@ def _find(look: Look) -> Iterator[Found]:
                 f"the dates of {unproved[-1].file} could be read in two ways, and were read in the feed's date_order, "
                 f'"{order}". Set read.date_order in this supplier\'s own table, and reprocess if it differs.'
             )
-            command = explain_command(views.name, unproved[-1].delivery)
+            command = explain_command(group.name, unproved[-1].delivery)
             yield Found(supplier, "date_order", message, command, tuple(delivery.delivery for delivery in unproved))
 
 

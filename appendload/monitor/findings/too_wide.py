@@ -1,6 +1,6 @@
 """A batch is wider than `max_window`, though each of its files loaded, so it deletes nothing."""
 
-from appendload.monitor.findings.kinds import Look, RowFinding
+from appendload.monitor.findings.kinds import CheckContext, RowFinding
 from appendload.query import plain_rule
 from appendload.rule.engine import text_list
 
@@ -20,11 +20,11 @@ where list_contains({{ recent }}, batch) and rows > 0 and batch not in (select _
 """
 
 
-def _query(look: Look) -> str | None:
-    views = look.views
-    if views.feed.contract.max_window is None or not views.loaded:
+def _query(context: CheckContext) -> str | None:
+    group = context.group
+    if group.feed.contract.max_window is None or not group.loaded:
         return None
-    return plain_rule(views).query(_SQL, recent=text_list([delivery.batch for delivery in look.recent()]))
+    return plain_rule(group).query(_SQL, recent=text_list([delivery.batch for delivery in context.recent()]))
 
 
 FINDING = RowFinding("incomplete", _query)

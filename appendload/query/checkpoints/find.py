@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from appendload.ledger import Delivery
 from appendload.query.checkpoints.manifest import Checkpoint, Manifest, PastManifest, stored_checkpoints
 from appendload.query.group import Group, once_per_group
-from appendload.rule import Steps
+from appendload.rule import Step, Steps
 from appendload.rule.engine import text_list
 
 log = logging.getLogger(__name__)
@@ -27,6 +27,7 @@ def with_manifest(steps: Steps, manifest: Manifest | PastManifest | None) -> Ste
     batches, hashes = text_list(list(covers)), text_list(list(covers.values()))
     return steps.bind(
         checkpoint_loads=f"select unnest({text_list(loads)}) as data, unnest(range({len(loads)})) as place",
+        manifest_loads=Step("select '' as manifest, * from checkpoint_loads", ("checkpoint_loads",)),
         checkpoint_covers=f"select unnest({batches}) as batch, unnest({hashes}) as loads_hash",
     )
 

@@ -96,7 +96,7 @@ def past_is_behind(group: Group) -> bool:
     past = stored_past(group)
     if not past or not past.is_whole:
         return len(group.loaded) > 1
-    is_there = {item.key for item in group.ledger.cache.listing}.issuperset(past.keys)
+    is_there = {stored.key for stored in group.ledger.cache.listing}.issuperset(past.keys)
     return not is_there or (_history_can_be_stored(group) and not past.manifest.history)
 
 

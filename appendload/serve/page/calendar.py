@@ -23,7 +23,7 @@ _LEAST_GRACE, _GRACE_WITHOUT_A_SCHEDULE = timedelta(hours=1), timedelta(days=1)
 
 
 @dataclass(frozen=True)
-class Event:
+class CalendarEvent:
     state: str
     label: str
     delivery: str | None = None
@@ -32,16 +32,16 @@ class Event:
 @dataclass(frozen=True)
 class Month:
     first: date
-    days: list[tuple[date, list[Event]] | None]
+    days: list[tuple[date, list[CalendarEvent]] | None]
     """From a Monday. Each day's events come worst first."""
 
 
-def calendar(views: FeedQueries, at: datetime, zone: tzinfo) -> tuple[list[Month], list[Event]]:
+def calendar(queries: FeedQueries, at: datetime, zone: tzinfo) -> tuple[list[Month], list[CalendarEvent]]:
     """The months in which anything happened or should have, newest first; and the files that are dated after today."""
-    days: dict[date, list[Event]] = defaultdict(list)
+    days: dict[date, list[CalendarEvent]] = defaultdict(list)
     ahead = []
-    for supplier, known in (pair for group in views.groups for pair in group.by_supplier.items()):
-        feed = views.feed.of(supplier)
+    for supplier, known in (pair for group in queries.groups for pair in group.by_supplier.items()):
+        feed = queries.feed.of(supplier)
         # A date in a file's name is a label. Another zone must not move it to the day before.
         own_zone = feed.contract.zone if feed.contract.timed_by_path else zone
         for delivery, event in _events(feed, known):
@@ -50,7 +50,7 @@ def calendar(views: FeedQueries, at: datetime, zone: tzinfo) -> tuple[list[Month
             else:
                 days[day].append(event)
         for moment in missed_times(feed, known, at):
-            days[_day(moment, own_zone)].append(Event("missing", supplier or "no file"))
+            days[_day(moment, own_zone)].append(CalendarEvent("missing", supplier or "no file"))
 
     def month(first: date) -> Month:
         numbers = Calendar().itermonthdays(first.year, first.month)
@@ -64,11 +64,11 @@ def _day(moment: datetime, zone: tzinfo) -> date:
     return moment.astimezone(zone).date() if 1 < moment.year < 9999 else moment.date()
 
 
-def _badness(event: Event) -> int:
+def _badness(event: CalendarEvent) -> int:
     return list(SIGNS).index(event.state)
 
 
-def _events(feed: Feed, known: list[Delivery]) -> Iterator[tuple[Delivery, Event]]:
+def _events(feed: Feed, known: list[Delivery]) -> Iterator[tuple[Delivery, CalendarEvent]]:
     first_sent: dict[tuple[str, str], datetime] = {}
     for delivery in sorted(known, key=lambda known: known.modified_at):
         first_sent.setdefault((delivery.file_id, delivery.batch), delivery.modified_at)
@@ -80,7 +80,7 @@ def _events(feed: Feed, known: list[Delivery]) -> Iterator[tuple[Delivery, Event
         state = "on time" if delivery.status == "repeat" else _STATES.get(delivery.status, "restated")
         if state == "on time" and _is_late(feed, received(delivery), lags[delivery.delivery], usual_lag):
             state = "late"
-        yield delivery, Event(state, delivery.path, delivery.delivery)
+        yield delivery, CalendarEvent(state, delivery.path, delivery.delivery)
 
 
 def _is_late(feed: Feed, moment: datetime, lag: timedelta, usual_lag: timedelta) -> bool:

@@ -10,7 +10,7 @@ from appendload.monitor.findings.kinds import received
 from appendload.query import Session
 from appendload.results import FeedStatus
 from appendload.rule import name
-from appendload.serve.page.calendar import Event, Month, calendar
+from appendload.serve.page.calendar import CalendarEvent, Month, calendar
 from appendload.serve.page.overview import Overview, rows_of
 
 _LISTED = 45
@@ -33,7 +33,7 @@ class Bar:
 class FeedPage:
     status: FeedStatus
     months: list[Month]
-    ahead: list[Event]
+    ahead: list[CalendarEvent]
     bars: list[Bar]
     """The oldest first."""
     has_effects: bool

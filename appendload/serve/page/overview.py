@@ -68,7 +68,7 @@ class Overview:
             rejects[feed] = rejects_of(session, feed, deliveries, 3)
         if not session.lake.exists():
             found = [no_lake(session), *(problem for problem in found if problem.name != "empty")]
-        feeds = [feed_status(views) for views in session.all_feeds()]
+        feeds = [feed_status(queries) for queries in session.all_feeds()]
         return cls(session.config, at, feeds, table_statuses(session), found, rejects)
 
     @lazy

@@ -12,7 +12,7 @@ _OTHER_NAMES = {"postgres": "postgresql", "mariadb": "mysql"}
 _PRODUCTS = {"postgresql": "PostgreSQL", "mysql": "MySQL"}
 
 
-class Address:
+class DatabaseAddress:
     def __init__(self, setting: str, folder: Path, forms: list[str]) -> None:
         """`forms` show how each kind of URL that is allowed here is written. One with `:///` is a file."""
         scheme, _, rest = expand(setting).partition("://")

@@ -17,7 +17,7 @@ from appendload.errors import StoreError, UsageError
 from appendload.parallel import ahead, stop_if_asked
 from appendload.rule import literal, name
 from appendload.rule.parsing import without_final_semicolon
-from appendload.sources.database.address import Address
+from appendload.sources.database.address import DatabaseAddress
 from appendload.sources.database.postgres import Postgres
 from appendload.sources.database.watermarks import CHANGES, ReadRange, WatermarkScale
 from appendload.text import some
@@ -38,7 +38,7 @@ class Extracted:
 
 def extract_table(feed: Feed, folder: Path, read_range: ReadRange, target: Path) -> Extracted:
     assert isinstance(feed.source.location, DatabaseTable)
-    address = Address(feed.source.location.database, folder, _FORMS)
+    address = DatabaseAddress(feed.source.location.database, folder, _FORMS)
     query = without_final_semicolon(expand(feed.source.location.query or ""))
     relation = f"(\n{query}\n) as source" if query else expand(feed.source.location.table or "")
     read, rows = {"postgresql": _postgres, "mysql": _mysql, "sqlite": _sqlite}[address.kind], 0
@@ -75,7 +75,7 @@ def _where(read_range: ReadRange, value: str, low: str, high: str) -> str:
 
 
 @contextmanager
-def _postgres(address: Address, relation: str, feed: Feed, read_range: ReadRange) -> Iterator[Read]:
+def _postgres(address: DatabaseAddress, relation: str, feed: Feed, read_range: ReadRange) -> Iterator[Read]:
     with Postgres.connect(address) as db:
         db.execute("set transaction isolation level repeatable read, read only; set local datestyle = iso")
         [(began,)] = db.rows("select clock_timestamp()")  # The first query also takes the snapshot.
@@ -113,7 +113,7 @@ def _with_infinity(db: Postgres, columns: list[str], rows: str) -> set[str]:
 
 
 @contextmanager
-def _mysql(address: Address, relation: str, feed: Feed, read_range: ReadRange) -> Iterator[Read]:
+def _mysql(address: DatabaseAddress, relation: str, feed: Feed, read_range: ReadRange) -> Iterator[Read]:
     from appendload.sources.database import mysql
 
     with mysql.MySql.connect(address) as db:
@@ -127,7 +127,7 @@ def _mysql(address: Address, relation: str, feed: Feed, read_range: ReadRange) -
 
 
 @contextmanager
-def _sqlite(address: Address, relation: str, feed: Feed, read_range: ReadRange) -> Iterator[Read]:
+def _sqlite(address: DatabaseAddress, relation: str, feed: Feed, read_range: ReadRange) -> Iterator[Read]:
     """A column can hold values of any type, so all are passed on as text, for the load to judge."""
     try:
         with closing(sqlite3.connect(f"{address.path.absolute().as_uri()}?mode=ro", uri=True, timeout=30)) as db:

@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 import pyarrow as pa
 
 from appendload.errors import UsageError, extra
-from appendload.sources.database.address import Address
+from appendload.sources.database.address import DatabaseAddress
 from appendload.sources.database.watermarks import ReadRange, WatermarkScale
 from appendload.sources.tls import verifying_context
 
@@ -42,7 +42,7 @@ def bounds(scale: WatermarkScale, column: str, kind: int, read_range: ReadRange)
     return value, first, last
 
 
-def _connection_settings(address: Address) -> dict[str, Any]:
+def _connection_settings(address: DatabaseAddress) -> dict[str, Any]:
     try:
         url = urlsplit(address.url)
         settings: dict[str, Any] = {"host": url.hostname, "port": url.port or 3306, "database": unquote(url.path[1:])}
@@ -81,7 +81,7 @@ class MySql:
 
     @staticmethod
     @contextmanager
-    def connect(address: Address) -> Iterator["MySql"]:
+    def connect(address: DatabaseAddress) -> Iterator["MySql"]:
         settings, connection = _connection_settings(address), None
         try:
             connection = pymysql.connect(**settings, charset="utf8mb4", conv=_NO_DECODERS, connect_timeout=20)

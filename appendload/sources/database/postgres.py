@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from appendload.errors import UsageError, extra
-from appendload.sources.database.address import Address
+from appendload.sources.database.address import DatabaseAddress
 
 # Classes of SQLSTATE that mean wrong SQL or a wrong table, unless it is a matter of privilege.
 _OUR_MISTAKE = re.compile("(?!42501)(21|22|23|25|2B|3F|42|0A)")
@@ -37,7 +37,7 @@ class Postgres:
 
     @staticmethod
     @contextmanager
-    def connect(address: Address) -> Iterator["Postgres"]:
+    def connect(address: DatabaseAddress) -> Iterator["Postgres"]:
         """It commits only if all goes well."""
         with extra("postgres"):
             from adbc_driver_postgresql import dbapi

@@ -37,22 +37,22 @@ class ServerFolder:
         if folder.count("/") > _DEEPEST:
             raise StoreError(f"{self.url} has folders that link to each other. Use * in place of ** in source.")
         items = retried(lambda: self._items(folder))
-        own = {item.identity for item in items if item.name == "."} - {""}
+        own = {child.identity for child in items if child.name == "."} - {""}
         if own & parents:  # A link to a folder above.
             return
-        for item in items:
-            key = folder + item.name
-            if item.name in ("", ".", "..") or "/" in item.name or not key.startswith(prefix):
+        for child in items:
+            key = folder + child.name
+            if child.name in ("", ".", "..") or "/" in child.name or not key.startswith(prefix):
                 continue
-            if not item.is_folder:
-                yield self._listed(key, item)
-            elif item.name[0] != "." and (not depth or key.count("/") + 1 < depth):
+            if not child.is_folder:
+                yield self._listed(key, child)
+            elif child.name[0] != "." and (not depth or key.count("/") + 1 < depth):
                 yield from self._walk(key + "/", prefix, depth, parents | own)
 
-    def _listed(self, key: str, item: FolderItem) -> StoredObject:
-        if not item.modified:
+    def _listed(self, key: str, child: FolderItem) -> StoredObject:
+        if not child.modified:
             raise StoreError(f"{self.url}: the server gives no modified times, so a changed file could not be told.")
-        return StoredObject(key, item.size, item.modified)
+        return StoredObject(key, child.size, child.modified)
 
     def download(self, what: str | StoredObject, target: Path) -> str:
         return retried(lambda: self._download(what, target))

@@ -163,9 +163,9 @@ class _FtpConnection:
         with self._errors(path), suppress(ftplib.error_perm):
             if not self._has_mlsd:
                 return self._asked_about(path)
-        for item in self.items(folder):
-            if item.name == name:
-                return item
+        for child in self.items(folder):
+            if child.name == name:
+                return child
         raise Missing(f"{printable(self._login.url(path))} does not exist.")
 
     def read(self, path: str, write: Callable[[bytes], None]) -> None:

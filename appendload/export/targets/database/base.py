@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import pyarrow as pa
 
 from appendload.errors import UsageError
-from appendload.sources.database.address import Address
+from appendload.sources.database.address import DatabaseAddress
 from appendload.text import shown
 
 WAIT_SECONDS = 600
@@ -58,7 +58,7 @@ class Target(Protocol):
 class TargetKind:
     url_form: str
     """How its URL is written, for messages. One with `:///` is a file."""
-    open: Callable[[Address, str], AbstractContextManager[Target]]
+    open: Callable[[DatabaseAddress, str], AbstractContextManager[Target]]
     """Opens one transaction, which no other publisher of the named table overlaps."""
 
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 from appendload.export.targets.database.base import WAIT_SECONDS, Target, TargetKind, cannot_hold
 from appendload.rule import column_types, literal, name, open_duckdb
 from appendload.rule.parsing import parse
-from appendload.sources.database.address import Address
+from appendload.sources.database.address import DatabaseAddress
 from appendload.text import shown
 
 _in_process = threading.Lock()  # DuckDB's lock on a file does not keep out this process's other threads.
@@ -94,7 +94,7 @@ class _DuckDBTarget:
 
 
 @contextmanager
-def _open(address: Address, table: str) -> Iterator[Target]:
+def _open(address: DatabaseAddress, table: str) -> Iterator[Target]:
     try:
         with _in_process, _open_when_free(address) as file:
             file.execute("begin")
@@ -106,7 +106,7 @@ def _open(address: Address, table: str) -> Iterator[Target]:
         raise address.mistake(error) from None
 
 
-def _open_when_free(address: Address) -> duckdb.DuckDBPyConnection:
+def _open_when_free(address: DatabaseAddress) -> duckdb.DuckDBPyConnection:
     deadline = time.monotonic() + WAIT_SECONDS / 20  # A BI tool can keep the file open for days.
     while True:
         try:

@@ -2,12 +2,12 @@
 
 from appendload.config import Column, Feed
 from appendload.export.targets.database.base import Target
-from appendload.export.targets.database.record import Shape
+from appendload.export.targets.database.record import TableShape
 from appendload.query.older_contracts import source_column
 from appendload.rule import name, names
 
 
-def renames(feeds: list[Feed], shape: Shape, there: dict[str, str], wanted: dict[str, str]) -> dict[str, str]:
+def renames(feeds: list[Feed], shape: TableShape, there: dict[str, str], wanted: dict[str, str]) -> dict[str, str]:
     """New names by old name, as the feeds' aliases tell. Renaming keeps the indexes and views that use a column."""
     gone = {column: Column(type="string") for column in shape.columns if column in there and column not in wanted}
     new = {column: feed for feed in feeds for column in feed.columns if column in wanted and column not in there}
@@ -18,7 +18,13 @@ class Migration:
     """`there` and `wanted` are the table's and the view's columns, in the target's types."""
 
     def __init__(
-        self, target: Target, table: str, before: Shape, there: dict[str, str], wanted: dict[str, str], key: list[str]
+        self,
+        target: Target,
+        table: str,
+        before: TableShape,
+        there: dict[str, str],
+        wanted: dict[str, str],
+        key: list[str],
     ) -> None:
         self._target, self._table, self._wanted, self._key = target, table, wanted, key
         self._is_new, self._created, self._old_key = not there, before.created or not there, before.key
@@ -28,8 +34,8 @@ class Migration:
         self._has_new_key = False
 
     @property
-    def shape(self) -> Shape:
-        return Shape(created=self._created, columns=self._ours, key=self._key)
+    def shape(self) -> TableShape:
+        return TableShape(created=self._created, columns=self._ours, key=self._key)
 
     def change_columns(self, renamed: dict[str, str]) -> None:
         if self._is_new:

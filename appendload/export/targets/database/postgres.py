@@ -10,7 +10,7 @@ from appendload.export.targets.database import postgres_key
 from appendload.export.targets.database.base import WAIT_SECONDS, Target, TargetKind, cannot_hold
 from appendload.export.targets.database.postgres_key import oid
 from appendload.rule import literal, name
-from appendload.sources.database.address import Address
+from appendload.sources.database.address import DatabaseAddress
 from appendload.sources.database.postgres import Postgres
 from appendload.text import shown, some
 
@@ -92,7 +92,7 @@ class _PostgresTarget:
 
 
 @contextmanager
-def _open(address: Address, table: str) -> Iterator[Target]:
+def _open(address: DatabaseAddress, table: str) -> Iterator[Target]:
     with Postgres.connect(address) as db:
         db.execute("set transaction isolation level read committed; set local client_min_messages = error")
         db.execute(

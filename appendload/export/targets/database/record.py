@@ -9,7 +9,7 @@ from appendload.rule import literal
 _LABEL = "appendload: "
 
 
-class Shape(BaseModel, frozen=True):
+class TableShape(BaseModel, frozen=True):
     """The parts of a table that are ours to change."""
 
     created: bool
@@ -20,7 +20,7 @@ class Shape(BaseModel, frozen=True):
 
 class Record(BaseModel, frozen=True):
     owner: Owner
-    shape: Shape
+    shape: TableShape
 
 
 def read_record(target: Target, table: str) -> Record | None:

@@ -14,7 +14,7 @@ from appendload.export.targets.owner import Owner, claim
 from appendload.export.targets.request import Request
 from appendload.query import Session
 from appendload.rule import column_types, name, names
-from appendload.sources.database.address import Address
+from appendload.sources.database.address import DatabaseAddress
 from appendload.text import shown, suggestion
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,9 @@ _AS_THEY_ARE = {"boolean", "integer", "bigint", "double", "varchar", "date", "ti
 def publish(request: Request) -> dict[str, Any]:
     if not request.key:
         raise UsageError(f"publish.{request.name} needs key = [...], since {request.wanted.view} has none of its own.")
-    address = Address(request.wanted.database, request.config.folder, [kind.url_form for kind in DATABASES.values()])
+    address = DatabaseAddress(
+        request.wanted.database, request.config.folder, [kind.url_form for kind in DATABASES.values()]
+    )
     with DATABASES[address.kind].open(address, request.wanted.table) as target:
         counts = _bring_up_to_date(request, target)
         request.refuse_if_outdated()

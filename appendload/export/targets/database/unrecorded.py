@@ -5,7 +5,7 @@ import pyarrow.parquet as pq
 from appendload.config import Column
 from appendload.export.targets.adoption import has_older_feed, rows_agree
 from appendload.export.targets.database.base import Target
-from appendload.export.targets.database.record import Shape
+from appendload.export.targets.database.record import TableShape
 from appendload.export.targets.request import Request
 from appendload.query import Session
 from appendload.query.older_contracts import stored_columns
@@ -36,10 +36,10 @@ def is_adoptable(request: Request, target: Target, there: dict[str, str], wanted
 
 def inferred_shape(
     request: Request, session: Session, target: Target, there: dict[str, str], wanted: dict[str, str]
-) -> Shape:
+) -> TableShape:
     """A column is taken for ours if it has the name and type of one in the view, or of one that a feed once had."""
     if not there or not target.seems_ours(request.wanted.table):
-        return Shape(created=not there, columns={}, key=[])
+        return TableShape(created=not there, columns={}, key=[])
     ours = set(wanted.items())
     for feed_name in session.own.feeds_read_by(request.query):
         feed, ledger = request.config.feeds[feed_name], session.feed(feed_name).ledger
@@ -47,7 +47,7 @@ def inferred_shape(
         for contract in contracts:
             earlier = _types(session, target, stored_columns(ledger, feed, contract))
             ours |= earlier - _types(session, target, feed.columns)
-    return Shape(
+    return TableShape(
         created=True, columns={column: kind for column, kind in there.items() if (column, kind) in ours}, key=[]
     )
 

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from appendload.export.targets.adoption import has_older_feed, rows_agree
 from appendload.export.targets.open_table.location import LAKE, scratch_folder, version_in
 from appendload.export.targets.open_table.state import State
-from appendload.export.targets.open_table.table import Overtaken, Table
+from appendload.export.targets.open_table.table import Table, VersionTaken
 from appendload.export.targets.owner import Owner, claim
 from appendload.export.targets.request import Request
 from appendload.ledger.entry_set import EntrySet
@@ -52,6 +52,6 @@ def _rows_agree(request: Request, session: Session, table: Table, keys: set[str]
             in_table = {column for file in files.values() for column in pq.read_schema(file).names}
         except (Missing, pa.ArrowInvalid):
             if table.newest_version() != table.version:
-                raise Overtaken from None
+                raise VersionTaken from None
             return False
         return rows_agree(request, list(files.values()), [column for column in in_view if column in in_table])

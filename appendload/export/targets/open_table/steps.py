@@ -14,7 +14,7 @@ from appendload.export.targets.open_table.location import TARGET, TableLocation,
 from appendload.export.targets.open_table.ownership import claim_table, last_state
 from appendload.export.targets.open_table.plan import changed_partitions
 from appendload.export.targets.open_table.state import PartitionState, State, stamp
-from appendload.export.targets.open_table.table import Commit, Overtaken, Table
+from appendload.export.targets.open_table.table import Commit, Table, VersionTaken
 from appendload.export.targets.open_table.table_layout import TableLayout
 from appendload.export.targets.request import Request
 from appendload.memory import budget, threads_within
@@ -37,7 +37,7 @@ def publish(request: Request, kind: type[Table]) -> dict[str, Any]:
         table, entries = _read(kind, place), _ledger_size(request)
         try:
             written = _bring_up_to_date(request, table)
-        except Overtaken:
+        except VersionTaken:
             continue
         if written is not None:
             commits, partitions = commits + 1, partitions | written
@@ -88,7 +88,7 @@ def _bring_up_to_date(request: Request, table: Table) -> set[str] | None:
     damaged = state.damaged(_listing(place, "data/")) if state else set()
     is_damaged = table.exists and bool(damaged or not state)
     if is_damaged and table.newest_version() != table.version:
-        raise Overtaken
+        raise VersionTaken
     erasures, clean_stem = erasures_mark(request), state.clean_stem if state else ""
     if is_erased := erasures != (state.erasures if state else ""):
         clean_stem = stem
@@ -146,7 +146,7 @@ def _partitions_of(files: list[DataFile], listing: dict[str, StoredObject]) -> d
     partitions: dict[str, PartitionState] = {}
     for file in files:
         if file.key not in listing:  # A racer has passed our version, and cleared its files.
-            raise Overtaken
+            raise VersionTaken
         partition = partitions.setdefault(file.partition, PartitionState())
         partition.rows, partition.digest = partition.rows + file.rows, (partition.digest + file.digest) % 2**64
         partition.files[file.key] = stamp(listing[file.key])
@@ -166,9 +166,9 @@ def _commit(table: Table, commit: Commit) -> None:
         if table.commit(commit):
             return
     except Missing:  # The version has been cleared already. It may have been ours, so the files must stay.
-        raise Overtaken from None
+        raise VersionTaken from None
     _discard(place, commit.stem)
-    raise Overtaken
+    raise VersionTaken
 
 
 def _discard(place: TableLocation, stem: str) -> None:

@@ -16,7 +16,7 @@ from appendload.export.targets.open_table.table_layout import TableLayout
 STATE = "appendload.state"
 
 
-class Overtaken(Exception):
+class VersionTaken(Exception):
     """Another publisher took the next version."""
 
 
