@@ -28,7 +28,6 @@ def racing(bench):
     taken = _together(project, [[]] * 10)
     counts = "select count(*), count(distinct (_delivery, _row)) from sales_versions"
     assert api.connect(project).sql(counts).fetchall() == [(files * 100, files * 100)]
-    assert len(ours.listing("sales/ledger/")) == 2 * files + 1
     table(
         "Ten processes racing on MinIO: all exit 0, and no row is there twice",
         ["Files", "Seconds"],

@@ -1,6 +1,5 @@
 """A better reader, or one more column, breaks nothing that was there."""
 
-import json
 import os
 import subprocess
 import sys
@@ -65,10 +64,7 @@ def loaded_by_an_earlier_reader(site, monkeypatch, misread, text):
     with monkeypatch.context() as earlier:
         earlier.setattr(Conversion, "unpack", lambda self, plain: real(self, instead))
         site.run()
-    [path] = site.lake.glob("f/ledger/*.load.1.json")
-    entry = json.loads(path.read_text())
-    del entry["reader"]
-    path.write_text(json.dumps(entry))
+    site.change_entries(lambda entry: {field: value for field, value in entry.items() if field != "reader"})
     assert site.findings() == [] and site.project.reprocess().outcomes == []
 
 

@@ -52,6 +52,11 @@ class Feed(BaseModel):
     formerly: Texts = ()
     """The earlier names of the feed, or of the supplier."""
 
+    @property
+    def digest(self) -> str:
+        """A hash of all its settings."""
+        return hashes.of_value(self.model_dump(mode="json"), 32)
+
     @staticmethod
     def setting_names() -> list[str]:
         """The settings of `[feeds.NAME]`, as the config spells them."""

@@ -51,6 +51,7 @@ def record_file(config: Config, ledger: Ledger, given: str, supplier: str | None
     if supplier:
         facts["supplier"] = supplier
     record_copy(ledger, own.contract, Fetched(copy, hashes.of_file(copy), now, facts))
+    ledger.commit()
     return RecordedFile(delivery, named_by)
 
 

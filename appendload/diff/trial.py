@@ -30,9 +30,7 @@ class Trial:
         self._today = {delivery.delivery: delivery for delivery in deliveries(today, self._old)}
         self._tried: set[str] = set()
         self._incomplete: dict[str | None, str] = {}
-        self.ledger = Ledger(OverlayLake(today.lake, scratch), name, listed=False)
-        self.ledger.take_in(today.named_entries())
-        self.ledger.names = list(today.names)
+        self.ledger = Ledger(OverlayLake(today.lake, scratch), name, today.named_entries())
         self.deliveries: list[Delivery] = []
         """As they stand once `load` is done."""
 
@@ -77,6 +75,7 @@ class Trial:
                 lambda delivery: loader.load(delivery.delivery, delivery.supplier, delivery.last_load), wanted, workers
             )
         )
+        self.ledger.commit()
         self._tried.update(delivery.delivery for delivery in wanted)
 
     def _record_restated(self) -> bool:

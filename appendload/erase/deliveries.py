@@ -237,7 +237,7 @@ class DeliverySearch:
 
     def _clean_texts(self, had_records: bool, dry_run: bool) -> None:
         for name, entry in self._one.entries.items():
-            if (clean := entry_texts.cleaned(entry, self._matcher, self._one.lineage.file, had_records)) != entry:
+            if entry_texts.cleaned(entry, self._matcher, self._one.lineage.file, had_records) != entry:
                 self._result.parts.add("messages")
                 if not dry_run:
-                    entry_texts.store_again(self._ledger, name, clean)
+                    entry_texts.record_scrub(self._ledger, name, self._supplier, self._one.lineage.file, had_records)

@@ -1,9 +1,12 @@
 """Takes erased values out of the texts in ledger entries. It is the only change that is ever made to an entry."""
 
+from collections import defaultdict
 from typing import Any, cast
 
+from appendload import hashes
 from appendload.ledger import Entry, Ledger
-from appendload.ledger.entries import encode
+from appendload.ledger.entries import ScrubEntry, name_of
+from appendload.redact.erasures import Erasures
 from appendload.redact.matcher import Matcher
 from appendload.redact.search import name_has_value
 
@@ -42,7 +45,26 @@ def cleaned(entry: Entry, matcher: Matcher, file: str = "", had_records: bool = 
     return cast(Entry, {**entry, **changes})
 
 
-def store_again(ledger: Ledger, name: str, entry: Entry) -> None:
-    with ledger.lake.scratch() as scratch:
-        (scratch / "entry").write_bytes(encode(entry))
-        ledger.lake.store.upload(ledger.folder + name, scratch / "entry", replace=True)
+def record_scrub(ledger: Ledger, name: str, supplier: str | None, file: str = "", had_records: bool = False) -> None:
+    """Note that an entry's texts must be cleaned. `scrub_commits` does it."""
+    entry = ScrubEntry(kind="scrub", entry=name, of_supplier=supplier, of_file=file, had_records=had_records)
+    ledger.append(name_of(hashes.of_value([entry, len(ledger.of_kind("erase"))], 20), "scrub"), entry)
+
+
+def scrub_commits(ledger: Ledger, erasures: Erasures) -> None:
+    """Write each commit again that has an entry to be cleaned.
+
+    A commit has entries of many deliveries, and sweeps may race. So each applies every note, and all write the same.
+    """
+    notes = defaultdict(list)
+    for note in ledger.of_kind("scrub"):
+        notes[note["entry"]].append(note)
+    for number in ledger.log.commits_with(set(notes)):
+        stored = ledger.log.read(number)
+        clean = dict(stored)
+        for name in notes.keys() & stored.keys():
+            for note in notes[name]:
+                matcher = erasures.matcher(note["of_supplier"])
+                clean[name] = cleaned(clean[name], matcher, note["of_file"], note["had_records"])
+        if clean != stored:
+            ledger.log.replace(number, clean)

@@ -14,10 +14,12 @@ from appendload.config import Config
 from appendload.erase import entry_texts
 from appendload.erase.deliveries import DeliverySearch, Erased, StoredDelivery
 from appendload.errors import StoreError
-from appendload.ledger import Entry, Ledger
+from appendload.ledger import Entry, Ledger, commits
 from appendload.ledger.entries import WHOLE_FEED, SweptEntry, name_of, objects_named_by, objects_needed
 from appendload.ledger.entry_set import EntrySet
 from appendload.ledger.erasures import checked_through, count_behind, is_sweep_due, last_sweep, spared_in, stale_caches
+from appendload.ledger.late_entries import take_in_late_entries
+from appendload.ledger.loose_entries import loose_names
 from appendload.ledger.rewrites import last_rewrites, objects_in_use, replaced_objects
 from appendload.ledger.suppliers import copies_by_supplier
 from appendload.load import Lineage
@@ -40,7 +42,7 @@ class Search:
 
     def __init__(self, config: Config, lake: Lake, name: str, record: bool, texts: dict[str, str]) -> None:
         self.feed, self.lake = config.feed(name), lake
-        self._listed = [stored_object.key for stored_object in lake.store.list(f"{lake.folder_of(name)}/")]
+        self._listed = [found.key for found in lake.store.list(f"{lake.folder_of(name)}/")]
         self.ledger = Ledger(lake, name)
         self.entries = self.ledger.named_entries()
         self.erasures = Erasures(self.ledger, self.feed, record)
@@ -117,8 +119,8 @@ def search_and_replace(
 def _bring_entries_up_to_date(search: Search) -> None:
     """A person's reason may have an erased value in it, and a key that was spared may have been erased since."""
     for name, entry in search.entries.items():
-        if "reason" in entry and (clean := entry_texts.cleaned(entry, search.erasures.matcher(None))) != entry:
-            entry_texts.store_again(search.ledger, name, clean)
+        if "reason" in entry and entry_texts.cleaned(entry, search.erasures.matcher(None)) != entry:
+            entry_texts.record_scrub(search.ledger, name, None)
     for delivery, spared in spared_in(search.ledger).items():
         search.erasures.record_spared(delivery, spared["keys"], spared["lines"])
 
@@ -128,6 +130,7 @@ def sweep(
 ) -> Swept:
     """`texts` has what the hashes stand for, if a person has asked. Unreadable files are then tried again too."""
     done = Swept()
+    take_in_late_entries(Ledger(lake, name))
     for _ in range(_MOST_ROUNDS):
         search = Search(config, lake, name, True, {} if texts is None else texts)
         checked = len(done.erased)
@@ -137,10 +140,20 @@ def sweep(
             unreadable = search_and_replace(search, done, texts is not None, False, drop_unreadable)
         except (Overtaken, Missing):  # Another erasure may remove an object just after it was checked.
             continue
+        if not _scrub(search):
+            continue
         has_changed = any(erased.parts for erased in done.erased[checked:])
         if _finish(search, done, unreadable, has_changed):
             return done
     raise StoreError(f"Other erasures of {name} keep coming. Run: appendload erase {name} --resume")
+
+
+def _scrub(search: Search) -> bool:
+    """False if more is to be cleaned than this sweep knew of. It may then have undone a racer's work."""
+    ledger = search.ledger.again()
+    entry_texts.scrub_commits(ledger, search.erasures)
+    now, knew_of = ledger.again(), (len(ledger.of_kind("scrub")), len(search.erasures.entries))
+    return (len(now.of_kind("scrub")), len(now.of_kind("erase"))) == knew_of
 
 
 def _finish(search: Search, done: Swept, unreadable: list[str], has_changed: bool) -> bool:
@@ -150,30 +163,28 @@ def _finish(search: Search, done: Swept, unreadable: list[str], has_changed: boo
 
     def clear(is_doomed: Callable[[StoredObject], bool]) -> None:
         folders = (*lake.folders_of(name), "_tables")
-        listed = [stored_object for folder in folders for stored_object in lake.store.list(f"{folder}/", versions=True)]
-        done.versions_unknown = lake.store.root is None and any(
-            stored_object.version is None for stored_object in listed
-        )
+        listed = [found for folder in folders for found in lake.store.list(f"{folder}/", versions=True)]
+        done.versions_unknown = lake.store.root is None and any(found.version is None for found in listed)
         # An old version of an object that has gone missing is its only backup.
-        lost = objects_needed(ledger.entries()) | {ledger.folder + entry for entry in search.entries}
-        lost -= {stored_object.key for stored_object in listed if stored_object.latest} | replaced
+        lost = objects_needed(ledger.entries()) | {
+            found.key for found in listed if found.key.startswith(ledger.folder + commits.START)
+        }
+        lost -= {found.key for found in listed if found.latest} | replaced
         removal = remove(
             lake,
-            (
-                stored_object
-                for stored_object in listed
-                if is_doomed(stored_object) or not (stored_object.latest or stored_object.key in lost)
-            ),
+            (found for found in listed if is_doomed(found) or not (found.latest or found.key in lost)),
         )
         done.removal.objects += removal.objects
         done.removal.size += removal.size
         done.removal.refused |= removal.refused
 
     replaced = replaced_objects(list(Ledger(lake, name).named_entries().values()))
+    # The log has these too, and only its texts are cleaned.
+    replaced |= {ledger.folder + loose for loose in loose_names(lake, ledger.feed_folder) if loose in search.entries}
     is_due = has_changed or is_sweep_due(ledger, search.feed)
     view_files = tuple(f"{folder}/{VIEW_FILE}" for folder in lake.folders_of(name))
     caches = (f"{lake.folder_of(name)}/cache/", "_tables/", *view_files) if is_due else ()
-    clear(lambda stored_object: stored_object.key in replaced or stored_object.key.startswith(caches))
+    clear(lambda found: found.key in replaced or found.key.startswith(caches))
     refused = sorted(done.removal.refused)
     if is_due or not last or (unreadable, refused) != (last["unreadable"], last["refused"]):
         lake.announce_erasure()
@@ -181,8 +192,8 @@ def _finish(search: Search, done: Swept, unreadable: list[str], has_changed: boo
             kind="swept",
             number=(last["number"] if last else 0) + 1,
             erasures=count,
-            checked=count_behind(ledger.with_only(search.entries), count),
-            entries=EntrySet.of(list(search.entries)).model_dump(),
+            checked=count_behind(Ledger(lake, name, search.entries), count),
+            entries=EntrySet.of(list(search.entries)).model_dump(exclude_none=True),
             contracts=sorted(search.feed.contract_hashes),
             unreadable=unreadable,
             refused=refused,
@@ -192,6 +203,6 @@ def _finish(search: Search, done: Swept, unreadable: list[str], has_changed: boo
             return False
     lake.look_again()
     if stale := set(stale_caches(Ledger(lake, name))):
-        clear(lambda stored_object: stored_object.key in stale)
+        clear(lambda found: found.key in stale)
     lake.remove_abandoned_scratch()
     return True

@@ -6,7 +6,6 @@ from contextlib import suppress
 from appendload.expire.leftovers import remove_leftovers
 from appendload.expire.plan import ExpiryPlan
 from appendload.ledger import Ledger
-from appendload.ledger.pack import packs
 from appendload.ledger.rewrites import replaced_objects
 from appendload.parallel import each
 from appendload.store import Lake, StoredObject
@@ -28,7 +27,7 @@ def remove_replaced(lake: Lake, feed_name: str) -> Removal:
     refused = {}
     # Checkpoints have the lost rows too. They go first, so that a killed run still finds a reason to remove them.
     if any(stored_object.key.startswith(f"{ledger.feed_folder}/data/") for stored_object in doomed):
-        kept = set(packs(ledger.cache))
+        kept = {pack.key for pack in ledger.log.packs}
         refused = remove(
             lake, (stored_object for stored_object in _caches(ledger, listed) if stored_object.key not in kept)
         ).refused

@@ -147,7 +147,7 @@ def _statements(lake: Lake, feed_name: str, feed: Feed, db: duckdb.DuckDBPyConne
         raise UsageError(f"Feed {feed_name} has no loads yet, and Spark cannot read a folder that is not there.")
     folder = re.sub(r"[*?\[\]{}\\]", r"\\\g<0>", re.sub("^s3:", "s3a:", lake.store.url)) + lake.folder_of(feed_name)
     # The ledger is listed first. Objects are written before their entries, so all that it names are then found.
-    made = [_files(f"{stem}_entries", FIELDS, "json", path=f"{folder}/ledger/*.*.json", mode="FAILFAST")]
+    made = [_files(f"{stem}_entries", FIELDS, "json", path=f"{folder}/ledger/{ledger.log.glob}", mode="FAILFAST")]
     stored = {
         contract: stored_columns(ledger, feed, contract)
         for contract in sorted({str(delivery.contract) for delivery in known})

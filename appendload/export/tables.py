@@ -8,6 +8,7 @@ from typing import Any
 from appendload import times
 from appendload.config import Config
 from appendload.errors import UsageError
+from appendload.ledger import Ledgers
 from appendload.query import FindingsView, Session
 from appendload.query.builds import Build, last_build
 from appendload.query.table_inputs import TableInputs
@@ -18,11 +19,13 @@ from appendload.store import Lake
 from appendload.text import shown, suggestion
 
 
-def materialize(config: Config, lake: Lake, tables: list[str], findings: FindingsView) -> list[Materialized]:
+def materialize(
+    config: Config, lake: Lake, tables: list[str], findings: FindingsView, ledgers: Ledgers
+) -> list[Materialized]:
     """Build these tables, and first those that they use."""
 
     def build(table: str) -> dict[str, Any]:
-        with Session(config, lake, rebuilding=table, findings=findings) as session:
+        with Session(config, lake, rebuilding=table, findings=findings, ledger_of=ledgers.known) as session:
             return TableBuilder(session, table).build()
 
     with Session.without_data(config) as trial:
@@ -66,6 +69,6 @@ class TableBuilder:
         build = Build("", number, times.iso(times.now()), inputs.definition, inputs.inputs, types, rows, data)
         manifest = {field: value for field, value in asdict(build).items() if field != "key"}
         (scratch / "build").write_text(json.dumps(manifest))
-        cache.put(f"build-{number:010}-{inputs.entry_count:010}", ".json", scratch / "build")
+        cache.put(f"build-{number:010}-{inputs.commit_count:010}", ".json", scratch / "build")
         newest = last_build(cache) or build
         cache.sweep([newest.key, newest.data])

@@ -1,13 +1,11 @@
 """Feeds that the lake has and a config does not."""
 
 import re
-from typing import cast
 
 from appendload.config import Config, Feed, Location
 from appendload.config.base import is_name
 from appendload.config.variables import UnsetVariable
-from appendload.ledger import DeliveryEntry, Ledger
-from appendload.ledger.entries import name_of, subjects
+from appendload.ledger import Ledger
 from appendload.store import Lake
 
 _SAMPLE = 20
@@ -25,9 +23,7 @@ def other_feeds(config: Config, lake: Lake) -> list[str]:
 
 def has_same_source(feed: Feed, lake: Lake, other: str) -> bool:
     """Whether this feed would read again what the other one has loaded, as it would after a rename."""
-    ledger = Ledger(lake, other)
-    sample = sorted(subjects(ledger.names, "delivery"))[:_SAMPLE]
-    copies = [cast(DeliveryEntry, ledger.get(name_of(delivery, "delivery"))) for delivery in sample]
+    copies = Ledger(lake, other).of_kind("delivery")[-_SAMPLE:]
     if feed.source.is_database:
         try:
             return any(copy.get("stream") == feed.stream for copy in copies)

@@ -3,6 +3,7 @@
 from appendload.ledger.batches import record_batches
 from appendload.ledger.entries import FIELDS, DeliveryEntry, Entry, OutcomeEntry
 from appendload.ledger.ledger import Ledger
+from appendload.ledger.ledgers import Ledgers
 from appendload.ledger.selection import Selection
 from appendload.ledger.statuses import Delivery, deliveries, deliveries_and_warnings
 
@@ -12,6 +13,7 @@ __all__ = [
     "DeliveryEntry",
     "Entry",
     "Ledger",
+    "Ledgers",
     "OutcomeEntry",
     "Selection",
     "deliveries",

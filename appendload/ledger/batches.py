@@ -10,7 +10,6 @@ from appendload.config import Feed
 from appendload.ledger.entries import BatchEntry, name_of
 from appendload.ledger.ledger import Ledger
 from appendload.ledger.suppliers import copies_by_supplier, suppliers_of
-from appendload.parallel import each
 
 Batch = tuple[str | None, datetime]  # Its supplier and its received_at.
 BatchSizes = dict[Batch, int]
@@ -67,7 +66,7 @@ def record_batches(
         )
         if supplier:
             entry["supplier"] = supplier
-        ledger.append(name_of(hashes.of_value(entry), "batch"), entry)
+        ledger.add(name_of(hashes.of_value(entry), "batch"), entry)
 
     due = (
         batch
@@ -76,6 +75,8 @@ def record_batches(
         and not begun.isdisjoint(paths.values())
         and not recorded.issuperset((batch[0], file) for file in paths)
     )
-    list(each(record, due, 8))
+    for batch in due:
+        record(batch)
+    ledger.commit()
     # A part that was listed before the feed had suppliers may have another `_file` by the time it is copied.
     return {batch: len({path.source_key for path in paths.values()}) for batch, paths in batches.items()}

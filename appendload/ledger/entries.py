@@ -1,10 +1,8 @@
 """The form of ledger entries and their names. `docs/format.md` says what each field means."""
 
-import json
 import re
 from collections.abc import Iterable
-from types import NoneType
-from typing import Any, Literal, NotRequired, TypedDict, cast, get_args, get_type_hints
+from typing import Any, Literal, NotRequired, TypedDict
 
 from appendload.detected import Detected
 from appendload.refusal import Refusal
@@ -12,7 +10,7 @@ from appendload.refusal import Refusal
 
 class _Written(TypedDict):
     written_at: NotRequired[str]
-    """`Ledger.append` sets it, so every stored entry has it."""
+    """A commit sets it, so every stored entry has it."""
 
 
 class SourceFacts(TypedDict):
@@ -243,6 +241,16 @@ class SparedEntry(_Written):
     """Of the first few rows."""
 
 
+class ScrubEntry(_Written):
+    """The texts of another entry may quote an erased record, and are to be cleaned."""
+
+    kind: Literal["scrub"]
+    entry: str
+    of_supplier: str | None
+    of_file: str
+    had_records: bool
+
+
 class SweptEntry(_Written):
     kind: Literal["swept"]
     number: int
@@ -273,12 +281,13 @@ Entry = (
     | EraseEntry
     | LiftEntry
     | SparedEntry
+    | ScrubEntry
     | SweptEntry
 )
 
 NAME = re.compile(r"[0-9a-f]+\.[a-z]+(\.[0-9a-f]+)?\.json")
 WHOLE_FEED = "0"
-"""The subject of entries about no one delivery. It sorts first, so a listing that has one has all before it."""
+"""The subject of entries about no one delivery."""
 
 # The fields that the SQL reads, with their DuckDB types. Any other is ignored.
 FIELDS = {
@@ -297,18 +306,6 @@ FIELDS = {
 }
 
 
-def _fields_that_need_a_value() -> dict[str, list[str]]:
-    by_kind: dict[str, list[str]] = {}
-    for entry_type in get_args(Entry):
-        hints = get_type_hints(entry_type)
-        needed = [field for field in entry_type.__required_keys__ if NoneType not in get_args(hints[field])]
-        by_kind |= dict.fromkeys(get_args(hints["kind"]), needed)
-    return by_kind
-
-
-_NEEDED = _fields_that_need_a_value()
-
-
 def name_of(subject: str, kind: str, detail: str | int | None = None) -> str:
     return f"{subject}.{kind}.json" if detail is None else f"{subject}.{kind}.{detail}.json"
 
@@ -321,20 +318,6 @@ def subjects(names: list[str], kind: str) -> set[str]:
 def numbers_of(names: Iterable[str], kind: str) -> list[int]:
     """Of the entries of a kind that is numbered for the whole feed."""
     return sorted(int(name.split(".")[2]) for name in names if name.startswith(f"{WHOLE_FEED}.{kind}."))
-
-
-def encode(entry: Entry) -> bytes:
-    return json.dumps(entry, separators=(",", ":")).encode() + b"\n"
-
-
-def decode(content: bytes) -> Entry | None:
-    """None if the bytes are not an entry. One of a kind that only a later release knows is passed on unchecked."""
-    try:
-        entry = json.loads(content)
-        complete = all(entry[field] is not None for field in ("written_at", *_NEEDED.get(entry["kind"], ())))
-    except (ValueError, KeyError, TypeError):
-        return None
-    return cast(Entry, entry) if complete else None
 
 
 def objects_named_by(entry: Entry) -> dict[str, str]:

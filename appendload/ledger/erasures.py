@@ -8,15 +8,12 @@ from typing import cast
 
 from appendload.config import Feed
 from appendload.ledger.entries import (
-    WHOLE_FEED,
     DeliveryEntry,
     EraseEntry,
     LiftEntry,
     OutcomeEntry,
     SparedEntry,
     SweptEntry,
-    name_of,
-    numbers_of,
 )
 from appendload.ledger.entry_set import EntrySet
 from appendload.ledger.ledger import Ledger
@@ -26,35 +23,22 @@ ERASED_COPY = ".erased.zip"
 """The end of the key of a raw copy that has lost records."""
 
 
-def _numbered(ledger: Ledger, kind: str) -> list[str]:
-    numbers = numbers_of({*ledger.names, *ledger.entries_about(f"{WHOLE_FEED}.")}, kind)
-    return [name_of(WHOLE_FEED, kind, number) for number in range(1, max(numbers, default=0) + 1)]
-
-
 def erasures_in(ledger: Ledger) -> list[EraseEntry]:
-    """In order. It reads nothing for a feed that has none, and raises `Damaged` if one is lost."""
-    names = _numbered(ledger, "erase")
-    if names:
-        ledger.named_entries()  # From the pack, if there are many.
-    return [cast(EraseEntry, ledger.get(name)) for name in names]
+    return cast(list[EraseEntry], ledger.numbered("erase"))
 
 
 def lifts_in(ledger: Ledger) -> list[LiftEntry]:
-    return [cast(LiftEntry, ledger.get(name)) for name in _numbered(ledger, "lift")]
+    return cast(list[LiftEntry], ledger.numbered("lift"))
 
 
 def spared_in(ledger: Ledger) -> dict[str, SparedEntry]:
     """The last `spared` entry of each delivery, if it still has keys."""
-    found = sorted(
-        (entry for entry in ledger.entries() if entry["kind"] == "spared"), key=lambda entry: entry["number"]
-    )
-    last = {entry["delivery"]: entry for entry in found}
+    last = {entry["delivery"]: entry for entry in sorted(ledger.of_kind("spared"), key=lambda entry: entry["number"])}
     return {delivery: entry for delivery, entry in last.items() if entry["key_count"]}
 
 
 def last_sweep(ledger: Ledger) -> SweptEntry | None:
-    names = _numbered(ledger, "swept")
-    return cast(SweptEntry, ledger.get(names[-1])) if names else None
+    return cast(SweptEntry | None, next(reversed(ledger.numbered("swept")), None))
 
 
 def _of_deliveries(ledger: Ledger) -> dict[str, DeliveryEntry | OutcomeEntry]:

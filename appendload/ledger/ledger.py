@@ -1,16 +1,18 @@
 """Reads and appends one feed's ledger."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
+from importlib.metadata import version
 from typing import Literal, TypeVar, cast, overload
 
 from appendload import hashes, times
 from appendload.config import Contract
-from appendload.errors import StoreError
 from appendload.lazy import lazy
+from appendload.ledger.commits import Entries
 from appendload.ledger.entries import (
-    NAME,
+    WHOLE_FEED,
     AcceptanceEntry,
     AnswersEntry,
     ArchivedEntry,
@@ -23,98 +25,116 @@ from appendload.ledger.entries import (
     OutcomeEntry,
     PresenceEntry,
     ReconciledEntry,
-    decode,
-    encode,
+    RewriteEntry,
+    ScrubEntry,
+    SparedEntry,
     name_of,
-    numbers_of,
-    subjects,
 )
-from appendload.ledger.pack import read_pack
-from appendload.ledger.rewrites import Rewrites, last_rewrites, with_rewrites
-from appendload.parallel import each
-from appendload.store import Lake, Missing
+from appendload.ledger.log import Log
+from appendload.ledger.memo import Memo
+from appendload.ledger.rewrites import Rewrites, with_rewrites
+from appendload.ledger.waiting import WaitingEntries
+from appendload.store import Lake
 from appendload.store.lake import Damaged
 from appendload.store.lake_cache import LakeCache
 
-WORTH_A_PACK = 16
 AnEntry = TypeVar("AnEntry", bound=Entry)
 
 
-class Ledger:
-    """The entries that existed when it was made, and those written or read through it since.
+class _Known:
+    """Entries by name and by kind, and the last rewrite of each key."""
 
-    Without `listed` it starts empty, and reads entries only by name.
+    def __init__(self, entries: Iterable[tuple[str, Entry]]) -> None:
+        self.by_name: Entries = {}
+        self.by_kind: dict[str, list[Entry]] = defaultdict(list)
+        self.rewrites: Rewrites = {}
+        self.standing: list[Entry] | None = None
+        self.add(entries)
+
+    def add(self, entries: Iterable[tuple[str, Entry]]) -> None:
+        for name, entry in entries:
+            if name not in self.by_name:
+                self.by_name[name], self.standing = entry, None
+                self.by_kind[entry["kind"]].append(entry)
+                if (
+                    entry["kind"] == "rewrite"
+                    and entry["number"] >= self.rewrites.get(entry["replaces"], entry)["number"]
+                ):
+                    self.rewrites[entry["replaces"]] = entry
+
+
+class Ledger:
+    """The entries that existed when it was made, and those written through it since. Threads may share it.
+
+    Args:
+        entries: Start with just these.
+        log: One that has been listed already.
     """
 
-    def __init__(self, lake: Lake, feed_name: str, listed: bool = True) -> None:
+    def __init__(self, lake: Lake, feed_name: str, entries: Entries | None = None, log: Log | None = None) -> None:
         self.lake, self.feed_name = lake, feed_name
         lake.check_format()
         self.feed_folder = lake.folder_of(feed_name)
         self.folder = f"{self.feed_folder}/ledger/"
-        found = [name for name in lake.store.names(self.folder) if NAME.fullmatch(name)] if listed else []
-        # A listing is no snapshot: it can show an outcome yet miss the delivery entry written just before it.
-        implied = set().union(*(subjects(found, kind) for kind in ("load", "failure", "mark")))
-        self.names = found + [name_of(unseen, "delivery") for unseen in implied - subjects(found, "delivery")]
-        self._entries: dict[str, Entry] = {}
-        self._rewrites: Rewrites = {}
-        self._has_unread_rewrites = bool(subjects(found, "rewrite"))
-        self._lock = threading.Lock()
-        self.packed = 0
-        """How many entries came from the pack."""
-        self.raced = False
-        """Whether another loader has been seen at work on the same files."""
+        self.waiting = WaitingEntries()
+        self._lock, self._committing = threading.RLock(), threading.Lock()
+        if log or entries is None:
+            self.log = log or Log(lake, self.feed_folder)
+        self._given = entries
+        self.number = self.log.number if entries is None else 0
+        """That of the last commit when it was made."""
 
     @lazy
+    def log(self) -> Log:
+        return Log(self.lake, self.feed_folder)
+
+    @property
     def cache(self) -> LakeCache:
-        sweeps = numbers_of(self.names, "swept")
-        return LakeCache(self.lake, self.feed_folder, str(sweeps[-1]) if sweeps else "")
+        return self.log.cache
 
-    def entries_about(self, *ids: str) -> dict[str, Entry]:
-        """Of the entries read or written so far, those of these deliveries or contracts."""
-        return {name: entry for name, entry in list(self._entries.items()) if name.startswith(ids)}
+    @property
+    def memo(self) -> Memo:
+        return self.log.memo
 
-    def take_in(self, entries: dict[str, Entry]) -> None:
-        """Add entries that another process wrote for this run."""
-        self._entries.update(entries)
-        self._note_rewrites(entries.values())
+    def stamp(self, *inputs: object) -> str:
+        """A hash of these, this release, and the entries that it was made with. None of those is read."""
+        return hashes.of_value([version("appendload"), self.number or self.log.loose, *inputs], 32)
 
-    def _note_rewrites(self, entries: Iterable[Entry]) -> None:
-        if found := last_rewrites(entries):
-            with self._lock:
-                self._rewrites = last_rewrites([*self._rewrites.values(), *found.values()])
+    @property
+    def _known(self) -> _Known:
+        with self._lock:
+            return self._read
+
+    @lazy
+    def _read(self) -> _Known:
+        return _Known((self.log.entries_through(self.number) if self._given is None else self._given).items())
+
+    def again(self, ask_store: bool = True) -> "Ledger":
+        """The ledger as it is now. Unless others have written to it, nothing is read again."""
+        if self.log.has_other_writers or (ask_store and self.log.has_changed()):
+            return Ledger(self.lake, self.feed_name)
+        return self if self.number == self.log.number else Ledger(self.lake, self.feed_name, log=self.log)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._known.by_name)
+
+    def named_entries(self) -> Entries:
+        """All of them, as they are stored."""
+        with self._lock:
+            return dict(self._known.by_name)
 
     def as_it_stands(self, entry: AnEntry) -> AnEntry:
         """With the objects that `erase` and `expire` have put in place of those that it names."""
-        if self._has_unread_rewrites:
-            self.named_entries()
-        return cast(AnEntry, with_rewrites(entry, self._rewrites))
-
-    def with_only(self, entries: dict[str, Entry]) -> "Ledger":
-        """The same ledger, as if a listing had shown just these."""
-        other = Ledger(self.lake, self.feed_name, listed=False)
-        other.names = list(entries)
-        other.take_in(entries)
-        return other
-
-    def named_entries(self) -> dict[str, Entry]:
-        """All of them, as they are stored."""
-        if len(self.names) - len(self._entries) > WORTH_A_PACK:
-            pack = read_pack(self.cache)
-            self.packed, listed = len(pack), set(self.names)
-            # An entry that only the pack has is newer than the listing, or lost. Reading it tells which.
-            self.names += [name for name in pack if name not in listed]
-            self._entries |= {name: entry for name, entry in pack.items() if name in listed}
-        unread = [name for name in self.names if name not in self._entries]
-        for _ in each(self.get, unread, 1 if self.lake.store.root else 16):
-            pass
-        entries = dict(self._entries)
-        self._note_rewrites(entries.values())
-        self._has_unread_rewrites = False
-        return entries
+        return cast(AnEntry, with_rewrites([entry], self._known.rewrites)[0])
 
     def entries(self, known_at: datetime | None = None) -> list[Entry]:
         """All of them as they stand, or those written by `known_at` and all that say what has expired."""
-        found = [with_rewrites(entry, self._rewrites) for entry in self.named_entries().values()]
+        with self._lock:
+            known = self._known
+            if known.standing is None:
+                known.standing = with_rewrites(list(known.by_name.values()), known.rewrites)
+            found = known.standing
         if known_at is None:
             return found
         limit = times.iso(known_at)
@@ -135,27 +155,43 @@ class Ledger:
     @overload
     def of_kind(self, kind: Literal["accept"]) -> list[AcceptanceEntry]: ...
     @overload
+    def of_kind(self, kind: Literal["contract"]) -> list[ContractEntry]: ...
+    @overload
+    def of_kind(self, kind: Literal["rewrite"]) -> list[RewriteEntry]: ...
+    @overload
+    def of_kind(self, kind: Literal["scrub"]) -> list[ScrubEntry]: ...
+    @overload
+    def of_kind(self, kind: Literal["spared"]) -> list[SparedEntry]: ...
+    @overload
     def of_kind(self, kind: Literal["removed", "returned"]) -> list[PresenceEntry]: ...
+    @overload
+    def of_kind(self, kind: str) -> list[Entry]: ...
     def of_kind(self, kind: str) -> object:
-        return [entry for entry in self.entries() if entry["kind"] == kind]
+        with self._lock:
+            return with_rewrites(list(self._known.by_kind.get(kind, ())), self._known.rewrites)
+
+    def numbered(self, kind: str) -> list[Entry]:
+        """In order, those of a kind that is numbered for the whole feed. Raises `Damaged` if one is lost."""
+        last = max((cast(int, entry.get("number")) for entry in self.of_kind(kind)), default=0)
+        return [self.get(name_of(WHOLE_FEED, kind, number)) for number in range(1, last + 1)]
 
     def last_seen(self) -> dict[str, PresenceEntry]:
         """Each delivery's latest `removed` or `returned` entry."""
         entries = sorted((*self.of_kind("removed"), *self.of_kind("returned")), key=lambda entry: entry["number"])
         return {entry["delivery"]: entry for entry in entries}
 
+    def has(self, name: str) -> bool:
+        return name in self._known.by_name
+
+    def seen_of_others(self, name: str) -> Entry | None:
+        """An entry that a racer has written, if a lost race has brought it to light."""
+        return self.log.entries().get(name) if self._given is None and self.log.has_other_writers else None
+
     def get(self, name: str) -> Entry:
-        """Raises `Damaged` if it is missing or unreadable."""
-        if name not in self._entries:
-            url = self.lake.store.url + self.folder + name
-            try:
-                entry = decode(self.lake.store.read(self.folder + name))
-            except Missing:
-                raise Damaged(url, "is missing") from None
-            if entry is None:
-                raise Damaged(url, "is not a ledger entry")
-            self._entries[name] = entry
-        return self._entries[name]
+        """Raises `Damaged` if it is missing."""
+        if not self.has(name):
+            raise Damaged(self.lake.store.url + self.folder, f"lacks the entry {name}")
+        return self._known.by_name[name]
 
     def delivery(self, delivery: str) -> DeliveryEntry:
         return self.as_it_stands(cast(DeliveryEntry, self.get(name_of(delivery, "delivery"))))
@@ -166,49 +202,62 @@ class Ledger:
     def contract(self, contract: str) -> ContractEntry:
         return cast(ContractEntry, self.get(name_of(contract, "contract")))
 
+    def add(self, name: str, entry: Entry) -> None:
+        """It waits for the next `commit`, and is then written if its name is free."""
+        self.waiting.add(name, entry)
+
+    def commit(self) -> None:
+        """Write all that waits, as one object. If it raises, they go on waiting."""
+        with self._committing:
+            if not (batch := self.waiting.batch()):
+                return
+            names: list[str] = []
+
+            def choose(in_log: Entries) -> Entries:
+                fresh, names[:] = self.waiting.settle(batch, in_log)
+                return fresh
+
+            self.log.commit(choose)
+            self.waiting.done(batch)
+            self.take_in({name: self.log.entries()[name] for name in names})
+
+    def take_in(self, entries: Entries) -> None:
+        """Add entries that are written already."""
+        with self._lock:
+            self._known.add(entries.items())
+
     def append(self, name: str, entry: AnEntry) -> AnEntry:
-        """Create the entry if its name is free. Returns the entry that has the name, which may be a racer's."""
-        if name not in self._entries:
-            self.lake.prepare()
-            stamped = cast(Entry, {**entry, "written_at": times.iso(times.now())})
-            if self.lake.store.create(self.folder + name, encode(stamped)):
-                self._entries[name] = stamped
-            # A timed-out PUT may have landed, so the entry that is there may be this very one.
-            elif self.get(name) != stamped and stamped["kind"] == "delivery":
-                self.raced = True
-            self._note_rewrites([self._entries[name]])
-        return cast(AnEntry, self._entries[name])
+        """Commit the entry now, if its name is free. Returns the entry that has the name, which may be a racer's."""
+        if not self.has(name):
+            self.add(name, entry)
+            self.commit()
+        return cast(AnEntry, self.get(name))
 
-    def record_contract(self, contract: Contract) -> None:
-        entry = ContractEntry(kind="contract", contract=contract.hash, settings=contract.settings)
-        self.append(name_of(contract.hash, "contract"), entry)
+    def add_contract(self, contract: Contract) -> None:
+        if not self.has(name := name_of(contract.hash, "contract")):
+            self.add(name, ContractEntry(kind="contract", contract=contract.hash, settings=contract.settings))
 
-    def record_load(self, entry: LoadEntry, after: int) -> LoadEntry:
-        """Give the load the first free number past `after`. If a racer has just made the same one, that one stands."""
-        for number in range(after + 1, after + 1000):
-            numbered: LoadEntry = {**entry, "number": number}
-            winner = self.append(name_of(entry["delivery"], "load", number), numbered)
-            if winner["contract"] == entry["contract"]:
-                return winner
-        raise StoreError(f"Too many loaders are racing for delivery {entry['delivery']}. Run again.")
+    def add_load(self, entry: LoadEntry) -> None:
+        self.add(name_of(entry["delivery"], "load", entry["number"]), entry)
 
-    def record_failure(self, entry: FailureEntry) -> FailureEntry:
+    def add_failure(self, entry: FailureEntry) -> None:
         """Named for its content, so that failing the same way again adds nothing."""
         after: list[object] = [entry["after_load"]] if "after_load" in entry else []
         if "erasures" in entry:  # The entry of its last failure may have lost its message.
             after.append({"erasures": entry["erasures"]})
         cause = hashes.of_value([entry["contract"], entry["error"], *after], 12)
-        return self.append(name_of(entry["delivery"], "failure", cause), entry)
+        self.add(name_of(entry["delivery"], "failure", cause), entry)
 
     def record_again(self, outcome: OutcomeEntry, objects: dict[str, str]) -> None:
         """The same outcome with other objects. The delivery's loads keep their order, as the last may be serving."""
         delivery, renewed = outcome["delivery"], cast(OutcomeEntry, {**outcome, **objects})
         renewed.pop("erasures", None)  # So that a sweep checks the new objects.
         if renewed["kind"] == "failure":
-            self.append(name_of(delivery, "failure", hashes.of_value(objects, 12)), renewed)
-            return
-        numbers = (int(name.split(".")[2]) for name in self.names if name.startswith(f"{delivery}.load."))
-        last = self.load(delivery, max(numbers))
-        again = self.record_load(renewed, last["number"])
-        if last["contract"] != outcome["contract"]:
-            self.record_load(last, again["number"])
+            self.add(name_of(delivery, "failure", hashes.of_value(objects, 12)), renewed)
+        else:
+            loads = (load for load in self.of_kind("load") if load["delivery"] == delivery)
+            last = max(loads, key=lambda load: load["number"])
+            self.add_load({**renewed, "number": last["number"] + 1})
+            if last["contract"] != outcome["contract"]:
+                self.add_load({**last, "number": last["number"] + 2})
+        self.commit()

@@ -13,7 +13,7 @@ def with_raw_copy(ledger: Ledger, feed: Feed, copied: DeliveryEntry) -> Delivery
     """
     if ledger.as_it_stands(copied)["raw"]:
         return copied
-    listed = ledger if ledger.names else Ledger(ledger.lake, ledger.feed_name)  # A Dask worker has no listing.
+    listed = ledger if ledger.number else Ledger(ledger.lake, ledger.feed_name)  # A Dask worker has only a few entries.
     if not any(entry["raw"] and entry["sha256"] == copied["sha256"] for entry in listed.of_kind("delivery")):
         return copied
     twins = {twin.delivery: twin for twin in deliveries(listed, feed) if twin.sha256 == copied["sha256"]}

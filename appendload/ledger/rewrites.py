@@ -1,16 +1,19 @@
 """Objects that `erase` or `expire` has replaced.
 
-An entry goes on naming the old key, and a rewrite says what is there now.
-`views/view_file/rewritten_ledger.sql` does the same as `with_rewrites` for readers that have no Python.
+An entry goes on naming the old key, and a rewrite says what is there now. `views/core/rewritten_ledger.sql` applies it.
 """
 
 from collections.abc import Iterable
 from typing import cast
 
 from appendload import hashes
-from appendload.ledger.entries import Entry, RewriteEntry, name_of, objects_named_by
+from appendload.ledger.entries import FIELDS, Entry, RewriteEntry, name_of, objects_named_by
+from appendload.ledger.entry_table import as_table
+from appendload.rule import scratch_cursor
+from appendload.rule.steps import select_without_feed
 
 _LOAD_ID = 29  # CONTRACT-HASH, as in the macro `load_id`.
+_REWRITTEN = ("raw", "data", "rejects", "spans", "stored_rows", "expired", "load_id")
 Rewrites = dict[str, RewriteEntry]
 """The last rewrite of each key."""
 
@@ -29,25 +32,34 @@ def load_id_of(load: Entry) -> str:
     return str(load.get("load_id") or str(load.get("data")).removesuffix(".parquet")[-_LOAD_ID:])
 
 
-def with_rewrites(entry: Entry, rewrites: Rewrites) -> Entry:
-    """The entry with the objects that stand for its own today. A raw copy that has been dropped is ""."""
-    changes: dict[str, object] = {}
-    for part, key in objects_named_by(entry).items() if rewrites else ():
-        if not (rewrite := rewrites.get(key)):
-            continue
-        changes[part] = rewrite["object"] or ("" if part == "raw" else None)
-        if part == "data":
-            changes |= {"stored_rows": rewrite["stored_rows"], "spans": rewrite["spans"]}
-            changes["load_id"] = load_id_of(entry)
-            if rewrite["expired"]:
-                changes["expired"] = True
-    return cast(Entry, {**entry, **changes}) if changes else entry
+def with_rewrites(entries: list[Entry], rewrites: Rewrites) -> list[Entry]:
+    """Each with the objects that stand for its own today. A raw copy that has been dropped is ""."""
+    keys_at = {
+        place: keys
+        for place, entry in enumerate(entries if rewrites else ())
+        if (keys := rewrites.keys() & objects_named_by(entry).values())
+    }
+    if not keys_at:
+        return entries
+    asked = [{**entries[place], "number": place} for place in keys_at]
+    rewritten = select_without_feed("rewritten_ledger", "_entries", field_names=list(FIELDS))
+    with scratch_cursor() as db:
+        db.register("_entries", as_table([*asked, *(rewrites[key] for keys in keys_at.values() for key in keys)]))
+        rows = db.execute(
+            f"select number, {', '.join(_REWRITTEN)} from ({rewritten}) where kind <> 'rewrite'"
+        ).fetchall()
+    standing = list(entries)
+    for place, *values in rows:
+        changes = {
+            field: value for field, value in zip(_REWRITTEN, values, strict=True) if value != entries[place].get(field)
+        }
+        standing[place] = cast(Entry, {**entries[place], **changes})
+    return standing
 
 
 def objects_in_use(entries: list[Entry]) -> set[str]:
     """Given the entries as they are stored."""
-    rewrites = last_rewrites(entries)
-    return {key for entry in entries for key in objects_named_by(with_rewrites(entry, rewrites)).values()}
+    return {key for entry in with_rewrites(entries, last_rewrites(entries)) for key in objects_named_by(entry).values()}
 
 
 def replaced_objects(entries: list[Entry]) -> set[str]:

@@ -5,22 +5,14 @@ from dataclasses import dataclass, fields
 from datetime import datetime
 
 import duckdb
-import pyarrow as pa
 
 from appendload.config import Feed
 from appendload.ledger.entries import FIELDS
+from appendload.ledger.entry_table import as_table
 from appendload.ledger.idle_holds import without_idle_holds
 from appendload.ledger.ledger import Ledger
 from appendload.rule import Steps, groups_of, name, names, scratch_cursor
 from appendload.text import of_supplier
-
-_ARROW = {
-    "bigint": pa.int64(),
-    "boolean": pa.bool_(),
-    "varchar[]": pa.list_(pa.string()),
-    "bigint[]": pa.list_(pa.int64()),
-}
-_SCHEMA = pa.schema({field: _ARROW.get(kind, pa.string()) for field, kind in FIELDS.items()})
 
 _NEWEST_INCOMPLETE = """
 select newest.supplier, newest.file, batches.why_incomplete
@@ -78,7 +70,7 @@ def table_name(schema: str, label: str, step: str) -> str:
 
 
 def keep_entries(db: duckdb.DuckDBPyConnection, table: str, entries: Sequence[Mapping[str, object]]) -> None:
-    db.register("_entries", pa.Table.from_pylist(entries, _SCHEMA))
+    db.register("_entries", as_table(entries))
     typed = ", ".join(f'"{field}"::{kind} as "{field}"' for field, kind in FIELDS.items())
     db.execute(
         f"create or replace {'temp ' if table.startswith('temp.') else ''}table {table} as select {typed} from _entries"

@@ -61,10 +61,10 @@ class DeliveryLoad:
         return _raw_copy(self.ledger, with_raw_copy(self.ledger, self.feed, self.copied), scratch)
 
     def record(self, result: Converted, more_facts: Mapping[str, object]) -> OutcomeEntry:
-        """Stores the result's objects, and then its load or failure entry. Returns the entry."""
+        """Stores the result's objects. Returns its load or failure entry, which waits for the ledger's next commit."""
         ledger, contract, received_at = self.ledger, self.contract, self.lineage.received_at
         rejects_stem = f"{ledger.feed_folder}/rejects/{self.copied['delivery']}"
-        ledger.record_contract(contract)
+        ledger.add_contract(contract)
         facts = OutcomeFacts(
             delivery=self.copied["delivery"],
             contract=contract.hash,
@@ -85,7 +85,8 @@ class DeliveryLoad:
         )
         if self.last_load:
             failure["after_load"] = self.last_load
-        return ledger.record_failure(failure)
+        ledger.add_failure(failure)
+        return failure
 
     def _record_load(self, facts: OutcomeFacts, result: Converted, data: Path, received_at: datetime) -> LoadEntry:
         ledger, copied, day = self.ledger, self.copied, received_at.astimezone(UTC).date()
@@ -106,4 +107,5 @@ class DeliveryLoad:
         if (column := self.feed.source.watermark) and copied.get("stream") == self.feed.stream:
             load["highest"] = highest_watermark(data, column, copied["low"], copied["ceiling"], result.notes)
             load["warnings"] = result.notes.warnings
-        return ledger.record_load(load, self.last_load)
+        ledger.add_load(load)
+        return load

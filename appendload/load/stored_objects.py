@@ -10,7 +10,6 @@ from appendload.ledger import DeliveryEntry, Ledger, OutcomeEntry
 from appendload.ledger.entries import RewriteEntry, Thinning, objects_named_by
 from appendload.ledger.rewrites import last_rewrites, rewrite_name, with_rewrites
 from appendload.load.rejects import REJECTS_SCHEMA
-from appendload.store.lake import Damaged
 from appendload.store.removal import remove
 
 Part = Literal["raw", "data", "rejects"]
@@ -41,8 +40,8 @@ def objects_by_delivery(ledger: Ledger) -> dict[str, list[FeedObject]]:
     """Those of every entry, whether or not it serves. One that has been dropped is left out."""
     entries = list(ledger.named_entries().values())
     rewrites, found = last_rewrites(entries), dict[str, dict[str, FeedObject]]()
-    for stored in entries:
-        entry = cast(DeliveryEntry | OutcomeEntry, with_rewrites(stored, rewrites))
+    for stored, standing in zip(entries, with_rewrites(entries, rewrites), strict=True):
+        entry = cast(DeliveryEntry | OutcomeEntry, standing)
         for part, named in objects_named_by(stored).items():
             if part != "spans" and (key := objects_named_by(entry).get(part)):
                 number = rewrites[named]["number"] if named in rewrites else 0
@@ -91,11 +90,8 @@ def replace(
 
 def raise_if_overtaken(ledger: Ledger, stored: FeedObject) -> None:
     """For an object that cannot be found."""
-    try:
-        Ledger(ledger.lake, ledger.feed_name, listed=False).get(rewrite_name(stored.named, stored.last_rewrite + 1))
-    except Damaged:
-        return
-    raise Overtaken(stored.key)
+    if Ledger(ledger.lake, ledger.feed_name).has(rewrite_name(stored.named, stored.last_rewrite + 1)):
+        raise Overtaken(stored.key)
 
 
 def _keep_rejects_folder(ledger: Ledger) -> None:

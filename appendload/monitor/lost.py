@@ -4,10 +4,14 @@ from appendload.config import Feed
 from appendload.ledger import Delivery, Ledger, deliveries
 
 
-def lost_deliveries(ledger: Ledger, feed: Feed, known: list[Delivery]) -> list[Delivery]:
-    """The loaded ones whose rows are gone."""
+def stored_rows(ledger: Ledger) -> set[str]:
+    """The keys of its data objects. List them after the ledger, since they are written before their entries."""
+    return {stored.key for stored in ledger.lake.store.list(f"{ledger.feed_folder}/data/")}
+
+
+def lost_deliveries(ledger: Ledger, feed: Feed, known: list[Delivery], there: set[str]) -> list[Delivery]:
+    """The loaded ones whose rows are not `there`."""
     loaded = [delivery for delivery in known if delivery.status == "loaded" and delivery.data]
-    there = {stored.key for stored in ledger.lake.store.list(f"{ledger.feed_folder}/data/")} if loaded else set()
     if not (lost := [delivery for delivery in loaded if delivery.data not in there]):
         return []
     # An `erase` or `expire` may have replaced them since the ledger was read.

@@ -4,7 +4,7 @@ It is what `check` finds, what `status` reports, and what has gone from the lake
 """
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -13,9 +13,10 @@ from appendload.ledger import Delivery
 from appendload.monitor.check import check_in_detail
 from appendload.monitor.commands import explain_command, feed_command, retry_command
 from appendload.monitor.findings.held import REASON_OF
-from appendload.monitor.lost import lost_deliveries
+from appendload.monitor.lost import lost_deliveries, stored_rows
 from appendload.monitor.status import table_statuses
 from appendload.query import FeedQueries, Session
+from appendload.query.own_views import sql_files
 from appendload.refusal import Refusal
 from appendload.results import Finding
 from appendload.text import counted, of_supplier, some
@@ -60,12 +61,23 @@ def id_of(*facts: object) -> str:
 
 
 def problems(session: Session, at: datetime) -> list[Problem]:
-    """The worst first, and of one kind the newest first."""
-    found = [*_findings(session, at)][::-1]
+    found = of_feeds(session, session.feed_names, at)
     for queries in session.all_feeds():
-        found += [*_lost(queries), *_notes(queries, [problem for problem in found if problem.feed == queries.name])]
-    found += _of_own_sql(session)
+        found += lost_rows(queries, stored_rows(queries.ledger))
+    return worst_first([*found, *of_own_sql(session, at)])
+
+
+def worst_first(found: Iterable[Problem]) -> list[Problem]:
     return sorted(found, key=lambda problem: problem.rank)
+
+
+def of_feeds(session: Session, feed_names: list[str], at: datetime) -> list[Problem]:
+    """Of one kind, the newest first."""
+    feeds = session.all_feeds(feed_names)
+    found = [*_findings(session, at, feeds, set(feed_names))][::-1]
+    for queries in feeds:
+        found += _notes(queries, [problem for problem in found if problem.feed == queries.name])
+    return found
 
 
 def no_lake(session: Session) -> Problem:
@@ -76,13 +88,9 @@ def no_lake(session: Session) -> Problem:
     return Problem(id_of("lake"), "lake", message, "appendload plan")
 
 
-def _findings(session: Session, at: datetime) -> Iterator[Problem]:
-    known = {
-        (queries.name, delivery.delivery): delivery
-        for queries in session.all_feeds()
-        for delivery in queries.deliveries
-    }
-    for finding, ids in check_in_detail(session, at):
+def _findings(session: Session, at: datetime, feeds: list[FeedQueries], only: set[str]) -> Iterator[Problem]:
+    known = {(queries.name, delivery.delivery): delivery for queries in feeds for delivery in queries.deliveries}
+    for finding, ids in check_in_detail(session, at, only=only):
         feed, name, command = finding["feed"], finding["check_name"], finding["command"]
         if not command:
             own = session.config.folder / "checks" / f"{name}.sql"
@@ -93,13 +101,14 @@ def _findings(session: Session, at: datetime) -> Iterator[Problem]:
         yield replace(problem, can_be_accepted=True, refusal=refusal)
 
 
-def _lost(queries: FeedQueries) -> Iterator[Problem]:
-    if lost := lost_deliveries(queries.ledger, queries.feed, queries.deliveries):
-        message = (
-            f"the lake has lost the rows of {some(delivery.path for delivery in lost)}, so queries that need them fail."
-        )
-        command = f"appendload verify {queries.name} --deep --repair"
-        yield Problem(id_of("lost", queries.name), "lost", message, command, queries.name, deliveries=tuple(lost))
+def lost_rows(queries: FeedQueries, there: set[str]) -> list[Problem]:
+    if not (lost := lost_deliveries(queries.ledger, queries.feed, queries.deliveries, there)):
+        return []
+    message = (
+        f"the lake has lost the rows of {some(delivery.path for delivery in lost)}, so queries that need them fail."
+    )
+    command = f"appendload verify {queries.name} --deep --repair"
+    return [Problem(id_of("lost", queries.name), "lost", message, command, queries.name, deliveries=tuple(lost))]
 
 
 def _notes(queries: FeedQueries, findings: list[Problem]) -> Iterator[Problem]:
@@ -159,12 +168,14 @@ def _notes(queries: FeedQueries, findings: list[Problem]) -> Iterator[Problem]:
             yield note("incomplete", supplier, message, f"appendload status {feed}", [])
 
 
-def _of_own_sql(session: Session) -> Iterator[Problem]:
+def of_own_sql(session: Session, at: datetime, with_tables: bool = True) -> Iterator[Problem]:
+    checks = {f"checks/{path.name}" for path in sql_files(session.config.folder / "checks")}
+    yield from _findings(session, at, [], checks)
     with Session.without_data(session.config) as trial:
         trial.bind(*trial.own.paths)
         for view, fault in trial.faults_of_views.items():
             yield Problem(id_of("view", view), "broken", fault, "appendload status")
-    for table in table_statuses(session):
+    for table in table_statuses(session) if with_tables else ():
         if table["out_of_date"]:
             message = f"table {table['name']} is out of date."
             command = f"appendload materialize {table['name']}"

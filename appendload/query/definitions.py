@@ -14,6 +14,8 @@ STEP_OF_SUFFIX = {
     "_rejects": "rejects",
     "_restatements": "restatements",
 }
+PARAMETERS = {"_as_of": ["_t"], "_changes": ["_t1", "_t2"]}
+"""Of those that are table macros."""
 
 
 def _instant(parameter: str) -> str:
@@ -48,7 +50,7 @@ def definition(groups: list[Steps], suffix: str, *, stored: bool = False, deferr
 
     `stored` is for a database file. A view that is `deferred` is not parsed or bound until it is used.
     """
-    parameters = {"_as_of": ["_t"], "_changes": ["_t1", "_t2"]}.get(suffix, [])
+    parameters = PARAMETERS.get(suffix, [])
     # A macro's arguments do not reach into text, but its common table expressions do.
     moments = [f"(select at{parameter} from _asked)" if stored else _instant(parameter) for parameter in parameters]
     view = name(groups[0].feed_name + suffix)

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from functools import partial
 from typing import Self
 
 import duckdb
@@ -11,7 +12,7 @@ import duckdb
 from appendload import times
 from appendload.config import Config
 from appendload.errors import AppendloadError, DataError, UsageError, raise_if_out_of_memory
-from appendload.ledger import Ledger
+from appendload.ledger import Entry, Ledger
 from appendload.ledger.many_feeds import bind_together
 from appendload.parallel import each
 from appendload.query.builds import builds_of, last_build
@@ -23,6 +24,7 @@ from appendload.query.feed_queries import FeedQueries
 from appendload.query.older_contracts import counted_types
 from appendload.query.own_views import OwnViews, read_select
 from appendload.query.scans import SCHEMA, Scans, no_rows
+from appendload.query.whole_checkpoints import definition_from_checkpoints
 from appendload.rule import Steps, name, open_duckdb, sql_error
 from appendload.rule.parsing import references
 from appendload.store import Lake
@@ -56,6 +58,7 @@ class Session:
         known_at: Ignore ledger entries written after this.
         feeds: Make only these feeds' views, and keep `deliveries` and `findings` to them. None means all.
         ledgers: Ledgers that have been listed already.
+        ledger_of: Gives any other feed's ledger.
         rebuilding: A table whose name should mean its plain view, not its last build.
         is_lasting: It may be queried for hours, so it reads no cache that could be swept from under it.
         by_address: Its SQL names each object by its address in the lake, so that other programs can run it.
@@ -69,17 +72,19 @@ class Session:
         known_at: datetime | None = None,
         feeds: Iterable[str] | None = None,
         ledgers: Iterable[Ledger] = (),
+        ledger_of: Callable[[str], Ledger] | None = None,
         findings: FindingsView = _no_findings,
         rebuilding: str = "",
         is_lasting: bool = False,
         by_address: bool = False,
     ) -> None:
         self.config, self.lake, self.own = config, lake, OwnViews(config)
-        if lake.store.root is None or config.tables:
+        if config.tables or (lake.store.root is None and not ledgers and not ledger_of):
             lake.look_again()
         self.feed_names = list(config.chosen(feeds))
         self._known_at, self._findings = known_at, findings
         self._ledgers = {ledger.feed_name: ledger for ledger in ledgers}
+        self._ledger_of = ledger_of or partial(Ledger, lake)
         self._built_tables = set() if known_at else {table.lower() for table in config.tables} - {rebuilding.lower()}
         self._feed_views = {
             (feed + suffix).lower(): (feed, suffix) for feed in self.feed_names for suffix in STEP_OF_SUFFIX
@@ -125,8 +130,12 @@ class Session:
     def faults_of_views(self) -> dict[str, str]:
         return {view: str(fault) for view, fault in self._faults.items() if view not in self._feed_views}
 
-    def feed(self, feed_name: str, ledger: Ledger | None = None) -> FeedQueries:
-        """`ledger` counts only the first time, and spares listing it."""
+    def ledger(self, feed_name: str) -> Ledger:
+        if feed_name not in self._ledgers:
+            self._ledgers[feed_name] = self._ledger_of(feed_name)
+        return self._ledgers[feed_name]
+
+    def feed(self, feed_name: str) -> FeedQueries:
         if feed_name not in self._feeds:
             feed = self.config.feed(feed_name)
             for condition in {own.rule.deleted_when for own in feed.with_suppliers if own.rule.deleted_when}:
@@ -135,30 +144,25 @@ class Session:
                 except duckdb.Error as error:
                     raise_if_out_of_memory(error)
                     raise UsageError(f"deleted_when of feed {feed_name} is wrong: {sql_error(error)}") from None
-            ledger = ledger or self._ledgers.get(feed_name) or Ledger(self.lake, feed_name)
+            ledger = self.ledger(feed_name)
             entries, bound = ledger.entries(self._known_at), self._bound.get(feed_name)
             self._feeds[feed_name] = FeedQueries(self.db, self.scans, ledger, feed, entries, bound)
         return self._feeds[feed_name]
 
-    def all_feeds(self) -> list[FeedQueries]:
+    def all_feeds(self, feed_names: list[str] | None = None) -> list[FeedQueries]:
         """The same as asking for each, but quicker."""
+        feed_names = self.feed_names if feed_names is None else feed_names
         wanted = [
-            feed_name for feed_name in self.feed_names if feed_name not in self._feeds and feed_name not in self._bound
+            feed_name for feed_name in feed_names if feed_name not in self._feeds and feed_name not in self._bound
         ]
         if len(wanted) > 1:
-            ledgers = each(self._read_ledger, wanted, 1 if self.lake.store.root else 8)
-            self._ledgers |= {ledger.feed_name: ledger for ledger in ledgers}
-            feeds = {
-                feed_name: (self.config.feed(feed_name), self._ledgers[feed_name].entries(self._known_at))
-                for feed_name in wanted
-            }
+            read = each(self._entries_of, wanted, 1 if self.lake.store.root else 8)
+            feeds = {feed_name: (self.config.feed(feed_name), entries) for feed_name, entries in read}
             self._bound |= bind_together(self.db, feeds, SCHEMA)
-        return [self.feed(feed_name) for feed_name in self.feed_names]
+        return [self.feed(feed_name) for feed_name in feed_names]
 
-    def _read_ledger(self, feed_name: str) -> Ledger:
-        ledger = self._ledgers.get(feed_name) or Ledger(self.lake, feed_name)
-        ledger.named_entries()
-        return ledger
+    def _entries_of(self, feed_name: str) -> tuple[str, list[Entry]]:
+        return feed_name, self.ledger(feed_name).entries(self._known_at)
 
     def bind_all(self) -> None:
         """Make every view. A broken one of the user's is left out, and named in `view_problems`."""
@@ -191,7 +195,8 @@ class Session:
     def _make_built_in(self, view: str) -> None:
         if view in self._feed_views:
             feed_name, suffix = self._feed_views[view]
-            self._make_feed_view(self.feed(feed_name), suffix)
+            if suffix or not self._make_from_checkpoints(feed_name):
+                self._make_feed_view(self.feed(feed_name), suffix)
         elif view == "deliveries":
             with self.errors():
                 groups = (plain_rule(group) for queries in self.all_feeds() for group in queries.groups)
@@ -204,6 +209,13 @@ class Session:
             return
         log.debug("Made the view %s", view)
         self._made.add(view)
+
+    def _make_from_checkpoints(self, feed_name: str) -> bool:
+        if self._known_at or feed_name in self._feeds:
+            return False
+        if sql := definition_from_checkpoints(self.scans, self.ledger(feed_name), self.config.feed(feed_name)):
+            self.db.execute(sql)
+        return bool(sql)
 
     def _make_feed_view(self, queries: FeedQueries, suffix: str) -> None:
         try:

@@ -5,7 +5,6 @@ from functools import cache
 import duckdb
 
 from appendload import hashes
-from appendload.config import Feed
 from appendload.config.file import VIEW_SUFFIXES
 from appendload.errors import UsageError
 from appendload.query.builds import builds_of, last_build
@@ -13,7 +12,7 @@ from appendload.query.own_views import read_select
 from appendload.query.session import Session
 from appendload.rule import scratch_cursor
 from appendload.rule.parsing import nodes, parse, references
-from appendload.rule.settings import about_suppliers
+from appendload.rule.settings import row_settings
 
 _BARE_CLOCKS = {"current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"}
 _ALSO_CHANGING = {"age", "ago", "current_setting", "getvariable", "pg_conf_load_time", "pg_postmaster_start_time"}
@@ -42,13 +41,6 @@ def is_repeatable(sql: str, views: set[str]) -> bool:
     )
 
 
-def _settings_of(feed: Feed) -> list[object]:
-    settings: list[object] = [feed.contract.hash, list(feed.columns), feed.rule.settings]
-    if feed.has_suppliers:
-        settings += [about_suppliers(feed), {name: _settings_of(own) for name, own in feed.suppliers.items()}]
-    return settings
-
-
 class TableInputs:
     """Raises `UsageError` if the table's SQL file is missing or wrong."""
 
@@ -73,13 +65,14 @@ class TableInputs:
         views = {*map(str.lower, config.built_in_views), *own.paths} - {"findings"}
         self.repeatable = all(is_repeatable(sql, views) for sql in (self.sql, *used_views.values(), *conditions))
 
-        settings = [_settings_of(feed) for feed in feeds.values()]
+        settings = [row_settings(feed) for feed in feeds.values()]
         partition_by = config.tables[table].partition_by
         self.definition = hashes.of_value([self.sql, used_views, settings, partition_by, duckdb.__version__])
         """A hash of its SQL and its feeds' settings."""
-        entries = [sorted(session.feed(feed_name).ledger.names) for feed_name in feeds]
+        ledgers = [session.ledger(feed_name) for feed_name in feeds]
+        entries = [ledger.stamp(session.lake.feed_id(ledger.feed_name)) for ledger in ledgers]
         builds = [last_build(builds_of(session.lake, other)) for other in self.upstream]
-        self.entry_count = sum(map(len, entries))
+        self.commit_count = sum(ledger.number for ledger in ledgers)
         self.inputs = hashes.of_value([entries, [build and build.key for build in builds]]) if self.repeatable else None
         """A hash of its feeds' ledgers and its upstream tables' builds."""
 

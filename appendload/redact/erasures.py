@@ -198,8 +198,8 @@ class Erasures:
         """Make the delivery's last `spared` entry have these keys and its own, less those that have been erased."""
         [supplier] = suppliers_of(self.feed, [(keys["supplier"], keys["source_key"] or "")])
         erased, hashes = self._erased_keys(supplier), set(keys["hashes"])
-        known = self.ledger.entries_about(f"{delivery}.spared.")
-        for number in count(max((int(name.split(".")[2]) for name in known), default=1)):
+        known = (spared["number"] for spared in self.ledger.of_kind("spared") if spared["delivery"] == delivery)
+        for number in count(max(known, default=1)):
             left = keys | {"hashes": sorted(hashes - erased)}
             entry = SparedEntry(
                 kind="spared", delivery=delivery, number=number, keys=left, key_count=len(left["hashes"]), lines=lines

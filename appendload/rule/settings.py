@@ -154,3 +154,11 @@ def settings_of(feed_name: str, feed: Feed) -> dict[str, Any]:
         # Delivery order and then row number, as one number: DuckDB ranks by one much faster than by two.
         "arrival": "_position * 100000000000 + _row",
     }
+
+
+def row_settings(feed: Feed) -> list[object]:
+    """All that decides which rows a ledger gives."""
+    settings: list[object] = [feed.contract.hash, list(feed.columns), feed.rule.settings]
+    if feed.has_suppliers:
+        settings += [about_suppliers(feed), {name: row_settings(own) for name, own in feed.suppliers.items()}]
+    return settings

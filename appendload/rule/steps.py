@@ -152,3 +152,8 @@ class Steps:
             for step, sql in [*texts.items(), ("result", last.sql)]
         ]
         return "with " + ",\n\n".join(parts) + "\n\nselect * from result"
+
+
+def select_without_feed(step: str, relation: str, **values: Any) -> str:
+    """A step that depends on no setting, and reads just one relation."""
+    return _template_of(step).render(values, ref=lambda _: relation)

@@ -17,9 +17,11 @@ from typing import Any, cast
 from appendload.config import Config, Feed, Location
 from appendload.config.variables import variables_in
 from appendload.errors import DataError, StoreError, extra
+from appendload.lazy import lazy
 from appendload.ledger import Entry, Ledger
 from appendload.ledger.batches import BatchSizes
-from appendload.ledger.entries import WHOLE_FEED
+from appendload.ledger.commits import Entries
+from appendload.ledger.entries import name_of
 from appendload.report import Outcome
 from appendload.run.loader import DeliveryLoader
 from appendload.run.pipelines import Pipelines
@@ -45,9 +47,22 @@ class _LoaderSettings:
     loads: bool
     batch_sizes: BatchSizes
     forgetting: dict[str, Entry]
-    """The entries of erasures and rewrites."""
+    """The entries of erasures and rewrites, and of the keys that were spared."""
     modules: dict[str, bytes]
     """The Python files beside the config, for the user's own schema."""
+
+
+class _WorkersLedger(Ledger):
+    """It writes nothing. The client commits for all its workers, so they do not race each other."""
+
+    def add(self, name: str, entry: Entry) -> None:
+        self.take_in({name: entry})
+        self.unsent.setdefault(name.partition(".")[0], {})[name] = entry
+
+    @lazy
+    def unsent(self) -> dict[str, Entries]:
+        """By the delivery or contract that they are about."""
+        return {}
 
 
 @lru_cache(maxsize=64)
@@ -71,27 +86,31 @@ def _workers_loader(pickled: bytes) -> tuple[DeliveryLoader, object]:
         )
 
     pipelines = Pipelines(feed, Path(modules.name)) if settings.loads else None
-    ledger = Ledger(lake, settings.feed_name, listed=False)
-    ledger.take_in(settings.forgetting)
+    ledger = _WorkersLedger(lake, settings.feed_name, settings.forgetting)
     return DeliveryLoader(config, ledger, source_of, pipelines, settings.batch_sizes), modules
 
 
 def _on_worker(
-    settings: bytes, delivery: str, method: Callable[..., Any], *arguments: Any
-) -> tuple[Any, dict[str, Entry]]:
+    settings: bytes, delivery: str, copied: Entries, method: Callable[..., Any], *arguments: Any
+) -> tuple[Any, Entries]:
     with _setting_up:
         loader, _ = _workers_loader(settings)
+        ledger = cast(_WorkersLedger, loader.ledger)
+        unsent = ledger.unsent
+    ledger.take_in(copied)
     try:
-        return method(loader, *arguments), loader.ledger.entries_about(
-            delivery, f"{WHOLE_FEED}.", *loader.feed.contract_hashes
-        )
+        outcome = method(loader, *arguments)
     except DataError as error:  # Its subclasses do not survive pickling.
         raise DataError(str(error)) from None
+    contracts = {name: entry for used in loader.feed.contract_hashes for name, entry in unsent.get(used, {}).items()}
+    return outcome, contracts | unsent.pop(delivery, {})
 
 
 def _about_forgetting(ledger: Ledger) -> dict[str, Entry]:
     return {
-        name: entry for name, entry in ledger.named_entries().items() if entry["kind"] in ("erase", "lift", "rewrite")
+        name: entry
+        for name, entry in ledger.named_entries().items()
+        if entry["kind"] in ("erase", "lift", "rewrite", "spared")
     }
 
 
@@ -144,11 +163,14 @@ class RemoteLoader:
         from distributed import KilledWorker
 
         try:
-            future = self._client.submit(_on_worker, self._settings, delivery, method, *arguments, pure=False)
+            name = name_of(delivery, "delivery")
+            copied = {name: self._ledger.get(name)} if self._ledger.has(name) else {}
+            future = self._client.submit(_on_worker, self._settings, delivery, copied, method, *arguments, pure=False)
             outcome, entries = future.result()
         except (KilledWorker, OSError, CancelledError) as error:
             raise StoreError(f"The Dask cluster did not finish it ({type(error).__name__}). Run again.") from None
-        self._ledger.take_in(entries)
+        for name, entry in entries.items():
+            self._ledger.add(name, entry)
         return cast(Outcome | None, outcome)
 
 

@@ -6,12 +6,11 @@ import warnings
 from appendload.config import Config
 from appendload.errors import DataError, StoreError
 from appendload.ledger import Ledger
-from appendload.ledger.ledger import WORTH_A_PACK
-from appendload.ledger.pack import UNPACKED, packs, write_pack
 from appendload.query import Group, Session
 from appendload.query.checkpoints.build import build, is_behind, is_worth_building
 from appendload.query.checkpoints.find import best_checkpoint
 from appendload.query.checkpoints.past import StoredPast, build_past, past_is_behind, stored_past
+from appendload.query.whole_checkpoints import note_whole_checkpoints
 from appendload.results import Compaction
 
 log = logging.getLogger(__name__)
@@ -19,26 +18,34 @@ log = logging.getLogger(__name__)
 
 def compact(config: Config, ledger: Ledger, with_history: bool = False) -> Compaction:
     with Session(config, ledger.lake, ledgers=[ledger]) as session:
-        return compact_in(session, ledger, only_if_it_pays=False, with_history=with_history)
+        done = compact_in(session, ledger, only_if_it_pays=False, with_history=with_history)
+    ledger.memo.save()
+    return done
 
 
 def compact_in(session: Session, ledger: Ledger, only_if_it_pays: bool, with_history: bool = False) -> Compaction:
-    entries, cache = ledger.named_entries(), ledger.cache
-    enough = UNPACKED if ledger.lake.store.root else min(UNPACKED, len(entries) // 4)  # On S3 each costs a request.
-    if len(entries) > WORTH_A_PACK and len(entries) - ledger.packed >= (enough if only_if_it_pays else 1):
-        write_pack(cache, entries)
-    checkpoints, built = [], False
+    cache, queries = ledger.cache, session.feed(ledger.feed_name)
+    ledger.log.tidy(always_pack=not only_if_it_pays)
+    checkpoints, built, is_whole = [], False, True
     with session.errors():
-        for group in session.feed(ledger.feed_name).groups:
+        for group in queries.groups:
             if is_worth_building(group) if only_if_it_pays else is_behind(group):
                 checkpoints.append(build(group))
                 built = True
                 log.info("%s: wrote %s", ledger.feed_name, checkpoints[-1].key)
             elif checkpoint := best_checkpoint(group):
                 checkpoints.append(checkpoint)
-    pasts = [_past_of(session, group, with_history) for group in session.feed(ledger.feed_name).groups]
+                is_whole = is_whole and not is_behind(group)
+            else:
+                is_whole = False
+        if is_whole and ledger.number:
+            note_whole_checkpoints(queries, checkpoints)
+    pasts = [_past_of(session, group, with_history) for group in queries.groups]
     ledger.lake.sweep_scratch()
-    in_use = [*packs(cache)[:1], *(key for checkpoint in checkpoints for key in (checkpoint.key, *checkpoint.objects))]
+    in_use = [
+        *(pack.key for pack in ledger.log.packs),
+        *(key for checkpoint in checkpoints for key in (checkpoint.key, *checkpoint.objects)),
+    ]
     in_use += [key for past in pasts if past for key in past.keys]
     return Compaction(
         feed=ledger.feed_name,
@@ -46,7 +53,7 @@ def compact_in(session: Session, ledger: Ledger, only_if_it_pays: bool, with_his
         loads=sum(len(checkpoint.manifest.loads) for checkpoint in checkpoints),
         rows=sum(checkpoint.manifest.rows for checkpoint in checkpoints),
         history=all(past and past.is_whole for past in pasts),
-        entries=len(entries),
+        entries=len(queries.entries),
         removed=cache.sweep(in_use),
     )
 

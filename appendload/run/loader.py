@@ -2,16 +2,16 @@
 
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from appendload import times
 from appendload.config import Config, Feed
 from appendload.lazy import lazy
 from appendload.ledger import DeliveryEntry, Ledger, OutcomeEntry
 from appendload.ledger.batches import BatchSizes
+from appendload.ledger.entries import name_of
 from appendload.ledger.erasures import erasures_in
 from appendload.ledger.statuses import deliveries_if_loaded
 from appendload.report import Outcome
@@ -20,16 +20,18 @@ from appendload.sources import owner_of
 from appendload.sources.base import Fetched, NotCopied, Source, SourceFile, TrialLoad
 from appendload.sources.raw_copy import record_archived, record_copy
 from appendload.store import Archived
-from appendload.store.lake import RAW, Damaged
+from appendload.store.lake import RAW
 from appendload.text import printable
 
 if TYPE_CHECKING:
     from appendload.redact.erasures import Erasures, RedactedFile
 
+_QUICK_TO_COPY_AGAIN = 16_000_000  # Bytes. A larger copy is committed before it is loaded.
+
 
 @dataclass(frozen=True)
 class DeliveryLoader:
-    """With no `pipelines` it only copies."""
+    """With no `pipelines` it only copies. The caller commits the entries that it leaves waiting."""
 
     config: Config
     ledger: Ledger
@@ -58,10 +60,12 @@ class DeliveryLoader:
                 return None
             redacted = self._redact(fetched, supplier, scratch)
             copied = record_copy(self.ledger, self.feed.of(supplier).contract, fetched, redacted)
+            if not source.fetches_on_workers or copied["size"] > _QUICK_TO_COPY_AGAIN:
+                self.ledger.commit()
             if load_now:
                 from appendload.redact.erasures import RedactedFile
 
-                at_hand = (redacted or RedactedFile(fetched.path)) if copied["sha256"] == fetched.sha256 else None
+                at_hand = redacted or RedactedFile(fetched.path)
                 return self._outcome(copied, supplier, self._load(copied, supplier, 0, at_hand, scratch), started)
         return None if self.pipelines else self._pending(copied, supplier, started)
 
@@ -95,12 +99,12 @@ class DeliveryLoader:
             return self._outcome(copied, supplier, self._load(copied, supplier, last_load, None, scratch), started)
 
     def _done_by_another_loader(self, delivery: str, supplier: str | None, started: float) -> Outcome | None:
-        """It costs a request, so it is asked only once a racer has been seen."""
-        if self.ledger.raced and delivery:
-            with suppress(Damaged):
-                if (load := self.ledger.load(delivery, 1))["contract"] == self.feed.of(supplier).contract.hash:
-                    return self._outcome(self.ledger.delivery(delivery), supplier, load, started)
-        return None
+        """As far as this run's commits have shown."""
+        names = name_of(delivery, "delivery"), name_of(delivery, "load", 1)
+        copied, load = map(self.ledger.seen_of_others, names)
+        if not load or load.get("contract") != self.feed.of(supplier).contract.hash:
+            return None
+        return self._outcome(cast(DeliveryEntry, copied), supplier, cast(OutcomeEntry, load), started)
 
     def _try_loading(self, fetched: Fetched, scratch: Path) -> TrialLoad:
         from appendload.run.comparison import Comparison

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from appendload.config import Config
 from appendload.errors import StoreError, UsageError
 from appendload.lake_config.comparison import ConfigComparison
+from appendload.ledger import Ledger
 from appendload.run.pipelines import check_sql_of
 from appendload.store import Lake
 
@@ -28,16 +29,19 @@ def refuse_if_outdated(config: Config, lake: Lake) -> None:
         raise OutdatedConfig(why)
 
 
-def record_config(config: Config, lake: Lake, feeds: Collection[str] = (), adopt: bool = False) -> None:
+def record_config(
+    config: Config, lake: Lake, feeds: Collection[str] = (), adopt: bool = False, look_again: bool = True
+) -> None:
     """Make this the lake's config, unless it is so already. The lake is created or migrated if need be.
 
     Args:
         feeds: Those that the command works on. Wrong SQL in one of them raises. Wrong SQL elsewhere is not recorded,
             so that taking it back does not count as going back.
         adopt: Record it even if it is outdated.
+        look_again: False if the lake's config has just been read.
     """
-    for _ in range(_MOST_TRIES):
-        found = compare(config, lake)
+    for attempt in range(_MOST_TRIES):
+        found = compare(config, lake) if look_again or attempt else ConfigComparison(config, lake)
         if not adopt and (why := refusal(config, lake, found)):
             raise OutdatedConfig(why)
         if broken := _broken(config, found, feeds):
@@ -45,7 +49,7 @@ def record_config(config: Config, lake: Lake, feeds: Collection[str] = (), adopt
         # First, since an older release would not see a rename.
         lake.raise_format()
         for name in found.unrecorded_feeds:
-            lake.stop_older_view_files(lake.folder_of(name))
+            Ledger(lake, name).log.start()
         if not found.changes or lake.record_config(found.next_record):
             return
     raise StoreError(f"Other commands keep changing the config in {lake.store.url}. Run again.")

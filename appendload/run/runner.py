@@ -15,7 +15,8 @@ from appendload.memory import threads_within
 from appendload.parallel import cores, each
 from appendload.report import Outcome, Report
 from appendload.run.cluster import Cluster, open_cluster
-from appendload.run.feed_run import FeedPlan, FeedRun, Task
+from appendload.run.feed_plan import FeedPlan
+from appendload.run.feed_run import FeedRun, Task
 from appendload.run.job import Job
 from appendload.run.recording import record_config
 from appendload.scratch import clear_after_dead_processes
@@ -91,22 +92,37 @@ class Runner:
     def _run(self, names: list[str], cluster: Cluster | None) -> list[FeedPlan]:
         plans, runs = self._plans(names), []
         prepared = [plan.make_pipelines() for plan in plans]  # A wrong config is refused before anything is written.
-        if self._lake.exists() or not all(plan.is_idle for plan in plans):
+        has_work = not all(plan.is_idle for plan in plans)
+        if self._lake.exists() or has_work:
             try:
-                record_config(self._config, self._lake, names)
+                record_config(self._config, self._lake, names, look_again=has_work)
             except StoreError as error:
                 self.report.add_outage(None, None, str(error))
                 return []
         for plan, pipelines in zip(plans, prepared, strict=True):
             with self.alone(plan.name):
+                plan.ledger.log.start()
                 runs.append(FeedRun(plan, pipelines, cluster))
         self._total = sum(len(run.plan.files.to_fetch) + len(run.plan.to_load) for run in runs)
 
         # On a cluster, each of our threads only waits for one of theirs.
         workers = self._job.workers or (2 * cluster.threads if cluster else default_workers(self._config))
-        if self._round([task for run in runs for task in run.first_round()], workers):
-            self._round([task for run in runs for task in run.second_round()], workers)
+        for tasks_of in (FeedRun.first_round, FeedRun.second_round):
+            goes_on = self._round([task for run in runs for task in tasks_of(run)], workers)
+            runs = [run for run in runs if self._commit(run.plan)]
+            if not goes_on:
+                break
         return [run.plan for run in runs]
+
+    def _commit(self, plan: FeedPlan) -> bool:
+        """False if it fails. The files whose entries were waiting are then reported as not done."""
+        with self.alone(plan.name):
+            plan.ledger.commit()
+            return True
+        for name, _ in plan.ledger.waiting.batch():
+            if outcome := self._outcomes.get(about := (plan.name, name.partition(".")[0])):
+                self._outcomes[about] = replace(outcome, status="to load", rows=None, error="It was not recorded.")
+        return False
 
     @contextmanager
     def alone(self, feed: str) -> Iterator[None]:

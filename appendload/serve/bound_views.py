@@ -10,7 +10,7 @@ from appendload.config import Config
 from appendload.errors import UsageError
 from appendload.ledger import Ledger
 from appendload.monitor.check import findings_view
-from appendload.monitor.lost import lost_deliveries
+from appendload.monitor.lost import lost_deliveries, stored_rows
 from appendload.monitor.status import feed_status
 from appendload.query import Session
 from appendload.rule import column_types, name
@@ -61,7 +61,10 @@ class BoundViews:
         self.relations[view] = Relation(view, types, list(feed.row_key if feed else types), bool(feed))
 
     def look_for_lost_rows(self) -> None:
-        found = (lost_deliveries(queries.ledger, queries.feed, queries.deliveries) for queries in self._feed_views)
+        found = (
+            lost_deliveries(queries.ledger, queries.feed, queries.deliveries, stored_rows(queries.ledger))
+            for queries in self._feed_views
+        )
         self.lost = [delivery.delivery for lost in found for delivery in lost]
 
     @contextmanager

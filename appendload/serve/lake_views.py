@@ -3,15 +3,14 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from appendload.config import Config, read_config
 from appendload.errors import AppendloadError, StoreError, UsageError, describe_bug, memory_errors
 from appendload.lake_config import config_in_lake
-from appendload.ledger import Ledger
-from appendload.ledger.entries import subjects
+from appendload.ledger import Ledger, Ledgers
 from appendload.parallel import each
 from appendload.query.builds import builds_of
 from appendload.query.own_views import sql_files
@@ -24,7 +23,7 @@ FRESH_SECONDS = 1.0
 ANSWER_SECONDS = 5.0
 """For the lake to answer one request. No request is served from a look that is more than twice this old."""
 _LOOK_SECONDS = 25.0
-_LOST_ROWS_SECONDS = 60.0  # On S3, where a listing of the data costs requests.
+_LOST_ROWS_SECONDS = 60.0  # Between listings of the data, which are long.
 
 
 @dataclass
@@ -128,11 +127,11 @@ class LakeViews:
             if self._look is not look:  # It was given up on.
                 return
             look.answered.set()
-        ledgers, version = self._list(old.config, old.lake, files)
+        ledgers, version = self._list(old.config, old.lake, files, old.ledgers)
         _refuse_if_shrunk(old.ledgers, ledgers)
         if version != old.version:
             self._use(BoundViews(old.config, old.lake, ledgers, version))
-        elif old.lake.store.root or time.monotonic() - self._rows_seen_at > _LOST_ROWS_SECONDS:
+        elif time.monotonic() - self._rows_seen_at > _LOST_ROWS_SECONDS:
             old.look_for_lost_rows()
             self._rows_seen_at = time.monotonic()
 
@@ -173,15 +172,20 @@ class LakeViews:
             newer.let_go()
 
     @staticmethod
-    def _list(config: Config, lake: Lake, files: list[object]) -> tuple[list[Ledger], object]:
+    def _list(
+        config: Config, lake: Lake, files: list[object], known: Iterable[Ledger] = ()
+    ) -> tuple[list[Ledger], object]:
         """The ledgers, and a value that changes whenever a served view may have."""
-        listed = each(lambda feed: Ledger(lake, feed), config.feeds, 1 if lake.store.root else 8)
+        shared = Ledgers(lake)
+        for ledger in known:
+            shared.keep(ledger)
+        listed = each(shared.fresh, config.feeds, 1 if lake.store.root else 8)
         ledgers = sorted(listed, key=lambda ledger: ledger.feed_name)
         builds = [builds_of(lake, table).newest_first("build-") for table in config.tables]
         rules = (own.rule for feed in config.feeds.values() for own in feed.with_suppliers)
         may_read_the_clock = "findings" in config.api.relations or any(rule.deleted_when for rule in rules)
         minute = int(time.time() // 60) if may_read_the_clock else 0
-        return ledgers, ([[*ledger.names] for ledger in ledgers], builds, minute, files, lake.exists())
+        return ledgers, ([ledger.stamp() for ledger in ledgers], builds, minute, files, lake.exists())
 
 
 def _refuse_if_gone(lake: Lake) -> None:
@@ -192,10 +196,9 @@ def _refuse_if_gone(lake: Lake) -> None:
 
 def _refuse_if_shrunk(before: list[Ledger], now: list[Ledger]) -> None:
     """Nothing ever removes an entry. A feed that has lost some must not be served as if it had fewer rows."""
-    had = {ledger.feed_name: ledger.names for ledger in before}
+    had = {ledger.feed_name: (ledger.number, len(ledger.log.loose)) for ledger in before}
     for ledger in now:
-        names = had.get(ledger.feed_name, ledger.names)
-        if names != ledger.names and subjects(names, "load") - subjects(ledger.names, "load"):
+        if (ledger.number, len(ledger.log.loose)) < had.get(ledger.feed_name, (0, 0)):
             raise StoreError(
                 f"{ledger.lake.store.url}{ledger.folder} has lost entries. Run `appendload verify --repair`, or "
                 "restore the lake. If that was meant, start the server again."

@@ -103,7 +103,9 @@ class Source(ABC):
     """A run calls `list_files` while it lists the ledger, then `plan`, then `fetch` on many threads."""
 
     fetches_on_workers: ClassVar[bool] = True
-    """Whether a Dask worker, which has no listing of the ledger, can fetch from it."""
+    """Whether a Dask worker, which does not read the ledger, can fetch from it. Its files stay there once fetched."""
+    plans_from_listing: ClassVar[bool] = False
+    """Whether the same listing and the same ledger always give the same plan."""
 
     def __init__(self, feed: Feed, context: SourceContext) -> None:
         self.feed, self.context = feed, context

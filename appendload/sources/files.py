@@ -14,7 +14,7 @@ from appendload.config.patterns import SUPPLIER, WILDCARD, escaped, supplier_reg
 from appendload.errors import StoreError
 from appendload.ledger import DeliveryEntry, Ledger, Selection
 from appendload.ledger.batches import SourcePath
-from appendload.ledger.entries import PresenceEntry, SourceFacts, subjects
+from appendload.ledger.entries import PresenceEntry, SourceFacts
 from appendload.ledger.suppliers import copies_by_supplier
 from appendload.sources.base import Fetched, NotCopied, Plan, Source, SourceContext, SourceFile
 from appendload.sources.removals import Presence
@@ -55,6 +55,7 @@ class FileSource(Source):
     """A subclass only has to open a folder."""
 
     default_settle: ClassVar[str | None] = None
+    plans_from_listing = True
 
     def __init__(self, feed: Feed, context: SourceContext) -> None:
         super().__init__(feed, context)
@@ -205,11 +206,7 @@ class FileSource(Source):
 
     def plan(self, listed: list[SourceFile], ledger: Ledger, asked: Selection, full: bool) -> Plan:
         suppliers = {file.supplier for file in listed if file.supplier}
-        # With nothing new and nothing gone, the entries' names are enough.
-        is_as_copied = {file.delivery for file in listed if file.is_latest} == subjects(ledger.names, "delivery")
-        if not listed or (
-            is_as_copied and all(file.is_latest for file in listed) and not subjects(ledger.names, "seen")
-        ):
+        if not listed:
             return Plan([], [], asked, [], suppliers)
         copied, unseen = copies_by_supplier(ledger, self.feed), []
         by_supplier = self._by_supplier(listed, copied, asked)

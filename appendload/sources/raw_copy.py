@@ -35,7 +35,7 @@ def raw_name(feed_folder: str, file: str, modified: datetime, delivery: str) -> 
 
 
 def record_copy(ledger: Ledger, contract: Contract, fetched: Fetched, checked: Checked | None = None) -> DeliveryEntry:
-    """Store the bytes, then the entry. Returns the entry that stands, which may be a racer's, with other bytes."""
+    """Store the bytes. Returns the entry, which waits for the ledger's next commit."""
     facts = fetched.facts
     stem, extension = raw_name(ledger.feed_folder, facts["file"], fetched.modified, facts["delivery"])
     received_at = contract.time_of(facts["source_key"], facts["file"], fetched.modified)
@@ -57,7 +57,8 @@ def record_copy(ledger: Ledger, contract: Contract, fetched: Fetched, checked: C
     }
     if checked and checked.erasures:
         entry["erasures"] = checked.erasures
-    return ledger.append(name_of(facts["delivery"], "delivery"), entry)
+    ledger.add(name_of(facts["delivery"], "delivery"), entry)
+    return entry
 
 
 def record_archived(ledger: Ledger, wanted: SourceFile, command: str) -> None:

@@ -68,8 +68,8 @@ class Store(Protocol):
     root: Path | None
     """The root as a local path, if the store is a folder."""
 
-    def names(self, folder: str) -> list[str]:
-        """The names of the objects directly in a folder (given with its final `/`), sorted."""
+    def names(self, folder: str, *, after: str = "") -> list[str]:
+        """The names of the objects directly in a folder (given with its final `/`) that sort `after` this, sorted."""
 
     def folders(self) -> list[str]:
         """The names of the folders directly in the root, sorted."""

@@ -10,7 +10,7 @@ class EmptyStore(FolderStore):
     def __init__(self) -> None:
         super().__init__(Path("/dev/null"))
 
-    def names(self, folder: str) -> list[str]:
+    def names(self, folder: str, *, after: str = "") -> list[str]:
         return []
 
     def folders(self) -> list[str]:

@@ -56,9 +56,9 @@ class FolderStore:
         self.url = f"{self._root}/"
         self._durable = {self._root.parent}
 
-    def names(self, folder: str) -> list[str]:
+    def names(self, folder: str, *, after: str = "") -> list[str]:
         with suppress(Missing), disk_errors(self._root / folder), os.scandir(self._root / folder) as entries:
-            return sorted(entry.name for entry in entries if not entry.is_dir())
+            return sorted(entry.name for entry in entries if entry.name > after and not entry.is_dir())
         return []
 
     def folders(self) -> list[str]:

@@ -25,8 +25,8 @@ FORMAT = 3
 """The one that this release writes. It reads the older ones too."""
 MARKER = "appendload.json"
 VIEW_FILE, VIEW_FILE_NOTES = "views.duckdb", "views-asked/cache/"  # A loader may delete only caches.
-STOP_SIGN = "format-3.json"
-"""It lies in each ledger and is not JSON. View files of formats 1 and 2 read `*.json`, and so fail with its text."""
+STOP_SIGN = "format.3.json"
+"""It lies in each ledger and is not JSON. View files that read loose entries meet it, and fail with its text."""
 HASH_LENGTH = 16
 RAW = "raw"  # The name of a supplier's file in a scratch folder.
 _DISTRUSTED = " distrusted"

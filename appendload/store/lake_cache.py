@@ -27,8 +27,12 @@ class LakeCache:
     shows by its key that it has to go.
     """
 
-    def __init__(self, lake: Lake, owner: str, erasure: str = "") -> None:
-        self.lake, self.folder = lake, f"{owner}/cache/" + (f"after-erasure-{erasure}/" if erasure else "")
+    def __init__(self, lake: Lake, owner: str, erasure: str = "", listed: list[StoredObject] | None = None) -> None:
+        """`listed` spares a listing, if the caller has one of all in `cache/`."""
+        self.lake, self.erasure = lake, erasure
+        self.folder = f"{owner}/cache/" + (f"after-erasure-{erasure}/" if erasure else "")
+        if listed is not None:
+            self.listing = [stored for stored in listed if stored.key.startswith(self.folder)]
 
     @lazy
     def listing(self) -> list[StoredObject]:
@@ -81,8 +85,13 @@ class LakeCache:
         if extension == ".parquet" and not self.lake.store.root and source.stat().st_size >= blocks.LEAST_SIZE:
             (listed := source.with_name(f"{source.name}.blocks")).write_bytes(blocks.hashes_of(source))
             self.put(f"blocks-{hash_in(key)}", ".bin", listed)
-        self.__dict__.pop("listing", None)
+        self.note_stored(key, source.stat().st_size)
         return key
+
+    def note_stored(self, key: str, size: int) -> None:
+        """Bring the listing up to date without a request."""
+        others = [stored for stored in self.listing if stored.key != key]
+        self.listing = [*others, StoredObject(key, size, max([times.now(), *(stored.modified for stored in others)]))]
 
     def sweep(self, in_use: Iterable[str]) -> int:
         """Remove what a newer object of its kind replaced more than `GRACE` ago. Returns how many."""
@@ -96,4 +105,5 @@ class LakeCache:
         replaced.update(key for key in of_blocks if key.rsplit("-", 2)[1] not in staying)
         for key in sorted(replaced):
             self.lake.store.delete(key)
+        self.listing = [stored for stored in self.listing if stored.key not in replaced]
         return len(replaced)

@@ -24,8 +24,8 @@ class OverlayStore:
     def _holder(self, key: str) -> Store:
         return self.scratch if self.has_written(key) else self._real
 
-    def names(self, folder: str) -> list[str]:
-        return sorted({*self._real.names(folder), *self.scratch.names(folder)})
+    def names(self, folder: str, *, after: str = "") -> list[str]:
+        return sorted({*self._real.names(folder, after=after), *self.scratch.names(folder, after=after)})
 
     def folders(self) -> list[str]:
         return sorted({*self._real.folders(), *self.scratch.folders()})

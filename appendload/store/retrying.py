@@ -55,8 +55,8 @@ class Retrying:
     def _retry(self, call: Callable[[], Result]) -> Result:
         return retried(call, self._attempts, self._sleep)
 
-    def names(self, folder: str) -> list[str]:
-        return self._retry(lambda: self._store.names(folder))
+    def names(self, folder: str, *, after: str = "") -> list[str]:
+        return self._retry(lambda: self._store.names(folder, after=after))
 
     def folders(self) -> list[str]:
         return self._retry(self._store.folders)

@@ -66,12 +66,14 @@ class S3Store:
         return self._at(key) | {name: value for name, value in settings.items() if value}
 
     def _pages(
-        self, operation: Any, field: str, prefix: str, flat: bool, deletes: Items | None = None
+        self, operation: Any, field: str, prefix: str, flat: bool, deletes: Items | None = None, after: str = ""
     ) -> Iterator[Any]:
         """Delete markers are added to `deletes`."""
         wanted = self._prefix + prefix
         asked = wanted[: wanted.rfind("/") + 1] if self._is_directory_bucket else wanted  # It takes only folders.
         options = {**self._bucket, "Prefix": asked} | ({"Delimiter": "/"} if flat else {})
+        if after and not self._is_directory_bucket:
+            options["StartAfter"] = wanted + after
         with s3_errors(self.url + prefix, "s3:ListBucket on the bucket (and set requester_pays if it asks for that)"):
             for page in self._client.get_paginator(operation).paginate(**options):
                 stop_if_asked()
@@ -81,10 +83,10 @@ class S3Store:
                     item for item in page.get(field, ()) if (item.get("Key") or item["Prefix"]).startswith(wanted)
                 )
 
-    def names(self, folder: str) -> list[str]:
-        items = self._pages("list_objects_v2", "Contents", folder, True)
-        # A directory bucket lists in any order.
-        return sorted(filter(None, (item["Key"][len(self._prefix + folder) :] for item in items)))
+    def names(self, folder: str, *, after: str = "") -> list[str]:
+        items = self._pages("list_objects_v2", "Contents", folder, True, after=after)
+        names = (item["Key"][len(self._prefix + folder) :] for item in items)
+        return sorted(name for name in names if name > after)  # A directory bucket lists all, and in any order.
 
     def folders(self) -> list[str]:
         items = self._pages("list_objects_v2", "CommonPrefixes", "", True)

@@ -1,12 +1,13 @@
 """Removes a feed from the lake for good."""
 
+from contextlib import suppress
+
 from appendload import times
 from appendload.config import Config
-from appendload.errors import StoreError, UsageError
+from appendload.errors import DataError, StoreError, UsageError
 from appendload.lake_config.comparison import new_id
 from appendload.lake_config.other_feeds import other_feeds
 from appendload.ledger import Ledger
-from appendload.ledger.entries import subjects
 from appendload.ledger.erasures import erasures_in
 from appendload.results import DroppedFeed
 from appendload.store import Lake
@@ -22,12 +23,14 @@ def drop(config: Config, lake: Lake, name: str, reason: str | None, confirm: boo
         raise UsageError(f"The feed {name} is in the config. Take it out first, so that no run loads it again.")
     recorded = lake.recorded.feeds if lake.recorded else {}
     chosen(name, sorted({*other_feeds(config, lake), *recorded} - {*config.feeds}), "feed outside the config")
-    ledger = Ledger(lake, name)
+    ledger, deliveries, erasures = Ledger(lake, name), 0, 0
+    with suppress(DataError):  # An earlier try may have removed a part of the ledger.
+        deliveries, erasures = len(ledger.of_kind("delivery")), len(erasures_in(ledger))
     listed = [stored for folder in lake.folders_of(name) for stored in lake.store.list(f"{folder}/", versions=True)]
     result = DroppedFeed(
         feed=name,
-        deliveries=len(subjects(ledger.names, "delivery")),
-        erasures=len(erasures_in(ledger)),
+        deliveries=deliveries,
+        erasures=erasures,
         objects=len(listed),
         bytes=sum(stored.size for stored in listed),
         dropped=confirm,

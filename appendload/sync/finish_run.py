@@ -4,17 +4,14 @@ import logging
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from datetime import datetime
 from typing import TYPE_CHECKING
 
 from appendload.errors import AppendloadError, memory_errors
 from appendload.export.view_file.stored import ViewFileState, state_of
 from appendload.ledger import Delivery, Ledger, deliveries_and_warnings
-from appendload.ledger.entries import subjects
-from appendload.ledger.erasures import erasures_in
-from appendload.ledger.pack import UNPACKED, packed_count
+from appendload.ledger.erasures import erasures_in, stale_caches, why_unfinished
 from appendload.report import Report
-from appendload.run.feed_run import FeedPlan
+from appendload.run.feed_plan import FeedPlan
 from appendload.run.job import Job
 from appendload.run.runner import Runner
 
@@ -24,22 +21,29 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-def finish_run(runner: Runner, plan: FeedPlan, job: Job) -> bool:
-    """Returns whether the feed's `views.duckdb` is known to be up to date."""
+def finish_run(runner: Runner, plan: FeedPlan, job: Job) -> tuple[Ledger, bool]:
+    """Returns the ledger as it is now, and whether the feed's `views.duckdb` is known to be up to date."""
     worked_on = runner.worked_on(plan.name)
-    before = state_of(plan.ledger) if plan.is_idle else ViewFileState(is_up_to_date=False, may_have_holds=True)
     with _LastSteps(plan, job, runner.report) as steps:
+        before = state_of(steps.ledger) if plan.is_idle else ViewFileState(is_up_to_date=False, may_have_holds=True)
         runner.settle(plan, steps.deliveries())
         steps.warn_of_findings(worked_on)
         if before.may_have_holds:
             steps.report_holds()
         steps.compact()
-    if erasures_in(plan.ledger):
+        steps.note_for_next_run()
+    ledger = steps.ledger
+    if plan.is_idle and plan.was_settled:
+        may_need_a_sweep = bool(ledger.cache.erasure and stale_caches(ledger))
+    else:
+        may_need_a_sweep = bool(erasures_in(ledger))
+    if may_need_a_sweep:
         from appendload.erase.erase import finish_after_run
 
         copied = worked_on.intersection(file.delivery for file in plan.files.to_fetch)
-        runner.report.warnings += finish_after_run(plan.config, plan.ledger, copied)
-    return before.is_up_to_date and not steps.may_have_written and not erasures_in(plan.ledger)
+        runner.report.warnings += finish_after_run(plan.config, ledger, copied)
+        ledger = Ledger(ledger.lake, plan.name)
+    return ledger, before.is_up_to_date and not steps.may_have_written and not may_need_a_sweep
 
 
 class _LastSteps(ExitStack):
@@ -49,16 +53,15 @@ class _LastSteps(ExitStack):
         super().__init__()
         self._plan, self._job, self._report = plan, job, report
         self._opened: Session | None = None
-
-    @property
-    def may_have_written(self) -> bool:
-        return self._opened is not None or bool(self._plan.files.answers)
+        self._is_settled = False
+        self.may_have_written = False
+        self.ledger = plan.ledger.again(ask_store=False)
 
     def _session(self) -> "Session":
         from appendload.query import Session
 
-        config, ledger = self._plan.config, self._plan.ledger
-        self._opened = self._opened or self.enter_context(Session(config, ledger.lake, ledgers=[ledger]))
+        if not self._opened:
+            self._opened = self.enter_context(Session(self._plan.config, self.ledger.lake, ledgers=[self.ledger]))
         return self._opened
 
     @contextmanager
@@ -67,18 +70,19 @@ class _LastSteps(ExitStack):
             with memory_errors():
                 yield
         except AppendloadError as error:
+            self._is_settled = False
             self._report.warnings.append(f"{self._plan.name}: {what_is_lost}: {error}")
 
     def deliveries(self) -> list[Delivery]:
         """With the statuses that they have now. None of them, if the run cannot have anything to say."""
         plan, loads = self._plan, self._job.load != "nothing"
-        rules = [own.rule for own in plan.feed.with_suppliers]
-        if loads and any(rule.when_removed == "withdraw" for rule in rules):
-            self._compare_removed()
-        if plan.is_idle and not any(rule.covers for rule in rules):
+        if plan.is_idle and plan.was_settled:
             return []
+        self._is_settled = loads
+        if loads and any(own.rule.when_removed == "withdraw" for own in plan.feed.with_suppliers):
+            self._compare_removed()
         if plan.is_idle or not plan.loads:
-            deliveries, warnings = deliveries_and_warnings(plan.ledger, plan.feed)
+            deliveries, warnings = deliveries_and_warnings(self.ledger, plan.feed)
         else:
             queries = self._session().feed(plan.name)
             deliveries, warnings = queries.deliveries, queries.incomplete_batches
@@ -87,20 +91,21 @@ class _LastSteps(ExitStack):
             for supplier, warning in warnings.items()
             if loads and self._job.selection.has_supplier(supplier)
         ]
+        if warnings or any(delivery.needs_load or delivery.status == "failed" for delivery in deliveries):
+            self._is_settled = False
         return deliveries
 
     def _compare_removed(self) -> None:
         from appendload.run.restated import record_restated
 
-        if self._plan.files.removals or subjects(self._plan.ledger.names, "seen"):
+        if self.ledger.of_kind("removed"):
             with (
                 self._only_warning("parts that have gone were not compared with the new ones"),
                 self._session().errors(),
             ):
                 recorded = [record_restated(group) for group in self._session().feed(self._plan.name).groups]
-                if any(recorded):
-                    self._opened = None  # Its views are out of date.
-                    self._session()
+                if any(recorded):  # The session's views are out of date.
+                    self.ledger, self._opened, self.may_have_written = self.ledger.again(ask_store=False), None, True
 
     def warn_of_findings(self, worked_on: set[str]) -> None:
         plan = self._plan
@@ -119,7 +124,7 @@ class _LastSteps(ExitStack):
     def report_holds(self) -> None:
         """A shard reports none. Its fellows may still be loading the files between those that it compares."""
         plan, job = self._plan, self._job
-        if not plan.loads or job.shard or not plan.ledger.entries():
+        if not plan.loads or job.shard or not self.ledger.entries():
             return
         from appendload.monitor.check import holds_of
 
@@ -129,20 +134,25 @@ class _LastSteps(ExitStack):
 
     def compact(self) -> None:
         """Of shards that run together, only the first compacts."""
-        plan, job = self._plan, self._job
+        plan, job, ledger = self._plan, self._job, self.ledger
         if not job.compact or job.load == "nothing" or self._report.exit_code > 1 or (job.shard and job.shard[0]):
             return
         with self._only_warning("it was not compacted, so queries may be slower"):
-            if not plan.is_idle or _caches_may_be_behind(plan.ledger):
+            if ledger.number and not ledger.memo.get("compacted", stamp := ledger.stamp(plan.feed.digest)):
                 from appendload.run.compact import compact_in
 
-                compact_in(self._session(), plan.ledger, only_if_it_pays=True)
+                self.may_have_written = True
+                compact_in(self._session(), ledger, only_if_it_pays=True)
+                ledger.memo.note("compacted", stamp, True)
 
-
-def _caches_may_be_behind(ledger: Ledger) -> bool:
-    """Though there is nothing to load: many entries are unpacked, or a retraction may have spoiled the checkpoint."""
-    if len(ledger.names) - packed_count(ledger.cache) >= UNPACKED:
-        return True
-    built = [stored.modified for stored in ledger.cache.listing if "/checkpoint-" in stored.key]
-    marks = (ledger.get(name) for name in ledger.names if ".mark." in name)
-    return bool(built) and any(datetime.fromisoformat(mark["written_at"]) > max(built) for mark in marks)
+    def note_for_next_run(self) -> None:
+        """So that it need not read the ledger to find that it has nothing to do."""
+        ledger, plan = self.ledger, self._plan
+        if not ledger.number or self._report.exit_code > 1:
+            return
+        with self._only_warning("the next run will have to read the whole ledger"):
+            if self._is_settled and not why_unfinished(ledger, plan.feed):
+                ledger.memo.note("settled", ledger.stamp(plan.feed.digest), True)
+            if plan.listing and ledger.log is plan.ledger.log and plan.has_copied_all:
+                ledger.memo.note("listing", ledger.stamp(plan.feed.digest, plan.listing), True)
+            ledger.memo.save()

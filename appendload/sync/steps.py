@@ -7,9 +7,10 @@ from contextlib import contextmanager
 from appendload import times
 from appendload.config import Config
 from appendload.errors import BUG_EXIT_CODE, AppendloadError, describe_bug, memory_errors
+from appendload.ledger import Ledgers
 from appendload.monitor.alerts import Alert, Observed, alert_for
 from appendload.monitor.commands import feed_command
-from appendload.monitor.problems import Problem, id_of, problems
+from appendload.monitor.problems import Problem, id_of
 from appendload.query.own_views import OwnViews
 from appendload.report import Report
 from appendload.results import Materialized, Published, Sync
@@ -18,9 +19,10 @@ from appendload.run.job import Job
 from appendload.run.recording import refuse_if_outdated
 from appendload.store import Lake
 from appendload.sync.alerting import alert
-from appendload.sync.downstream import materialize, open_session, publish
+from appendload.sync.checking import check_in_sync
+from appendload.sync.downstream import materialize_tables, open_session, publish_targets
 from appendload.sync.known_lakes import refuse_if_gone
-from appendload.sync.running import run
+from appendload.sync.running import run_in_known_lake
 
 log = logging.getLogger(__name__)
 _CAUSES = {1: "bad data, or a finding that holds it back", 2: "wrong config or SQL", 3: "an outage", 4: "a bug"}
@@ -31,6 +33,7 @@ class OneSync:
 
     def __init__(self, config: Config, lake: Lake, feeds: list[str], job: Job) -> None:
         self._config, self._lake, self._feeds, self._job = config, lake, feeds, job
+        self._ledgers = Ledgers(lake)
         self._is_for_all = len(feeds) == len(config.feeds)
         self._alerts: list[Alert] = []
         self._began: dict[str, str] = {}
@@ -53,6 +56,7 @@ class OneSync:
 
     def _reach_the_lake(self) -> AppendloadError | None:
         try:
+            self._config.refuse_if_from_lake("change the lake")
             refuse_if_gone(self._config, self._lake)
             refuse_if_outdated(self._config, self._lake)
         except AppendloadError as error:
@@ -82,7 +86,9 @@ class OneSync:
         self._alerts.append(alert_for(self._config, problem, scope, f"{work} was stopped by {_CAUSES[code]}."))
 
     def _run(self, began: str) -> None:
-        report = self._result["run"] = run(self._config, self._lake, self._feeds, self._job)
+        report = self._result["run"] = run_in_known_lake(
+            self._config, self._lake, self._feeds, self._job, self._ledgers
+        )
         self._note(report.exit_code)
         for feed in self._feeds:
             self._began[scope := f"run {feed}"] = began
@@ -111,14 +117,14 @@ class OneSync:
 
     def _materialize(self, began: str) -> None:
         if tables := self._reading_the_feeds({table: table for table in self._config.tables}):
-            self._result["tables"] = materialize(self._config, self._lake, tables)
+            self._result["tables"] = materialize_tables(self._config, self._lake, tables, self._ledgers)
         self._note_each("materialize", self._result["tables"], began)
 
     def _publish(self, began: str) -> None:
         if targets := self._reading_the_feeds(
             {target: publication.view for target, publication in self._config.publish.items()}
         ):
-            self._result["published"] = publish(self._config, self._lake, targets)
+            self._result["published"] = publish_targets(self._config, self._lake, targets, self._ledgers)
         self._note_each("publish", self._result["published"], began)
 
     def _note_each(self, verb: str, results: list[Materialized] | list[Published], began: str) -> None:
@@ -128,8 +134,8 @@ class OneSync:
                 self._fault(scope, scope, f"appendload {scope}", table["error"], table["exit_code"])
 
     def _check(self, began: str) -> None:
-        with open_session(self._config, self._lake, self._feeds) as session:
-            found = [problem for problem in problems(session, times.now()) if not problem.is_note]
+        with open_session(self._config, self._lake, self._feeds, ledgers=self._ledgers) as session:
+            found = check_in_sync(session, times.now())
         self._result["findings"] = [problem.as_finding() for problem in found]
         self._note(int(bool(found)))
         self._alerts += [alert_for(self._config, problem, f"check {problem.feed or '*'}") for problem in found]

@@ -9,16 +9,17 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from appendload.config import Config, Feed
-from appendload.ledger import Entry, Ledger
-from appendload.ledger.entries import WHOLE_FEED, name_of, newest_outcomes, numbers_of, objects_named_by, outcomes_among
+from appendload.ledger import Entry, Ledger, memo
+from appendload.ledger.entries import newest_outcomes, objects_named_by
 from appendload.ledger.erasures import ERASED_COPY, stale_caches, why_unfinished
-from appendload.ledger.pack import read_pack
+from appendload.ledger.late_entries import late_entries
 from appendload.ledger.rewrites import last_rewrites, objects_in_use, replaced_objects, with_rewrites
 from appendload.parallel import each
 from appendload.query import Session
 from appendload.query.checkpoints.compare import wrong_manifests
 from appendload.store import Archived, Lake
 from appendload.store.lake import MARKER, VIEW_FILE, VIEW_FILE_NOTES, Damaged
+from appendload.verify.commits import DamagedCommit, damaged_commits
 
 Part = Literal["marker", "entry", "raw", "data", "spans", "rejects", "cache"]
 _WORKERS = 8
@@ -26,12 +27,13 @@ _WORKERS = 8
 
 @dataclass(frozen=True)
 class Damage:
-    """`entry` is the one that names the object; for a damaged entry, it is the pack's copy of it."""
+    """`entry` is the one that names the object."""
 
     key: str
     fault: str
     part: Part
     entry: Entry | None = None
+    commit: DamagedCommit | None = None
 
 
 def _rows_in(path: Path, part: Part) -> int:
@@ -58,7 +60,8 @@ class Inspection:
             self.damage.append(Damage(MARKER, "is missing", "marker"))
 
         needed = self._needed()
-        caches = [Damage(key, "", "cache") for key in self._sizes if deep and key.startswith(self.ledger.cache.folder)]
+        cached = (key for key in self._sizes if deep and self.entries and key.startswith(self.ledger.cache.folder))
+        caches = [Damage(key, "", "cache") for key in cached if not key.endswith(memo.NAME)]
         self.damage += sorted(filter(None, each(self._check, needed + caches, _WORKERS)), key=lambda damage: damage.key)
         self.damage.sort(
             key=lambda damage: ("marker", "entry", "raw", "data", "spans", "rejects", "cache").index(damage.part)
@@ -80,7 +83,8 @@ class Inspection:
                 VIEW_FILE_NOTES,
             )
         )
-        self.leftovers = [lake.store.url + key for key in self._sizes if key not in named and not key.startswith(ours)]
+        judged = () if any(damage.commit for damage in self.damage) else self._sizes
+        self.leftovers = [lake.store.url + key for key in judged if key not in named and not key.startswith(ours)]
 
     def unfinished_erasure(self, feed: Feed) -> str | None:
         if not self._has_erasures or any(damage.part == "entry" for damage in self.damage):
@@ -92,29 +96,18 @@ class Inspection:
         return left and f"{left[0]}. Run: {left[1]}"
 
     def _check_entries(self) -> list[Damage]:
-        pack = read_pack(self.ledger.cache)
-
-        def check(name: str) -> Damage | None:
-            try:
-                self.entries[name] = self.ledger.get(name)
-                fault = (
-                    "differs from its packed copy" if pack.get(name, self.entries[name]) != self.entries[name] else ""
-                )
-            except Damaged as error:
-                fault = error.fault
-            return Damage(self.ledger.folder + name, fault, "entry", pack.get(name)) if fault else None
-
-        # Numbers show that an erasure is lost, and without it its records would come back.
-        erasures = range(1, max(numbers_of(self.ledger.names, "erase"), default=0))
-        names = {*self.ledger.names, *pack, *(name_of(WHOLE_FEED, "erase", number) for number in erasures)}
-        found = list(each(check, names, _WORKERS))
-        contracts = {name_of(entry["contract"], "contract") for entry in outcomes_among(self.entries.values())}
-        return sorted(filter(None, [*found, *map(check, contracts - names)]), key=lambda damage: damage.key)
+        """With a damaged commit, nothing is known of the objects. They are checked once it is mended."""
+        ledger = self.ledger
+        if found := [Damage(bad.key, bad.fault, "entry", commit=bad) for bad in damaged_commits(ledger.log)]:
+            return found
+        self.entries = ledger.named_entries()
+        fault = "was written by an older release after the upgrade, and does not count yet"
+        return [Damage(ledger.folder + name, fault, "entry") for name in late_entries(ledger)]
 
     def _needed(self) -> list[Damage]:
         """The objects that some config could need, each as the damage that it might be."""
         rewrites = last_rewrites(self.entries.values())
-        entries = [with_rewrites(entry, rewrites) for entry in self.entries.values()]
+        entries = with_rewrites(list(self.entries.values()), rewrites)
         raws = [
             Damage(entry["raw"], "", "raw", entry) for entry in entries if entry["kind"] == "delivery" and entry["raw"]
         ]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from appendload.config import Config
 from appendload.ledger import Entry, Ledger, deliveries
-from appendload.ledger.entries import LoadEntry, encode
+from appendload.ledger.entries import LoadEntry
 from appendload.load.delivery import READER
 from appendload.parallel import cores, each
 from appendload.query import Session
@@ -23,8 +23,7 @@ def rebuild(config: Config, ledger: Ledger) -> Rebuild:
     Failures, retractions and what has expired or is archived are taken as recorded.
     """
     feed_name, replay = ledger.feed_name, replayer(config, ledger)
-    stored = ledger.named_entries().items()
-    entries = [(entry_name, ledger.as_it_stands(entry)) for entry_name, entry in stored if entry["kind"] != "rewrite"]
+    entries = [named for named in zip(ledger.names, ledger.entries(), strict=True) if named[1]["kind"] != "rewrite"]
     serving = {
         (delivery.delivery, delivery.contract, delivery.data) for delivery in deliveries(ledger, config.feed(feed_name))
     }
@@ -53,7 +52,7 @@ def rebuild(config: Config, ledger: Ledger) -> Rebuild:
     with ledger.lake.scratch(beside_lake=False) as folder:
         copy = Lake(FolderStore(folder))
 
-        def write(named: tuple[str, Entry]) -> None:
+        def store(named: tuple[str, Entry]) -> tuple[str, Entry]:
             entry_name, entry = named
             if entry["kind"] == "load" and (entry["delivery"], entry["contract"], entry["data"]) in serving:
                 with copy.scratch() as scratch:
@@ -61,10 +60,13 @@ def rebuild(config: Config, ledger: Ledger) -> Rebuild:
                     entry = {**entry, "data": data}
                     if spans := entry.get("spans"):
                         copy.store.upload(spans, ledger.lake.fetch(spans, scratch))
-            copy.store.create(f"{feed_name}/ledger/{entry_name}", encode(entry))
+            return entry_name, entry
 
-        list(each(write, entries, cores()))
-        with Session(config, ledger.lake, ledgers=[ledger]) as original, Session(config, copy) as rebuilt:
+        again = Ledger(copy, feed_name, dict(each(store, entries, cores())))
+        with (
+            Session(config, ledger.lake, ledgers=[ledger]) as original,
+            Session(config, copy, ledgers=[again]) as rebuilt,
+        ):
             views = [
                 RebuiltView(view=view, lake=_fingerprint(original, view), rebuilt=_fingerprint(rebuilt, view))
                 for view in (feed_name, f"{feed_name}_history")

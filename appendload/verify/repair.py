@@ -1,4 +1,4 @@
-"""Mends damage from what is left: entries from the pack, raw copies from the supplier, the rest from raw copies."""
+"""Mends damage from what is left: commits from their copies, raw copies from the supplier, the rest from raw copies."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -7,20 +7,16 @@ from pathlib import Path
 from appendload import hashes, times
 from appendload.config import Config
 from appendload.errors import DataError
-from appendload.ledger import DeliveryEntry, Entry, Ledger
-from appendload.ledger.entries import encode, objects_named_by
+from appendload.ledger import DeliveryEntry, Entry, Ledger, commits
+from appendload.ledger.entries import objects_named_by
 from appendload.ledger.erasures import ERASED_COPY
-from appendload.ledger.pack import packs
+from appendload.ledger.late_entries import take_in_late_entries
 from appendload.ledger.suppliers import suppliers_of
 from appendload.load import Lineage, Pipeline
-from appendload.load.delivery import DeliveryLoad
-from appendload.redact.delivery import load_delivery, redacted_raw_copy
 from appendload.redact.erasures import RedactedFile, erasures_of
 from appendload.run.compact import compact
 from appendload.sources import open_source, owner_of, source_owners
 from appendload.sources.base import Fetched, NotCopied, Source, SourceContext, SourceFile
-from appendload.sources.raw_copy import record_copy
-from appendload.sources.versions import unseen_versions
 from appendload.store import Archived, Denied, Missing
 from appendload.store.lake import HASH_LENGTH, MARKER, Damaged, hash_in, marker
 from appendload.verify.inspection import Damage, Inspection
@@ -76,41 +72,15 @@ class Repair:
         return suppliers_of(self.feed, [(copied.get("supplier"), copied["source_key"])])[0]
 
     def _entry(self, damage: Damage, scratch: Path) -> None:
-        subject, kind = damage.key.rpartition("/")[2].split(".")[:2]
-        contracts = {own.contract.hash: own.contract for own in self.feed.with_suppliers}
-        if damage.entry:
-            (scratch / "entry").write_bytes(encode(damage.entry))
-            self.store.upload(damage.key, scratch / "entry", replace=True)
-        elif kind == "contract" and subject in contracts:
-            self.store.delete(damage.key)
-            self.ledger.record_contract(contracts[subject])
-        elif kind in ("load", "failure"):
-            copied = self.ledger.delivery(subject)
-            if not copied["raw"]:
-                raise DataError(f"Its raw copy has been dropped, so it cannot be made again. {_BACKUP}")
-            load = DeliveryLoad(self.ledger, self.feed, copied, self._supplier_of(copied))
-            pipeline = Pipeline(load.contract, self.config.folder)
-            file = redacted_raw_copy(load, pipeline, erasures_of(self.ledger, self.feed), scratch)
-            self.store.delete(damage.key)
-            load_delivery(load, pipeline, file, scratch)
-        elif kind == "delivery" and (listed := self._listed_as(subject)):
-            fetched = self._fetch(listed, scratch)
-            redacted = self._redacted(fetched.path, listed.supplier, listed.file, listed.source_key, scratch)
-            self.store.delete(damage.key)
-            record_copy(self.ledger, self.feed.of(listed.supplier).contract, fetched, redacted)
+        if not (commit := damage.commit):
+            take_in_late_entries(Ledger(self.lake, self.name))
+        elif commit.entries is not None:
+            self.ledger.log.replace(commit.number, commit.entries)
         else:
-            raise DataError(f"No other copy of this entry exists. {_BACKUP}")
-
-    def _listed_as(self, delivery: str) -> SourceFile | None:
-        copied = [entry for entry in self.found.entries.values() if entry["kind"] == "delivery"]
-        for listed in map(self._listed_by, source_owners(self.feed)):
-            for lost in (file for file in listed if file.delivery == delivery):
-                own = [entry for entry in copied if entry["source_key"] == lost.source_key or not lost.supplier]
-                unseen = unseen_versions(
-                    [file for file in listed if file.supplier == lost.supplier], own, lambda _: None
-                )
-                return next((file for file in unseen if file.delivery == delivery), None)
-        return None
+            raise DataError(
+                f"Its copy is lost too. {_BACKUP} To go on without its entries, which may be retractions or erasures, "
+                f"replace it with this one line: {commits.encode(commit.number, {}).decode().strip()}"
+            )
 
     def _raw(self, damage: Damage, scratch: Path) -> None:
         """Take the same bytes from another raw copy, or else from the supplier."""
@@ -178,8 +148,5 @@ class Repair:
         if damage is not self.found.damage[-1]:
             return
         for stored in self.store.list(self.ledger.cache.folder):
-            if stored.key not in packs(self.ledger.cache) or any(
-                stored.key == damage.key for damage in self.found.damage
-            ):
-                self.store.delete(stored.key)
+            self.store.delete(stored.key)
         compact(self.config, Ledger(self.lake, self.name))

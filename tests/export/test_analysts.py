@@ -117,7 +117,7 @@ def test_view_file_of_an_s3_lake_is_live_and_holds_no_credentials(site, bucket):
     site.put("a.csv", "id,v\n1,a\n")
     site.run()
     script = site.project.views(path := site.root / "a.duckdb")
-    assert f"s3://{ours.name}/prod/f/ledger/*.*.json" in script
+    assert f"s3://{ours.name}/prod/f/ledger/log-*.jsonl" in script
     assert b"testsecret" not in path.read_bytes() + script.encode()
     site.put("b.csv", "id,v\n1,b\n", on=2)
     site.run()

@@ -1,9 +1,9 @@
 """Applying the changes since each cursor gives the view, or the job is told to start again."""
 
+import base64
 import json
-import os
 import random
-import shutil
+import struct
 from collections import Counter
 
 import pytest
@@ -13,8 +13,7 @@ from support.model_driver import Driver
 from support.site import BY_NAME, day, ids
 
 from appendload import DataError, UsageError, times
-from appendload.ledger import Ledger
-from appendload.ledger.entry_set import EntrySet, without_gaps
+from appendload.ledger import Ledger, entry_set
 
 pytestmark = pytest.mark.slow
 
@@ -150,28 +149,20 @@ def test_the_cursor_is_written_only_after_the_rows(site, job):
     assert site.stored() == before
 
 
-def add_entries(site, numbers, written_at):
-    for number in numbers:
-        entry = {"kind": "reconciled", "began_at": "2026", "written_at": times.iso(written_at(number))}
-        site.write(f"lake/f/ledger/{number:06x}.reconciled.json", json.dumps(entry))
-
-
-def test_a_set_of_entries_is_found_again_whatever_the_clocks_say(site):
+def test_a_set_from_format_2_is_found_again_though_its_loaders_clocks_differed(site):
     site.feed()
-    draw, lake = random.Random(1), site.project._lake
-    add_entries(site, range(1200), lambda number: day(number / 100))
-    names = without_gaps(Ledger(lake, "f")).names
-    named = EntrySet.of(names)
-    assert len(names) == 1200 and len(named.model_dump_json()) < 3000
-    for path in site.lake.rglob("*.json"):
-        os.utime(path, (1, 1))
-
-    add_entries(site, range(2000, 2040), lambda number: day(draw.uniform(-5, 12)))
-    shutil.copytree(site.lake, site.root / "copy", copy_function=shutil.copyfile)
-    add_entries(site, range(3000, 4000), lambda number: day(draw.uniform(-5, 12)))
-    assert sorted(named.find_in(Ledger(lake, "f"))) == names  # By the store's clock.
-    (site.lake / "f/ledger" / names[7]).unlink()
-    assert named.find_in(Ledger(lake, "f")) is None
-
-    site.feed(lake='"copy"')
-    assert sorted(named.find_in(Ledger(site.project._lake, "f"))) == names  # By the loaders' clocks, mended.
+    draw, cells = random.Random(1), [0] * 256
+    names = [f"{number:06x}.reconciled.json" for number in range(340)]
+    for number, name in enumerate(names):
+        written_at = times.iso(day(number / 100 if number < 300 else draw.uniform(-5, 12)))
+        site.write(
+            f"lake/f/ledger/{name}", json.dumps({"kind": "reconciled", "began_at": "2026", "written_at": written_at})
+        )
+    for name in names[:300]:
+        entry_set._toggle(cells, entry_set._number(name))
+    sketch = base64.b64encode(struct.pack(">256Q", *cells)).decode()
+    named = entry_set.EntrySet.of(names[:300]).model_copy(update={"sketch": sketch})
+    Ledger(site.project._lake, "f").log.start()
+    assert sorted(named.find_in(Ledger(site.project._lake, "f"))) == names[:300]
+    site.change_entries(lambda entry: entry["written_at"] != times.iso(day(0.07)) and entry)
+    assert named.find_in(Ledger(site.project._lake, "f")) is None

@@ -95,7 +95,7 @@ def test_racing_processes_end_with_the_newest_rows(anywhere):
 @pytest.mark.parametrize("pause_at", ["data", "commit", "pointer"])
 def test_slow_publisher_never_brings_back_older_rows(out, on_write, monkeypatch, pause_at, passes):
     """After two passes, the version that the slow one wants has been cleared and is free again."""
-    monkeypatch.setattr(steps, "_ledger_size", lambda request: 0)  # The commit alone must be enough.
+    monkeypatch.setattr(steps, "_has_ledger_grown", lambda request: False)  # The commit alone must be enough.
     out.publish()
     out.load(2, "1,2026-01-01,old")
 

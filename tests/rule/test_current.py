@@ -25,7 +25,7 @@ def test_half_a_snapshot_does_not_delete_the_other_half(site):
         ("20260102-1.csv", "nothing: 20260102-2.csv is not loaded"),
     ]
     # A reader whose listing missed the batch entry still knows that a part is to come.
-    next(site.lake.glob("f/ledger/*.batch.json")).unlink()
+    site.change_entries(lambda entry: entry["kind"] != "batch" and entry)
     assert site.rows() == [(1, "b"), (2, "a"), (3, "a")]
     assert site.run().warnings == []
     assert site.rows() == [(1, "b"), (2, "b")]

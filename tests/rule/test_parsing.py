@@ -59,7 +59,7 @@ def test_a_query_never_opens_a_feed_that_it_only_seems_to_name(site):
     site.put("1.csv", "id,v\n1,a\n")
     site.run()
     shutil.rmtree(site.lake / "v/data")
-    for entry in site.lake.glob("v/ledger/*.load.*"):
+    for entry in site.lake.glob("v/ledger/*.jsonl"):
         entry.write_text("damaged")
     assert site.rows("select v, 'show' from f") == [("a", "show")]
     with pytest.raises(DataError, match="verify"):

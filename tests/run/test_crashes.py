@@ -97,7 +97,7 @@ def test_a_signal_stops_a_run_and_the_next_one_finishes_it(site, number):
         site.put(f"202601{day:02}.csv", "id,v\n" + "".join(f"{n},{day}\n" for n in range(day, day + 5000)))
     for loads in (1, 8) if number == signal.SIGKILL else (1,):
         process = site.start("run", "--workers", "2", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
-        wait_until(lambda loads=loads: len(list(site.lake.glob("f/ledger/*.load.*"))) >= loads)
+        wait_until(lambda loads=loads: len(site.entries("load")) >= loads)
         process.send_signal(number)
         _, said = process.communicate(timeout=30)
         assert process.returncode == (-number if number == signal.SIGKILL else 128 + number)

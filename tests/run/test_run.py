@@ -1,6 +1,5 @@
 """Extract, load, and pick the latest version."""
 
-import json
 import os
 import shutil
 import tempfile
@@ -220,8 +219,7 @@ def test_newer_format_is_refused_and_unknown_fields_are_ignored(site):
     site.feed()
     site.put("a.csv", "id,v\n1,a\n")
     site.run()
-    for path in site.lake.glob("f/ledger/*.*.json"):
-        path.write_text(json.dumps(json.loads(path.read_text()) | {"from_the_future": [1]}))
+    site.change_entries(lambda entry: entry | {"from_the_future": [1]})
     assert site.rows() == [(1, "a")]
     site.write("lake/appendload.json", '{"format": 99}')
     for act in (site.run, site.rows):

@@ -115,4 +115,4 @@ def test_local_objects_are_synced_before_their_entry_is_written(site, monkeypatc
     site.put("a.csv", "id,v\n1,a\n")
     site.run(workers=1)
     folders = [path.relative_to(site.lake).parts[1] for path in named[2:] if "_config" not in path.parts]
-    assert folders == ["ledger", "raw", "ledger", "ledger", "data", "ledger", "views-asked"]
+    assert folders == ["raw", "data", "ledger", "ledger", "ledger", "views-asked"]

@@ -4,6 +4,7 @@
 """
 
 import errno
+import math
 import random
 import re
 import sys
@@ -282,9 +283,9 @@ class Simulation:
         inbox = faulty(FolderStore(self.site.root / "in"), self.around_supplier)
         with (
             patch("appendload.sources.folder.open_store", lambda *_: inbox),
-            patch("appendload.run.feed_run.in_background", nullcontext),
-            patch("appendload.run.feed_run.each", lambda work, items, _: map(work, items)),
-            patch("appendload.ledger.batches.each", lambda work, items, _: map(work, items)),
+            patch("appendload.run.feed_plan.in_background", nullcontext),
+            patch("appendload.run.feed_plan.each", lambda work, items, _: map(work, items)),
+            patch("appendload.ledger.waiting.LONGEST_WAIT", math.inf),
         ):
             self.turns.run(actors)
         self.check_end()

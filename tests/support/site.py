@@ -1,7 +1,7 @@
 """A scratch project, driven through the public API or as a real process."""
 
-import json
 import os
+import shutil
 import subprocess
 import sys
 from collections import Counter
@@ -18,6 +18,7 @@ from appendload.config.expect import Expect
 from appendload.config.hold import Hold
 from appendload.config.keep import Keep
 from appendload.config.outputs import Aggregate, Alerts, Api
+from appendload.ledger import Ledger
 
 REPOSITORY = Path(__file__).parents[2]
 PAST = ("f_as_of('2026-01-02')", "f_changes('2026-01-01', '2026-01-31')")
@@ -100,7 +101,17 @@ class Site:
         return self.rows("select file, status from deliveries order by modified_at, file")
 
     def entries(self, kind):
-        return [json.loads(path.read_text()) for path in sorted(self.lake.glob(f"f/ledger/*.{kind}*.json"))]
+        """Those whose names have this kind, as they are stored."""
+        named = Ledger(self.project._lake, "f").named_entries()
+        return [entry for name, entry in sorted(named.items()) if name.split(".")[1].startswith(kind)]
+
+    def change_entries(self, change, feed="f"):
+        """Make it as if `change(entry)` had been written in place of each entry. None leaves one out."""
+        log = Ledger(self.project._lake, feed).log
+        for number in range(1, log.number + 1):
+            changed = {name: change(entry) for name, entry in log.read(number).items()}
+            log.replace(number, {name: entry for name, entry in changed.items() if entry})
+        shutil.rmtree(self.lake / feed / "cache", ignore_errors=True)
 
     def stored(self):
         """The facts: everything but the recorded config, and what is worked out from the rest."""

@@ -1,6 +1,5 @@
 """`verify`, on lakes broken on purpose."""
 
-import json
 import os
 import shutil
 from pathlib import Path
@@ -42,8 +41,6 @@ def site(whole, tmp_path):
 
 def object_of(site, kind, part, file="20260101.csv"):
     [copied] = [entry for entry in site.entries("delivery") if entry["file"] == file]
-    if part == "entry":
-        return next(site.lake.glob(f"f/ledger/{copied['delivery']}.{kind}*"))
     return site.lake / next(entry[part] for entry in site.entries(kind) if entry["delivery"] == copied["delivery"])
 
 
@@ -73,8 +70,6 @@ def test_leftovers_are_not_damage(site):
     [
         *((*what, harm) for what in [("delivery", "raw"), ("load", "data")] for harm in (Path.unlink, flip)),
         ("load", "rejects", cut),
-        ("load", "entry", cut),
-        ("delivery", "entry", Path.unlink),
     ],
 )
 def test_damage_is_named_and_repaired(site, whole, kind, part, harm):
@@ -113,21 +108,6 @@ def test_parquet_is_repaired_under_its_own_contract_by_a_writer_that_gives_other
     assert site.views() == before and all(map(pq.read_metadata, site.lake.glob("f/data/*/*")))
 
 
-def test_a_lost_retraction_is_noticed_and_restored_from_the_pack(site):
-    for number in range(5, 9):
-        site.put(f"2026010{number}.csv", f"id,v\n{number},c\n")
-    site.run(code=1)
-    site.project.compact()
-    before = site.rows()
-    object_of(site, "mark", "entry", "20260104.csv").unlink()
-    entry = object_of(site, "load", "entry")
-    entry.write_text(entry.read_text().replace('"rows":3', '"rows":4'))
-    with pytest.raises(DataError, match=r"mark\.1\.json is missing"):
-        site.rows()
-    assert [repaired for _, repaired in damage(site, repair=True)] == [True, True]
-    assert site.rows() == before
-
-
 def forge(path, column, value):
     """Other rows, under a name that fits their hash."""
     table = pq.ParquetFile(path).read()
@@ -146,11 +126,12 @@ def test_a_checkpoint_that_disagrees_with_the_rule_is_found(site, whole):
 
 
 def test_rebuild_finds_rows_that_the_raw_copy_does_not_give(site):
-    data, entry = object_of(site, "load", "data"), object_of(site, "load", "entry")
-    entry.write_text(entry.read_text().replace(data.name, forge(data, "v", "forged").name))
+    data = object_of(site, "load", "data")
+    old, new = (str(path.relative_to(site.lake)) for path in (data, forge(data, "v", "forged")))
+    site.change_entries(lambda entry: entry | {"data": new} if entry.get("data") == old else entry)
     assert site.project.verify(deep=True)["ok"]
     assert "but a rebuild gives" in site.call("verify", "--rebuild", code=1)[0]
-    entry.write_text(json.dumps(json.loads(entry.read_text()) | {"rows": 7}))
+    site.change_entries(lambda entry: entry | {"rows": 7} if entry.get("data") == new else entry)
     assert "ledger entry says 7" in site.project.verify(deep=True)["feeds"][0]["damage"][0]["fault"]
 
 

@@ -3,9 +3,13 @@
 {% macro shape(settings) -%}
 json_merge_patch({{ settings }}, '{"columns": null, "positions": null}')::varchar || json_transform({{ settings }}, {{ column_types | literal }})::varchar
 {%- endmacro %}
-with entries as materialized (
-    select unnest(json_transform(content, {{ fields | literal }}))
-    from read_text({{ ledger_glob | literal }})
+with objects as materialized (
+    select filename, content from read_text({{ ledger_glob | literal }})
+),
+
+entries as materialized (
+    select unnest(json_transform(line, {{ fields | literal }}))
+    from (select unnest(string_split(rtrim(content, chr(10)), chr(10))) as line from objects)
 ),
 
 -- A newer contract stands in for one of this file's if it differs only in its columns, and keeps those that are known here.
@@ -48,10 +52,17 @@ faults as (
     from judged
     where kind = 'load' and {{ is_in_group("sender") }} and contract <> {{ contract_of("sender") }}
         and (contract not in ({{ contracts | map("literal") | join(", ") }}) or written_at > {{ last_older_load | literal }}::timestamptz)
+    {% if has_commits %}
     union all
-    select 'The ledger lacks delivery ' || delivery || '. Query again; if it stays so, run `appendload verify`.'
+    select filename || ' is damaged. Run `appendload verify --repair`.'
+    from objects
+    where not contains(split_part(content, chr(10), 1), left(sha256(substr(content, strpos(content, chr(10)) + 1)), 16))
+    union all
+    select 'The ledger lacks a commit. Query again; if it stays so, run `appendload verify --repair`.'
     from entries
-    where kind = 'load' and delivery not in (select delivery from entries where kind = 'delivery')
+    where kind = 'commit'
+    having count(*) < greatest(max(number), {{ last_commit }})
+    {% endif %}
 )
 
 select * exclude (sender) from judged

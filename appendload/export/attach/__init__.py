@@ -9,6 +9,7 @@ from appendload.export.attach.engines import ENGINES
 from appendload.export.attach.table import CannotAttach, PublishedTable, comment
 from appendload.export.targets import Request
 from appendload.export.targets.open_table.location import open_location
+from appendload.ledger import Ledgers
 from appendload.query import FindingsView
 from appendload.store import Lake
 
@@ -28,7 +29,7 @@ def attach_script(config: Config, lake: Lake, findings: FindingsView, engine: st
     parts = []
     for name in names:
         try:
-            lines = ENGINES[engine](_published(Request(config, lake, name, findings)))
+            lines = ENGINES[engine](_published(Request(config, lake, name, findings, Ledgers(lake))))
         except CannotAttach as why:
             warnings.warn(f"publish.{name} is left out. {why}", stacklevel=4)
             lines = [comment(f"Left out. {why}")]

@@ -7,8 +7,7 @@ from appendload.errors import UsageError
 from appendload.export.changes.cursor import Cursor, StartAgain, column_digests, rule_digest
 from appendload.export.changes.touched import Touched, touched
 from appendload.lazy import lazy
-from appendload.ledger import Entry, Ledger
-from appendload.ledger.entry_set import without_gaps
+from appendload.ledger import Entry
 from appendload.ledger.statuses import bind_ledger
 from appendload.query import FeedQueries, Session
 from appendload.query.expired_needs import expired_needs
@@ -28,11 +27,9 @@ class Sides:
 
 
 class FeedChanges:
-    """Make it before the session has bound the feed, so that the session's views are those that `cursor` names."""
-
     def __init__(self, session: Session, feed_name: str) -> None:
         self._session, self._name, self._feed = session, feed_name, session.config.feed(feed_name)
-        self._now = session.feed(feed_name, without_gaps(Ledger(session.lake, feed_name)))
+        self._now = session.feed(feed_name)
         self._columns = [*self._feed.columns, *self._feed.supplier_column]
         types = counted_types(self._feed)
         self._nothing = no_rows({column: types[column] for column in self._columns})
@@ -94,8 +91,8 @@ class FeedChanges:
         if any(entry["kind"] == "erase" or entry.get("cause") == "erase" for entry in since):
             raise StartAgain(self._name, "records have been erased, which you must remove from your copies too")
         # What had expired by then was missing from the rows of that time too.
-        stands = self._now.ledger.as_it_stands
-        known: list[Entry] = [stands(entry) for entry in entries.values() if entry["kind"] != "rewrite"]
+        standing = zip(self._now.ledger.names, self._now.ledger.entries(), strict=True)
+        known: list[Entry] = [entry for name, entry in standing if name in entries and entry["kind"] != "rewrite"]
         known += [entry for entry in since if entry.get("horizon")]
 
         # The contracts of that time choose the loads. Today's settings then say what may be assumed of those loads.

@@ -11,7 +11,7 @@ from appendload.errors import AppendloadError, UsageError
 from appendload.export.targets.request import Request
 from appendload.ledger import Ledger
 from appendload.ledger.entries import WHOLE_FEED, name_of, numbers_of
-from appendload.ledger.entry_set import EntrySet, without_gaps
+from appendload.ledger.entry_set import EntrySet
 from appendload.query import Session
 from appendload.store import Lake
 from appendload.store.folder import FolderStore
@@ -28,7 +28,7 @@ class PublishedFeed(BaseModel, frozen=True):
 
     @classmethod
     def of(cls, ledger: Ledger) -> Self:
-        entries, last_erasure = without_gaps(ledger).named_entries(), None
+        entries, last_erasure = ledger.named_entries(), None
         if erasures := numbers_of(entries, "erase"):
             name = name_of(WHOLE_FEED, "erase", erasures[-1])
             last_erasure = name, entries[name]["written_at"]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from appendload.config import Config, Feed, Publication
 from appendload.errors import DataError, UsageError
+from appendload.ledger import Ledgers
 from appendload.query import FindingsView, Session
 from appendload.rule import name, names
 from appendload.run.recording import refuse_if_outdated
@@ -17,6 +18,7 @@ class Request:
     lake: Lake
     name: str
     findings: FindingsView
+    ledgers: Ledgers
     allow_empty: bool = False
     take_over: bool = False
 
@@ -42,7 +44,7 @@ class Request:
 
     def open_session(self) -> Session:
         """Open it only after locking the target or reading its version, so that a later commit has later rows."""
-        return Session(self.config, self.lake, findings=self.findings)
+        return Session(self.config, self.lake, findings=self.findings, ledger_of=self.ledgers.fresh)
 
     def command(self, option: str) -> str:
         """This publish again, with one more option."""

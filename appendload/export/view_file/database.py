@@ -14,14 +14,16 @@ StepsFor = Callable[[str], list[Steps]]
 """Given a view's suffix, or "deliveries", the steps of each of a feed's groups."""
 
 
-def statements(config: Config, feeds: list[StepsFor], stored: bool, deferred: bool = False) -> Iterator[str]:
+def statements(config: Config, feeds: list[StepsFor], stored: bool) -> Iterator[str]:
     """Those that create the feeds' views and `deliveries`. See `definition` for the options."""
     for steps_for in feeds:
-        yield from (
-            definition(steps_for(suffix), suffix, stored=stored, deferred=deferred) for suffix in STEP_OF_SUFFIX
-        )
+        yield from (definition(steps_for(suffix), suffix, stored=stored) for suffix in STEP_OF_SUFFIX)
+    yield deliveries_statement(config, feeds, stored)
+
+
+def deliveries_statement(config: Config, feeds: list[StepsFor], stored: bool, deferred: bool = False) -> str:
     deliveries = deliveries_of((steps for steps_for in feeds for steps in steps_for("deliveries")), config)
-    yield view_definition("deliveries", keeping_hints(deliveries) if stored else deliveries, deferred)
+    return view_definition("deliveries", keeping_hints(deliveries) if stored else deliveries, deferred)
 
 
 def write_database(db: duckdb.DuckDBPyConnection, path: Path, creating: Iterable[str]) -> None:

@@ -11,7 +11,7 @@ from appendload.errors import UsageError
 from appendload.export.view_file.database import StepsFor, statements, write_database
 from appendload.lake_config.stored_form import rule_hash
 from appendload.ledger import FIELDS, Delivery, Ledger
-from appendload.ledger.entries import outcomes_among, subjects
+from appendload.ledger.entries import outcomes_among
 from appendload.ledger.statuses import ledger_steps
 from appendload.query.checkpoints.manifest import settings_hash
 from appendload.query.feed_queries import FeedQueries
@@ -132,11 +132,15 @@ class LiveViewFile:
         in_force = [feed.contract, *(feed.of(supplier).contract for supplier in steps.named_suppliers)]
         current = {contract.hash: json.dumps(contract.settings) for contract in in_force}
         contracts = sorted({*current, *samples})
-        every_contract = sorted({*feed.contract_hashes, *samples, *subjects(ledger.names, "contract")})
+        every_contract = sorted(
+            {*feed.contract_hashes, *samples, *(entry["contract"] for entry in ledger.of_kind("contract"))}
+        )
         steps = steps.materializing("stored_entries", "ledger", "coverage", *ledger_steps(feed))
         steps = steps.materializing("expiry", "stored_loads", "thinnings").given(
             may_have_expired=True,
-            ledger_glob=f"{folder}/ledger/*.*.json",
+            ledger_glob=f"{folder}/ledger/{ledger.log.glob}",
+            has_commits=not ledger.log.is_loose,
+            last_commit=ledger.number,
             config_glob=f"{exact_path(self.lake.store.url)}{CONFIG_FOLDER}*.json" if record else None,
             config_number=record.number if record else 0,
             feed_folder=ledger.feed_folder,

@@ -9,13 +9,17 @@ import duckdb
 
 from appendload.config import Config
 from appendload.errors import DataError
-from appendload.export.view_file.database import statements, write_database
+from appendload.export.view_file.database import deliveries_statement, write_database
 from appendload.ledger import Ledger
-from appendload.query import Session
+from appendload.query import FeedQueries, Session
+from appendload.query.definitions import PARAMETERS, STEP_OF_SUFFIX, definition
 from appendload.query.holds import has_held_deletes, open_holds
-from appendload.query.scans import SCHEMA
+from appendload.query.scans import SCHEMA, no_rows
 from appendload.rule import column_types, literal, name
 
+MOST_NAMED = 20_000
+"""Loads. Naming more in each view that reads them all would cost a run more than all else."""
+_TOO_LONG = "This feed has too many files for this view. Use `appendload sql`, or a file from `appendload views`."
 _MACRO = "create or replace macro"
 _DAMAGED = "An object of this feed is missing or damaged. Run `appendload verify --deep --repair`."
 
@@ -36,11 +40,27 @@ def _write(config: Config, ledger: Ledger, stamp: str, path: Path, deferred: boo
         queries = session.feed(ledger.feed_name)
         has_holds = deferred or any(open_holds(group) or has_held_deletes(group) for group in queries.groups)
         about = f"select {literal(stamp)} as stamp, {has_holds} as has_holds"
-        creating = list(statements(config, [queries.steps_for], stored=True, deferred=deferred))
-        if deferred:  # A macro is bound when it is made, which would fail here.
-            failing = f" as table select error({literal(_DAMAGED)})"
-            creating = [sql.partition(" as table")[0] + failing if sql.startswith(_MACRO) else sql for sql in creating]
+        creating = list(_statements(config, queries, deferred))
         write_database(session.db, path, list(_with_their_tables(session.db, creating, about)))
+
+
+def _statements(config: Config, queries: FeedQueries, deferred: bool) -> Iterator[str]:
+    is_long = sum(bool(delivery.data) for delivery in queries.deliveries) > MOST_NAMED
+    for suffix in STEP_OF_SUFFIX:
+        if is_long and suffix not in ("", "_rejects"):
+            yield _failing(queries.name, suffix, _TOO_LONG)
+        elif deferred and suffix in PARAMETERS:  # A macro is bound when it is made, which would fail here.
+            yield _failing(queries.name, suffix, _DAMAGED)
+        else:
+            yield definition(queries.steps_for(suffix), suffix, stored=True, deferred=deferred)
+    yield deliveries_statement(config, [queries.steps_for], stored=True, deferred=deferred)
+
+
+def _failing(feed_name: str, suffix: str, message: str) -> str:
+    view, failing = name(feed_name + suffix), no_rows({"fault": "varchar"}, message)
+    if suffix in PARAMETERS:
+        return f"{_MACRO} {view}({', '.join(PARAMETERS[suffix])}) as table {failing}"
+    return f"create or replace view {view} as {failing}"
 
 
 def _with_their_tables(db: duckdb.DuckDBPyConnection, creating: list[str], about: str) -> Iterator[str]:

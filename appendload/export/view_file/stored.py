@@ -6,7 +6,6 @@ If there is one, it writes the file again from what the lake has by then.
 """
 
 from contextlib import suppress
-from importlib.metadata import version
 from typing import NamedTuple
 
 import duckdb
@@ -14,10 +13,10 @@ import duckdb
 from appendload import hashes
 from appendload.config import Config
 from appendload.ledger import Ledger
-from appendload.ledger.entries import numbers_of
 from appendload.rule import literal, scratch_cursor
 from appendload.store import Denied, Lake, Missing
 from appendload.store.lake import VIEW_FILE, VIEW_FILE_NOTES
+from appendload.store.lake_cache import kind_of
 from appendload.store.removal import remove
 
 
@@ -35,11 +34,8 @@ def _stamp(ledger: Ledger) -> str:
     """A hash of all that the file is made from."""
     assert ledger.lake.recorded
     settings = ledger.lake.recorded.feeds[ledger.feed_name].fingerprints
-    entries, caches = (
-        sorted({*ledger.names, *ledger.entries_about("")}),
-        [stored.key for stored in ledger.cache.listing],
-    )
-    return hashes.of_value([version("appendload"), ledger.lake.store.url, ledger.feed_name, settings, entries, caches])
+    caches = sorted(stored.key for stored in ledger.cache.listing if kind_of(stored.key) in ("winners", "intervals"))
+    return ledger.stamp(ledger.lake.store.url, ledger.feed_name, settings, caches)
 
 
 def state_of(ledger: Ledger) -> ViewFileState:
@@ -64,8 +60,8 @@ def _stamp_in(lake: Lake, key: str) -> tuple[str | None, bool]:
     return None, True
 
 
-def renew(config: Config, lake: Lake, feed_name: str, known: Ledger) -> None:
-    """Call it after the command's last write. The entries that are `known` are not fetched again."""
+def renew(config: Config, lake: Lake, feed_name: str, known: Ledger) -> Ledger:
+    """Call it after the command's last write. Returns the ledger that the file was made from."""
     notes = f"{lake.folder_of(feed_name)}/{VIEW_FILE_NOTES}"
     earlier = lake.store.names(notes)
     latest = f"{max(map(int, filter(str.isdigit, earlier)), default=0) + 1:012}"
@@ -79,9 +75,10 @@ def renew(config: Config, lake: Lake, feed_name: str, known: Ledger) -> None:
         for note in earlier:
             lake.store.delete(notes + note)
         # One of them may have been made from the rows as they were before an erasure.
-        if ledger and numbers_of(ledger.names, "erase"):
+        if ledger and ledger.of_kind("erase"):
             versions = (stored for key in _keys(ledger) for stored in lake.store.list(key, versions=True))
             remove(lake, (stored for stored in versions if not stored.latest))
+    return ledger or known
 
 
 def _write(config: Config, lake: Lake, feed_name: str, known: Ledger) -> Ledger | None:
@@ -92,10 +89,7 @@ def _write(config: Config, lake: Lake, feed_name: str, known: Ledger) -> Ledger 
     lake.read_config_again()
     if not (recorded := feed_in_lake(config, lake, feed_name)):
         return None
-    ledger = Ledger(lake, feed_name)
-    if not numbers_of(ledger.names, "erase"):  # Only an erasure changes an entry.
-        listed = set(ledger.names)
-        ledger.take_in({name: entry for name, entry in known.entries_about("").items() if name in listed})
+    ledger = known.again()
     with lake.scratch() as scratch:
         write_named(recorded, ledger, _stamp(ledger), scratch / VIEW_FILE)
         for key in _keys(ledger):

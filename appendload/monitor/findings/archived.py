@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from appendload.ledger.entries import subjects
+from appendload.ledger.entries import name_of
 from appendload.ledger.suppliers import suppliers_of
 from appendload.monitor.findings.kinds import CheckContext, Found, LedgerFinding
 
@@ -10,9 +10,8 @@ from appendload.monitor.findings.kinds import CheckContext, Found, LedgerFinding
 def _find(context: CheckContext) -> Iterator[Found]:
     group = context.group
     is_first_group = not group.steps.values["members"]
-    left_out = subjects(group.ledger.names, "archived") - subjects(group.ledger.names, "delivery")
-    for entry in group.ledger.of_kind("archived") if left_out and is_first_group else ():
-        if entry["delivery"] in left_out:
+    for entry in group.ledger.of_kind("archived") if is_first_group else ():
+        if not group.ledger.has(name_of(entry["delivery"], "delivery")):
             [supplier] = suppliers_of(group.feed, [(entry["of_supplier"], entry["source_key"])])
             what = "it" if entry["is_latest"] else f"its version of {entry['modified_at'][:10]}"
             message = (

@@ -13,6 +13,7 @@ from appendload.config import Feed
 from appendload.ledger import Delivery
 from appendload.monitor.commands import feed_command
 from appendload.monitor.findings.kinds import CheckContext, Found, LedgerFinding
+from appendload.query import Group
 from appendload.text import counted
 
 _PAUSES, _PAUSE_OF_A_NEWCOMER = 12, timedelta(days=11)
@@ -37,6 +38,17 @@ def missed_times(feed: Feed, deliveries: list[Delivery], at: datetime) -> list[d
     due = (moment for place, moment in enumerate(scheduled) if place > min(met) and place not in met)
     late = (moment.astimezone(feed.contract.zone) for moment in due if moment + times.duration(feed.expect.grace) <= at)
     return [moment for moment in late if moment.date() not in feed.expect.skip]
+
+
+def next_deadline(group: Group, at: datetime) -> datetime | None:
+    """The first time after `at` at which a scheduled delivery could become overdue."""
+    deadlines = (
+        next(CronSim(feed.expect.schedule, (at - grace).astimezone(feed.contract.zone))) + grace
+        for feed in map(group.feed.of, group.by_supplier)
+        if feed.expect.schedule
+        for grace in [times.duration(feed.expect.grace)]
+    )
+    return min(deadlines, default=None)
 
 
 def _silence(known: list[Delivery], others_newest: datetime, at: datetime) -> tuple[datetime, timedelta] | None:

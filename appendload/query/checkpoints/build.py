@@ -11,6 +11,8 @@ from appendload.rule.engine import parquet_file
 
 _MANY_FILES = 32
 _MANY_ROWS = 100_000
+_LONG_LEDGER = 200  # Entries.
+_ROWS_FOR_AN_ENTRY = 100  # Writing this many costs about as much as reading one entry and working out its status.
 
 
 def is_behind(group: Group) -> bool:
@@ -26,6 +28,10 @@ def is_worth_building(group: Group) -> bool:
     new_loads, manifest = since_checkpoint(group).new_loads, best_manifest(group)
     enough_rows = max(_MANY_ROWS, manifest.rows // 5 if manifest else 0)
     is_much = len(new_loads) >= _MANY_FILES or sum(load.rows or 0 for load in new_loads) >= enough_rows
+    rows = (manifest.rows if manifest else 0) + sum(load.rows or 0 for load in new_loads)
+    # With no load outside the checkpoint, a query need not read the ledger.
+    if len(group.entries) > _LONG_LEDGER and rows <= _ROWS_FOR_AN_ENTRY * len(group.entries):
+        return bool(new_loads or since_checkpoint(group).new_covers)
     return is_much and is_behind(group)
 
 

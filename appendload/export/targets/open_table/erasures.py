@@ -10,15 +10,20 @@ from appendload.export.targets.open_table.state import State
 from appendload.export.targets.open_table.table import Table
 from appendload.export.targets.request import Request
 from appendload.ledger.entries import WHOLE_FEED
+from appendload.query import Session
 from appendload.store import StoredObject
 
 
-def erasures_mark(request: Request) -> str:
+def erasures_mark(request: Request, session: Session) -> str:
     """Changes with each erasure, and each sweep, of a feed that the view may read. Empty if there is none."""
     feeds = [request.wanted.view] if request.feed else sorted(request.config.feeds)
-    folders = map(request.lake.folder_of, feeds)
-    starts = (f"{folder}/ledger/{WHOLE_FEED}.{kind}." for folder in folders for kind in ("erase", "swept"))
-    keys = [listed.key for start in starts for listed in request.lake.store.list(start)]
+    keys = [
+        ledger.folder + name
+        for ledger in map(session.ledger, feeds)
+        for name in sorted(
+            name for name in ledger.names if name.startswith((f"{WHOLE_FEED}.erase.", f"{WHOLE_FEED}.swept."))
+        )
+    ]
     return hashes.of_value(keys) if keys else ""
 
 

@@ -34,7 +34,7 @@ def publish(request: Request, kind: type[Table]) -> dict[str, Any]:
     """
     place, commits, partitions = open_location(request), 0, set[str]()
     for _ in range(TRIES):
-        table, entries = _read(kind, place), _ledger_size(request)
+        table = _read(kind, place)
         try:
             written = _bring_up_to_date(request, table)
         except VersionTaken:
@@ -43,7 +43,7 @@ def publish(request: Request, kind: type[Table]) -> dict[str, Any]:
             commits, partitions = commits + 1, partitions | written
             if table.newest_version() > table.version + 1:  # Our version may have been free only as it was cleared.
                 continue
-            if commits < MOST_COMMITS and _ledger_size(request) != entries:
+            if commits < MOST_COMMITS and _has_ledger_grown(request):
                 continue
             table = _read(kind, place)
         clear_erased(table)
@@ -53,9 +53,9 @@ def publish(request: Request, kind: type[Table]) -> dict[str, Any]:
     raise StoreError(f"Other publishers committed to {place.url} first, {TRIES} times. Run again.")
 
 
-def _ledger_size(request: Request) -> int:
+def _has_ledger_grown(request: Request) -> bool:
     feeds = [request.wanted.view] if request.feed else request.config.feeds
-    return sum(len(request.lake.store.names(f"{request.lake.folder_of(feed)}/ledger/")) for feed in feeds)
+    return any(request.ledgers.known(feed).log.has_changed() for feed in feeds)
 
 
 def _read(kind: type[Table], place: TableLocation) -> Table:
@@ -89,11 +89,11 @@ def _bring_up_to_date(request: Request, table: Table) -> set[str] | None:
     is_damaged = table.exists and bool(damaged or not state)
     if is_damaged and table.newest_version() != table.version:
         raise VersionTaken
-    erasures, clean_stem = erasures_mark(request), state.clean_stem if state else ""
-    if is_erased := erasures != (state.erasures if state else ""):
-        clean_stem = stem
 
     with request.open_session() as session:
+        erasures = erasures_mark(request, session)
+        is_erased = erasures != (state.erasures if state else "")
+        clean_stem = stem if is_erased else state.clean_stem if state else ""
         if request.feed and not request.config.memory_limit and budget(None) > budget(FEED_MEMORY):
             session.db.execute(f"set memory_limit = '{FEED_MEMORY}'; set threads = {threads_within(FEED_MEMORY)}")
         changes = FeedChanges(session, request.wanted.view) if request.feed else None
