@@ -10,6 +10,7 @@ from tests.support.servers import Bucket
 
 LABELS = {
     "bare": "bare: pyarrow CSV to Parquet",
+    "polars": "Polars CSV to Parquet",
     "ours": "appendload",
     "delta": "delta-rs MERGE",
     "duckdb_merge": "DuckDB MERGE",
@@ -57,7 +58,7 @@ def _compare(bench, title, inbox, names, quick):
 
 
 def load(bench):
-    _compare(bench, "Load", bench.inbox, list(LABELS), ["bare", "ours", "delta"])
+    _compare(bench, "Load", bench.inbox, list(LABELS), ["bare", "polars", "ours", "delta"])
 
 
 def small_files(bench):

@@ -26,6 +26,7 @@ def many_feeds(bench):
     works = {
         "`sql` on one feed": partial(appendload, project, "sql", "select count(*) from f0"),
         "`sql` on `deliveries`": partial(appendload, project, "sql", "select count(*) from deliveries"),
+        "`connect()` to one of them": lambda: api.connect(project, "f0").close(),
         "`connect()`": lambda: api.connect(project).close(),
         "`views --out`": partial(appendload, project, "views", "--out", project / "views.duckdb"),
     }
@@ -35,13 +36,13 @@ def many_feeds(bench):
 
 
 @contextmanager
-def _requests():
+def counting_requests():
     """Gathers the key of each request to S3, and the size of the answer."""
     found, real = [], BaseClient._make_api_call
 
     def counted(client, operation, parameters):
         reply = real(client, operation, parameters)
-        found.append((parameters.get("Key", ""), reply.get("ContentLength", 0)))
+        found.append((parameters.get("Bucket", "") + "/" + parameters.get("Key", parameters.get("Prefix", "")), reply.get("ContentLength", 0)))
         return reply
 
     BaseClient._make_api_call = counted
@@ -66,7 +67,7 @@ def cold_cache(bench):
         "A run of one row": api.Project.run,
     }.items():
         bench.empty("cache")
-        with _requests() as found:
+        with counting_requests() as found:
             work(api.Project(project))
         rows.append([what, f"{sum(length for key, length in found if '/winners' in key) / size:.1%}"])
     table(f"With an empty cache, of a checkpoint of {size / 1e6:.1f} MB", ["What", "Fetched"], rows)
@@ -78,7 +79,7 @@ def cold_cache(bench):
     appendload(project, "run")
     bench.empty("cache")
     before = len([*Path("/dev/fd").iterdir()])
-    with _requests() as found, api.connect(project):
+    with counting_requests() as found, api.connect(project):
         held = len([*Path("/dev/fd").iterdir()]) - before
     table(
         "Connecting to 20 feeds on MinIO, each with a checkpoint and 15 more files",

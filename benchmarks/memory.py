@@ -4,6 +4,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 import appendload as api
+from benchmarks import workload
 from benchmarks.measuring import appendload, table
 from benchmarks.workload import write
 
@@ -50,3 +51,15 @@ def memory(bench):
             found.append(f"{cost.seconds:.0f} s, {cost.peak_mb:,.0f} MB" + ", compacted" * is_compacted)
         rows.append(found)
     table("A whole run", ["Input", '`memory_limit = "1GB"`', "Default"], rows)
+
+
+def limit(bench):
+    path = workload.write_day(bench.empty("big"), 0, pairs=1_430_000)
+    config = bench.project("limited", inbox=path.parent) / "appendload.toml"
+    config.write_text(f'memory_limit = "500MB"\n{config.read_text()}')
+    costs = {f'`sync` of a CSV of {path.stat().st_size / 1e9:.1f} GB, within "500MB"': appendload(config, "sync")}
+    write(bench.empty("big") / "a.parquet", "select n as id, repeat(md5(n::varchar), 320) as v from range(120000) t(n)")
+    feed = f'[feeds.f]\nsource = "{path.parent}/*"\nkey = ["id"]\ncolumns = {{ id = "int", v = "string" }}\n'
+    project = bench.configured("limited", f'{feed}[publish.t]\nfrom = "f"\niceberg = "out"')
+    costs["`sync` of 120,000 texts of 10 kB to Iceberg"] = appendload(project, "sync")
+    table("Memory", ["What", "Seconds", "Peak MB"], [[what, *(f"{figure:,.0f}" for figure in cost[:2])] for what, cost in costs.items()])

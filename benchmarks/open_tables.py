@@ -55,3 +55,19 @@ def publishing_tenfold(bench):
     rows.append(["`Project.changes`", f"{everything:.1f} s", f"{since:.1f} s", f"{since / everything:.2f}"])
     table("Ten times the workload", ["Work", "The first time", "After one more file", "Share"], rows)
     bench.empty("many"), bench.empty("ours")
+
+
+def many_publishes(bench):
+    """Each adds a partition of one row."""
+    feed = '[feeds.f]\nsource = "in/*"\nkey = ["id"]\ncolumns = { id = "int" }\n'
+    folder = bench.configured("often", f'{feed}[publish.t]\nfrom = "f"\niceberg = "out"\npartition_by = ["id"]')
+    (folder / "in").mkdir()
+    project, rows = api.Project(folder), []
+    for number in range(1, bench.files + 1):
+        (folder / f"in/{number}.csv").write_text(f"id\n{number}\n")
+        project.run(compact=False)
+        assert project.publish()[0]["committed"]
+        if number % (bench.files // 3) == 0:
+            files = (path for path in folder.glob("out/*/*") if path.parent.name != "data")
+            rows.append([number, f"{sum(path.stat().st_size for path in files) / 1e3:,.0f}"])
+    table("Iceberg metadata", ["Publishes", "kB"], rows)

@@ -49,6 +49,21 @@ def past(bench):
     )
 
 
+def after_a_load(bench):
+    inbox, rows = bench.empty("growing"), []
+    for mode in ("upsert", "window"):
+        for number in range(bench.files * 2 // 3):
+            workload.write_day(inbox, number, pairs=8000)
+        appendload(project := bench.project(f"past-{mode}", mode, inbox), "run", "--no-compact")
+        appendload(project, "compact")
+        newest = workload.write_day(inbox, bench.files * 2 // 3, pairs=8000)
+        appendload(project, "run")
+        with api.connect(project) as db, duckdb.connect(project / "lake/sales/views.duckdb", read_only=True) as stored:
+            rows.append([mode, _against_flat(bench, db, "sales_history"), _against_flat(bench, stored, "sales")])
+        newest.unlink()
+    table("One load after `compact`", ["Mode", "`F_history`", "`F` in `views.duckdb`"], rows)
+
+
 def one_key(bench):
     for number in range(400):
         rows = f"select n as id, (n + {number}) // 50 as price, 'item ' || n as name from range(20000) as numbers(n)"

@@ -28,6 +28,14 @@ def bare(files, out):
         list(pool.map(convert, files))
 
 
+def polars(files, out):
+    import polars as pl
+
+    types = pl.from_arrow(pa.schema(TYPES).empty_table()).schema
+    for path in files:
+        pl.read_csv(path, schema=types).write_parquet(out / f"{path.stem}.parquet", compression="zstd")
+
+
 def delta(files, out):
     """Partitioned by date, with the partitions named in the predicate so that the others are not read."""
     from deltalake import DeltaTable, write_deltalake
@@ -70,7 +78,7 @@ def dlt_merge(files, out):
 
 def current_rows(name, out, db):
     """SQL for what a peer has made of the files."""
-    if name == "bare":
+    if name in ("bare", "polars"):
         newest = f"row_number() over (partition by {', '.join(KEY)} order by filename desc) = 1"
         return f"from read_parquet('{out}/*.parquet', filename = true) qualify {newest}"
     if name == "delta":

@@ -40,11 +40,12 @@ _UNTIDY = {
 }
 
 
-def _workbook(path, query):
+def _workbook(path, query, write_only=False):
     if not path.exists():
-        book, rows = openpyxl.Workbook(), duckdb.sql(query)
+        book, rows = openpyxl.Workbook(write_only), duckdb.sql(query)
+        sheet = book.create_sheet() if write_only else book.active
         for row in (rows.columns, *rows.fetchall()):
-            book.active.append(row)
+            sheet.append(row)
         book.save(path)
     return path
 
@@ -64,10 +65,19 @@ def _compare(bench, files):
 
 
 def untidy(bench):
-    folder, million, fewer = bench.folder / "untidy", _ROWS.format(1_000_000), _ROWS.format(100_000)
+    folder, million = bench.folder / "untidy", _ROWS.format(1_000_000)
     files = {
         label: write(folder / f"{number}.{extension}", f"select * replace ({changes}) from ({million})", options)
         for number, (label, (changes, extension, options)) in enumerate(_UNTIDY.items())
     }
-    smaller = {"Clean CSV of 100,000 rows": write(folder / "a.csv", fewer), "xlsx": _workbook(folder / "a.xlsx", fewer)}
-    table("Untidy files", ["File", "CPU seconds", "x clean"], _compare(bench, files) + _compare(bench, smaller))
+    table("Untidy files", ["File", "CPU seconds", "x clean"], _compare(bench, files))
+
+
+def workbooks(bench):
+    folder, rows = bench.folder / "untidy", _ROWS.format(100_000)
+    files = {
+        "Clean CSV of 100,000 rows": write(folder / "a.csv", rows),
+        "xlsx": _workbook(folder / "a.xlsx", rows),
+        "xlsx from openpyxl's write-only mode": _workbook(folder / "b.xlsx", rows, write_only=True),
+    }
+    table("Workbooks", ["File", "CPU seconds", "x clean"], _compare(bench, files))

@@ -9,7 +9,7 @@ from appendload.ledger import Ledger
 from appendload.query import Group, Session
 from appendload.query.checkpoints.build import build, is_behind, is_worth_building
 from appendload.query.checkpoints.find import best_checkpoint
-from appendload.query.checkpoints.past import StoredPast, build_past, past_is_behind, stored_past
+from appendload.query.checkpoints.past import StoredPast, build_past, is_past_worth_renewing, past_is_behind, stored_past
 from appendload.query.whole_checkpoints import note_whole_checkpoints
 from appendload.results import Compaction
 
@@ -61,7 +61,7 @@ def compact_in(session: Session, ledger: Ledger, only_if_it_pays: bool, with_his
 def _past_of(session: Session, group: Group, build_it: bool) -> StoredPast | None:
     """It needs every load, and far more room than a checkpoint. Without those, the checkpoint is still worth having."""
     with session.errors():
-        if not build_it or not past_is_behind(group):
+        if not (past_is_behind(group) if build_it else is_past_worth_renewing(group)):
             return stored_past(group)
     try:
         with session.errors():

@@ -8,13 +8,15 @@ from dataclasses import dataclass
 
 from appendload.ledger import Delivery
 from appendload.query.checkpoints.current import with_many_covers
-from appendload.query.checkpoints.find import candidate_covers, is_valid, since_manifest
+from appendload.query.checkpoints.find import candidate_covers, is_valid, since_manifest, with_manifest
 from appendload.query.checkpoints.manifest import PastManifest, manifest_keys, settings_hash, store_manifest
 from appendload.query.checkpoints.plain import plain_rule
 from appendload.query.checkpoints.writing import write_rows
 from appendload.query.group import Group, once_per_group
-from appendload.rule import Steps, names
+from appendload.rule import Step, Steps, names
 from appendload.rule.engine import parquet_file
+
+_MANY_LOADS, _MANY_ROWS = 32, 100_000
 
 
 @dataclass(frozen=True)
@@ -22,8 +24,12 @@ class StoredPast:
     key: str
     manifest: PastManifest
     new_loads: list[Delivery]
-    is_whole: bool
-    """Whether nothing has happened since it was built."""
+    new_covers: list[int]
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether nothing has happened since it was built."""
+        return not self.new_loads and not self.new_covers
 
     @property
     def keys(self) -> list[str]:
@@ -53,7 +59,7 @@ def stored_past(group: Group) -> StoredPast | None:
         manifest, steps = PastManifest(**json.loads(content)), _every_load_a_candidate(group)
         if is_valid(group, steps, manifest):
             since = since_manifest(group, steps, manifest)
-            return StoredPast(key, manifest, since.new_loads, not since.new_loads and not since.new_covers)
+            return StoredPast(key, manifest, since.new_loads, since.new_covers)
     return None
 
 
@@ -75,21 +81,56 @@ def as_of_steps(group: Group) -> Steps:
     return steps.bind(stored_intervals=intervals)
 
 
+@once_per_group
+def _steps_since(group: Group) -> Steps | None:
+    """Steps that work out only what the newer loads change. None if one of those came late, or nothing is stored."""
+    past = stored_past(group)
+    if not past or not group.feed.key or not (intervals := _select(group, past.manifest.intervals)):
+        return None
+    news = with_manifest(_every_load_a_candidate(group), past.manifest).select("news_since_past")
+    group.db.execute(f"create or replace table {(table := group.table('news_since_past'))} as {news}")
+    if not group.db.execute(f"select bool_and(is_later) from {table}").fetchall()[0][0]:
+        return None
+    steps = plain_rule(group).given(new_covers=past.new_covers).materializing("reopened_winners")
+    steps = steps.bind(
+        stored_intervals=intervals,
+        news_since_past=f"select * from {table}",
+        loaded_rows=group.rows_of(past.new_loads),
+        new_rows=steps.render("counted_rows"),
+        counted_rows=Step("from reopened_winners union all by name from new_rows", ("reopened_winners", "new_rows")),
+    )
+    return steps.materializing("counted_rows")
+
+
 def interval_steps(group: Group) -> Steps:
     """Steps for the views that read `winner_intervals`."""
     past = stored_past(group)
-    intervals = past and past.is_whole and _select(group, past.manifest.intervals)
-    return group.steps.bind(winner_intervals=intervals) if intervals else plain_rule(group)
+    if past and past.is_whole and (intervals := _select(group, past.manifest.intervals)):
+        return group.steps.bind(winner_intervals=intervals)
+    if steps := _steps_since(group):
+        return steps.bind(newer_intervals=steps.render("winner_intervals")).using(winner_intervals="intervals_since")
+    return plain_rule(group)
 
 
 def history_steps(group: Group) -> Steps:
     past = stored_past(group)
-    history = past and past.is_whole and _history_can_be_stored(group) and _select(group, past.manifest.history)
-    if not history:
-        return interval_steps(group)
-    # The feed's columns may have been put in another order since.
-    columns = names([*group.feed.columns, "_valid_from", "_valid_to", *group.feed.supplier_column])
-    return group.steps.bind(history=f"select {columns} from ({history})")
+    history = past and _history_can_be_stored(group) and _select(group, past.manifest.history)
+    if past and history and past.is_whole:
+        # The feed's columns may have been put in another order since.
+        columns = names([*group.feed.columns, "_valid_from", "_valid_to", *group.feed.supplier_column])
+        return group.steps.bind(history=f"select {columns} from ({history})")
+    if history and (steps := _steps_since(group)):
+        return steps.bind(stored_history=history, newer_history=steps.render("history")).using(history="history_since")
+    return interval_steps(group)
+
+
+def is_past_worth_renewing(group: Group) -> bool:
+    """A run keeps up a past that someone has stored, for as long as that needs no old load."""
+    if not (past := stored_past(group)):
+        return False
+    new_rows, all_rows = (sum(load.rows or 0 for load in loads) for loads in (past.new_loads, group.loaded))
+    is_much = len(past.new_loads) >= _MANY_LOADS or new_rows >= max(_MANY_ROWS, all_rows // 20)
+    return is_much and _steps_since(group) is not None
 
 
 def past_is_behind(group: Group) -> bool:
@@ -104,12 +145,14 @@ def build_past(group: Group) -> StoredPast:
     cache, history = group.ledger.cache, None
     covers = candidate_covers(group, _every_load_a_candidate(group))
     with cache.lake.scratch() as scratch:
-        write_rows(group, plain_rule(group).select("next_intervals"), scratch / "intervals")
+        past, since = stored_past(group), _steps_since(group)
+        write_rows(group, (interval_steps(group) if since else plain_rule(group)).select("next_intervals"), scratch / "intervals")
         if _history_can_be_stored(group):
             steps = group.steps.bind(winner_intervals=f"select * from {parquet_file(scratch / 'intervals')}")
+            steps = history_steps(group) if past and since and past.manifest.history else steps
             order = f"order by {names(group.feed.key)}" if group.feed.key else ""
             write_rows(group, f"from ({steps.select('history')}) {order}", scratch / "history")
             history = cache.put("history", ".parquet", scratch / "history")
         intervals = cache.put("intervals", ".parquet", scratch / "intervals")
         manifest = PastManifest([load.data for load in group.loaded if load.data], covers, intervals, history)
-        return StoredPast(store_manifest(cache, _name_start(group), manifest, scratch), manifest, [], is_whole=True)
+        return StoredPast(store_manifest(cache, _name_start(group), manifest, scratch), manifest, [], [])

@@ -13,7 +13,7 @@ _LEAST_ROWS = 2048
 
 
 def write_rows(group: Group, query: str, target: Path) -> None:
-    rows = max(_LEAST_ROWS, min(_GROUP_ROWS, _GROUP_BYTES // _row_bytes(group)))
+    rows = max(_LEAST_ROWS, min(_GROUP_ROWS, _GROUP_BYTES // row_bytes(group)))
     statement = f"copy ({query}) to {literal(str(target))} (format parquet, compression zstd, row_group_size {rows})"
     try:
         group.db.execute(statement)
@@ -27,7 +27,7 @@ def write_rows(group: Group, query: str, target: Path) -> None:
             group.db.execute(f"set threads = {threads}")
 
 
-def _row_bytes(group: Group) -> int:
+def row_bytes(group: Group) -> int:
     """Judged by the first rows of the largest load."""
     texts = [column for column, declared in group.feed.columns.items() if declared.kind == "string"]
     lengths = " + ".join(["0", *(f"coalesce(avg(strlen({name(column)})), 0)" for column in texts)])

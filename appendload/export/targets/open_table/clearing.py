@@ -24,6 +24,8 @@ def clear(table: Table, age: timedelta) -> None:
     oldest = table.expire(cutoff)
     table.announce()
     store = table.place.store
+    for key in table.superseded() if table.state_key else ():
+        store.delete(key)
     if oldest:
         unused = [listed.key for listed in store.list() if _is_unused(listed, oldest)]
         for key in [*oldest.earlier_metadata, *unused]:

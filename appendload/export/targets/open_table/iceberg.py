@@ -21,12 +21,13 @@ from appendload.errors import DataError, StoreError
 from appendload.export.targets.open_table.iceberg_files import StoreIO, address_of, described
 from appendload.export.targets.open_table.iceberg_schema import with_layout
 from appendload.export.targets.open_table.location import TableLocation
-from appendload.export.targets.open_table.table import STATE, Commit, Oldest, Table
+from appendload.export.targets.open_table.table import KEPT_VERSIONS, STATE, Commit, Oldest, Table
 from appendload.export.targets.open_table.table_layout import TableLayout
 from appendload.store import Missing
 
 HINT = "metadata/version-hint.text"
 VERSION = "appendload.version"
+_LOGGED = "write.metadata.previous-versions-max"
 _METADATA = re.compile(r"v([0-9]+)\.metadata\.json")
 
 
@@ -124,7 +125,7 @@ class IcebergTable(Table):
             added += [file for key, file in self._data_files.items() if key in commit.state.files]
             metadata, removed = _updated(metadata, update.RemoveSnapshotRefUpdate(ref_name="main")), []
         transaction = _Draft(metadata, self._io, commit.stem).transaction()
-        transaction.set_properties(self.place.owner | {VERSION: str(self.version + 1)})
+        transaction.set_properties(self.place.owner | {VERSION: str(self.version + 1), _LOGGED: KEPT_VERSIONS - 1})
         with transaction.update_snapshot({STATE: commit.state_key, VERSION: str(self.version + 1)}).overwrite() as new:
             new.delete_by_predicate(AlwaysTrue())  # It only says which manifests to look for the removed files in.
             for file in added:
@@ -185,6 +186,10 @@ class IcebergTable(Table):
                     version, _moment(kept[0]), needs, [_key(old) for old in self._versions() if old < version]
                 )
         return None
+
+    def superseded(self) -> list[str]:
+        """The newest metadata has every snapshot, so keeping all the earlier files would take the square of the room."""
+        return [*super().superseded(), *map(_key, self._versions()[:-KEPT_VERSIONS])]
 
     def announce(self) -> None:
         self.place.point(HINT, lambda: str(self.newest_version()).encode())

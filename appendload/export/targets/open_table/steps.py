@@ -18,12 +18,15 @@ from appendload.export.targets.open_table.table import Commit, Table, VersionTak
 from appendload.export.targets.open_table.table_layout import TableLayout
 from appendload.export.targets.request import Request
 from appendload.memory import budget, threads_within
+from appendload.query import Session
+from appendload.query.checkpoints.writing import row_bytes
 from appendload.store import Missing, StoredObject
 
 log = logging.getLogger(__name__)
 TRIES = 20
 MOST_COMMITS = 3
 FEED_MEMORY = "1GB"
+_SHORT_ROW = 1000  # Bytes.
 
 
 def publish(request: Request, kind: type[Table]) -> dict[str, Any]:
@@ -94,8 +97,6 @@ def _bring_up_to_date(request: Request, table: Table) -> set[str] | None:
         erasures = erasures_mark(request, session)
         is_erased = erasures != (state.erasures if state else "")
         clean_stem = stem if is_erased else state.clean_stem if state else ""
-        if request.feed and not request.config.memory_limit and budget(None) > budget(FEED_MEMORY):
-            session.db.execute(f"set memory_limit = '{FEED_MEMORY}'; set threads = {threads_within(FEED_MEMORY)}")
         changes = FeedChanges(session, request.wanted.view) if request.feed else None
         session.bind_for(request.query)
         request.refuse_if_never_loaded(session)
@@ -114,6 +115,7 @@ def _bring_up_to_date(request: Request, table: Table) -> set[str] | None:
                 only = None
         try:
             if only != set():  # Otherwise the commit only records the owner.
+                _spare_memory(request, session)
                 rows = layout.sorted_rows(request.query, only)
                 added += write_files(session, rows, layout, table.file_schema(layout), place.store, stem)
             request.refuse_if_outdated()
@@ -136,6 +138,15 @@ def _bring_up_to_date(request: Request, table: Table) -> set[str] | None:
     )
     _commit(table, Commit(stem, layout, state, added, follows_on))
     return {*before, *partitions} if only is None else only
+
+
+def _spare_memory(request: Request, session: Session) -> None:
+    """DuckDB takes what it is allowed. Sorting a feed's rows needs little, unless they are long."""
+    if request.feed and not request.config.memory_limit and budget(None) > budget(FEED_MEMORY):
+        with session.errors():
+            longest = max(map(row_bytes, session.feed(request.wanted.view).groups))
+        if longest <= _SHORT_ROW:
+            session.db.execute(f"set memory_limit = '{FEED_MEMORY}'; set threads = {threads_within(FEED_MEMORY)}")
 
 
 def _listing(place: TableLocation, prefix: str) -> dict[str, StoredObject]:

@@ -9,11 +9,13 @@ from typing import ClassVar
 import pyarrow as pa
 
 from appendload.export.targets.open_table.data_files import DataFile
-from appendload.export.targets.open_table.location import TableLocation
+from appendload.export.targets.open_table.location import TableLocation, version_in
 from appendload.export.targets.open_table.state import State
 from appendload.export.targets.open_table.table_layout import TableLayout
 
 STATE = "appendload.state"
+KEPT_VERSIONS = 10
+"""Of the files that describe the whole table. A slow reader or racer may still be at one of them."""
 
 
 class VersionTaken(Exception):
@@ -81,6 +83,11 @@ class Table(ABC):
     @abstractmethod
     def expire(self, cutoff: datetime) -> Oldest | None:
         """Stop depending on versions that were replaced by `cutoff`. None if nothing can be deleted yet."""
+
+    def superseded(self) -> list[str]:
+        """Files that no snapshot needs, however long it is kept."""
+        states = sorted((version_in(key) or 0, key) for key in (f"_appendload/{name}" for name in self.place.store.names("_appendload/")))
+        return [key for version, key in states[:-KEPT_VERSIONS] if 0 < version < self.version and key != self.state_key]
 
     @abstractmethod
     def announce(self) -> None:
