@@ -3,7 +3,7 @@ SEEDS ?= 1000
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test slow-test lowest-test lint wheel-check s3-demo mutants simulation benchmark airflow-test dagster-test spark-test trino-test
+.PHONY: demo test slow-test lowest-test newest-test lint wheel-check s3-demo mutants simulation benchmark airflow-test dagster-test spark-test trino-test
 
 .venv/ready: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
@@ -71,6 +71,15 @@ benchmark: .tools/benchmark/ready
 lowest-test: .tools/lowest/ready
 	.tools/lowest/bin/pytest -n auto --maxprocesses 4 $(or $(ARGS),-m "not slow")
 	.tools/lowest/bin/pytest tests/serve/test_api.py
+
+.tools/newest/ready: pyproject.toml
+	$(CONDA) create --quiet --yes --prefix $(CURDIR)/$(@D) --override-channels --channel conda-forge python pip
+	$(@D)/bin/python -m pip install --quiet uv
+	$(@D)/bin/uv pip install --quiet --python $(@D)/bin/python --editable '.[dev]'
+	touch $@
+
+newest-test: .tools/newest/ready
+	.tools/newest/bin/pytest -n auto --maxprocesses 4 $(or $(ARGS),-m "not slow")
 
 airflow-test: .venv/ready .tools/airflow/ready
 	.tools/airflow/bin/python tests/outside/airflow_check.py $(BIN)/appendload

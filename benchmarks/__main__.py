@@ -29,7 +29,19 @@ LONG = [loading.tenfold, loading.big_file, history.long_history, databases.datab
 LONG += [downstream.aggregates, downstream.serving, scaling.workers, scaling.racing]
 LONG += [suppliers.suppliers, suppliers.findings]
 LONG += [open_tables.publishing, open_tables.publishing_tenfold, erasing.erasing, erasing.expiring]
-LONG += [untidy.untidy, untidy.workbooks, long_ledger.requests, long_ledger.million, past.after_a_load, memory.limit, open_tables.many_publishes, past.past, past.one_key, past.timestamp_window, memory.memory]
+LONG += [
+    untidy.untidy,
+    untidy.workbooks,
+    long_ledger.requests,
+    long_ledger.million,
+    past.after_a_load,
+    memory.limit,
+    open_tables.many_publishes,
+    past.past,
+    past.one_key,
+    past.timestamp_window,
+    memory.memory,
+]
 LONG += [many_feeds.many_feeds, many_feeds.cold_cache]
 SECTIONS = {section.__name__: section for section in USUAL + LONG}
 

@@ -42,7 +42,12 @@ def counting_requests():
 
     def counted(client, operation, parameters):
         reply = real(client, operation, parameters)
-        found.append((parameters.get("Bucket", "") + "/" + parameters.get("Key", parameters.get("Prefix", "")), reply.get("ContentLength", 0)))
+        found.append(
+            (
+                parameters.get("Bucket", "") + "/" + parameters.get("Key", parameters.get("Prefix", "")),
+                reply.get("ContentLength", 0),
+            )
+        )
         return reply
 
     BaseClient._make_api_call = counted

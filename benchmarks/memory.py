@@ -62,4 +62,8 @@ def limit(bench):
     feed = f'[feeds.f]\nsource = "{path.parent}/*"\nkey = ["id"]\ncolumns = {{ id = "int", v = "string" }}\n'
     project = bench.configured("limited", f'{feed}[publish.t]\nfrom = "f"\niceberg = "out"')
     costs["`sync` of 120,000 texts of 10 kB to Iceberg"] = appendload(project, "sync")
-    table("Memory", ["What", "Seconds", "Peak MB"], [[what, *(f"{figure:,.0f}" for figure in cost[:2])] for what, cost in costs.items()])
+    table(
+        "Memory",
+        ["What", "Seconds", "Peak MB"],
+        [[what, *(f"{figure:,.0f}" for figure in cost[:2])] for what, cost in costs.items()],
+    )

@@ -4,6 +4,7 @@ import os
 import re
 import tempfile
 import tomllib
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
@@ -47,11 +48,18 @@ def _from_config(source: str, config: Path) -> str:
 
 
 def _listed(request: "_Request", cleanup: ExitStack) -> tuple[Source, list[SourceFile]]:
-    warnings: list[str] = []
-    context = SourceContext(request.config.absolute().parent, warn=warnings.append)
+    said: list[str] = []
+    context = SourceContext(request.config.absolute().parent, warn=said.append)
     source = cleanup.enter_context(closing(open_source(request.access.feed_to_sample(request.url), context)))
     if not (listed := source.list_without_ledger(sample=True)):
-        raise UsageError(f"The {warnings[0]}")
+        raise UsageError(f"The {said[0]}")
+    said.clear()
+
+    def pass_on() -> None:
+        for warning in said:
+            warnings.warn(warning, stacklevel=2)
+
+    cleanup.callback(pass_on)
     return source, listed
 
 

@@ -25,6 +25,8 @@ class SourceFacts(TypedDict):
     version: NotRequired[str | None]
     last_modified: NotRequired[str]
     asked_at: NotRequired[str]
+    listed_size: NotRequired[int]
+    """Set if another number of bytes came, and the file could not be fetched again."""
     stream: NotRequired[str | None]
     reach: NotRequired[str]
     low: NotRequired[int | None]

@@ -10,8 +10,9 @@ import pyarrow as pa
 from appendload import times
 from appendload.config.file import VIEW_SUFFIXES
 from appendload.errors import DataError, UsageError
+from appendload.ledger.acceptances import id_sql
 from appendload.monitor.findings import FINDINGS
-from appendload.monitor.findings.kinds import CheckContext, Found, LedgerFinding, RowFinding, id_sql
+from appendload.monitor.findings.kinds import CheckContext, Found, LedgerFinding, RowFinding
 from appendload.query import Session
 from appendload.query.own_views import read_select, sql_files
 from appendload.results import Finding

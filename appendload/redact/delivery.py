@@ -23,6 +23,13 @@ def redacted_raw_copy(load: DeliveryLoad, pipeline: Pipeline, erasures: Erasures
 
 def load_delivery(load: DeliveryLoad, pipeline: Pipeline, file: RedactedFile, scratch: Path) -> OutcomeEntry:
     """Converts the file and records the outcome. Returns the load or failure entry."""
+    if "listed_size" in (copied := load.copied):
+        error = (
+            f"{copied['file']}: it came with {copied['size']:,} bytes in place of {copied['listed_size']:,}, and the "
+            f"server no longer has it. Those are kept as {copied['raw']}. Ask the supplier to send it again. "
+            "Nothing was loaded from it."
+        )
+        return load.record(Converted(error=printable(error)), {"erasures": file.erasures} if file.erasures else {})
     result = convert_raw_copy(pipeline, file.path, load.lineage, scratch) if file.path else Converted()
     if left_out := result.rows - result.stored_rows:
         result.notes.warn(f"{counted(left_out, 'row')} left out, because of an erasure.")

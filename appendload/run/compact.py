@@ -9,7 +9,13 @@ from appendload.ledger import Ledger
 from appendload.query import Group, Session
 from appendload.query.checkpoints.build import build, is_behind, is_worth_building
 from appendload.query.checkpoints.find import best_checkpoint
-from appendload.query.checkpoints.past import StoredPast, build_past, is_past_worth_renewing, past_is_behind, stored_past
+from appendload.query.checkpoints.past import (
+    StoredPast,
+    build_past,
+    is_past_worth_renewing,
+    past_is_behind,
+    stored_past,
+)
 from appendload.query.whole_checkpoints import note_whole_checkpoints
 from appendload.results import Compaction
 

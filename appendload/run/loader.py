@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, cast
 
 from appendload import times
 from appendload.config import Config, Feed
+from appendload.errors import DataError
 from appendload.lazy import lazy
 from appendload.ledger import DeliveryEntry, Ledger, OutcomeEntry
+from appendload.ledger.acceptances import is_accepted
 from appendload.ledger.batches import BatchSizes
 from appendload.ledger.entries import name_of
 from appendload.ledger.erasures import erasures_in
@@ -55,7 +57,9 @@ class DeliveryLoader:
                 fetched = source.fetch(wanted, scratch / RAW)
             except Archived as error:
                 record_archived(self.ledger, wanted, error.command)
-                raise NotCopied(f"it is archived, so it was left out. To restore it: {error.command}") from None
+                fault = f"it is archived, so it was left out. To restore it: {error.command}"
+                is_needed = wanted.is_latest and not is_accepted(self.ledger, "archived", supplier, wanted.delivery)
+                raise (DataError if is_needed else NotCopied)(fault) from None
             if source.adds_nothing(fetched, self.ledger, lambda: self._try_loading(fetched, scratch)):
                 return None
             redacted = self._redact(fetched, supplier, scratch)

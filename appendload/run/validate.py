@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import warnings
 from contextlib import closing
 from pathlib import Path
 
@@ -49,7 +50,7 @@ def local_copy(config: Config, feed: Feed, file: str, scratch: Path) -> Path:
         return Path(file)
     location = _with_access_of(feed.source.location, file)
     there = feed.model_copy(update={"source": feed.source.model_copy(update={"location": location})})
-    with closing(open_source(there, SourceContext(config.folder))) as source:
+    with closing(open_source(there, SourceContext(config.folder, warn=warnings.warn))) as source:
         source.download_url(scratch / "raw")
     return scratch / "raw"
 

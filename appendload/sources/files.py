@@ -2,13 +2,15 @@
 
 import os
 import re
+import time
 from abc import abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import ClassVar, Protocol
 
+from appendload import times
 from appendload.config import DEFAULT_SUPPLIER, Feed, Location
 from appendload.config.patterns import SUPPLIER, WILDCARD, escaped, supplier_regex, with_files
 from appendload.errors import StoreError
@@ -30,6 +32,8 @@ _NOT_DATA = re.compile(
     r"|(\.(part|partial|filepart|tmp|temp|crdownload|crc|_COPYING_)|~|_\$folder\$)$",
     re.IGNORECASE,
 )
+_FINE_TICK, _COARSE_TICK = 0.02, 2.0  # Seconds: a kernel's, and that of FAT or of a server that gives whole seconds.
+_FURTHEST_AHEAD, _FURTHEST_BEHIND = timedelta(days=1), timedelta(minutes=5)  # Of the clock that stamps the files.
 Copies = dict[str | None, list[DeliveryEntry]]
 ListedFiles = dict[str | None, list[SourceFile]]
 
@@ -71,6 +75,7 @@ class FileSource(Source):
         self._markers = {marker for own in feed.with_suppliers if (marker := own.source.ready_marker)}
         self._waiting: set[str] = set()
         """The folders that wait for their marker."""
+        self._listed_at = time.monotonic()
         self._unsettled = Unsettled(feed, self.default_settle)
 
     @abstractmethod
@@ -94,7 +99,9 @@ class FileSource(Source):
         return path[:cut], path[cut:]
 
     def list_files(self) -> list[SourceFile]:
-        return self._look(self.context.warn)
+        listed = self._look(self.context.warn)
+        self._listed_at = time.monotonic()
+        return listed
 
     def download_url(self, target: Path) -> None:
         folder, slash, name = self.location.path.rpartition("/")
@@ -255,8 +262,18 @@ class FileSource(Source):
     def _received_at(self, file: SourceFile) -> datetime:
         return self.feed.of(file.supplier).contract.time_of(file.source_key, file.file, file.modified) or file.modified
 
+    def _wait_out_its_moment(self, listed: StoredObject) -> None:
+        """A file that is written again within one tick of its clock keeps its time. So read it only after that tick.
+
+        The tick had begun when the file was listed, whatever the two clocks say.
+        """
+        if not listed.etag and -_FURTHEST_AHEAD < times.now() - listed.modified < _FURTHEST_BEHIND:
+            tick = _FINE_TICK if listed.modified.microsecond else _COARSE_TICK
+            time.sleep(max(self._listed_at + tick - time.monotonic(), 0))
+
     def fetch(self, wanted: SourceFile, target: Path) -> Fetched:
         stored: StoredObject = wanted.handle
+        self._wait_out_its_moment(wanted.handle)
         try:
             sha256 = self.store.download(stored, target)
         except (Changed, Missing):
@@ -275,4 +292,6 @@ class FileSource(Source):
         )
         if wanted.supplier:
             facts["supplier"] = wanted.supplier
+        if not wanted.handle.etag and target.stat().st_size != wanted.size:
+            facts["listed_size"] = wanted.size
         return Fetched(target, sha256, wanted.modified, facts)

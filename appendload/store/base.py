@@ -84,6 +84,9 @@ class Store(Protocol):
         `depth` says that keys with more than that many parts are not needed.
         """
 
+    def is_versioned(self, key: str) -> bool:
+        """Whether the store keeps this object's old versions. It needs no right to list them."""
+
     def read(self, key: str) -> bytes: ...
 
     def read_part(self, key: str, start: int, length: int) -> bytes:

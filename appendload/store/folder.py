@@ -88,6 +88,9 @@ class FolderStore:
                 elif entry.is_dir() and entry.name[0] != "." and (depth is None or key.count("/") + 1 < depth):
                     yield from self._walk(key + "/", prefix, depth, parents | {real})
 
+    def is_versioned(self, key: str) -> bool:
+        return False
+
     def read(self, key: str) -> bytes:
         with disk_errors(self._root / key):
             return (self._root / key).read_bytes()

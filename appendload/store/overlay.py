@@ -41,6 +41,9 @@ class OverlayStore:
         ]
         return sorted(real + written, key=lambda stored: stored.key)
 
+    def is_versioned(self, key: str) -> bool:
+        return self._holder(key).is_versioned(key)
+
     def read(self, key: str) -> bytes:
         return self._holder(key).read(key)
 

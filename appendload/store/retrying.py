@@ -67,6 +67,9 @@ class Retrying:
     def list(self, prefix: str = "", *, versions: bool = False, depth: int | None = None) -> Listing:
         return self._retry(lambda: self._store.list(prefix, versions=versions, depth=depth))
 
+    def is_versioned(self, key: str) -> bool:
+        return self._retry(lambda: self._store.is_versioned(key))
+
     def read(self, key: str) -> bytes:
         return self._retry(lambda: self._store.read(key))
 

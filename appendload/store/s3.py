@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from appendload.config import Location
-from appendload.errors import StoreError
+from appendload.errors import StoreError, UsageError
 from appendload.parallel import each, stop_if_asked
 from appendload.store.base import BLOCK, Archived, Changed, Denied, Listing, StoredObject, Transient
 from appendload.store.folder import disk_errors
 from appendload.store.retrying import retried
-from appendload.store.s3_client import s3_errors, shared_client
+from appendload.store.s3_client import ArchivedByTiering, is_google, s3_errors, shared_client
 
 PART = 16 << 20
 _MOST_PARTS = 10_000
@@ -58,6 +58,11 @@ class S3Store:
 
     def _to_write(self, key: str) -> dict[str, Any]:
         location, is_raw_copy = self._location, key.split("/")[1:2] == ["raw"]
+        if is_google(location):
+            raise UsageError(
+                f"{self.url} is on Google Cloud Storage, whose S3 interface ignores If-None-Match on writes. "
+                "So it can be a source, and not a lake or a table."
+            )
         settings = {
             "ServerSideEncryption": location.server_side_encryption or (location.kms_key_id and "aws:kms"),
             "SSEKMSKeyId": location.kms_key_id,
@@ -119,6 +124,10 @@ class S3Store:
         )
         return sorted(found, key=lambda listed: listed.key)
 
+    def is_versioned(self, key: str) -> bool:
+        with s3_errors(self.url + key, "s3:GetObject"):
+            return "VersionId" in self._client.head_object(**self._at(key))
+
     def read(self, key: str) -> bytes:
         with s3_errors(self.url + key, "s3:GetObject (and s3:ListBucket, or a missing object looks refused)"):
             return self._client.get_object(**self._at(key))["Body"].read()
@@ -145,7 +154,8 @@ class S3Store:
             key, version = (what, None) if isinstance(what, str) else (what.key, what.version)
             words = ["aws", "s3api", "restore-object", "--bucket", self._location.bucket, f"--key={self._prefix}{key}"]
             words += [f"--version-id={version}"] if version and version != "null" else []
-            raise Archived(str(error), shlex.join([*words, "--restore-request", "Days=7"])) from None
+            request = "{}" if isinstance(error, ArchivedByTiering) else "Days=7"
+            raise Archived(str(error), shlex.join([*words, "--restore-request", request])) from None
 
     def _download(self, what: str | StoredObject, target: Path) -> str:
         key = what if isinstance(what, str) else what.key

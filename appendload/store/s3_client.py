@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 from weakref import WeakValueDictionary
 
 import boto3
@@ -15,6 +16,7 @@ from botocore import UNSIGNED
 from botocore import exceptions as boto
 from botocore.config import Config
 from botocore.credentials import AssumeRoleCredentialFetcher, DeferredRefreshableCredentials
+from botocore.parsers import ResponseParserError
 from urllib3.exceptions import HTTPError
 
 from appendload.config import Location
@@ -28,6 +30,16 @@ if TYPE_CHECKING:
 _RENEW = "Renew them (for example with `aws sso login`), then run again."
 _TRANSIENT = {"ConditionalRequestConflict", "OperationAborted", "RequestTimeout", "BadDigest", "NoSuchUpload"}
 _THROTTLED = {"SlowDown", "Throttling", "ThrottlingException", "KMS.ThrottlingException", "RequestLimitExceeded"}
+_OF_THE_NETWORK = (
+    boto.ConnectionError,
+    boto.HTTPClientError,
+    boto.IncompleteReadError,
+    boto.ChecksumError,
+    boto.FlexibleChecksumError,
+    boto.MetadataRetrievalError,
+    ResponseParserError,
+    HTTPError,
+)
 _KEY_OR_TOKEN = re.compile(r"\b(?:AKIA|ASIA)\w{12,}|[A-Za-z0-9+/=]{64,}|(?<=[?&])[^\s=]+=\S+")
 _ADVICE = {
     "NoSuchBucket": "the bucket does not exist. Create it, or correct its name, region or endpoint in the config.",
@@ -71,26 +83,33 @@ def most_attempts(session: botocore.session.Session) -> int | None:
     return None if attempts is None else max(int(attempts), 1)
 
 
-def _ask_for_stored_bytes(params: dict[str, Any], **event: Any) -> None:
-    """Google unpacks an object that is gzip-encoded, unless the request accepts gzip."""
-    params["headers"]["Accept-Encoding"] = "gzip"
+class ArchivedByTiering(Archived):
+    """By Intelligent-Tiering, whose restore takes no number of days."""
+
+
+def is_google(location: Location) -> bool:
+    return (urlsplit(location.endpoint_url or "").hostname or "").endswith(".googleapis.com")
+
+
+def _ask_for_stored_bytes(request: Any, **event: Any) -> None:
+    """Google unpacks a gzip-encoded object unless the request accepts gzip. It alters the header: never sign it."""
+    request.headers["Accept-Encoding"] = "gzip"
 
 
 def make_client(location: Location, session: botocore.session.Session) -> "S3Client":
-    is_google = "storage.googleapis.com" in (location.endpoint_url or "")
     # `Retrying` does the retries, since botocore's cover neither a 409 nor a body that is cut short.
     config = Config(retries={"total_max_attempts": 1}, max_pool_connections=64, connect_timeout=10, read_timeout=60)
     if location.anonymous:
         config = config.merge(Config(signature_version=UNSIGNED))
-    if is_google:  # It refuses boto3's checksums.
+    if is_google(location):  # It refuses boto3's checksums.
         config = config.merge(
             Config(request_checksum_calculation="when_required", response_checksum_validation="when_required")
         )
     client = boto3.Session(botocore_session=session).client(
         "s3", region_name=location.region, endpoint_url=location.endpoint_url, config=config
     )
-    if is_google:
-        client.meta.events.register("before-call.s3.GetObject", _ask_for_stored_bytes)
+    if is_google(location):
+        client.meta.events.register_first("before-send.s3.GetObject", _ask_for_stored_bytes)
     return client
 
 
@@ -138,7 +157,8 @@ def s3_errors(url: str, permission: str) -> Iterator[None]:
         if code in _ADVICE:
             raise StoreError(f"{url}: {_ADVICE[code]}") from None
         if code == "InvalidObjectState":
-            raise Archived(f"{url}: it is archived. Restore it (`aws s3api restore-object`), then run again.") from None
+            kind = ArchivedByTiering if "INTELLIGENT_TIERING" in str(error.response) else Archived
+            raise kind(f"{url}: it is archived. Restore it (`aws s3api restore-object`), then run again.") from None
         if code in _THROTTLED or status in (429, 503):
             raise Throttled(f"{url}: the store answered {status} {code}.") from None
         if error.operation_name == "AssumeRole" and status < 500:
@@ -165,5 +185,8 @@ def s3_errors(url: str, permission: str) -> Iterator[None]:
         ) from None
     except (boto.SSOError, boto.TokenRetrievalError, boto.CredentialRetrievalError):
         raise StoreError(f"{url}: the credentials could not be fetched or have expired. {_RENEW}") from None
-    except (boto.BotoCoreError, HTTPError) as error:
+    except _OF_THE_NETWORK as error:
         raise Transient(f"{url} could not be reached or broke off ({type(error).__name__}).") from None
+    except boto.BotoCoreError as error:
+        words = shown(_KEY_OR_TOKEN.sub("***", str(error)), 400)
+        raise UsageError(f"{url}: {type(error).__name__}: {words}. Correct the config, or your AWS settings.") from None

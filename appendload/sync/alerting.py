@@ -7,7 +7,7 @@ from appendload.config import Config
 from appendload.config.variables import expand
 from appendload.errors import AppendloadError
 from appendload.monitor.alerts import Alert, AlertLog, Observed, alert_for, call
-from appendload.monitor.alerts.message import payload
+from appendload.monitor.alerts.message import for_webhook, payload
 from appendload.monitor.problems import Problem, id_of
 from appendload.store import FolderStore, Lake
 from appendload.store.local_cache import LocalCache
@@ -42,7 +42,7 @@ def alert(
 def _sender(url: str, with_values: bool) -> Callable[[list[Alert], list[Alert]], None]:
     def send(new: list[Alert], cleared: list[Alert]) -> None:
         try:
-            call("webhook", url, payload(new, cleared, with_values))
+            call("webhook", url, for_webhook(url, payload(new, cleared, with_values)))
         except AppendloadError as error:
             raise _NotDelivered(error) from None
 

@@ -76,6 +76,8 @@ class Repair:
             take_in_late_entries(Ledger(self.lake, self.name))
         elif commit.entries is not None:
             self.ledger.log.replace(commit.number, commit.entries)
+            if not damage.key.endswith((commits.name_of_copy(commit.number, commit.entries), ".jsonl")):
+                self.store.delete(damage.key)  # The copy of a commit that was given up.
         else:
             raise DataError(
                 f"Its copy is lost too. {_BACKUP} To go on without its entries, which may be retractions or erasures, "

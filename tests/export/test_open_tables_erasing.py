@@ -7,6 +7,7 @@ import pytest
 from support.faults import WRITES, Crash
 from support.open_tables import Warehouse
 from support.servers import Bucket
+from support.site import s3_error
 from support.stored_bytes import has_any, holding
 
 from appendload.export.targets.open_table import delta, steps
@@ -124,3 +125,21 @@ def test_erasing_the_last_row_needs_the_flag(out):
     erase(out)
     assert "--allow-empty" in out.refusal(1)
     assert out.check(allow_empty=True)["rows"] == 0 and with_her(out) == []
+
+
+@pytest.mark.parametrize("versioned", [True, False])
+def test_a_publisher_that_may_not_list_old_versions_fails_until_it_may(out, bucket, requests, versioned):
+    out.bucket = bucket(versioned)
+    out.configure()
+    out.publish()
+    erase(out)
+
+    def denied(operation, given):
+        if operation == "ListObjectVersions":
+            raise s3_error(403, "AccessDenied")
+
+    requests.hook = denied
+    for _ in range(2):
+        assert ("s3:ListBucketVersions" in (out.publish(3 * versioned)["error"] or "")) == versioned
+    requests.hook = None
+    assert out.check()["rows"] == 2 and with_her(out) == []

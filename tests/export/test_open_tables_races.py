@@ -11,6 +11,7 @@ from pathlib import Path
 import boto3
 import pytest
 from support.faults import WRITES, Crash
+from support.stored_bytes import holding
 from support.open_tables import COLUMNS, Warehouse
 from support.servers import Bucket
 
@@ -198,8 +199,8 @@ class RestCatalog(BaseHTTPRequestHandler):
             status = 403
         elif self.command == "DELETE":
             server.location = None
-        elif sent and server.location and not (server.overwrites and sent["overwrite"]):
-            status = 409
+        elif sent and server.location and not (server.refusal is None and sent["overwrite"]):
+            status = server.refusal if sent["overwrite"] else 409
         elif "/config" not in self.path:
             server.location = sent.get("metadata-location", server.location)
             status = 200 if server.location else 404
@@ -218,11 +219,11 @@ class RestCatalog(BaseHTTPRequestHandler):
         pass
 
 
-@pytest.mark.parametrize("overwrites", [True, False])
-def test_rest_catalog_follows_the_table_and_its_token_is_never_shown(site, monkeypatch, overwrites):
+@pytest.mark.parametrize("refusal", [None, 406, 409])
+def test_rest_catalog_follows_the_table_and_its_token_is_never_shown(site, monkeypatch, refusal):
     out = Warehouse(site, "iceberg")
     with ThreadingHTTPServer(("127.0.0.1", 0), RestCatalog) as server:
-        server.location, server.overwrites = None, overwrites
+        server.location, server.refusal = None, refusal
         threading.Thread(target=server.serve_forever, daemon=True).start()
         uri = f"http://127.0.0.1:{server.server_port}"
         out.configure(f'{KEEP_NONE}\ncatalog = {{ type = "rest", uri = "{uri}", table = "a.t", token = "${{TOKEN}}" }}')
@@ -233,4 +234,13 @@ def test_rest_catalog_follows_the_table_and_its_token_is_never_shown(site, monke
             assert server.location == f"file://{out.folder}/metadata/v{version}.metadata.json"
         monkeypatch.setenv("TOKEN", "hunter3")
         assert "hunter" not in "".join(site.call("--debug", "publish", code=3))
+
+        out.load(3, "1,2026-01-01,ann@example.org", "2,2026-01-01,bo")
+        out.publish(3)
+        site.project.erase("f", {"v": "ann@example.org"}, reason="asked", allow_large=True)
+        out.publish(3)
+        assert holding(out.folder, "ann@example.org") == []
+        monkeypatch.setenv("TOKEN", "hunter2")
+        version = out.check()["version"]
+        assert server.location.endswith(f"/v{version}.metadata.json")
         server.shutdown()

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+import time
 import zipfile
 from pathlib import Path
 
@@ -252,3 +253,12 @@ def test_the_keys_go_even_after_a_kill(site, keys, feed):
     (site.root / "pipe").write_text("")
     process.communicate()
     wait_until(lambda: not home.exists())
+
+
+def test_a_signature_that_has_expired_since_is_good(site, keys, feed):
+    feed(', signed_by = ["old.pub", "them.pub"]', '["old.asc", "us.asc"]')
+    site.put("a.csv", keys.seal(ids(1), IN_2020, "--default-sig-expire=1d", to="old", by="old"))
+    site.put("b.csv", keys.seal(ids(2), "--default-sig-expire=seconds=1", by="them"))
+    time.sleep(2)
+    site.run()
+    assert site.rows() == [(1, "x"), (2, "x")]

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 import pytest
 from support.servers import Bucket
+from support.stored_bytes import holding
 from trino_server import trino
 
 # Each column's type in the config, and in Trino.
@@ -118,3 +119,58 @@ def test_trino_reads_the_view_after_each_publish(site, server, minio_url, kind, 
     ]
     check(2, moved_and_updated)
     check(3, [moved_and_updated[0] + ",new", *(f"{row}," for row in moved_and_updated[1:])], added="note")
+
+
+LIFE = [
+    # The columns after `id`, `partition_by`, and the rows of the next snapshot.
+    ('day = "date"\nshop = "string"', "day", ["1,2026-01-01,7", "2,2026-01-02,8", "3,2026-01-02,ann@example.org"]),
+    ('day = "date"\nshop = "string"', "day", ["1,2026-01-01,9", "2,2026-01-02,8", "3,2026-01-02,ann@example.org"]),
+    ('day = "timestamp"\nshop = "string"', "day", None),
+    ('day = "timestamptz"\nshop = "string"', "day", None),
+    ('day = "timestamptz"\nshop = "string"', "month(day)", None),
+    ('day = "timestamptz"\nshop = "string"', "shop", None),
+    ('day = "timestamptz"\nshop = "string"\nnote = { type = "int", optional = true }', "day", None),
+    ('shop = "string"', "shop", None),
+    ('shop = "string"', "", None),
+]
+
+
+@pytest.mark.parametrize("kind", ["iceberg", "delta"])
+def test_trino_follows_a_table_through_its_whole_life(site, server, kind):
+    table = f"{kind}.appendload.life"
+
+    def publish_and_compare(is_first=False):
+        [done] = site.project.publish()
+        assert done["error"] is None and done["committed"]
+        if is_first or kind == "iceberg":
+            script = site.project.views(dialect="trino")
+            for statement in re.sub("(?m)^--.*", "", script if is_first else script.replace("-- CALL", "CALL")).split(";")[:-1]:
+                server.run(statement)
+        listed = ", ".join(site.project.sql("from f").column_names[:-4])
+        assert read(server, f"select {listed} from {table} order by id") == site.rows(f"select {listed} from f order by id")
+
+    def last_changes():
+        [(last,), (before,)] = read(server, f'select snapshot_id from iceberg.appendload."life$snapshots" order by committed_at desc limit 2')
+        changes = f"table(iceberg.system.table_changes('appendload', 'life', {before}, {last}))"
+        return sorted(read(server, f"select _change_type, id, shop from {changes}"))
+
+    for number, (columns, partition_by, rows) in enumerate(LIFE):
+        target = f'[publish.life]\nfrom = "f"\n{kind} = "out"\n' + (partition_by and f'partition_by = "{partition_by}"')
+        site.feed('key = ["id"]\nmode = "snapshot"', f'id = "int"\n{columns}', more=target)
+        site.project.config(adopt=True)
+        if rows:
+            site.put(f"{number}.csv", "\n".join(["id,day,shop", *rows, ""]), number + 1)
+            site.run()
+        site.project.reprocess()
+        publish_and_compare(number == 0)
+        if number == 1 and kind == "iceberg":
+            assert last_changes() == [("delete", 1, "7"), ("insert", 1, "9")]
+
+    site.project.erase("f", {"shop": "ann@example.org"}, reason="asked", allow_large=True)
+    publish_and_compare()
+    assert holding(site.root / "out", "ann@example.org") == []
+    site.put("last.csv", "id,shop\n1,9\n", 20)
+    site.run()
+    publish_and_compare()
+    if kind == "iceberg":
+        assert last_changes() == [("delete", 1, "9"), ("delete", 2, "8"), ("insert", 1, "9")]

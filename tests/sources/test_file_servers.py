@@ -6,16 +6,20 @@ import socket
 import subprocess
 import tempfile
 import threading
+from types import SimpleNamespace
 
 import asyncssh
 import pytest
 from conftest import needs
 from support import places
+from support.faults import faulty_project
 from support.places import SECRET
 from support.servers import running, wait_until
 from support.site import BY_NAME, ids
 
-from appendload import UsageError
+from appendload import Project, UsageError
+from appendload.sources.files import FileSource
+from appendload.store import Denied
 from appendload.sources.download import Download
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("pauses")]
@@ -197,3 +201,78 @@ def test_ftps_does_not_fall_back_to_plain_text(site, tmp_path):
         site.feed(source=server.at("*.csv").replace("ftp://", "ftps://"))
         site.run(code=3)
         assert logins(server) == 0
+
+
+@pytest.fixture(params=["sftp", "ftp"])
+def once(request, tmp_path_factory, monkeypatch):
+    """A server that allows one download of each file."""
+    if request.param == "ftp":
+        with places.ftp(tmp_path_factory.mktemp("ftp"), False, "--once") as place:
+            yield place
+        return
+    place, real = request.getfixturevalue("sftp"), Download.write
+
+    def write(download, block):
+        for path in place.root.glob("*.csv"):
+            path.unlink()
+        real(download, block)
+
+    monkeypatch.setattr(Download, "write", write)
+    yield place
+
+
+@pytest.mark.parametrize("first", ["run", "validate", "init", "a run whose lake fails"])
+def test_a_file_that_can_be_read_only_once_reaches_the_lake_whoever_reads_it(site, once, first):
+    once.put("a.csv", ids(1))
+    site.feed(source=once.at("*.csv"))
+    if first == "validate":
+        with pytest.warns(UserWarning, match="no longer offers"):
+            assert site.project.validate("f", once.url + "a.csv")["valid"]
+    elif first == "init":
+        with pytest.warns(UserWarning, match="no longer offers"):
+            Project.init(once.url + "*.csv", config=site.root / "other.toml", access=once.access)
+    elif first != "run":
+
+        def no_raw_copies(name, arguments, call):
+            if name == "upload" and "/raw/" in arguments[0]:
+                raise Denied("No.")
+            return call()
+
+        assert faulty_project(site, no_raw_copies).run().exit_code == 3
+    site.run()
+    assert site.rows() == [(1, "x")] and not list(once.root.iterdir())
+    assert not list(site.root.glob(".appendload/kept-*/[0-9a-f]*"))
+    assert site.run().outcomes == []
+
+
+def test_the_only_copy_of_a_file_is_kept_and_not_loaded_if_it_is_not_the_size_that_was_listed(site, once, monkeypatch):
+    once.put("a.csv", ids(1, 2))
+    monkeypatch.setattr(FileSource, "_wait_out_its_moment", lambda *_: once.put("a.csv", ids(1)))
+    site.feed(source=once.at("*.csv"))
+    assert "9 bytes in place of 13" in site.error() and site.rows() == []
+    assert (site.lake / site.entries("delivery")[0]["raw"]).read_text() == ids(1)
+
+
+def test_an_old_ftp_server_may_refuse_what_the_source_does_not_match(site, tmp_path):
+    with places.ftp(tmp_path / "ftp", False, "--old") as server:
+        server.put("a.csv", ids(1))
+        (server.root / "secret.txt").symlink_to(site.write("outside", "x"))
+        site.feed(source=server.at("**/*.csv"))
+        site.run()
+        (server.root / "secret.csv").symlink_to(site.write("outside", "x"))
+        assert "secret.csv" in site.run(code=3).errors[0] and site.rows() == [(1, "x")]
+
+
+def test_a_file_that_is_written_again_within_its_second_is_copied_as_it_ends_up(site, server, monkeypatch):
+    server.put("a.csv", "id,v\n1,old\n", age=0)
+    written = (server.root / "a.csv").stat().st_mtime
+
+    def meanwhile(seconds):
+        assert seconds > 1
+        (server.root / "a.csv").write_text("id,v\n1,new\n")
+        os.utime(server.root / "a.csv", (written, written))
+
+    monkeypatch.setattr("appendload.sources.files.time", SimpleNamespace(sleep=meanwhile, monotonic=lambda: 0))
+    site.feed('key = ["id"]\nsettle = "0s"', source=server.at("*.csv"))
+    site.run()
+    assert site.rows() == [(1, "new")]

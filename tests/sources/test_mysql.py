@@ -10,6 +10,7 @@ from support.servers import free_port
 from support.stored_bytes import holding
 
 from appendload import UsageError
+from appendload.sources.database import mysql
 
 TABLE = '{ database = "${SHOP_URL}", table = "orders" }'
 
@@ -115,3 +116,22 @@ def test_mistakes_and_outages(site, shop, monkeypatch, mariadb_port):
         monkeypatch.setenv("SHOP_URL", f"mysql://test:wrong-word@127.0.0.1:{place}")
         [error] = site.run(code=3).errors
         assert says in error and "wrong-word" not in error
+
+
+@pytest.mark.parametrize("change", ["swap", "truncate"])
+def test_a_table_that_is_refilled_just_before_it_is_read_is_read_whole(site, shop, monkeypatch, change):
+    shop("create table orders as select 1 as id, 'old' as v")
+    shop("create table spare like orders")
+    real = mysql.MySql.types
+
+    def types(db, relation):
+        shop("truncate orders")
+        shop(f"insert into {'spare' if change == 'swap' else 'orders'} values (1, 'new')")
+        if change == "swap":
+            shop("rename table orders to old, spare to orders")
+        return real(db, relation)
+
+    monkeypatch.setattr(mysql.MySql, "types", types)
+    site.feed(source=TABLE)
+    site.run()
+    assert site.rows() == [(1, "new")]

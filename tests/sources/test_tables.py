@@ -224,3 +224,27 @@ def test_infinity_rejects_its_row_and_the_others_stay_exact(site, pg, kind):
     site.run()
     assert site.rows('select id, "at" from f order by id') == [*before, (5, None)]
     assert site.rows("select value from f_rejects order by 1") == [("-infinity",), ("infinity",)]
+
+
+@pytest.mark.parametrize(
+    ("source", "change"),
+    [
+        ('table = "parts"', "truncate first; insert into first select generate_series(1, 30)"),
+        ('query = "select id from ids left join first using (id) where first.id = id or id > 30"', "truncate first; insert into first select generate_series(1, 30)"),
+        ('table = "ids"', "insert into spare table ids; alter table ids rename to old; alter table spare rename to ids"),
+    ],
+    ids=["a partition", "a joined table", "a swap"],
+)
+def test_a_table_that_is_refilled_while_we_wait_for_its_lock_is_read_whole(site, pg, source, change):
+    pg.execute("create table parts (id int) partition by range (id); create table spare (id int)")
+    pg.execute("create table first partition of parts for values from (1) to (31)")
+    pg.execute("create table rest partition of parts default; create table ids as select generate_series(1, 100) as id")
+    pg.execute("insert into parts select id from ids")
+    site.feed(columns='id = "int"', source=f'{{ database = "${{SHOP_URL}}", {source} }}')
+    with ThreadPoolExecutor(1) as pool, pg.transaction():
+        pg.execute(change)
+        running = pool.submit(site.run)
+        wait_until(lambda: pg.execute("select count(*) from pg_locks where not granted").fetchone()[0])
+        pg.execute("commit; begin")
+    running.result()
+    assert site.rows("select count(*) from f") == [(100,)]

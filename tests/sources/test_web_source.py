@@ -1,6 +1,8 @@
 """What is special to a source that is a URL."""
 
 import gzip
+import subprocess
+from unittest.mock import patch
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 
@@ -12,8 +14,6 @@ from support.stored_bytes import holding
 
 from appendload import UsageError, times
 from appendload.sources.web import source as web_source
-
-pytestmark = pytest.mark.slow
 
 pytestmark = pytest.mark.usefixtures("pauses")
 
@@ -279,3 +279,33 @@ def test_mistakes_in_the_config(site, source, says):
     with pytest.raises(UsageError, match=says) as raised:
         site.run()
     assert SECRET not in str(raised.value)
+
+
+def test_days_that_are_forbidden_are_absent_while_the_server_gives_another(site, web):
+    today, real = times.now().date(), web.answer
+    web.answer = lambda request: (403, {}, b"") if real(request)[0] >= 400 else real(request)
+    site.feed(source=web.at("%Y%m%d.csv", first_date=[str(today - timedelta(30))]))
+    web.put(f"{today - timedelta(15):%Y%m%d}.csv", ids(1))
+    for _ in range(2):
+        site.run()
+    web.put(f"{today:%Y%m%d}.csv", ids(2))
+    site.run()
+    assert len(site.rows()) == 2
+    web.answer = lambda request: (403, {}, b"")
+    assert "403" in site.run(code=3).errors[0]
+
+
+def test_an_authority_with_only_the_usual_extensions_is_trusted(site, tmp_path):
+    make = "openssl req -x509 -newkey rsa:2048 -nodes -days 2"
+    subprocess.run(
+        f"{make} -subj /CN=ca -keyout ca.key -out ca.pem && {make} -subj /CN=server -keyout server.key -out server.pem "
+        "-CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE "
+        "&& cat server.key >> server.pem",
+        shell=True, check=True, capture_output=True, cwd=tmp_path,
+    )
+    files = str(tmp_path / "ca.pem"), str(tmp_path / "server.pem")
+    with patch.object(places, "certificates", lambda folder: files), places.web(tmp_path / "web", tls=True) as server:
+        serve(server, ids(1))
+        site.feed(source=places.table(url=server.url + "a.csv", ca_file=files[0]))
+        site.run()
+    assert site.rows() == [(1, "x")]

@@ -10,6 +10,7 @@ from support import places
 from support.servers import Bucket
 from support.site import day, ids, s3_error
 
+from appendload import UsageError
 from appendload.config import Location
 from appendload.store import open_store, s3
 
@@ -49,8 +50,10 @@ def test_an_archived_file_does_not_stop_the_others(site, bucket):
     (supplier := bucket()).put("a.csv", ids(1), StorageClass="GLACIER")
     supplier.put("b.csv", ids(2))
     site.feed(source=supplier.at("*"))
-    site.run()
+    assert "restore-object" in site.error()
     assert site.rows() == [(2, "x")] and site.findings() == ["archived"]
+    site.project.accept("f", site.project.check()[0]["id"], reason="It can wait")
+    site.run()
     supplier.s3.restore_object(Bucket=supplier.name, Key="a.csv", RestoreRequest={"Days": 7})
     site.run()
     assert len(site.rows()) == 2 and site.findings() == []
@@ -179,10 +182,33 @@ def test_a_directory_bucket_is_listed_by_folder(site, monkeypatch):
     assert [one.file for one in site.run(dry_run=True).outcomes] == ["sales_1.csv", "sales_2.csv"]
 
 
-def test_google_gets_no_checksum_that_it_would_refuse(site, sent):
-    location = Location(url="s3://ours", endpoint_url="https://storage.googleapis.com")
-    open_store(location, "", site.root).create("key", b"bytes")
-    assert not [name for name in sent[0].headers if "checksum" in name.lower() or "trailer" in name.lower()]
+def test_google_is_a_source_that_gets_no_signed_encoding_and_is_never_written_to(site, sent):
+    store = open_store(Location(url="s3://ours", endpoint_url="https://storage.googleapis.com"), "", site.root)
+    store.read("key")
+    assert sent[0].headers["Accept-Encoding"] == "gzip" and b"accept-encoding" not in sent[0].headers["Authorization"]
+    with pytest.raises(UsageError, match="not a lake"):
+        store.create("key", b"bytes")
+
+
+def test_intelligent_tiering_is_restored_without_days(site, bucket, requests):
+    (supplier := bucket()).put("a.csv", ids(1))
+
+    def archived(operation, given):
+        if operation == "GetObject":
+            error = s3_error(403, "InvalidObjectState")
+            error.response["StorageClass"] = "INTELLIGENT_TIERING"
+            raise error
+
+    requests.hook = archived
+    site.feed(source=supplier.at("*"))
+    assert site.error().endswith("--restore-request '{}'")
+
+
+def test_a_mistake_in_the_aws_settings_is_no_outage(site, bucket, monkeypatch):
+    site.feed(source=bucket().at("*"))
+    monkeypatch.setenv("AWS_CONFIG_FILE", str(site.write("aws", "not a config")))
+    with pytest.raises(UsageError, match="ConfigParseError"):
+        site.run()
 
 
 def test_an_object_with_no_content_length(site):

@@ -40,12 +40,14 @@ def hook(monkeypatch):
             self.send_response(code, self.path)
             self.send_header("Location", "/elsewhere")
             self.end_headers()
+            self.wfile.write(server.says)
 
         def log_message(self, *arguments):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.posts, server.beats, server.code, server.meanwhile = [], 0, 200, lambda: None
+        server.says = b""
         server.told = lambda: [[(one["state"], one["check_name"]) for one in post["findings"]] for post in server.posts]
         monkeypatch.setenv("HOOK", f"http://127.0.0.1:{server.server_port}")
         threading.Thread(target=server.serve_forever, args=[0.02]).start()
@@ -247,3 +249,14 @@ def test_every_goes_on_through_faults_and_stops_cleanly(site, hook, stop):
         process.send_signal(stop)
         err = process.communicate(timeout=20)[1]
     assert process.returncode == 0 and "stays in force" in err and "Traceback" not in err and not site.lake.exists()
+
+
+def test_teams_gets_a_card_and_a_refusal_with_200_does_not_count_as_sent(site, hook):
+    site.feed(more='[alerts]\nwebhook = "${HOOK}/workflows/1/triggers/manual/paths/invoke?sig=x"')
+    site.put("a.csv", "id,v\nx,a\n")
+    hook.says = b"Webhook message delivery failed with error: 429"
+    assert sync(site, 3)["alerts"] == 0
+    hook.says = b""
+    assert sync(site, 1)["alerts"] == 1
+    [attachment] = hook.posts[-1]["attachments"]
+    assert attachment["content"]["type"] == "AdaptiveCard" and "a.csv" in json.dumps(attachment["content"]["body"])

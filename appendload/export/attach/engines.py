@@ -72,12 +72,14 @@ def snowflake(table: PublishedTable) -> list[str]:
     quoted = name(table.name.upper())  # Snowflake reads an unquoted name as capitals.
     lines += [
         comment(f"It needs an external volume named {volume}, with STORAGE_BASE_URL = 's3://{bucket}/'."),
+        comment("Give that volume ALLOW_WRITES = FALSE, as publish must be the only writer."),
         f"CREATE CATALOG INTEGRATION IF NOT EXISTS {integration}\n"
         f"  CATALOG_SOURCE = OBJECT_STORE TABLE_FORMAT = {table.format.upper()} ENABLED = TRUE;",
     ]
     create = f"CREATE ICEBERG TABLE IF NOT EXISTS {quoted}\n  EXTERNAL_VOLUME = '{volume}' CATALOG = '{integration}'\n"
     folder = f"{table.path_in_bucket}/".lstrip("/")
     if not table.metadata_file:
+        lines.append(comment("An erasure removes the earlier commits. After one, drop this table and create it again."))
         return [*lines, f"{create}  BASE_LOCATION = {backslashed(folder)} AUTO_REFRESH = TRUE;"]
     path = backslashed(f"{folder}metadata/{table.metadata_file}")
     return [

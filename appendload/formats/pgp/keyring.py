@@ -95,14 +95,16 @@ class Keyring:
             )
         if len(statuses.get("PLAINTEXT", ())) > 1 or _has_several_messages(raw):
             raise BadFile("it has several PGP messages, one after another. Ask the supplier to send each as a file.")
-        has_only_unknown_signer = "ERRSIG" in statuses and "ERROR" not in statuses
+        fails_only_by_signer = bool(statuses.keys() & {"ERRSIG", "EXPSIG"}) and "ERROR" not in statuses
         is_whole = "PLAINTEXT" in statuses and ("DECRYPTION_OKAY" in statuses or not is_encrypted)
-        if not is_whole or statuses.keys() & _DAMAGE or (result.exit_code and not has_only_unknown_signer):
+        if not is_whole or statuses.keys() & _DAMAGE or (result.exit_code and not fails_only_by_signer):
             raise BadFile(f"it is a PGP message that is cut off or altered, or has no integrity check. {ASK_SUPPLIER}.")
-        # A key that has expired since is good, or old raw copies could not be read again.
+        # A key or a signature that has expired since is good, or old raw copies could not be read again.
         valid = set() if "REVKEYSIG" in statuses else {values[-1] for values in statuses.get("VALIDSIG", ())}
         signatures = (
-            values for kind in ("GOODSIG", "EXPKEYSIG", "REVKEYSIG", "ERRSIG") for values in statuses.get(kind, ())
+            values
+            for kind in ("GOODSIG", "EXPSIG", "EXPKEYSIG", "REVKEYSIG", "ERRSIG")
+            for values in statuses.get(kind, ())
         )
         return Message(
             is_encrypted,

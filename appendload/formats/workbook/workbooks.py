@@ -91,7 +91,6 @@ def _xlsx_rows(worksheet: Any, sheet: Sheet) -> Iterator[list[Any]]:
                     yield values
                     done += 1
                 return
-        worksheet.reset_dimensions()  # Some writers declare too few rows, and openpyxl would stop there.
         for row in islice(worksheet.iter_rows(), done, None):
             yield [value(cell) for cell in row]
 

@@ -12,6 +12,7 @@ from typing import IO, Any
 
 from openpyxl.cell.text import Text
 from openpyxl.reader.excel import ExcelReader
+from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 from openpyxl.xml.functions import iterparse
 
@@ -94,7 +95,22 @@ class _StrictArchive(zipfile.ZipFile):
         return io.BufferedReader(_TransitionalPart(super().open(*arguments, **options)))
 
 
+class _Worksheet(ReadOnlyWorksheet):  # type: ignore[misc]
+    def _get_size(self) -> None:
+        """Some writers declare too few rows. For one that declares none, openpyxl would parse the whole sheet."""
+
+
 class _Reader(ExcelReader):  # type: ignore[misc]
+    def read_worksheets(self) -> None:
+        for sheet, part in self.parser.find_sheets():
+            if part.target not in self.valid_files:
+                raise ValueError(f"sheet {sheet.name} is missing")
+            if "chartsheet" in part.Type:
+                self.read_chartsheet(sheet, part)
+            else:
+                self.wb._sheets.append(worksheet := _Worksheet(self.wb, sheet.name, part.target, self.shared_strings))
+                worksheet.sheet_state = sheet.state
+
     def read_strings(self) -> None:
         """Keeps the escapes. openpyxl's own drops every `x005F_`, after which text and escapes look the same."""
         if part := self.package.find(SHARED_STRINGS):
@@ -112,7 +128,4 @@ def open_xlsx(file: IO[bytes]) -> Any:
     if any(_STRICT in reader.archive.read(name) for name in reader.valid_files if name.endswith("workbook.xml.rels")):
         reader.archive = _StrictArchive(file)
     reader.read()
-    for sheet, part in reader.parser.find_sheets():
-        if part.target not in reader.valid_files:
-            raise ValueError(f"sheet {sheet.name} is missing")
     return reader.wb

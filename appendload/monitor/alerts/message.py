@@ -8,6 +8,7 @@ from appendload.monitor.alerts.alert import Alert
 from appendload.text import counted, printable, some
 
 _STORM, _SHOWN_IN_A_STORM, _MOST_FIELDS, _LONGEST = 8, 3, 200, 300
+_TEAMS = re.compile(r"/triggers/\w+/paths/invoke|/webhookb2/|\.(logic\.azure|powerplatform|webhook\.office)\.com[:/]")
 _LOOK_ALIKES = str.maketrans("<>@`#", "‹›＠’＃")
 _FILE_ENDINGS = "csv|tsv|txt|dat|json|jsonl|ndjson|xlsx?|xml|html?|parquet|avro|orc|gz|bz2|zst|pgp|gpg|sql|toml"
 _DOT_OF_A_HOST = re.compile(rf"\.(?!(?:{_FILE_ENDINGS})\b)(?=[^\W\d_])|(?<=www)\.", re.IGNORECASE)
@@ -53,6 +54,20 @@ def payload(new: list[Alert], cleared: list[Alert], with_values: bool) -> dict[s
         for alert in alerts
     ]
     return {"text": "\n".join(lines), "new": len(new), "cleared": len(cleared), "findings": fields[:_MOST_FIELDS]}
+
+
+def for_webhook(url: str, body: dict[str, Any]) -> dict[str, Any]:
+    """Teams accepts any JSON, and shows only an Adaptive Card. Other tools refuse the fields that hold one."""
+    if not _TEAMS.search(url):
+        return body
+    lines = [
+        {"type": "RichTextBlock", "inlines": [{"type": "TextRun", "text": line.strip(" `")}]}
+        for line in body["text"].splitlines()
+    ]
+    card = {"type": "AdaptiveCard", "version": "1.2", "body": lines, "msteams": {"width": "Full"}}
+    attachment = {"contentType": "application/vnd.microsoft.card.adaptive", "contentUrl": None, "content": card}
+    # A message may have 28 kB.
+    return {**body, "findings": body["findings"][:_STORM], "type": "message", "attachments": [attachment]}
 
 
 def _summary(label: str, alerts: list[Alert]) -> str:

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from http.client import HTTPException
 from typing import Any
 from urllib.error import HTTPError
@@ -11,6 +12,8 @@ from urllib.request import HTTPRedirectHandler, Request, build_opener
 from appendload.errors import StoreError, UsageError
 
 SECONDS = 15
+_REFUSED = re.compile(rb'"ok"\s*:\s*false|delivery failed|HTTP error|type="password"', re.IGNORECASE)
+"""What Slack's API, a Teams connector and a login page answer with 200."""
 
 
 class _NoRedirects(HTTPRedirectHandler):
@@ -23,7 +26,11 @@ class _NoRedirects(HTTPRedirectHandler):
 def call(setting: str, url: str, body: dict[str, Any] | None = None) -> None:
     """A POST of `body`, or a GET. It is tried once, as a call that timed out may have arrived."""
     try:
-        build_opener(_NoRedirects).open(_request(url, body), timeout=SECONDS).close()
+        with build_opener(_NoRedirects).open(_request(url, body), timeout=SECONDS) as reply:
+            if body and _REFUSED.search(reply.read(1000)):
+                raise StoreError(
+                    f"alerts.{setting} says that it has not delivered the message. The next sync tries again."
+                )
     except HTTPError as error:
         error.close()
         raise StoreError(f"alerts.{setting} answered {error.code}. The next sync tries again.") from None

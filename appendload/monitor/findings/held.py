@@ -4,8 +4,9 @@ from collections import defaultdict
 from functools import partial
 
 from appendload import times
+from appendload.ledger.acceptances import id_sql
 from appendload.monitor.commands import retract_command
-from appendload.monitor.findings.kinds import CheckContext, RowFinding, id_sql
+from appendload.monitor.findings.kinds import CheckContext, RowFinding
 from appendload.query import Group, shortcut
 from appendload.query.holds import OpenHold, if_released, open_holds
 from appendload.rule import literal, union_of

@@ -2,8 +2,9 @@
 
 from functools import partial
 
+from appendload.ledger.acceptances import id_sql
 from appendload.monitor.findings.held import name_of
-from appendload.monitor.findings.kinds import CheckContext, RowFinding, id_sql
+from appendload.monitor.findings.kinds import CheckContext, RowFinding
 from appendload.query import plain_rule, shortcut
 from appendload.query.holds import has_held_deletes
 from appendload.rule import literal

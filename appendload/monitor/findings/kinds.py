@@ -81,8 +81,3 @@ class RowFinding:
     in_runs: bool = False
     is_hold: bool = False
     """Whether it says that something is held. Every run then reports it, and exits 1."""
-
-
-def id_sql(feed: str, check_name: str, supplier: str, subject: str) -> str:
-    """SQL for a finding's id, from SQL for each of its parts."""
-    return f"left(sha256(to_json([{feed}, {check_name}, {supplier}, {subject}])::varchar), 10)"

@@ -146,7 +146,11 @@ def build_past(group: Group) -> StoredPast:
     covers = candidate_covers(group, _every_load_a_candidate(group))
     with cache.lake.scratch() as scratch:
         past, since = stored_past(group), _steps_since(group)
-        write_rows(group, (interval_steps(group) if since else plain_rule(group)).select("next_intervals"), scratch / "intervals")
+        write_rows(
+            group,
+            (interval_steps(group) if since else plain_rule(group)).select("next_intervals"),
+            scratch / "intervals",
+        )
         if _history_can_be_stored(group):
             steps = group.steps.bind(winner_intervals=f"select * from {parquet_file(scratch / 'intervals')}")
             steps = history_steps(group) if past and since and past.manifest.history else steps

@@ -20,12 +20,26 @@ from appendload.rule.parsing import without_final_semicolon
 from appendload.sources.database.address import DatabaseAddress
 from appendload.sources.database.postgres import Postgres
 from appendload.sources.database.watermarks import CHANGES, ReadRange, WatermarkScale
-from appendload.text import some
+from appendload.store.base import Transient
+from appendload.store.retrying import retried
+from appendload.text import printable, some
 
 # PostgreSQL's other types are read as their text, which is exact.
 _NATIVE = {"bool", "int2", "int4", "int8", "float4", "float8", "text", "varchar", "date", "timestamp", "timestamptz"}
 _TIMES = ("date", "timestamp", "timestamptz")
 _FORMS = ["postgresql://user@host/name", "mysql://user@host/name", "sqlite:///path"]
+# TRUNCATE, a rewrite and a swap of names or partitions are not isolated: an older snapshot finds such a table empty.
+# This compares each table that was read, as the snapshot has it, with the same table as it is now.
+_REPLACED_SINCE_SNAPSHOT = """
+select relation::regclass::text
+from pg_locks
+left join pg_class on pg_class.oid = relation
+where pid = pg_backend_pid() and relation >= 16384 and (
+    pg_class.oid is null
+    or relfilenode <> coalesce(pg_relation_filenode(relation), 0)
+    or quote_ident(relname) <> (pg_identify_object('pg_class'::regclass, relation, 0)).name
+    or (relkind = 'r' and relispartition <> (pg_partition_root(relation) is not null))
+)"""
 Read = tuple[datetime, pa.Schema, Iterable[pa.RecordBatch]]
 
 
@@ -37,6 +51,10 @@ class Extracted:
 
 
 def extract_table(feed: Feed, folder: Path, read_range: ReadRange, target: Path) -> Extracted:
+    return retried(lambda: _extract(feed, folder, read_range, target))
+
+
+def _extract(feed: Feed, folder: Path, read_range: ReadRange, target: Path) -> Extracted:
     assert isinstance(feed.source.location, DatabaseTable)
     address = DatabaseAddress(feed.source.location.database, folder, _FORMS)
     query = without_final_semicolon(expand(feed.source.location.query or ""))
@@ -102,6 +120,8 @@ def _postgres(address: DatabaseAddress, relation: str, feed: Feed, read_range: R
         reader = db.stream(f"select {', '.join(f'{name(c)}{cast} as {name(c)}' for c, cast in chosen.items())} {rows}")
         with closing(ahead(reader)) as batches:
             yield began.astimezone(UTC), reader.schema, batches
+        if replaced := db.rows(_REPLACED_SINCE_SNAPSHOT):
+            raise Transient(f"The table {printable(replaced[0][0])} was truncated or replaced while it was read.")
 
 
 def _with_infinity(db: Postgres, columns: list[str], rows: str) -> set[str]:
@@ -123,7 +143,7 @@ def _mysql(address: DatabaseAddress, relation: str, feed: Feed, read_range: Read
             scale, column = WatermarkScale(feed), _watermark(feed, list(types))
             query += _where(read_range, *mysql.bounds(scale, column, types[column], read_range))
         schema = pa.schema([(column, pa.string()) for column in types])
-        yield db.began, schema, db.batches(query, types, schema)
+        yield db.now(), schema, db.batches(query, types, schema)
 
 
 @contextmanager

@@ -75,9 +75,13 @@ class MySql:
         self._cursor = cursor
         cursor.execute("set time_zone = '+00:00', net_write_timeout = 600, sql_select_limit = 18446744073709551615")
         cursor.execute("set session transaction isolation level repeatable read")
-        cursor.execute("start transaction read only, with consistent snapshot")
-        cursor.execute("select utc_timestamp(6)")
-        self.began = datetime.fromisoformat(cursor.fetchall()[0][0]).replace(tzinfo=UTC)
+        # The snapshot is taken by the first read, once its tables are locked. An earlier one would find a table empty
+        # that was filled and swapped in meanwhile.
+        cursor.execute("start transaction read only")
+
+    def now(self) -> datetime:
+        self._cursor.execute("select utc_timestamp(6)")
+        return datetime.fromisoformat(self._cursor.fetchall()[0][0]).replace(tzinfo=UTC)
 
     @staticmethod
     @contextmanager

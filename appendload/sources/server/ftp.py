@@ -116,7 +116,7 @@ class _FtpConnection:
                         raise
                     self._has_mlsd = False
             names = [_received(name).rstrip("/").rpartition("/")[2] for name in self._names()]
-            return [self._asked_about(folder + name) for name in names if name not in (".", "..")]
+            return [self._listed_by_asking(folder + name) for name in names if name not in (".", "..")]
 
     def _names(self) -> list[str]:
         try:
@@ -137,8 +137,15 @@ class _FtpConnection:
             elif kind == "file" and "size" in facts and "modify" in facts:
                 found.append(FolderItem(name, False, int(facts["size"]), _time(facts["modify"])))
             elif kind != "pdir":  # Such as a link.
-                found.append(self._asked_about(folder + name))
+                found.append(self._listed_by_asking(folder + name))
         return found
+
+    def _listed_by_asking(self, path: str) -> FolderItem:
+        try:
+            with self._errors(path):
+                return self._asked_about(path)
+        except Denied as error:
+            return FolderItem(path.rpartition("/")[2], False, refusal=str(error))
 
     def _asked_about(self, path: str) -> FolderItem:
         """Three commands for each name, for a server whose listing says too little."""
@@ -164,6 +171,8 @@ class _FtpConnection:
             if not self._has_mlsd:
                 return self._asked_about(path)
         for child in self.items(folder):
+            if child.name == name and child.refusal:
+                raise Denied(child.refusal)
             if child.name == name:
                 return child
         raise Missing(f"{printable(self._login.url(path))} does not exist.")

@@ -19,6 +19,8 @@ class FolderItem:
     modified: datetime | None = None
     identity: str = ""
     """Of `.`: the same by whichever link it is reached. Empty if the server does not say."""
+    refusal: str = ""
+    """Set if the server lists the name, and will say no more of it."""
 
 
 class Connection(Protocol):

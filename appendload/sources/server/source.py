@@ -1,14 +1,21 @@
 """What SFTP and FTP sources have in common."""
 
+import re
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from appendload.config.patterns import supplier_regex
 from appendload.errors import UsageError
 from appendload.lazy import lazy
-from appendload.sources.files import FileSource, FileStore
+from appendload.ledger import Ledger, Selection
+from appendload.ledger.entries import name_of
+from appendload.sources.base import Plan, SourceFile
+from appendload.sources.files import FileSource
 from appendload.sources.server.folder import ServerFolder
+from appendload.sources.server.kept import KeptFiles
 from appendload.sources.server.pool import Connection, Pool
 
 TIMEOUT = 60
@@ -38,6 +45,9 @@ class ServerSource(FileSource):
 
     fetches_on_workers = False  # Together they would open more connections than the setting allows.
     default_settle = "2m"
+    store: ServerFolder
+    _ledger: Ledger | None = None
+    _listed: Sequence[SourceFile] = ()
 
     @staticmethod
     @abstractmethod
@@ -64,14 +74,32 @@ class ServerSource(FileSource):
         login, connect = self._login, self.connect
         return Pool.shared(login, lambda: connect(login), self.location.connections)
 
-    def open_folder(self, folder: str) -> FileStore:
+    def open_folder(self, folder: str) -> ServerFolder:
         """A path starts at the server's root, or with `~/` at the user's home."""
         root = folder.removeprefix("~/") if folder.startswith("~/") else f"/{folder}"
-        return ServerFolder(self._pool, f"{self.location.scheme}{self.location.bucket}/{folder}", root)
+        kept = KeptFiles(self.context.folder, server := self.location.scheme + self.location.bucket)
+        return ServerFolder(self._pool, f"{server}/{folder}", root, kept, self._could_match, self.context.warn)
+
+    def _could_match(self, key: str) -> bool:
+        if not key.endswith("/"):
+            return self.path_of(key) is not None
+        folders = self._glob.split("/")[: key.count("/")]
+        return any("**" in part for part in folders) or bool(re.fullmatch(supplier_regex("/".join(folders)), key[:-1]))
+
+    def list_files(self) -> list[SourceFile]:
+        self._listed = super().list_files()
+        return self._listed
+
+    def plan(self, listed: list[SourceFile], ledger: Ledger, asked: Selection, full: bool) -> Plan:
+        self._ledger = ledger
+        return super().plan(listed, ledger, asked, full)
 
     def folder_to_compare(self) -> str:
         return self._base[: self._base.rstrip("/").rfind("/") + 1]
 
     def close(self) -> None:
+        for file in self._listed if self._ledger and self.store.has_kept_files else ():
+            if self._ledger and self._ledger.has(name_of(file.delivery, "delivery")):
+                self.store.forget_kept(file.handle)
         if pool := vars(self).pop("_pool", None):
             pool.release()

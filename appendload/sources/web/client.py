@@ -29,6 +29,10 @@ _MOST_REDIRECTS = 10
 _OLD_ENOUGH = timedelta(seconds=2)
 
 
+class Forbidden(Denied):
+    """403. Some servers, such as S3, also say this of a file that is not there."""
+
+
 class Address(NamedTuple):
     url: str
     shown: str
@@ -89,7 +93,9 @@ def _raise_unless_whole(reply: httpx.Response, shown: str) -> None:
     if status in (404, 410):
         raise Missing(f"{fault}. Check the url.")
     if status in (401, 403):
-        raise Denied(f"{fault}. Check headers, or the url's signature, then run again.")
+        raise (Forbidden if status == 403 else Denied)(
+            f"{fault}. Check headers, or the url's signature, then run again."
+        )
     if status == 429 or (status in (202, 503) and "Retry-After" in reply.headers):
         wait = _pause_asked_for(reply)
         raise Throttled(f"{fault}{f', and asks us to wait {wait:,.0f} s' if wait else ''}.", wait)

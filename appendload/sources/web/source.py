@@ -19,7 +19,7 @@ from appendload.parallel import each
 from appendload.scratch import scratch_folder
 from appendload.sources.base import Fetched, NotCopied, Plan, Source, SourceContext, SourceFile
 from appendload.sources.versions import SEQUENCE_STEP
-from appendload.sources.web.client import Body, Validators, WebClient
+from appendload.sources.web.client import Body, Forbidden, Validators, WebClient
 from appendload.sources.web.history import History, is_final
 from appendload.sources.web.pages import Page, address_of, pages
 from appendload.store.base import Missing
@@ -28,6 +28,7 @@ from appendload.text import counted, of_supplier, some
 
 _KEPT_BYTES = 1 << 30  # New files wait in scratch space up to this size in all. The others are downloaded twice.
 _GIVE_UP_AFTER = 5
+_MOST_ERRORS = 10
 _SAMPLED_DAYS = 60
 
 
@@ -96,12 +97,15 @@ class WebSource(Source):
 
         found = filter(None, each(ask, wanted, self._location.connections))
         answers = sorted(found, key=lambda answer: (answer.page.final_at or self._began, answer.page.file))
+        answers = self._with_absent_days(answers, history)
         absent = [answer for answer in answers if isinstance(answer.error, Missing) and answer.page.final_at]
         errors = [
             f"{'' if self.context.owner else of_supplier(answer.page.supplier)}{answer.error}"
             for answer in answers
             if answer.error and not (isinstance(answer.error, Missing) and answer.page.final_at)
         ]
+        if len(errors) > _MOST_ERRORS:
+            errors[_MOST_ERRORS:] = [f"{counted(len(errors) - _MOST_ERRORS, 'more file')} could not be fetched."]
         if left := len(wanted) - len(answers):
             errors.append(f"{counted(left, 'more file')} will be asked for by the next run.")
         self._warn_of(absent, history, is_all=len(absent) == len(wanted))
@@ -111,6 +115,19 @@ class WebSource(Source):
             if answer.body and self._is_new(answer, history)
         ]
         return Plan(unseen, unseen, None, answers=self._to_remember(answers, absent, history), errors=errors)
+
+    def _with_absent_days(self, answers: list[_Answer], history: History) -> list[_Answer]:
+        """A day that is forbidden counts as absent, if the server still gives that supplier's file of another day."""
+        doubtful = [answer for answer in answers if isinstance(answer.error, Forbidden) and answer.page.final_at]
+        let_in = {answer.page.supplier for answer in answers if not answer.error}
+        for supplier in {answer.page.supplier for answer in doubtful} - let_in:
+            known = [page for page in self._pages if page.supplier == supplier and history.last(page)]
+            if known and (probe := self._ask(known[-1], history.validators(known[-1]), history)) and not probe.error:
+                let_in.add(supplier)
+        absent = {id(answer) for answer in doubtful if answer.page.supplier in let_in}
+        return [
+            replace(answer, error=Missing(str(answer.error))) if id(answer) in absent else answer for answer in answers
+        ]
 
     def _ask(self, page: Page, known: Validators, history: History) -> _Answer | None:
         """None if the server has failed too often to go on."""
@@ -122,7 +139,7 @@ class WebSource(Source):
             self._failures[page.supplier] = 0
         except StoreError as error:
             answer = _Answer(page, error=error)
-            self._failures[page.supplier] += not isinstance(error, Missing)
+            self._failures[page.supplier] += not isinstance(error, Missing | Forbidden)
         with self._lock:
             if answer.body and self._is_new(answer, history) and self._kept_bytes < _KEPT_BYTES:
                 self._kept_bytes += answer.body.size

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from botocore.exceptions import ClientError
 from pyiceberg.catalog.glue import GlueCatalog, _construct_table_input
 from pyiceberg.catalog.rest import RestCatalog
-from pyiceberg.exceptions import NoSuchTableError, TableAlreadyExistsError
+from pyiceberg.exceptions import NoSuchTableError, RESTError, TableAlreadyExistsError
 from pyiceberg.table.metadata import TableMetadataUtil
 
 from appendload.config.variables import expand
@@ -18,6 +18,7 @@ from appendload.store import Missing
 from appendload.store.s3_client import make_session
 
 TRIES = 10
+_CANNOT_OVERWRITE = (406, 409, 501)
 
 
 class Entry(Protocol):
@@ -114,7 +115,10 @@ class _Rest:
     def write(self, key: str) -> None:
         try:
             self._catalog.register_table(self._table, self._root + key, overwrite=self._exists)
-        except TableAlreadyExistsError:
-            if self._exists:  # This catalog cannot overwrite. Dropping leaves the files, and the next try registers.
+        except (TableAlreadyExistsError, RESTError, NotImplementedError) as error:
+            status = getattr(getattr(error.__cause__, "response", None), "status_code", None)
+            if self._exists and status in _CANNOT_OVERWRITE:  # Dropping leaves the files, and the next try registers.
                 with suppress(NoSuchTableError):
                     self._catalog.drop_table(self._table)
+            elif not isinstance(error, TableAlreadyExistsError):
+                raise

@@ -4,6 +4,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from appendload import times
+from appendload.errors import AppendloadError
 from appendload.export.targets.open_table.location import version_in
 from appendload.export.targets.open_table.table import Oldest, Table
 from appendload.store import Store, StoredObject
@@ -11,25 +12,31 @@ from appendload.store.folder import SCRATCH
 from appendload.store.local_cache import ABANDONED_SECONDS
 
 
-def clear(table: Table, age: timedelta) -> None:
+def clear(table: Table, age: timedelta, after_erasure: bool = False) -> None:
     """Keep the versions that were current at some time in the last `age`. With zero, keep only the newest.
 
-    Readers are pointed at the newest version before anything is deleted.
+    Readers are pointed at the newest version before anything is deleted. After an erasure, no reader is waited for.
     """
     cutoff = datetime.max.replace(tzinfo=UTC)  # Not the time now, as the store's clock may be ahead of ours.
     if age:
         cutoff = datetime.min.replace(tzinfo=UTC)
         with suppress(OverflowError):
             cutoff = times.now() - age
-    oldest = table.expire(cutoff)
+    oldest = table.expire(cutoff, after_erasure)
     table.announce()
-    store = table.place.store
-    for key in table.superseded() if table.state_key else ():
-        store.delete(key)
+    store, catalog_is_behind = table.place.store, False
+    try:
+        table.register()
+    except AppendloadError:
+        if not after_erasure:
+            raise
+        catalog_is_behind = True  # Its entry needs its metadata file, which quotes no row.
+    doomed = [] if catalog_is_behind or not table.state_key else table.superseded()
     if oldest:
-        unused = [listed.key for listed in store.list() if _is_unused(listed, oldest)]
-        for key in [*oldest.earlier_metadata, *unused]:
-            store.delete(key)
+        doomed += [] if catalog_is_behind else oldest.earlier_metadata
+        doomed += [listed.key for listed in store.list() if _is_unused(listed, oldest)]
+    for key in dict.fromkeys(doomed):
+        store.delete(key)
     clear_scratch(store, older_than=timedelta(seconds=ABANDONED_SECONDS))
 
 

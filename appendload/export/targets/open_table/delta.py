@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -27,6 +27,8 @@ from appendload.export.targets.open_table.table_layout import TableLayout
 from appendload.store import Missing
 
 CHECKPOINT_EVERY = 10
+LOG_IS_KEPT = timedelta(days=30)
+"""As is usual in Delta. Snowflake and streaming readers follow the commits one by one."""
 _KNOWN_FEATURES = {"timestampNtz", "appendOnly", "invariants"}
 
 
@@ -112,13 +114,13 @@ class DeltaTable(Table):
             if not (writer and current and writer < current.protocol.min_writer_version):
                 yield json.dumps(action, separators=(",", ":")) + "\n"
 
-    def expire(self, cutoff: datetime) -> Oldest | None:
+    def expire(self, cutoff: datetime, after_erasure: bool) -> Oldest | None:
         """A checkpoint lets the oldest version be read without the commits before it."""
         log = self._log
         version = max((number for number, listed in log.commits.items() if listed.modified <= cutoff), default=None)
         if version is None or not self._current or not self.state_key:
             return None
-        earlier = [listed.key for number, listed in log.files if number < version]
+        earlier = [listed for number, listed in log.files if number < version]
         try:
             oldest = self._current if version == self.version else _Version(log, version)
             if STATE not in oldest.info:
@@ -127,7 +129,10 @@ class DeltaTable(Table):
                 log.write_checkpoint(version)
         except Missing:  # A racer has cleared further.
             return None
-        return Oldest(version, log.commits[version].modified, {*oldest.rows_by_file, oldest.info[STATE]}, earlier)
+        last_read = times.now() - LOG_IS_KEPT
+        unread = {listed.key for listed in log.commits.values() if listed.modified > last_read and not after_erasure}
+        doomed = [listed.key for listed in earlier if listed.key not in unread]
+        return Oldest(version, log.commits[version].modified, {*oldest.rows_by_file, oldest.info[STATE]}, doomed)
 
     def announce(self) -> None:
         checkpoints = Log(self.place).checkpoints

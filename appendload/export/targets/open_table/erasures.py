@@ -11,7 +11,7 @@ from appendload.export.targets.open_table.table import Table
 from appendload.export.targets.request import Request
 from appendload.ledger.entries import WHOLE_FEED
 from appendload.query import Session
-from appendload.store import StoredObject
+from appendload.store import Denied, StoredObject
 
 
 def erasures_mark(request: Request, session: Session) -> str:
@@ -33,6 +33,13 @@ def clear_erased(table: Table) -> None:
     if not state or (clean := version_in(f"data/{state.clean_stem}")) is None:
         return
 
+    own = [] if store.root else store.list(table.state_key or "", versions=True)
+    if own and not own[0].version and store.is_versioned(own[0].key):
+        raise Denied(
+            f"{table.place.url} is published, but its bucket keeps old versions, which may have erased records. "
+            "Grant s3:ListBucketVersions and s3:DeleteObjectVersion there, then publish again."
+        )
+
     def from_before() -> list[StoredObject]:
         """The files of earlier versions, and of other tries at the first clean one."""
         others = (listed for listed in store.list(versions=True) if state.clean_stem not in listed.key)
@@ -40,7 +47,7 @@ def clear_erased(table: Table) -> None:
 
     if not from_before():
         return
-    clear(table, timedelta(0))
+    clear(table, timedelta(0), after_erasure=True)
     # Commits and manifests have each file's least and greatest values, so their old versions go first.
     old = [listed for listed in store.list(versions=True) if not listed.latest]
     for listed in sorted(old, key=lambda listed: version_in(listed.key) is not None):

@@ -164,7 +164,7 @@ class IcebergTable(Table):
             update.RemoveSchemasUpdate(schema_ids=list({schema.schema_id for schema in metadata.schemas} - schemas)),
         )
 
-    def expire(self, cutoff: datetime) -> Oldest | None:
+    def expire(self, cutoff: datetime, after_erasure: bool) -> Oldest | None:
         if not self._metadata or not self.state_key:
             return None
         snapshots = sorted(self._metadata.snapshots, key=lambda snapshot: snapshot.sequence_number or 0)
@@ -188,11 +188,13 @@ class IcebergTable(Table):
         return None
 
     def superseded(self) -> list[str]:
-        """The newest metadata has every snapshot, so keeping all the earlier files would take the square of the room."""
+        """The newest metadata has every snapshot, so all the earlier files would take the square of the room."""
         return [*super().superseded(), *map(_key, self._versions()[:-KEPT_VERSIONS])]
 
     def announce(self) -> None:
         self.place.point(HINT, lambda: str(self.newest_version()).encode())
+
+    def register(self) -> None:
         if self.place.wanted.catalog:
             from appendload.export.targets.open_table.catalog import register
 

@@ -1,6 +1,7 @@
 """Makes an Iceberg or Delta table equal to its view."""
 
 import logging
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -23,6 +24,7 @@ from appendload.query.checkpoints.writing import row_bytes
 from appendload.store import Missing, StoredObject
 
 log = logging.getLogger(__name__)
+_FOLDER_MARK = re.compile(r"(^|/|_\$folder\$)$")  # What a console or Hadoop leaves for a folder.
 TRIES = 20
 MOST_COMMITS = 3
 FEED_MEMORY = "1GB"
@@ -65,7 +67,7 @@ def _read(kind: type[Table], place: TableLocation) -> Table:
     """Refuses a table, or other files, that this target did not write."""
     for _ in range(TRIES):
         try:
-            strangers = [key for key in place.store.peek() if version_in(key) is None]
+            strangers = [key for key in place.store.peek() if version_in(key) is None and not _FOLDER_MARK.search(key)]
             table = kind(place)
         except Missing as error:
             fault = error

@@ -81,14 +81,20 @@ class Table(ABC):
         """Create the next version. False if it was taken."""
 
     @abstractmethod
-    def expire(self, cutoff: datetime) -> Oldest | None:
+    def expire(self, cutoff: datetime, after_erasure: bool) -> Oldest | None:
         """Stop depending on versions that were replaced by `cutoff`. None if nothing can be deleted yet."""
 
     def superseded(self) -> list[str]:
         """Files that no snapshot needs, however long it is kept."""
-        states = sorted((version_in(key) or 0, key) for key in (f"_appendload/{name}" for name in self.place.store.names("_appendload/")))
+        states = sorted(
+            (version_in(key) or 0, key)
+            for key in (f"_appendload/{name}" for name in self.place.store.names("_appendload/"))
+        )
         return [key for version, key in states[:-KEPT_VERSIONS] if 0 < version < self.version and key != self.state_key]
 
     @abstractmethod
     def announce(self) -> None:
         """Point readers at the newest version. It also finishes what a killed publisher left undone."""
+
+    def register(self) -> None:  # noqa: B027 (only Iceberg has catalogs)
+        """Point the catalog at the newest version, if there is one."""
