@@ -466,6 +466,13 @@ class Project:
         with self._session(feeds=feeds) as session:
             return check(session, times.instant(at) if at else times.now())
 
+    def _still_unwell(self, feeds: Feeds, at: When) -> list[str]:
+        from appendload.monitor.notes import still_unwell
+
+        with self._session(feeds=feeds) as session:
+            moment = times.instant(at) if at else times.now()
+            return [message for queries in session.all_feeds() for message in still_unwell(queries, moment)]
+
     def accept(self, feed: str, finding_id: str, *, reason: str, at: When = None) -> Finding:
         """Record that a person has looked at a finding, so that it is not reported again. No row changes.
 
@@ -501,7 +508,7 @@ class Project:
 
         Args:
             feeds: Which feeds.
-            supplier: Count only these suppliers' deliveries. The page shows them all.
+            supplier: Only these suppliers' deliveries. The page is then one that you can send to them.
             html: A file to write the status page to as well.
 
         Returns:
@@ -510,13 +517,14 @@ class Project:
         from appendload.monitor.status import status
         from appendload.tabular import replacing
 
-        if html:
-            from appendload.serve.page.one_file import one_file
-
-            with replacing(Path(html)) as draft, self._session(feeds=feeds) as session:
-                draft.write_text(one_file(session, times.now()), encoding="utf-8")
         with self._session(feeds=feeds) as session:
-            return status(session, as_names(supplier))
+            found = status(session, as_names(supplier))
+            if html:
+                from appendload.serve.page.one_file import one_file
+
+                with replacing(Path(html)) as draft:
+                    draft.write_text(one_file(session, times.now(), as_names(supplier)), encoding="utf-8")
+        return found
 
     @overload
     def explain(self, feed: str, values: Mapping[str, object]) -> KeyExplanation: ...

@@ -45,6 +45,8 @@ class RunOptions(TypedDict, total=False):
     """Only these suppliers' files. Feeds without suppliers are then left out."""
     only: str | None
     """Only files whose `_file` matches this glob."""
+    mended: str | None
+    """A failed delivery that the supplier has mended. If a file has come in its place, it is retracted."""
     since: str | date | int | None
     """Only files received from this time on. For a database table, from this watermark on."""
     until: str | date | int | None

@@ -363,11 +363,15 @@ class SupplierStatus(DeliveryCounts):
 
 
 class FeedStatus(DeliveryCounts):
-    """`mark` is a database feed's watermark. `bytes` has the size of `raw`, `data`, `rejects`, `ledger` and `cache`."""
+    """`mark` is a database feed's watermark. `bytes` has the size of `raw`, `data`, `rejects`, `ledger` and `cache`.
+
+    `is_watched` is false if a silence would go unnoticed: there is no schedule, and no rhythm has been learnt.
+    """
 
     feed: str
     mode: str
     mark: int | str | None
+    is_watched: bool
     held_back: str | None
     failures: list[Failure]
     suppliers: list[SupplierStatus]

@@ -2,7 +2,9 @@
 
 import difflib
 import re
+import shlex
 from collections.abc import Iterable
+from pathlib import Path
 
 from appendload.errors import UsageError
 
@@ -67,3 +69,14 @@ def of_supplier(supplier: str | None) -> str:
 def as_names(given: str | Iterable[str] | None) -> tuple[str, ...]:
     """For an argument that takes one name or several."""
     return (given,) if isinstance(given, str) else tuple(given or ())
+
+
+_COMMAND = re.compile(
+    r"\bappendload (?=(?:accept|check|compact|drop|erase|expire|explain|load|materialize|plan|publish|reprocess|restore"
+    r"|retract|run|sql|status|sync|validate|verify)\b)"
+)
+
+
+def naming_config(config: Path, text: str) -> str:
+    """Puts `-c CONFIG` into each command in the text."""
+    return _COMMAND.sub(lambda start: f"{start[0]}-c {shlex.quote(str(config))} ", text)

@@ -1,7 +1,10 @@
+import json
 import logging
 import os
 import re
+import threading
 import uuid
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import psycopg
 import pytest
@@ -116,3 +119,37 @@ def requests(monkeypatch):
 
     monkeypatch.setattr(BaseClient, "_make_api_call", counted)
     return calls
+
+
+@pytest.fixture
+def hook(monkeypatch):
+    """A web server at `$HOOK` that takes alerts and heartbeats."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            server.beats += 1
+            self.answer(200)
+
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            server.meanwhile()
+            server.posts += [body] * (server.code == 200)
+            self.answer(server.code)
+
+        def answer(self, code):
+            self.send_response(code, self.path)
+            self.send_header("Location", "/elsewhere")
+            self.end_headers()
+            self.wfile.write(server.says)
+
+        def log_message(self, *arguments):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.posts, server.beats, server.code, server.meanwhile = [], 0, 200, lambda: None
+        server.says = b""
+        server.told = lambda: [[(one["state"], one["check_name"]) for one in post["findings"]] for post in server.posts]
+        monkeypatch.setenv("HOOK", f"http://127.0.0.1:{server.server_port}")
+        threading.Thread(target=server.serve_forever, args=[0.02]).start()
+        yield server
+        server.shutdown()

@@ -6,6 +6,7 @@ import typer
 from typer.core import TyperGroup
 
 from appendload.cli.debug import start_debugging
+from appendload.cli.output import Advice
 from appendload.project import Project
 
 _BY_TASK = {
@@ -100,4 +101,5 @@ def _root(
 
 
 def project(context: typer.Context) -> Project:
-    return Project(context.meta.get("config"), lake=context.meta.get("lake"))
+    Advice.config = context.meta.get("config")
+    return Project(Advice.config, lake=context.meta.get("lake"))

@@ -17,7 +17,7 @@ def built_line(table: Materialized) -> str:
     )
 
 
-def show_findings(findings: list[Finding]) -> None:
+def show_findings(findings: list[Finding], is_well: bool) -> None:
     for finding in findings:
         show(
             printable(": ".join(filter(None, (finding["feed"], finding["check_name"], finding["message"]))))
@@ -26,7 +26,9 @@ def show_findings(findings: list[Finding]) -> None:
         if finding["command"] and finding["command"] not in finding["message"]:
             show(f"  Next: {printable(finding['command'])}")
     advice = "If one is all right as it is: appendload accept FEED ID --reason TEXT"
-    show(f"{counted(len(findings), 'finding')}. {advice}" if findings else "All is well.")
+    show(
+        f"{counted(len(findings), 'finding')}. {advice}" if findings else "All is well." if is_well else "No findings."
+    )
 
 
 @app.command()
@@ -57,7 +59,10 @@ def check(
     if json:
         print(as_json(findings, indent=2))
     else:
-        show_findings(findings)
+        unwell = [] if findings else project(context)._still_unwell(feeds, at)
+        for message in unwell:
+            say(f"Warning: {printable(message)}")
+        show_findings(findings, is_well=not unwell)
     raise typer.Exit(int(bool(findings)))
 
 

@@ -29,6 +29,9 @@ def _work(
     workers: Workers = None,
     supplier: Suppliers = None,
     only: Annotated[str | None, typer.Option(metavar="GLOB", help="Only files whose _file matches.")] = None,
+    mended: Annotated[
+        str | None, typer.Option(metavar="ID", help="Retract this failed file, if another has come in its place.")
+    ] = None,
     since: Annotated[
         str | None, typer.Option(metavar="TIME", help="Only from this ISO time on; for a table, this watermark.")
     ] = None,
@@ -71,19 +74,19 @@ _add_command(
     "extract",
     "Copy new files into the lake, without loading them.",
     "They stay pending until `load` or `run`.",
-    without=("all", "compact", "dask"),
+    without=("all", "compact", "dask", "mended"),
 )
 _add_command(
     "load",
     "Load what was copied, and retry what failed.",
     "It reads the lake's raw copies and never touches the supplier.",
-    without=("all", "full"),
+    without=("all", "full", "mended"),
 )
 _add_command(
     "reprocess",
     "Load raw copies again under the current config.",
     "Use it after changing columns or checks. Where it fails, the older load goes on serving.",
-    without=("full",),
+    without=("full", "mended"),
 )
 
 

@@ -6,21 +6,32 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from decimal import Decimal
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar
 
 from appendload.results import Expiry, Materialized, Published
 from appendload.tabular import as_json, plain
-from appendload.text import printable, printable_lines
+from appendload.text import naming_config, printable, printable_lines
 
 Result = TypeVar("Result", Expiry, Materialized, Published)
 
 
+class Advice:
+    """The commands that a message advises need the `--config` that the user gave."""
+
+    config: ClassVar[Path | None] = None
+
+    @classmethod
+    def completed(cls, message: str) -> str:
+        return naming_config(cls.config, message) if cls.config and not message.startswith("{") else message
+
+
 def say(message: str) -> None:
-    print(printable_lines(message), file=sys.stderr, flush=True)
+    print(printable_lines(Advice.completed(message)), file=sys.stderr, flush=True)
 
 
 def show(message: str = "") -> None:
-    print(printable_lines(message))
+    print(printable_lines(Advice.completed(message)))
 
 
 def _width(text: str) -> int:

@@ -61,13 +61,15 @@ def show_status(status: Status) -> None:
             if failure["rejected_rows"]:
                 query = f"from {_view(name)} where _delivery = '{failure['delivery']}'"
                 show(f'  See its bad rows:  appendload sql "{query}"')
-            show(f"  Once it is mended: {failure['command']}")
+            show(f"  {'Next' if ' retract ' in failure['command'] else 'Once it is mended'}: {failure['command']}")
         if feed["held_back"]:
             show(f"\n{name}: {printable(feed['held_back'])}")
         if feed["stale"]:
             show(f"\n{name}: {counted(feed['stale'], 'delivery')} stale. Run: appendload reprocess {name}")
         if feed["pending"]:
             show(f"\n{name}: {counted(feed['pending'], 'delivery')} copied but not loaded. Run: appendload load {name}")
+    if unwatched := [feed["feed"] for feed in feeds if not feed["is_watched"]]:
+        show(f"\nNot watched for silence: {', '.join(unwatched)}. expect.schedule says when files are due.")
     for table in status["tables"]:
         built = f"built {_when(table['built_at'])}" if table["built_at"] else "never built"
         state = f"out of date. Run: appendload materialize {table['name']}" if table["out_of_date"] else "up to date."

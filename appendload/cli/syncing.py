@@ -85,7 +85,7 @@ def show_sync(result: Sync, json: bool = False, logs: Logs = Logs.text, indent: 
         show_report(replace(result["run"], warnings=warnings, held=[]), logs=logs)
         show_lines(result["tables"], built_line)
         if result["findings"] or not result["exit_code"]:
-            show_findings(result["findings"])
+            show_findings(result["findings"], is_well=not warnings)
         show_lines(result["published"], published_line)
         if result["alerts"]:
             show(f"Sent {counted(result['alerts'], 'alert')}.")

@@ -105,3 +105,5 @@ class Alerts(Settings):
 
 class Api(Settings):
     relations: Texts = ()
+    values: bool = False
+    """Whether the status page shows cells of feeds that are not served."""

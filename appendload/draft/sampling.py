@@ -19,7 +19,7 @@ from appendload.formats.faults import BadFile, Fault, Notes
 from appendload.formats.file_reader import FileReader
 from appendload.formats.rows.table_reader import PAD
 from appendload.refusal import Fix
-from appendload.text import shown, some
+from appendload.text import counted, shown, some
 
 _MEMBERS = 40
 _TRAILER_LINES = 30
@@ -45,7 +45,7 @@ def _headers(reader: FileReader, sample: Sample) -> list[str]:
     for header, count in counts.items():
         if count > 1:
             what = f"the header {shown(header)}" if header else "a blank header"
-            sample.left_out.append(f"{count:,} columns with {what}. To have them, {_BY_POSITION}")
+            sample.left_out.append(f"{counted(count, 'column')} with {what}. To have them, {_BY_POSITION}")
     if 1 not in counts.values():
         raise BadFile(
             "each of its headers is there more than once.",

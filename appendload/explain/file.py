@@ -1,5 +1,7 @@
 """What became of a file."""
 
+from collections import defaultdict
+
 from appendload.ledger import Delivery, Entry, retractions
 from appendload.query import Group, Session, plain_rule
 from appendload.results import DeliveryExplanation, Event, FileExplanation
@@ -26,14 +28,20 @@ def explain_deliveries(session: Session, feed_name: str, wanted: list[Delivery])
         with session.errors():
             query = f"select delivery, covers from ({plain_rule(group).select('deliveries')})"
             covers.update(session.db.execute(query).fetchall())
+    entries = defaultdict(list)
+    for entry in sorted(views.entries, key=lambda entry: entry["written_at"]):
+        entries[entry.get("delivery")].append(entry)
     return [
-        _explain_delivery(session, views.group_of(delivery), delivery, covers[delivery.delivery]) for delivery in wanted
+        _explain_delivery(
+            session, views.group_of(delivery), delivery, covers[delivery.delivery], entries[delivery.delivery]
+        )
+        for delivery in wanted
     ]
 
 
-def _explain_delivery(session: Session, views: Group, delivery: Delivery, covers: str) -> DeliveryExplanation:
-    entries = [entry for entry in views.entries if entry.get("delivery") == delivery.delivery]
-    entries.sort(key=lambda entry: entry["written_at"])
+def _explain_delivery(
+    session: Session, views: Group, delivery: Delivery, covers: str, entries: list[Entry]
+) -> DeliveryExplanation:
     outcomes = [entry for entry in entries if entry["kind"] == "load" or entry["kind"] == "failure"]
     shown = next((entry for entry in outcomes if entry.get("data") == delivery.data), None)
     # An empty snapshot has a load, though none that serves.

@@ -1,5 +1,6 @@
 """Why a key has the row that it has."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -16,7 +17,7 @@ from appendload.query.expired_needs import horizon_in
 from appendload.redact.copy_conversion import convert_raw_copy
 from appendload.results import KeyExplanation, RowVersion
 from appendload.rule import literal, name, names
-from appendload.rule.engine import parquet_file
+from appendload.rule.engine import parquet_file, text_list
 from appendload.rule.settings import LINEAGE
 from appendload.store import Archived
 from appendload.text import counted, shown, suggestion
@@ -38,7 +39,7 @@ _MOST_KEYS, _MOST_FAILED = 20, 20
 def _typed(feed: Feed, column: str, value: object) -> str:
     """SQL for the value, read as a cell of that column would be."""
     if column not in feed.columns:
-        if column in ("_file", "_row", *feed.supplier_column):
+        if column in ("_file", "_row"):
             return f"try_cast({literal(str(value))} as {'bigint' if column == '_row' else 'varchar'})"
         raise UsageError(
             f"There is no column {shown(column)}. {suggestion(column, [*feed.columns, *feed.supplier_column])}"
@@ -71,11 +72,35 @@ class _KeyExplainer:
         self.feed = group.feed
         self.key = self.feed.row_key
         self.given = values
-        self.wanted = {column: _typed(self.feed, column, value) for column, value in values.items()}
-        self.where = " and ".join(f"{name(column)} is not distinct from {sql}" for column, sql in self.wanted.items())
+        self.where = self._condition(values)
         self.by_id = {delivery.delivery: delivery for delivery in self.group.deliveries}
         self.notes: list[str] = []
         self._found_rows = f"select {names([*self.feed.columns, *LINEAGE])} from _found"
+
+    def _condition(self, values: Mapping[str, object]) -> str:
+        """Each supplier's rows are compared with the values as its own files would mean them."""
+        named = str(values.get("_supplier", "")).strip()
+        senders = [who for who in self.group.by_supplier if not named or (who or "").strip() == named]
+        self._senders = (
+            f"list_contains({text_list([*filter(None, senders)])}, _supplier)" if self.feed.has_suppliers else "true"
+        )
+        of_cells = {column: value for column, value in values.items() if column not in self.feed.supplier_column}
+        by_condition, faults = defaultdict(list), []
+        for supplier in senders or [None]:
+            try:
+                same = (
+                    f"{name(column)} is not distinct from {_typed(self.feed.of(supplier), column, value)}"
+                    for column, value in of_cells.items()
+                )
+                by_condition[" and ".join(same) or "true"].append(supplier or "")
+            except UsageError as error:
+                faults.append(error)
+        if not by_condition:
+            raise faults[0]
+        if not self.feed.has_suppliers:
+            return next(iter(by_condition))
+        either = (f"({same} and list_contains({text_list(who)}, _supplier))" for same, who in by_condition.items())
+        return f"({' or '.join(either)})"
 
     def _rows(self, sql: str) -> list[Row]:
         with self.session.errors():
@@ -179,11 +204,11 @@ class _KeyExplainer:
             for column, value in self.given.items()
             if column != "_supplier"
         )
-        supplier = f"_supplier = {self.wanted['_supplier']}" if "_supplier" in self.wanted else "true"
         rows = self._rows(
             "from (select _delivery, _file, _row, _line, column_name as _column, value as _value, reason as _reason, "
             f"{', '.join([typed, *self.feed.supplier_column])} from ({self._with_supplier(rejects)})) "
-            f"where ({self.where}) or (_column is null and {cells or 'true'} and {supplier}) order by _row, _column"
+            f"where ({self.where}) or (_column is null and {cells or 'true'} and {self._senders}) "
+            "order by _row, _column"
         )
         for row in rows:
             status = self.by_id[row["_delivery"]].status

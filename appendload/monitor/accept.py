@@ -15,7 +15,7 @@ from appendload.text import shown
 def accept(session: Session, feed_name: str, finding_id: str, reason: str, at: datetime) -> Finding:
     if not (reason or "").strip():
         raise UsageError("Give a reason: the ledger keeps it for whoever asks later.")
-    for finding, about in check_in_detail(session, at, accepted_too=True):
+    for finding, about, *_ in check_in_detail(session, at, accepted_too=True):
         if finding["id"] == finding_id and finding["feed"] in (feed_name, None):
             _record(session, feed_name, finding, about, reason)
             return finding

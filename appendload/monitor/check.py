@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, fields
 from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -13,28 +14,39 @@ from appendload.errors import DataError, UsageError
 from appendload.ledger.acceptances import id_sql
 from appendload.monitor.findings import FINDINGS
 from appendload.monitor.findings.kinds import CheckContext, Found, LedgerFinding, RowFinding
+from appendload.monitor.harm import Harm
 from appendload.query import Session
 from appendload.query.own_views import read_select, sql_files
 from appendload.results import Finding
 from appendload.rule import literal, union_of
 from appendload.rule.engine import text_list
 
-_InDetail = tuple[Finding, list[str]]
-"""With the ids that may be those of the deliveries that it is about."""
+
+class InDetail(NamedTuple):
+    finding: Finding
+    about: list[str]
+    """The ids that may be those of the deliveries that it is about."""
+    harm: Harm
+    meaning: str | None
+
+
 _VERIFY = "appendload verify"
-_FOUND = pa.schema({"check_name": pa.string()} | {field.name: pa.string() for field in fields(Found)})
+_FOUND = pa.schema(
+    dict.fromkeys(["check_name", "meaning"], pa.string()) | {field.name: pa.string() for field in fields(Found)}
+)
 _FOUND = _FOUND.set(_FOUND.get_field_index("deliveries"), pa.field("deliveries", pa.list_(pa.string())))
+_FOUND = _FOUND.set(_FOUND.get_field_index("harm"), pa.field("harm", pa.int8()))
 
 
 def check(session: Session, at: datetime, accepted_too: bool = False, only: set[str] | None = None) -> list[Finding]:
     """The findings of the session's feeds, and of the user's checks. `only` names feeds, and files as `checks/NAME`."""
-    return [finding for finding, _ in check_in_detail(session, at, accepted_too, only)]
+    return [found.finding for found in check_in_detail(session, at, accepted_too, only)]
 
 
 def check_in_detail(
     session: Session, at: datetime, accepted_too: bool = False, only: set[str] | None = None
-) -> list[_InDetail]:
-    found: list[_InDetail] = []
+) -> list[InDetail]:
+    found: list[InDetail] = []
     for part, query in _parts(session, at, only):
         feed = part if part in session.feed_names else None
         try:
@@ -42,7 +54,7 @@ def check_in_detail(
         except (DataError, UsageError) as error:
             broken = _stated("broken", f"{part}: {error}", feed and _VERIFY)
             found += [finding for finding in _fetch(session, feed, broken, accepted_too) if finding not in found]
-    return found
+    return sorted(found, key=lambda detailed: detailed.harm)
 
 
 def findings_view(session: Session) -> str:
@@ -64,7 +76,7 @@ def raised_by(session: Session, feed_name: str, deliveries: frozenset[str]) -> l
             continue
         for query in _built_in(session, CheckContext(group, times.now(), deliveries)):
             about_them = f"from ({query}) where list_has_any(deliveries, {text_list(sorted(deliveries))})"
-            found += [finding for finding, _ in _fetch(session, feed_name, about_them)]
+            found += [detailed.finding for detailed in _fetch(session, feed_name, about_them)]
     return found
 
 
@@ -73,13 +85,13 @@ def holds_of(session: Session, feed_name: str) -> list[Finding]:
     kinds = [kind for kind in FINDINGS if isinstance(kind, RowFinding) and kind.is_hold]
     contexts = [CheckContext(group, times.now()) for group in session.feed(feed_name).groups]
     queries = filter(None, (_from_rows(session, context, kind) for context in contexts for kind in kinds))
-    return [finding for query in queries for finding, _ in _fetch(session, feed_name, query)]
+    return [found.finding for query in queries for found in _fetch(session, feed_name, query)]
 
 
-def _fetch(session: Session, feed: str | None, query: str, accepted_too: bool = False) -> list[_InDetail]:
+def _fetch(session: Session, feed: str | None, query: str, accepted_too: bool = False) -> list[InDetail]:
     with session.errors():
         rows = session.db.sql(_finished(session, feed, query, accepted_too)).to_arrow_table().to_pylist()
-    return [(row, row.pop("about")) for row in rows]
+    return [InDetail(row, row.pop("about"), Harm(row.pop("harm")), row.pop("meaning")) for row in rows]
 
 
 def _finished(session: Session, feed: str | None, query: str, accepted_too: bool = False) -> str:
@@ -87,7 +99,7 @@ def _finished(session: Session, feed: str | None, query: str, accepted_too: bool
     accepted = [
         entry["finding"]
         for name in ([] if accepted_too else [feed] if feed else session.config.feeds)
-        for entry in session.feed(name).entries
+        for entry in session.entries(name)
         if entry["kind"] == "accept"
     ]
     return f"""
@@ -98,7 +110,9 @@ def _finished(session: Session, feed: str | None, query: str, accepted_too: bool
             command,
             {id_sql("feed", "check_name", "supplier", "subject")} as id,
             supplier::varchar as supplier,
-            list_distinct(list_append(deliveries::varchar[], subject::varchar)) as about
+            list_distinct(list_append(deliveries::varchar[], subject::varchar)) as about,
+            harm::tinyint as harm,
+            meaning::varchar as meaning
         from ({query}) as found
         where not list_contains({text_list(accepted)}, id)"""
 
@@ -118,7 +132,7 @@ def _built_in(session: Session, context: CheckContext) -> Iterator[str]:
     kinds = [kind for kind in FINDINGS if context.only is None or kind.in_runs]
     with session.errors():
         found = [
-            {"check_name": kind.name, **asdict(found)}
+            {"check_name": kind.name, **asdict(found), "harm": found.harm or kind.harm, "meaning": kind.meaning}
             for kind in kinds
             if isinstance(kind, LedgerFinding)
             for found in kind.find(context)
@@ -143,7 +157,8 @@ def _from_rows(session: Session, context: CheckContext, kind: RowFinding) -> str
                 session.db.execute(f"describe {query}").fetchall()
     except (DataError, UsageError) as error:
         return _stated("broken", str(error), _VERIFY)
-    return f"select {literal(kind.name)} as check_name, * from ({query})"
+    meaning = literal(kind.meaning) if kind.meaning else "null"
+    return f"select {literal(kind.name)} as check_name, *, {kind.harm:d} as harm, {meaning} as meaning from ({query})"
 
 
 def _from_own_check(session: Session, path: Path) -> str | None:
@@ -168,7 +183,9 @@ def _from_own_check(session: Session, path: Path) -> str | None:
                 count(*), if(count(*) = 1, ' row: ', ' rows, such as '), min(_found::varchar)
             ) as message,
             null::varchar as command,
-            []::varchar[] as deliveries
+            []::varchar[] as deliveries,
+            {Harm.WRONG:d} as harm,
+            'the check returns rows' as meaning
         from (\n{select}\n) as _found
         having count(*) > 0"""
 
@@ -178,4 +195,4 @@ def _stated(check_name: str, message: str, command: str | None) -> str:
         select
             {literal(check_name)} as check_name, null::varchar as supplier, {literal(message)} as subject,
             subject as message, {literal(command) if command else "null"}::varchar as command,
-            []::varchar[] as deliveries"""
+            []::varchar[] as deliveries, {Harm.WRONG:d} as harm, 'a view or a check cannot run' as meaning"""

@@ -1,35 +1,50 @@
 """Commands that a message tells its reader to run. They can be pasted into a shell."""
 
+import re
 import shlex
 
-from appendload.config import Config, Feed
+from appendload.config import Config
 from appendload.config.patterns import escaped
 from appendload.ledger import Delivery
-from appendload.monitor.resent import resend_of
+from appendload.ledger.resends import resend_of
+from appendload.query import FeedQueries, Group
 from appendload.sources.database.watermarks import CHANGES
+from appendload.text import naming_config
+
+_ADVICE = re.compile(r"[;,]? ?(?:[Rr]un:? )?`appendload [^`]*`[^.;]*|[^.]*: appendload .*")
 
 
-def with_config(config: Config, command: str) -> str:
-    """The command, in a form that works from any folder. Those of other programs stay as they are."""
-    program, _, rest = command.partition(" ")
-    if program != "appendload" or config.is_from_lake:
-        return command
-    return f"{program} -c {shlex.quote(str(config.path))} {rest}"
+def with_config(config: Config, text: str) -> str:
+    """A command, or a message with commands in it, in a form that works from any folder."""
+    return text if config.is_from_lake else naming_config(config.path, text)
+
+
+def without_commands(message: str) -> str:
+    return _ADVICE.sub("", message).replace("..", ".").strip()
 
 
 def feed_command(verb: str, feed_name: str, supplier: str | None) -> str:
-    only = f" --supplier={shlex.quote(supplier)}" if supplier and supplier.isprintable() else ""
+    only = (
+        f" --supplier={shlex.quote(supplier)}" if supplier and supplier.isprintable() and "  " not in supplier else ""
+    )
     return f"appendload {verb} {feed_name}{only}"
 
 
-def retry_command(feed_name: str, feed: Feed, delivery: Delivery, known: list[Delivery]) -> str:
+def retry_command(queries: Group | FeedQueries, delivery: Delivery, known: list[Delivery]) -> str:
     """What to run once a failed file, or the config, has been put right. `known` has its supplier's deliveries."""
-    if delivery.status == "failed" and resend_of(delivery, known):  # Trying it again would never help.
+    feed_name = queries.name
+    if delivery.stale:
+        # A run of spaces, or a control character, would not survive copying.
+        glob = re.sub(r"\s(?=\s)|[^\S ]", "?", "".join(c if c.isprintable() else "?" for c in escaped(delivery.file)))
+        return f"{feed_command('reprocess', feed_name, delivery.supplier)} --only={shlex.quote(glob)}"
+    if resend_of(delivery, known):
         return retract_command(feed_name, delivery.delivery, "It was sent again", replaced=True)
-    if feed.source.is_database and not delivery.stale:
+    if queries.feed.source.is_database:
         return f"appendload run {feed_name}" + ("" if delivery.file.startswith(CHANGES) else " --full")
-    command = feed_command("reprocess" if delivery.stale else "run", feed_name, delivery.supplier)
-    return f"{command} --only={shlex.quote(escaped(delivery.file))}" if delivery.file.isprintable() else command
+    can_never_pass = not delivery.needs_load or not delivery.raw or not delivery.received_at
+    if can_never_pass:
+        return retract_command(feed_name, delivery.delivery, "It cannot be loaded")
+    return f"appendload run {feed_name} --mended {delivery.delivery}"
 
 
 def retract_command(feed_name: str, delivery: str, reason: str, replaced: bool = False) -> str:

@@ -8,6 +8,7 @@ from appendload.errors import UsageError
 from appendload.lake_config.other_feeds import other_feeds
 from appendload.ledger import Delivery, Selection
 from appendload.monitor.commands import retry_command
+from appendload.monitor.notes import is_watched
 from appendload.query import FeedQueries, Session
 from appendload.query.session import view_problems
 from appendload.query.table_inputs import TableInputs
@@ -52,6 +53,7 @@ def feed_status(queries: FeedQueries, suppliers: tuple[str, ...] = ()) -> FeedSt
         mode="snapshot" if feed.source.is_database and not feed.source.watermark else feed.rule.mode,
         mark=_watermark(queries),
         **_counts(known),
+        is_watched=is_watched(queries, times.now()),
         held_back=" ".join(incomplete) or None,
         failures=[
             _failure(queries, delivery)
@@ -111,7 +113,7 @@ def _failure(queries: FeedQueries, delivery: Delivery) -> Failure:
         supplier=delivery.supplier,
         error=delivery.error,
         refusal=queries.refusal_of(delivery),
-        command=retry_command(queries.name, queries.feed, delivery, queries.deliveries),
+        command=retry_command(queries, delivery, queries.group_of(delivery).by_supplier[delivery.supplier]),
         rejected_rows=delivery.rejected_rows if delivery.status == "failed" else None,
     )
 

@@ -135,6 +135,9 @@ class Session:
             self._ledgers[feed_name] = self._ledger_of(feed_name)
         return self._ledgers[feed_name]
 
+    def entries(self, feed_name: str) -> list[Entry]:
+        return self.ledger(feed_name).entries(self._known_at)
+
     def feed(self, feed_name: str) -> FeedQueries:
         if feed_name not in self._feeds:
             feed = self.config.feed(feed_name)
@@ -156,13 +159,12 @@ class Session:
             feed_name for feed_name in feed_names if feed_name not in self._feeds and feed_name not in self._bound
         ]
         if len(wanted) > 1:
-            read = each(self._entries_of, wanted, 1 if self.lake.store.root else 8)
+            read = each(
+                lambda feed_name: (feed_name, self.entries(feed_name)), wanted, 1 if self.lake.store.root else 8
+            )
             feeds = {feed_name: (self.config.feed(feed_name), entries) for feed_name, entries in read}
             self._bound |= bind_together(self.db, feeds, SCHEMA)
         return [self.feed(feed_name) for feed_name in feed_names]
-
-    def _entries_of(self, feed_name: str) -> tuple[str, list[Entry]]:
-        return feed_name, self.ledger(feed_name).entries(self._known_at)
 
     def bind_all(self) -> None:
         """Make every view. A broken one of the user's is left out, and named in `view_problems`."""

@@ -1,10 +1,12 @@
 """What a run has to do for one feed."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
 from appendload import hashes
 from appendload.config import Config
+from appendload.config.patterns import name_regex
 from appendload.config.variables import UnsetVariable
 from appendload.errors import StoreError
 from appendload.ledger import Delivery, Ledger, Selection, deliveries
@@ -41,6 +43,8 @@ class FeedPlan:
         self.sources: dict[str | None, Source] = {}
         """By the supplier whose own source it is. The feed's is under None."""
         self._has_warned = False
+        self.outages: dict[str, str] = {owner or "": "" for owner in self._owners()}
+        """For each source that was to be read, by its owner: why it could not be, or "" if it could."""
         with in_background(lambda: list(each(self._list, self._owners(), _LISTINGS_AT_ONCE))) as listings:
             self.ledger = Ledger(lake, name)
             listed = sorted(filter(None, listings()), key=lambda pair: pair[0].context.owner or "")
@@ -64,7 +68,7 @@ class FeedPlan:
                 plans.append(source.plan([] if is_known else files, self.ledger, self._job.selection, self._job.full))
                 self.sources[owner] = source
                 for error in plans[-1].errors:
-                    self._report.add_outage(self.name, owner, error)
+                    self._add_outage(owner, error)
         return plans
 
     def _hash_of(self, listed: list[tuple[Source, list[SourceFile]]]) -> str | None:
@@ -107,11 +111,15 @@ class FeedPlan:
         try:
             yield
         except StoreError as error:
-            self._report.add_outage(self.name, owner, str(error))
+            self._add_outage(owner, str(error))
         except UnsetVariable as error:
             if not owner:
                 raise
-            self._report.add_outage(self.name, owner, str(error))
+            self._add_outage(owner, str(error))
+
+    def _add_outage(self, owner: str | None, message: str) -> None:
+        self._report.add_outage(self.name, owner, message)
+        self.outages[owner or ""] = message
 
     @property
     def has_copied_all(self) -> bool:
@@ -126,6 +134,13 @@ class FeedPlan:
     def suppliers(self) -> set[str]:
         """All that the config names, that were listed, or that the ledger has."""
         return {*self.feed.suppliers, *self.files.suppliers, *filter(None, copies_by_supplier(self.ledger, self.feed))}
+
+    def has_file_like(self, glob: str) -> bool:
+        files = [
+            *(file.file for file in self.files.unseen),
+            *(copy["file"] for copy in self.ledger.of_kind("delivery")),
+        ]
+        return any(map(re.compile(name_regex(glob)).fullmatch, files))
 
     def may_load(self, delivery: Delivery) -> bool:
         selection, received_at = self.files.to_load, delivery.received_at or delivery.modified_at

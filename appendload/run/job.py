@@ -24,6 +24,7 @@ class Job:
     workers: int | None = None
     supplier: str | Iterable[str] | None = None
     only: str | None = None
+    mended: str | None = None
     since: str | date | int | None = None
     until: str | date | int | None = None
     shard: tuple[int, int] | None = None

@@ -11,7 +11,7 @@ from appendload.config import Config, Feed
 from appendload.errors import DataError
 from appendload.lazy import lazy
 from appendload.ledger import DeliveryEntry, Ledger, OutcomeEntry
-from appendload.ledger.acceptances import is_accepted
+from appendload.ledger.acceptances import accepted_at
 from appendload.ledger.batches import BatchSizes
 from appendload.ledger.entries import name_of
 from appendload.ledger.erasures import erasures_in
@@ -58,7 +58,7 @@ class DeliveryLoader:
             except Archived as error:
                 record_archived(self.ledger, wanted, error.command)
                 fault = f"it is archived, so it was left out. To restore it: {error.command}"
-                is_needed = wanted.is_latest and not is_accepted(self.ledger, "archived", supplier, wanted.delivery)
+                is_needed = wanted.is_latest and not accepted_at(self.ledger, "archived", supplier, wanted.delivery)
                 raise (DataError if is_needed else NotCopied)(fault) from None
             if source.adds_nothing(fetched, self.ledger, lambda: self._try_loading(fetched, scratch)):
                 return None

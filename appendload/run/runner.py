@@ -11,6 +11,7 @@ from dataclasses import replace
 from appendload.config import Config
 from appendload.errors import DataError, StoreError, UsageError, describe_bug, memory_errors
 from appendload.ledger import Delivery
+from appendload.ledger.acceptances import accepted_at
 from appendload.memory import threads_within
 from appendload.parallel import cores, each
 from appendload.report import Outcome, Report
@@ -18,6 +19,7 @@ from appendload.run.cluster import Cluster, open_cluster
 from appendload.run.feed_plan import FeedPlan
 from appendload.run.feed_run import FeedRun, Task
 from appendload.run.job import Job
+from appendload.run.mending import refuse_if_nothing_matches
 from appendload.run.recording import record_config
 from appendload.scratch import clear_after_dead_processes
 from appendload.sources.base import NotCopied
@@ -74,6 +76,8 @@ class Runner:
                 return FeedPlan(self._config, self._lake, name, self._job, self.report, self._sources)
             return None
 
+        if self._job.mended and len(names) != 1:
+            raise UsageError("--mended needs the name of one feed.")
         if asked := self._job.selection.suppliers:
             names = [name for name in names if self._config.feed(name).has_suppliers]
         for feed in map(self._config.feed, names):
@@ -87,6 +91,8 @@ class Runner:
         }
         if asked and not self.report.errors:
             chosen(asked, sorted({supplier for plan in plans.values() for supplier in plan.suppliers()}), "supplier")
+        if self._job.only and not self.report.errors and not self._outcomes:
+            refuse_if_nothing_matches([*plans.values()], self._job.only)
         return [plans[name] for name in names if name in plans]
 
     def _run(self, names: list[str], cluster: Cluster | None) -> list[FeedPlan]:
@@ -188,6 +194,10 @@ class Runner:
         """Report each delivery with the status that it has now that all the others are in."""
         copied = {file.delivery for file in plan.files.to_fetch}
         for delivery in known:
+            is_failed = delivery.status == "failed" and delivery.delivery != self._job.mended
+            if is_failed and accepted_at(plan.ledger, "failed", delivery.supplier, delivery.delivery):
+                self._outcomes.pop((plan.name, delivery.delivery), None)
+                continue
             if outcome := self._outcomes.get((plan.name, delivery.delivery)):
                 self._outcomes[plan.name, delivery.delivery] = _with_status_of(delivery, outcome)
                 continue
@@ -203,7 +213,9 @@ class Runner:
 
 def _with_status_of(delivery: Delivery, outcome: Outcome) -> Outcome:
     if outcome.status == "failed":
-        mended = delivery.corrected or (delivery.status in ("superseded", "withdrawn") and not delivery.data)
+        mended = delivery.corrected or (
+            delivery.status in ("superseded", "withdrawn", "retracted") and not delivery.data
+        )
         return replace(outcome, status=delivery.status) if mended else outcome
     return replace(outcome, status=delivery.status)
 

@@ -3,7 +3,10 @@
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import duckdb
 
 from appendload import times
 from appendload.config import Config
@@ -14,12 +17,15 @@ from appendload.monitor.lost import lost_deliveries, stored_rows
 from appendload.monitor.status import feed_status
 from appendload.query import Session
 from appendload.rule import column_types, name
+from appendload.rule.engine import time_limit
 from appendload.serve.copies import Copies
+from appendload.serve.described import listed
+from appendload.serve.page.audience import Audience
 from appendload.serve.page.overview import Overview
 from appendload.serve.request import Relation
 from appendload.store import Lake
 
-_OVERVIEW_SECONDS = 60
+_OVERVIEW_SECONDS, _SAMPLE_SECONDS = 10, 2
 
 
 class BoundViews:
@@ -37,6 +43,7 @@ class BoundViews:
         """Why each of the other relations cannot be served."""
         self.lost: list[str] = []
         """The deliveries whose rows were not there at the last look."""
+        self._samples: dict[str, dict[str, Any]] = {}
         self._holders, self._lock, self._drawing = 1, threading.Lock(), threading.Lock()
         self._overview: tuple[float, list[str], Overview] | None = None
         try:
@@ -60,6 +67,19 @@ class BoundViews:
             self.session.bind(f"{view}_as_of")
         self.relations[view] = Relation(view, types, list(feed.row_key if feed else types), bool(feed))
 
+    @property
+    def erasures(self) -> list[int]:
+        return [len(ledger.of_kind("erase")) + len(ledger.of_kind("swept")) for ledger in self.ledgers]
+
+    def described(self, view: str) -> dict[str, Any]:
+        """With examples made from one of its rows, so that they return rows."""
+        if view not in self._samples:
+            with self.session.db.cursor() as db, suppress(duckdb.Error), time_limit(db, _SAMPLE_SECONDS):
+                self._samples[view] = {}
+                row = db.execute(f"from {name(view)} limit 1").fetchone()
+                self._samples[view] = dict(zip(self.relations[view].types, row or (), strict=False))
+        return listed(self.relations[view], self._samples.get(view, {}))
+
     def look_for_lost_rows(self) -> None:
         found = (
             lost_deliveries(queries.ledger, queries.feed, queries.deliveries, stored_rows(queries.ledger))
@@ -74,12 +94,16 @@ class BoundViews:
             yield session
 
     def overview(self) -> Overview:
-        """Some findings come with time alone, so it is worked out again each minute."""
+        """Some findings come with time alone, so it is worked out again every so often."""
         with self._drawing:
             kept, lost = self._overview, self.lost
             if not kept or kept[1] != lost or time.monotonic() - kept[0] > _OVERVIEW_SECONDS:
                 with self.own_session() as session:
-                    kept = self._overview = time.monotonic(), lost, Overview.of(session, times.now())
+                    kept = self._overview = (
+                        time.monotonic(),
+                        lost,
+                        Overview.of(session, times.now(), Audience(self.config)),
+                    )
             return kept[2]
 
     def hold(self) -> None:

@@ -1,10 +1,13 @@
 """Describes what is served: for people at `/v1` and on the page, and for programs as OpenAPI."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from datetime import date
+from decimal import Decimal
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from appendload.serve.request import DEFAULT_ROWS, MOST_ROWS, Relation
+from appendload.serve.request import DEFAULT_ROWS, MOST_ROWS, OPTIONS, Relation
+from appendload.tabular import plain
 
 _PAGING = {
     "limit": f"Rows in a page: {DEFAULT_ROWS} by default, and at most {MOST_ROWS}.",
@@ -19,19 +22,33 @@ _OTHER_ROUTES = {
 }
 
 
-def listed(relation: Relation) -> dict[str, Any]:
-    url, first = f"/v1/{quote(relation.name, safe='')}", relation.order[0]
-    examples: list[dict[str, object]] = [{"limit": 10}, {f"{first}.null": "false", "columns": first, "limit": 10}]
-    times = [column for column, kind in relation.types.items() if kind.startswith(("DATE", "TIMESTAMP"))]
-    examples += [{f"{column}.gte": "2026-01-01", "limit": 10} for column in times[:1]]
-    examples += [{"as_of": "2026-01-31T06:00:00Z", "limit": 10}] if relation.is_feed else []
+def listed(relation: Relation, row: dict[str, Any]) -> dict[str, Any]:
+    """`row` is one of its rows, if it has any."""
+    url = f"/v1/{quote(relation.name, safe='')}"
+    examples = {lesson: f"{url}?{urlencode(example, safe=':,')}" for lesson, example in _examples(relation, row)}
     return {
         "name": relation.name,
         "url": url,
         "columns": {column: kind.lower() for column, kind in relation.types.items()},
-        "examples": [f"{url}?{urlencode(example, safe=':')}" for example in examples],
+        "examples": list(examples.values()),
+        "lessons": list(examples),
         "downloads": {form: f"{url}/export?format={form}" for form in ("csv", "parquet")},
     }
+
+
+def _examples(relation: Relation, row: dict[str, Any]) -> Iterator[tuple[str, dict[str, object]]]:
+    yield "Pages: follow next in each answer until it is null", {"limit": 2}
+    exact = {column: value for column, value in row.items() if type(value) in (str, int, Decimal, date)}
+    for column in [column for column in relation.order if column in exact][:1]:
+        yield "A filter", {f"{column}.eq" if column in OPTIONS else column: plain(exact[column])}
+    for column in [column for column, value in row.items() if isinstance(value, date) and 1 < value.year < 9999][:1]:
+        yield "A range", {f"{column}.gte": row[column].isoformat()[:10], "limit": 10}
+    yield (
+        "Only some columns",
+        {"columns": ",".join([column for column in relation.types if "," not in column][:2]), "limit": 10},
+    )
+    if relation.is_feed and row.get("_received_at"):
+        yield "As it was at some time", {"as_of": row["_received_at"].isoformat().replace("+00:00", "Z"), "limit": 10}
 
 
 def openapi(relations: Iterable[Relation]) -> dict[str, Any]:
@@ -41,7 +58,7 @@ def openapi(relations: Iterable[Relation]) -> dict[str, Any]:
             column: f"A {kind.lower()}. Also {column}.gt, .gte, .lt, .lte, and .null=true."
             for column, kind in relation.types.items()
         }
-        filters |= {"columns": "Names with commas between them."} | (
+        filters |= {"columns": "Names with commas between them.", "raw": "true for CSV with the exact values."} | (
             {"as_of": "An ISO time."} if relation.is_feed else {}
         )
         paths[f"/v1/{relation.name}"] = _route(f"Rows of {relation.name}", filters | _PAGING)

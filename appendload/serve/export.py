@@ -14,15 +14,20 @@ from starlette.types import Receive, Scope, Send
 from appendload.tabular import write_csv
 
 FORMATS = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
+GUARDED = "Text that a spreadsheet would run has a leading apostrophe. raw=true gives the exact values."
 _ROWS, _GROUP_BYTES = 2048, 16 << 20
 
 
 class StreamedDownload(StreamingResponse):
-    """`waiting` is closed when the download ends, however it does."""
+    """`cleanup` is closed when the download ends, however it does."""
 
-    def __init__(self, chunks: Iterator[bytes], view: str, form: str, cleanup: ExitStack) -> None:
+    def __init__(self, chunks: Iterator[bytes], view: str, form: str, is_raw: bool, cleanup: ExitStack) -> None:
         named = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(view, safe='')}.{form}"}
-        super().__init__(chunks, headers=named, media_type=FORMATS[form])
+        super().__init__(
+            chunks,
+            headers=named | ({"Appendload-Note": GUARDED} if form == "csv" and not is_raw else {}),
+            media_type=FORMATS[form],
+        )
         self._cleanup = cleanup
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -30,11 +35,12 @@ class StreamedDownload(StreamingResponse):
             await super().__call__(scope, receive, send)
 
 
-def csv_chunks(result: duckdb.DuckDBPyConnection, columns: list[str]) -> Iterator[bytes]:
+def csv_chunks(result: duckdb.DuckDBPyConnection, columns: list[str], is_raw: bool) -> Iterator[bytes]:
+    """Without a byte order mark, Excel does not take it for UTF-8."""
     rows, header = result.fetchmany(_ROWS), True
     while rows or header:
-        write_csv(text := io.StringIO(), columns if header else None, rows)
-        yield text.getvalue().encode()
+        write_csv(text := io.StringIO(), columns if header else None, rows, is_raw)
+        yield text.getvalue().encode("utf-8-sig" if header and not is_raw else "utf-8")
         rows, header = result.fetchmany(_ROWS), False
 
 

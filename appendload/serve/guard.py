@@ -8,11 +8,12 @@ from contextlib import suppress
 
 from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import JSONResponse
+from fastapi.responses import HTMLResponse, JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from appendload.errors import AppendloadError, describe_bug, memory_errors
 from appendload.serve.lake_views import LakeViews
+from appendload.serve.page.rendering import error_page
 
 log = logging.getLogger(__name__)
 
@@ -21,8 +22,9 @@ LOCAL = ("127.0.0.1", "localhost", "::1")
 UNHEALTHY = "The lake cannot be read whole. The status page says why."  # /healthz needs no token, so it has no detail.
 
 
-def error_reply(code: int, message: str) -> Response:
-    reply = JSONResponse({"error": message}, code)
+def error_reply(request: Request, code: int, message: str) -> Response:
+    is_browser = "text/html" in request.headers.get("accept", "")
+    reply = HTMLResponse(error_page(code, message), code) if is_browser else JSONResponse({"error": message}, code)
     for challenge in ("Bearer", 'Basic realm="appendload", charset="UTF-8"') if code == 401 else ():
         reply.headers.append("WWW-Authenticate", challenge)
     return reply
@@ -32,7 +34,7 @@ def _token_in(header: str) -> bytes:
     scheme, _, given = header.strip().partition(" ")
     if scheme.lower() == "basic":
         with suppress(ValueError):
-            return base64.b64decode(given).partition(b":")[2]
+            return base64.b64decode(given).partition(b":")[2].strip()
     return given.strip().encode("latin-1") if scheme.lower() == "bearer" else b""
 
 
@@ -68,15 +70,17 @@ class Guard:
             code, message = 500, describe_bug(error)
         # A reply that has begun is left unfinished. The server then breaks the connection, so the client knows.
         if not has_begun:
-            await error_reply(code, message)(scope, receive, counting)
+            await error_reply(Request(scope), code, message)(scope, receive, counting)
 
     async def _refusal(self, request: Request) -> Response | None:
         if not self._token and request.url.hostname not in LOCAL:  # A web page could otherwise reach us by its name.
-            return error_reply(403, f"Without {TOKEN}, only 127.0.0.1 and localhost are served.")
+            return error_reply(request, 403, f"Without {TOKEN}, only 127.0.0.1 and localhost are served.")
         if self._token and request.scope["path"] != "/healthz":
             given = _token_in(request.headers.get("authorization", ""))
             if not hmac.compare_digest(given, self._token.encode()):
-                return error_reply(401, "Send the header Authorization: Bearer TOKEN, or the token as a password.")
+                return error_reply(
+                    request, 401, "Send the header Authorization: Bearer TOKEN, or the token as a password."
+                )
         if not self._views.is_fresh:
             await run_in_threadpool(self._views.refresh)
         return None

@@ -23,7 +23,7 @@ FRESH_SECONDS = 1.0
 ANSWER_SECONDS = 5.0
 """For the lake to answer one request. No request is served from a look that is more than twice this old."""
 _LOOK_SECONDS = 25.0
-_LOST_ROWS_SECONDS = 60.0  # Between listings of the data, which are long.
+_LOST_ROWS_SECONDS, _LOST_ROWS_SECONDS_A_DELIVERY = 15.0, 0.01  # Between listings of the data, which can be long.
 
 
 @dataclass
@@ -131,7 +131,9 @@ class LakeViews:
         _refuse_if_shrunk(old.ledgers, ledgers)
         if version != old.version:
             self._use(BoundViews(old.config, old.lake, ledgers, version))
-        elif time.monotonic() - self._rows_seen_at > _LOST_ROWS_SECONDS:
+        elif time.monotonic() - self._rows_seen_at > _LOST_ROWS_SECONDS + _LOST_ROWS_SECONDS_A_DELIVERY * sum(
+            feed["loaded"] for feed in old.feeds
+        ):
             old.look_for_lost_rows()
             self._rows_seen_at = time.monotonic()
 

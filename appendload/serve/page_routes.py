@@ -7,12 +7,12 @@ from fastapi.responses import HTMLResponse
 
 from appendload.errors import UsageError
 from appendload.explain.key import explain_key
-from appendload.monitor.problems import Problem, id_of
+from appendload.monitor.problem import Problem, id_of
 from appendload.serve.bound_views import BoundViews
-from appendload.serve.described import listed
 from appendload.serve.lake_views import LakeViews
-from appendload.serve.page.delivery import delivery_page
-from appendload.serve.page.feed import feed_page
+from appendload.serve.page.calendar import worst_first
+from appendload.serve.page.delivery import delivery_pages
+from appendload.serve.page.feed import FeedPages
 from appendload.serve.page.overview import Overview
 from appendload.serve.page.rendering import Pages
 
@@ -36,14 +36,36 @@ def add_page_routes(app: FastAPI, views: LakeViews) -> None:
     @app.get("/", response_class=HTMLResponse)
     def overview() -> str:
         with views.now() as bound:
-            return pages(bound).whole("overview", served=[*map(listed, bound.relations.values())])
+            return pages(bound).whole("overview", served=[*map(bound.described, bound.relations)])
 
     @app.get("/feeds/{feed}", response_class=HTMLResponse)
     def one_feed(feed: str, request: Request) -> str:
+        return feed_page(feed, None, request)
+
+    @app.get("/feeds/{feed}/suppliers/{supplier:path}", response_class=HTMLResponse)
+    def one_supplier(feed: str, supplier: str, request: Request) -> str:
+        return feed_page(feed, supplier, request)
+
+    def feed_page(feed: str, supplier: str | None, request: Request) -> str:
+        asked = request.query_params
         with views.now() as bound, bound.own_session() as session:
-            found = pages(bound, feed)
-            page = feed_page(session, feed, found.overview, request.query_params.get("before"))
-            return found.whole("feed", title=feed, feed=page, served=_served(bound, feed))
+            site = pages(bound, feed)
+            of_feed = FeedPages(session, feed, site.overview)
+            supplier = supplier if supplier in (None, *of_feed.suppliers) else str(supplier).strip()
+            if supplier not in (None, *of_feed.suppliers):
+                raise HTTPException(404, "That feed has no such supplier.")
+            if day := asked.get("day"):
+                events = worst_first([event for event in of_feed.events(supplier) if str(event.day) == day])
+                return site.whole("day", title=day, name=feed, supplier=supplier, day=day, events=events)
+            return site.whole(
+                "supplier" if supplier else "feed",
+                title=supplier or feed,
+                of_feed=of_feed,
+                feed=of_feed.page(supplier, asked.get("before")),
+                search=asked.get("search", ""),
+                order=asked.get("sort", ""),
+                served=bound.described(feed) if feed in bound.relations and not supplier else None,
+            )
 
     @app.get("/feeds/{feed}/deliveries/{delivery}", response_class=HTMLResponse)
     def one_delivery(feed: str, delivery: str) -> str:
@@ -53,7 +75,8 @@ def add_page_routes(app: FastAPI, views: LakeViews) -> None:
                 known := next((other for other in session.feed(feed).deliveries if other.delivery == delivery), None)
             ):
                 raise HTTPException(404, "That feed has no such delivery.")
-            return found.whole("delivery", title=known.file, page=delivery_page(session, feed, known))
+            [page] = delivery_pages(session, feed, [known], found.overview.audience)
+            return found.whole("delivery", title=known.file, page=page)
 
     @app.get("/feeds/{feed}/explain", response_class=HTMLResponse)
     def look_up(feed: str, request: Request) -> HTMLResponse:
@@ -68,7 +91,3 @@ def add_page_routes(app: FastAPI, views: LakeViews) -> None:
                 fault = str(error)
             page = pages(bound).whole("explain", title=feed, name=feed, values=values, found=found, fault=fault)
             return HTMLResponse(page, 400 if fault else 200)
-
-
-def _served(bound: BoundViews, feed: str) -> object:
-    return listed(bound.relations[feed]) if feed in bound.relations else None

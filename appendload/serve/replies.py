@@ -11,8 +11,9 @@ import pyarrow as pa
 from fastapi import Request, Response
 
 from appendload.errors import UsageError
-from appendload.monitor.problems import Problem
+from appendload.monitor.problem import Problem
 from appendload.results import FeedStatus
+from appendload.serve.export import GUARDED
 from appendload.serve.request import PageQuery
 from appendload.tabular import as_json, write_csv
 from appendload.text import printable
@@ -39,15 +40,17 @@ def rows_reply(request: Request, query: PageQuery, db: duckdb.DuckDBPyConnection
     onward = None
     if len(places) > query.limit:
         kept = [pair for pair in request.query_params.multi_items() if pair[0] != "after"]
-        onward = f"/v1/{quote(query.relation.name)}?{urlencode([*kept, ('after', query.cursor_after(places[:-1]))])}"
+        onward = f"/v1/{quote(query.relation.name)}?{urlencode([*kept, ('after', query.cursor_after(places[-2]))])}"
+    headers = {"Link": f'<{onward}>; rel="next"'} if onward else {}
     if form == "arrow":
         body = sink.getvalue().to_pybytes()
     elif form == "csv":
-        write_csv(text := io.StringIO(), query.columns, rows)
+        guarded = write_csv(text := io.StringIO(), query.columns, rows, query.is_raw)
+        headers |= {"Appendload-Note": GUARDED} if guarded else {}
         body = text.getvalue().encode()
     else:
         body = as_json({"rows": [dict(zip(query.columns, row, strict=True)) for row in rows], "next": onward}).encode()
-    return Response(body, media_type=FORMATS[form], headers={"Link": f'<{onward}>; rel="next"'} if onward else None)
+    return Response(body, media_type=FORMATS[form], headers=headers)
 
 
 def _label(text: str) -> str:
@@ -56,7 +59,7 @@ def _label(text: str) -> str:
 
 def metrics_reply(feeds: list[FeedStatus], problems: list[Problem], replies: Counter[int]) -> Response:
     findings = Counter(
-        (problem.feed or "", problem.supplier or "", problem.name) for problem in problems if not problem.is_note
+        (problem.feed or "", problem.supplier or "", problem.name) for problem in problems if problem.wakes
     )
     by_feed = [(f'feed="{feed["feed"]}"', feed) for feed in feeds]
     series: dict[str, list[tuple[str, float]]] = {

@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -14,8 +15,10 @@ from appendload.rule import literal, name, names
 from appendload.text import shown, suggestion
 
 DEFAULT_ROWS, MOST_ROWS = 1000, 10_000
-OPTIONS = ("columns", "as_of", "limit", "after", "format")
+OPTIONS = ("columns", "as_of", "limit", "after", "format", "raw")
+PLACE = "_appendload_place"
 _OPERATORS = {"eq": "=", "gt": ">", "gte": ">=", "lt": "<", "lte": "<=", "null": "is"}
+_LOST_PLUS = re.compile(r"(?<=[0-9]:[0-9]{2})((?:\.[0-9]+)?) (?=[0-9]{2}:?(?:[0-9]{2})?$)")  # A URL reads + as a space.
 _NUMBER = re.compile(r"-?[0-9]{1,28}(\.[0-9]{1,38})?")
 
 
@@ -55,7 +58,7 @@ def _typed(column: str, kind: str, text: str) -> Any:
 
 def _moment(text: str) -> str:
     """One that an offset takes beyond the years 1 to 9999 counts as the first or the last that there is."""
-    moment = times.instant(text)
+    moment = times.instant(_LOST_PLUS.sub(r"\1+", text.strip()))
     try:
         return times.iso(moment)
     except OverflowError:
@@ -67,7 +70,10 @@ class Filters:
 
     def __init__(self, relation: Relation, parameters: list[tuple[str, str]]) -> None:
         self.relation, self.values = relation, list[Any]()
-        self.options = options = {key: text for key, text in parameters if key in OPTIONS}
+        reserved = set(OPTIONS) - ({"raw"} & relation.types.keys())
+        self.options = options = {key: text for key, text in parameters if key in reserved}
+        self.is_raw: bool = _typed("raw", "BOOLEAN", options.get("raw", "false"))
+        """Whether CSV has the exact values, though a spreadsheet would run some."""
         self.columns = (
             [self._column(text) for text in options["columns"].split(",")]
             if "columns" in options
@@ -78,7 +84,7 @@ class Filters:
             if not relation.is_feed:
                 raise UsageError(f"as_of applies only to a feed, and {relation.name} is not one.")
             self.source = f"{name(relation.name + '_as_of')}({literal(_moment(options['as_of']))})"
-        self._conditions = self._filters([pair for pair in parameters if pair[0] not in OPTIONS]) or ["true"]
+        self._conditions = self._filters([pair for pair in parameters if pair[0] not in reserved]) or ["true"]
 
     def every_row(self) -> str:
         """In no order, so that none has to be held back."""
@@ -108,6 +114,8 @@ class Filters:
                 condition = f"{name(column)} is {'' if _typed(key, 'BOOLEAN', text) else 'not '}null"
             elif kind.startswith("TIMESTAMP") and len(text) <= len("2026-01-31"):  # A bare date is the whole day.
                 condition = f"{name(column)}::date {_OPERATORS[operator]} {self._bind(_typed(column, 'DATE', text))}"
+            elif column == "_supplier" and operator == "eq":
+                condition = f"trim(_supplier) = {self._bind(text.strip())}"
             else:
                 value = _typed(column, kind, text)
                 left = f"{name(column)}::varchar" if isinstance(value, str) else name(column)
@@ -123,41 +131,42 @@ class PageQuery(Filters):
         if not re.fullmatch("[0-9]{1,9}", limit) or not 1 <= int(limit) <= MOST_ROWS:
             raise UsageError(f"limit must be from 1 to {MOST_ROWS}.")
         self.limit = int(limit)
-        self._last, self._skip = (list[str | None](), 0) if after is None else self._read_cursor(after)
-        self._conditions += [self._from_last()] if self._last else []
+        self.token, self._last = ("", list[str | None]()) if after is None else self._read_cursor(after)
+        """A view that is not a feed is paged through in a numbered copy, which `token` names."""
 
     def sql(self, source: str) -> str:
         """It gives the chosen columns, then the order's as text, and one row more than the page has."""
-        marks = ", ".join(f"r.{name(column)}::varchar as _place_{n}" for n, column in enumerate(self.relation.order))
+        order = [PLACE] if self.token else self.relation.order
+        marks = ", ".join(f"r.{name(column)}::varchar as _place_{n}" for n, column in enumerate(order))
+        conditions = [*self._conditions, *([self._from_last(order)] if self._last else [])]
         return (
-            f"select {names(self.columns, 'r')}, {marks} from {source} as r where {' and '.join(self._conditions)} "
-            f"order by {names(self.relation.order, 'r')} limit {self.limit + 1} offset {self._skip}"
+            f"select {names(self.columns, 'r')}, {marks} from {source} as r where {' and '.join(conditions)} "
+            f"order by {names(order, 'r')} limit {self.limit + 1}"
         )
 
-    def _from_last(self) -> str:
-        """Rows after the last page's last; where rows can be equal, that one too. Nulls sort last."""
-        condition = "false" if self.relation.is_feed else "true"
-        for column, text in reversed(list(zip(self.relation.order, self._last, strict=True))):
+    def _from_last(self, order: list[str]) -> str:
+        """The rows after the last page's last. Nulls sort last."""
+        condition = "false"
+        for column, text in reversed(list(zip(order, self._last, strict=True))):
             if text is None:
                 condition = f"({name(column)} is null and {condition})"
             else:
-                value = f"{self._bind(text)}::varchar::{self.relation.types[column]}"
+                value = f"{self._bind(text)}::varchar::{self.relation.types.get(column, 'bigint')}"
                 later = f"{name(column)} > {value} or {name(column)} is null"
                 condition = f"({later} or ({name(column)} = {value} and {condition}))"
         return condition
 
-    def _read_cursor(self, cursor: str) -> tuple[list[str | None], int]:
-        try:
-            last, skip = json.loads(base64.urlsafe_b64decode(cursor))
-            if len(last) == len(self.relation.order) and all(part is None or isinstance(part, str) for part in last):  # noqa: SIM102
-                if type(skip) is int and 0 <= skip < 2**40:
-                    return list(last), skip
-        except (ValueError, TypeError):
-            pass
+    def _read_cursor(self, cursor: str) -> tuple[str, list[str | None]]:
+        with suppress(ValueError, TypeError):
+            last, token = json.loads(base64.urlsafe_b64decode(cursor))
+            is_fitting = len(last) == (len(self.relation.order) if self.relation.is_feed else 1)
+            if (
+                is_fitting
+                and bool(token) != self.relation.is_feed
+                and all(part is None or isinstance(part, str) for part in last)
+            ):
+                return str(token or ""), list(last)
         raise UsageError("after must be as it was given in next.")
 
-    def cursor_after(self, places: list[tuple[str | None, ...]]) -> str:
-        """It counts the rows that equal the last one, as a view can have duplicates. A key has none."""
-        last = list(places[-1])
-        skip = 0 if self.relation.is_feed else places.count(places[-1]) + self._skip * (last == self._last)
-        return base64.urlsafe_b64encode(json.dumps([last, skip]).encode()).decode()
+    def cursor_after(self, place: tuple[str | None, ...]) -> str:
+        return base64.urlsafe_b64encode(json.dumps([place, self.token]).encode()).decode()

@@ -15,8 +15,8 @@ from appendload.rule import sql_error
 from appendload.rule.engine import time_limit
 from appendload.serve import export
 from appendload.serve.bound_views import BoundViews
-from appendload.serve.described import listed
 from appendload.serve.lake_views import LakeViews
+from appendload.serve.paged_views import PagedViews
 from appendload.serve.replies import rows_reply
 from appendload.serve.request import Filters, PageQuery, Relation
 
@@ -28,16 +28,29 @@ _OFTEN = 30  # Requests for a feed's current rows, with no load between them, af
 def add_row_routes(app: FastAPI, views: LakeViews) -> None:
     turns, downloads = threading.Semaphore(2 * cores()), threading.Semaphore(_MOST_DOWNLOADS)
 
+    paged_views = PagedViews()
+
     @app.get("/v1")
     def index() -> Response:
         with views.now() as bound:
-            return JSONResponse({"relations": [*map(listed, bound.relations.values())]})
+            return JSONResponse({"relations": [*map(bound.described, bound.relations)]})
 
     @app.get("/v1/{view}")
     def rows(request: Request) -> Response:
         with views.now() as bound, _answering_faults():
             query = PageQuery(_relation(bound, request), request.query_params.multi_items())
-            with turns, bound.session.db.cursor() as db, time_limit(db, SECONDS), _source(bound, db, query) as source:
+            paged_views.tidy()
+            with turns, ExitStack() as reading:
+                if not query.relation.is_feed and not query.token:
+                    with bound.session.db.cursor() as db, time_limit(db, SECONDS):
+                        reply = rows_reply(request, query, db, query.source)
+                        if "link" not in reply.headers:  # One page has it all.
+                            return reply
+                        query.token = paged_views.start(bound, db, query.relation)
+                paged = query.token and reading.enter_context(paged_views.use(query.token, query.relation.name, bound))
+                db = reading.enter_context((paged.bound if paged else bound).session.db.cursor())
+                reading.enter_context(time_limit(db, SECONDS))
+                source = paged.table if paged else reading.enter_context(_source(bound, db, query))
                 return rows_reply(request, query, db, source)
 
     @app.get("/v1/{view}/export")
@@ -54,12 +67,12 @@ def add_row_routes(app: FastAPI, views: LakeViews) -> None:
             cleanup.callback(downloads.release)
             chunks = _chunks(cleanup.enter_context(bound.session.db.cursor()), query, form)
             begun = chain([next(chunks)], () if request.scope["is_head"] else chunks)  # An early fault gets a status.
-            return export.StreamedDownload(begun, query.relation.name, form, cleanup.pop_all())
+            return export.StreamedDownload(begun, query.relation.name, form, query.is_raw, cleanup.pop_all())
 
 
 def _chunks(db: duckdb.DuckDBPyConnection, query: Filters, form: str) -> Iterator[bytes]:
     if form == "csv":
-        return export.csv_chunks(db.execute(query.every_row(), query.values), query.columns)
+        return export.csv_chunks(db.execute(query.every_row(), query.values), query.columns, query.is_raw)
     return export.parquet_chunks(db.sql(query.every_row(), params=query.values))  # `execute` would hold every row.
 
 
@@ -76,7 +89,7 @@ def _relation(bound: BoundViews, request: Request) -> Relation:
 def _source(bound: BoundViews, db: duckdb.DuckDBPyConnection, query: PageQuery) -> Iterator[str]:
     """Without a copy, each page of `as_of` would rank every row again."""
     is_past = "as_of" in query.options
-    if not query.relation.is_feed or (is_past and "after" not in query.options):
+    if is_past and "after" not in query.options:
         yield query.source
         return
     with bound.copies.of(db, query.source, query.relation.order, 1 if is_past else _OFTEN) as source:

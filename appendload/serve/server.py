@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 
 import uvicorn
-from fastapi import FastAPI, Response
+from fastapi import FastAPI, Request, Response
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
@@ -23,16 +23,17 @@ from appendload.store import Lake
 
 def make_app(config: Config, lake: Lake, token: str | None) -> FastAPI:
     # FastAPI's own description could not follow the config, and its docs pages fetch scripts from elsewhere.
-    app, views, replies = FastAPI(openapi_url=None), LakeViews(config, lake), Counter[int]()
+    # A redirect would name http:// and this host, which is wrong behind a proxy.
+    app, views, replies = FastAPI(openapi_url=None, redirect_slashes=False), LakeViews(config, lake), Counter[int]()
     app.add_middleware(Guard, views, token, replies)
-    app.exception_handler(HTTPException)(lambda _, error: error_reply(error.status_code, error.detail))
+    app.exception_handler(HTTPException)(lambda request, error: error_reply(request, error.status_code, error.detail))
     add_row_routes(app, views)
     add_page_routes(app, views)
 
     @app.get("/healthz")
-    def health() -> Response:
+    def health(request: Request) -> Response:
         with views.now() as bound:
-            return error_reply(503, UNHEALTHY) if bound.lost or bound.faults else JSONResponse({"ok": True})
+            return error_reply(request, 503, UNHEALTHY) if bound.lost or bound.faults else JSONResponse({"ok": True})
 
     @app.get("/metrics")
     def metrics() -> Response:
@@ -48,7 +49,7 @@ def make_app(config: Config, lake: Lake, token: str | None) -> FastAPI:
 
 
 def serve(config: Config, lake: Lake, host: str, port: int, ready: Callable[[str], None] | None) -> None:
-    if not (token := os.environ.get(TOKEN)) and host not in LOCAL:
+    if not (token := os.environ.get(TOKEN, "").strip()) and host not in LOCAL:
         raise UsageError(f"Others could reach {host}. Set {TOKEN} to a long random text that they must send.")
     app = make_app(config, lake, token)
     try:

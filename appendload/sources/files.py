@@ -86,6 +86,10 @@ class FileSource(Source):
         """Whether a path with no wildcard and no final `/` names a folder rather than a file."""
         return False
 
+    def has_gone(self) -> bool:
+        """Whether the source's own folder is not there. A bucket has no folders, so there it cannot be told."""
+        return False
+
     def folder_to_compare(self) -> str:
         """If the source's own folder is empty, the warning shows what this one has."""
         return ""
@@ -213,6 +217,15 @@ class FileSource(Source):
 
     def plan(self, listed: list[SourceFile], ledger: Ledger, asked: Selection, full: bool) -> Plan:
         suppliers = {file.supplier for file in listed if file.supplier}
+        if (
+            not listed
+            and self.has_gone()
+            and any(self._was_looked_for(copy["source_key"]) for copy in ledger.of_kind("delivery"))
+        ):
+            raise Missing(
+                f"The folder {self.store.url} has gone, though files have come from it. Mount it, or correct source. "
+                "If no more will come, make an empty folder there."
+            )
         if not listed:
             return Plan([], [], asked, [], suppliers)
         copied, unseen = copies_by_supplier(ledger, self.feed), []

@@ -13,5 +13,8 @@ class FolderSource(FileSource):
     def is_folder(self, path: str) -> bool:
         return (self.context.folder / path).is_dir()
 
+    def has_gone(self) -> bool:
+        return not Path(self.store.url).is_dir()
+
     def folder_to_compare(self) -> str:
         return str(Path(self.store.url).parent)

@@ -8,7 +8,7 @@ from appendload.config.variables import expand
 from appendload.errors import AppendloadError
 from appendload.monitor.alerts import Alert, AlertLog, Observed, alert_for, call
 from appendload.monitor.alerts.message import for_webhook, payload
-from appendload.monitor.problems import Problem, id_of
+from appendload.monitor.problem import Problem, id_of
 from appendload.store import FolderStore, Lake
 from appendload.store.local_cache import LocalCache
 

@@ -6,19 +6,27 @@ from appendload import hashes, times
 from appendload.ledger import Ledger
 from appendload.monitor.findings.missing import next_deadline
 from appendload.monitor.lost import stored_rows
-from appendload.monitor.problems import Problem, lost_rows, of_feeds, of_own_sql, worst_first
+from appendload.monitor.notes import silent
+from appendload.monitor.problem import Problem
+from appendload.monitor.problems import lost_rows, of_feeds, of_own_sql, worst_first
 from appendload.query import FeedQueries, Session
 
 _QUICK_TO_LIST = {"folder": 20_000, "bucket": 1000}  # Data objects.
 _BETWEEN_LONG_LISTINGS = timedelta(days=1)
 
 
-def check_in_sync(session: Session, at: datetime) -> list[Problem]:
-    """The problems, without the notes."""
+def check_in_sync(session: Session, at: datetime) -> tuple[list[Problem], list[str]]:
+    """The problems that wake somebody, and why feeds that have none are not well all the same."""
     ledgers = [session.ledger(name) for name in session.feed_names]
     listed = {ledger.feed_name: _list_rows_if_due(ledger, at) for ledger in ledgers}
     stamps = {ledger.feed_name: _stamp(session, ledger, listed[ledger.feed_name]) for ledger in ledgers}
-    unsure = [ledger for ledger in ledgers if not _is_known_to_be_well(ledger, stamps[ledger.feed_name], at)]
+    unsure, unwell = [], list[str]()
+    for ledger in ledgers:
+        since, until, messages = ledger.memo.get("well", stamps[ledger.feed_name]) or ("", "", [])
+        if since <= times.iso(at) < until:
+            unwell += messages
+        else:
+            unsure.append(ledger)
 
     found = of_feeds(session, [ledger.feed_name for ledger in unsure], at)
     for ledger in unsure:
@@ -29,12 +37,13 @@ def check_in_sync(session: Session, at: datetime) -> list[Problem]:
             continue
         if there is not None:
             ledger.memo.note("rows", "", None if lost else [times.iso(at), len(there), hashes.of_value(sorted(there))])
-        if not any(problem.feed == name and not problem.is_note for problem in found):
-            ledger.memo.note("well", stamps[name], [times.iso(at), times.iso(_next_change(queries, at))])
+        if not any(problem.feed == name for problem in found):
+            messages = [f"{name}: {note.message}" for note in silent(queries, at)]
+            ledger.memo.note("well", stamps[name], [times.iso(at), times.iso(_next_change(queries, at)), messages])
+            unwell += messages
         ledger.memo.save()
-    return worst_first(
-        problem for problem in (*found, *of_own_sql(session, at, with_tables=False)) if not problem.is_note
-    )
+    found += of_own_sql(session, at, with_tables=False)
+    return worst_first(problem for problem in found if problem.wakes), unwell
 
 
 def _list_rows_if_due(ledger: Ledger, at: datetime) -> set[str] | None:
@@ -48,11 +57,6 @@ def _list_rows_if_due(ledger: Ledger, at: datetime) -> set[str] | None:
 def _stamp(session: Session, ledger: Ledger, listed: set[str] | None) -> str:
     rows = ledger.memo.get("rows", "")[2] if listed is None else hashes.of_value(sorted(listed))
     return ledger.stamp(session.config.feeds[ledger.feed_name].digest, rows)
-
-
-def _is_known_to_be_well(ledger: Ledger, stamp: str, at: datetime) -> bool:
-    since, until = ledger.memo.get("well", stamp) or ("", "")
-    return bool(since <= times.iso(at) < until)
 
 
 def _next_change(queries: FeedQueries, at: datetime) -> datetime:

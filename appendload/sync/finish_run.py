@@ -13,7 +13,9 @@ from appendload.ledger.erasures import erasures_in, stale_caches, why_unfinished
 from appendload.report import Report
 from appendload.run.feed_plan import FeedPlan
 from appendload.run.job import Job
+from appendload.run.mending import retract_if_replaced
 from appendload.run.runner import Runner
+from appendload.sources import source_owners
 
 if TYPE_CHECKING:
     from appendload.query import Session
@@ -24,8 +26,14 @@ log = logging.getLogger(__name__)
 def finish_run(runner: Runner, plan: FeedPlan, job: Job) -> tuple[Ledger, bool]:
     """Returns the ledger as it is now, and whether the feed's `views.duckdb` is known to be up to date."""
     worked_on = runner.worked_on(plan.name)
+    if job.mended and (news := retract_if_replaced(plan, plan.ledger, job.mended)):
+        runner.report.warnings.append(f"{plan.name}: {news}")
     with _LastSteps(plan, job, runner.report) as steps:
-        before = state_of(steps.ledger) if plan.is_idle else ViewFileState(is_up_to_date=False, may_have_holds=True)
+        before = (
+            state_of(steps.ledger)
+            if plan.is_idle and not job.mended
+            else ViewFileState(is_up_to_date=False, may_have_holds=True)
+        )
         runner.settle(plan, steps.deliveries())
         steps.warn_of_findings(worked_on)
         if before.may_have_holds:
@@ -146,13 +154,18 @@ class _LastSteps(ExitStack):
                 ledger.memo.note("compacted", stamp, True)
 
     def note_for_next_run(self) -> None:
-        """So that it need not read the ledger to find that it has nothing to do."""
+        """So that it need not read the ledger to find that it has nothing to do; and for the page, the outages."""
         ledger, plan = self.ledger, self._plan
-        if not ledger.number or self._report.exit_code > 1:
+        if not ledger.number:
             return
         with self._only_warning("the next run will have to read the whole ledger"):
+            outages = (ledger.memo.get("outages", "") or {}) | plan.outages
+            owners = {owner or "" for owner in source_owners(plan.feed)}
+            ledger.memo.note(
+                "outages", "", {owner: why for owner, why in outages.items() if why and owner in owners} or None
+            )
             if self._is_settled and not why_unfinished(ledger, plan.feed):
                 ledger.memo.note("settled", ledger.stamp(plan.feed.digest), True)
-            if plan.listing and ledger.log is plan.ledger.log and plan.has_copied_all:
+            if plan.listing and ledger.log is plan.ledger.log and plan.has_copied_all and self._report.exit_code <= 1:
                 ledger.memo.note("listing", ledger.stamp(plan.feed.digest, plan.listing), True)
             ledger.memo.save()

@@ -10,7 +10,7 @@ from appendload.errors import BUG_EXIT_CODE, AppendloadError, describe_bug, memo
 from appendload.ledger import Ledgers
 from appendload.monitor.alerts import Alert, Observed, alert_for
 from appendload.monitor.commands import feed_command
-from appendload.monitor.problems import Problem, id_of
+from appendload.monitor.problem import Problem, id_of
 from appendload.query.own_views import OwnViews
 from appendload.report import Report
 from appendload.results import Materialized, Published, Sync
@@ -135,7 +135,8 @@ class OneSync:
 
     def _check(self, began: str) -> None:
         with open_session(self._config, self._lake, self._feeds, ledgers=self._ledgers) as session:
-            found = check_in_sync(session, times.now())
+            found, unwell = check_in_sync(session, times.now())
+        self._result["run"].warnings += unwell
         self._result["findings"] = [problem.as_finding() for problem in found]
         self._note(int(bool(found)))
         self._alerts += [alert_for(self._config, problem, f"check {problem.feed or '*'}") for problem in found]

@@ -11,9 +11,9 @@ from pathlib import Path
 import boto3
 import pytest
 from support.faults import WRITES, Crash
-from support.stored_bytes import holding
 from support.open_tables import COLUMNS, Warehouse
 from support.servers import Bucket
+from support.stored_bytes import holding
 
 from appendload.export.targets.open_table import steps
 from appendload.store import Transient, retrying

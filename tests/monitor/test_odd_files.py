@@ -34,7 +34,7 @@ def test_a_key_that_gained_a_column(site):
     site.feed('key = ["id", "shop"]', 'id = "int"\nv = "string"\nshop = "string"')
     site.put("b.csv", "id,v,shop\n1,y,north\n", on=2)
     assert "a.csv lacks the key column shop, so 1 record counts twice" in site.run().warnings[0]
-    assert site.findings() == ["stale", "key"]
+    assert site.findings() == ["key", "stale"]
 
 
 def test_an_accepted_finding_stays_quiet_and_a_new_one_does_not(site):

@@ -144,13 +144,19 @@ def test_trino_follows_a_table_through_its_whole_life(site, server, kind):
         assert done["error"] is None and done["committed"]
         if is_first or kind == "iceberg":
             script = site.project.views(dialect="trino")
-            for statement in re.sub("(?m)^--.*", "", script if is_first else script.replace("-- CALL", "CALL")).split(";")[:-1]:
+            for statement in re.sub("(?m)^--.*", "", script if is_first else script.replace("-- CALL", "CALL")).split(
+                ";"
+            )[:-1]:
                 server.run(statement)
         listed = ", ".join(site.project.sql("from f").column_names[:-4])
-        assert read(server, f"select {listed} from {table} order by id") == site.rows(f"select {listed} from f order by id")
+        assert read(server, f"select {listed} from {table} order by id") == site.rows(
+            f"select {listed} from f order by id"
+        )
 
     def last_changes():
-        [(last,), (before,)] = read(server, f'select snapshot_id from iceberg.appendload."life$snapshots" order by committed_at desc limit 2')
+        [(last,), (before,)] = read(
+            server, 'select snapshot_id from iceberg.appendload."life$snapshots" order by committed_at desc limit 2'
+        )
         changes = f"table(iceberg.system.table_changes('appendload', 'life', {before}, {last}))"
         return sorted(read(server, f"select _change_type, id, shop from {changes}"))
 

@@ -29,7 +29,7 @@ def ranks(site):
 
 
 def cached(site):
-    return Counter(path.name.split("-")[0] for path in site.lake.glob("f/cache/*"))
+    return Counter(path.name.split("-")[0] for path in site.lake.glob("f/cache/*") if path.name != "memo.json")
 
 
 def test_a_checkpoint_is_read_in_place_of_its_loads_and_built_from_the_last(site):

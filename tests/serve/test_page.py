@@ -90,7 +90,7 @@ def test_from_the_first_screen_to_the_cell(browser, shop, api, screen, scheme, f
     page.get_by_role("link", name="Open f").click()
     assert_reads_well(page, screen)
     labels = {one.get_attribute("aria-label") for one in page.locator(".month .day:visible").all()}
-    states = ["on time", "late", "missing", "restated", "failed"]
+    states = ["on time", "late", "missing", "correction", "failed"]
     assert labels >= {f"2026-01-0{number}: {state}" for number, state in enumerate(states, 1)}
     assert len({page.inner_text(f"[aria-label^='2026-01-0{number}'] > b") for number in range(1, 6)}) == 5
     months = page.locator(".month h3:visible").all_inner_texts()
@@ -148,6 +148,61 @@ def test_pasted_commands_mend_what_they_are_shown_for(browser, site, tmp_path_fa
     for command in (one.locator(".command").first.text_content() for one in problems):
         subprocess.run(command, shell=True, check=True, cwd=tmp_path_factory.mktemp("elsewhere"), env=environment)
     assert site.findings() == [] and site.rows() == [(1, "x")]
+
+
+def test_a_command_keeps_its_spaces_when_it_is_copied(browser, site):
+    site = Site(site.root / "two  spaces")
+    site.feed()
+    site.put("a.csv", ids("x"))
+    site.run(code=1)
+    site.project.status(html=site.root / "page.html")
+    page = opened(browser, (site.root / "page.html").as_uri())
+    page.locator(".command:visible").first.click()
+    assert "two  spaces" in page.evaluate("getSelection().toString()")
+
+
+def test_a_long_name_leaves_the_state_on_a_phones_screen(browser, site):
+    name = "a_very_long_name_" * 3
+    site.write("appendload.toml", f'[feeds.{name}]\nsource = "in/*"\ncolumns = {{ id = "int", v = "string" }}')
+    site.put("a.csv", ids("x"))
+    site.run(code=1)
+    site.project.status(html=site.root / "page.html")
+    page = opened(browser, (site.root / "page.html").as_uri(), "phone")
+    assert (
+        len(boxes := [tag.bounding_box() for tag in page.locator("summary .tag:visible, td .tag:visible").all()]) == 2
+    )
+    assert all(box["width"] > 30 and box["x"] + box["width"] <= 375 for box in boxes)
+
+
+def test_a_supplier_is_found_and_has_its_own_page(browser, site):
+    site.feed(BY_NAME + 'expect = { schedule = "0 18 1-3 1 *", grace = "2h" }', source='"in/{supplier}/*"')
+    for number in (1, 2, 3):
+        site.put(f"a & b/2026010{number}.csv", ids(number), on=number)
+        site.put(f"zeta 50%/2026010{number}.csv", ids(number if number < 3 else "x"), on=number + 1.5 * (number > 1))
+    site.run(code=1)
+    site.project.status(html=site.root / "page.html")
+    with serving(site) as api:
+        for url in ((site.root / "page.html").as_uri() + "#feeds/f", api.base_url.join("/feeds/f")):
+            page = opened(browser, url)
+            assert page.locator("td.text a:visible").all_inner_texts() == ["zeta 50%", "a & b"]
+            page.get_by_role("link", name="zeta 50%", exact=True).click()
+            assert page.inner_text("h1:visible") == "zeta 50%" and "a & b" not in page.inner_text("main")
+            assert "1 on time, 2 late" in page.inner_text(".figures:visible")
+            assert_reads_well(page, "desk")
+        page.go_back()
+        page.get_by_role("link", name="Supplier", exact=True).click()
+        assert page.locator("td.text a").all_inner_texts() == ["a & b", "zeta 50%"]
+        page.get_by_label("Name").fill("ZET ")
+        page.keyboard.press("Enter")
+        page.wait_for_url("**search=ZET**")
+        assert page.locator("td.text a").all_inner_texts() == ["zeta 50%"]
+
+
+def test_an_error_is_a_page_with_a_way_back(browser, api):
+    for path in ("/feeds/g", "/v1/f?id=x", "/nothing"):
+        page = opened(browser, api.base_url.join(path))
+        page.get_by_role("link", name="Back to all feeds").click()
+        assert page.inner_text("h1") == "1 of 1 feed needs attention"
 
 
 @pytest.mark.parametrize("many", ["feeds", "suppliers"])

@@ -18,9 +18,9 @@ from support.servers import running, wait_until
 from support.site import BY_NAME, ids
 
 from appendload import Project, UsageError
+from appendload.sources.download import Download
 from appendload.sources.files import FileSource
 from appendload.store import Denied
-from appendload.sources.download import Download
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("pauses")]
 

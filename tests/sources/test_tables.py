@@ -230,8 +230,14 @@ def test_infinity_rejects_its_row_and_the_others_stay_exact(site, pg, kind):
     ("source", "change"),
     [
         ('table = "parts"', "truncate first; insert into first select generate_series(1, 30)"),
-        ('query = "select id from ids left join first using (id) where first.id = id or id > 30"', "truncate first; insert into first select generate_series(1, 30)"),
-        ('table = "ids"', "insert into spare table ids; alter table ids rename to old; alter table spare rename to ids"),
+        (
+            'query = "select id from ids left join first using (id) where first.id = id or id > 30"',
+            "truncate first; insert into first select generate_series(1, 30)",
+        ),
+        (
+            'table = "ids"',
+            "insert into spare table ids; alter table ids rename to old; alter table spare rename to ids",
+        ),
     ],
     ids=["a partition", "a joined table", "a swap"],
 )

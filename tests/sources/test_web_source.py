@@ -2,9 +2,9 @@
 
 import gzip
 import subprocess
-from unittest.mock import patch
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
+from unittest.mock import patch
 
 import pytest
 from support import places
@@ -301,7 +301,10 @@ def test_an_authority_with_only_the_usual_extensions_is_trusted(site, tmp_path):
         f"{make} -subj /CN=ca -keyout ca.key -out ca.pem && {make} -subj /CN=server -keyout server.key -out server.pem "
         "-CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE "
         "&& cat server.key >> server.pem",
-        shell=True, check=True, capture_output=True, cwd=tmp_path,
+        shell=True,
+        check=True,
+        capture_output=True,
+        cwd=tmp_path,
     )
     files = str(tmp_path / "ca.pem"), str(tmp_path / "server.pem")
     with patch.object(places, "certificates", lambda folder: files), places.web(tmp_path / "web", tls=True) as server:

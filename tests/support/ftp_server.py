@@ -1,7 +1,7 @@
 """An FTP server for the user `loader`. It is a process of its own, since it changes its working folder."""
 
 import argparse
-import os
+from pathlib import Path
 
 from pyftpdlib.authorizers import DummyAuthorizer
 from pyftpdlib.handlers import FTPHandler, TLS_FTPHandler
@@ -22,7 +22,7 @@ handler.authorizer.add_user("loader", given.password, given.root)
 if given.old:
     handler.proto_cmds = {name: one for name, one in handler.proto_cmds.items() if name not in ("MLSD", "MLST")}
 if given.once:
-    handler.on_file_sent = lambda _, path: os.remove(path)
+    handler.on_file_sent = lambda _, path: Path(path).unlink()
 server = FTPServer(("127.0.0.1", int(given.port)), handler)
 server.max_cons_per_ip = given.connections
 server.serve_forever()

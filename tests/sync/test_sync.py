@@ -4,10 +4,8 @@ import json
 import re
 import shutil
 import signal
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import duckdb
 import pytest
@@ -21,38 +19,6 @@ pytestmark = pytest.mark.slow
 
 ALERTS = '[alerts]\nwebhook = "${HOOK}/hook-hunter2"\nheartbeat = "${HOOK}/beat-hunter2"\n'
 TARGET = '[publish.out]\nfrom = "f"\ndatabase = "duckdb:///out.duckdb"\ntable = "t"\n'
-
-
-@pytest.fixture
-def hook(monkeypatch):
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            server.beats += 1
-            self.answer(200)
-
-        def do_POST(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            server.meanwhile()
-            server.posts += [body] * (server.code == 200)
-            self.answer(server.code)
-
-        def answer(self, code):
-            self.send_response(code, self.path)
-            self.send_header("Location", "/elsewhere")
-            self.end_headers()
-            self.wfile.write(server.says)
-
-        def log_message(self, *arguments):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.posts, server.beats, server.code, server.meanwhile = [], 0, 200, lambda: None
-        server.says = b""
-        server.told = lambda: [[(one["state"], one["check_name"]) for one in post["findings"]] for post in server.posts]
-        monkeypatch.setenv("HOOK", f"http://127.0.0.1:{server.server_port}")
-        threading.Thread(target=server.serve_forever, args=[0.02]).start()
-        yield server
-        server.shutdown()
 
 
 def sync(site, code=0, **options):

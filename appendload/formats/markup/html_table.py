@@ -17,7 +17,7 @@ from appendload.formats.rows.table_reader import TableReader
 from appendload.formats.workbook.grand_total import refusing_grand_total
 from appendload.formats.workbook.sheet_shape import TableShape
 from appendload.refusal import Fix
-from appendload.text import shown, some
+from appendload.text import counted, shown, some
 
 _SAMPLE_ROWS = 10
 
@@ -155,7 +155,7 @@ def _choose(path: Path, tables: list[_Table], headers: Headers, notes: Notes) ->
     else:
         fitting = [table for table in tables if required <= table.width <= len(headers.wanted)]
         if not fitting:
-            raise _no_table(f" of {len(headers.wanted)} columns")
+            raise _no_table(f" of {counted(len(headers.wanted), 'column')}")
     if len(fitting) > 1 and read.sheet != "*":
         raise BadFile(
             f"the HTML has the columns in tables {some(str(table.number) for table in fitting)}.",

@@ -24,6 +24,7 @@ from appendload.formats.text.dialect_evidence import (
 )
 from appendload.formats.text.fixed_width import FixedWidth
 from appendload.refusal import Fix
+from appendload.text import counted
 
 NO_DELIMITER = (
     Fix("read.widths", when="if its columns have fixed widths"),
@@ -148,7 +149,8 @@ def _without_header(dialects: list[Dialect], lines: Sequence[str], headers: Head
     if isinstance(fixed := dialects[0], FixedWidth):
         if not least <= len(fixed.widths) <= width:
             raise BadFile(
-                f"read.widths has {len(fixed.widths)} widths for {width} columns. With no header, give one for each.",
+                f"read.widths has {counted(len(fixed.widths), 'width')} for {counted(width, 'column')}. "
+                "With no header, give one for each.",
                 code="dialect",
             )
         return fixed.fitted_to(lines, read)

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from appendload.ledger.entries import name_of
 from appendload.ledger.suppliers import suppliers_of
 from appendload.monitor.findings.kinds import CheckContext, Found, LedgerFinding
+from appendload.monitor.harm import Harm
 
 
 def _find(context: CheckContext) -> Iterator[Found]:
     group = context.group
-    is_first_group = not group.steps.values["members"]
-    for entry in group.ledger.of_kind("archived") if is_first_group else ():
+    for entry in group.ledger.of_kind("archived") if context.is_first_group else ():
         if not group.ledger.has(name_of(entry["delivery"], "delivery")):
             [supplier] = suppliers_of(group.feed, [(entry["of_supplier"], entry["source_key"])])
             what = "it" if entry["is_latest"] else f"its version of {entry['modified_at'][:10]}"
@@ -21,4 +21,4 @@ def _find(context: CheckContext) -> Iterator[Found]:
             yield Found(supplier, entry["delivery"], message, entry["command"])
 
 
-FINDING = LedgerFinding("archived", _find)
+FINDING = LedgerFinding("archived", _find, Harm.STALE, None)

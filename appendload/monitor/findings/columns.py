@@ -7,6 +7,7 @@ from appendload.config import Feed, plain_name
 from appendload.detected import Detected
 from appendload.monitor.commands import explain_command
 from appendload.monitor.findings.kinds import CheckContext, Found, LedgerFinding
+from appendload.monitor.harm import Harm
 from appendload.text import shown, some
 
 
@@ -39,4 +40,4 @@ def _find(context: CheckContext) -> Iterator[Found]:
                     yield Found(supplier, f"{verb} {delivery.delivery}", message, command)
 
 
-FINDING = LedgerFinding("columns", _find)
+FINDING = LedgerFinding("columns", _find, Harm.NOTE, "a column came or went")

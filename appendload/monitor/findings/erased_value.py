@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from appendload import hashes
 from appendload.ledger.erasures import spared_in
 from appendload.monitor.findings.kinds import CheckContext, Found, LedgerFinding
+from appendload.monitor.harm import Harm
 from appendload.text import counted, some
 
 
@@ -26,4 +27,10 @@ def _find(context: CheckContext) -> Iterator[Found]:
         yield Found(supplier, keys, message, command, tuple(delivery.delivery for delivery in deliveries))
 
 
-FINDING = LedgerFinding("erased_value", _find, in_runs=True)
+FINDING = LedgerFinding(
+    "erased_value",
+    _find,
+    Harm.WRONG,
+    "rows of other keys were left out, because they have an erased value",
+    in_runs=True,
+)

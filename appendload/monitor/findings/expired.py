@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from appendload.monitor.commands import explain_command
 from appendload.monitor.findings.kinds import CheckContext, Found, LedgerFinding
+from appendload.monitor.harm import Harm
 from appendload.query.expired_needs import Need, needs_of
 from appendload.text import some
 
@@ -31,4 +32,4 @@ def _find(context: CheckContext) -> Iterator[Found]:
         yield Found(supplier, subject, message, command, tuple(delivery.delivery for delivery in related))
 
 
-FINDING = LedgerFinding("expired", _find, in_runs=True)
+FINDING = LedgerFinding("expired", _find, Harm.WRONG, None, in_runs=True)

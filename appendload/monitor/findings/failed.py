@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from appendload.ledger.resends import resend_of
 from appendload.monitor.commands import retry_command
-from appendload.monitor.findings.kinds import CheckContext, Found, LedgerFinding
-from appendload.monitor.resent import resend_of
+from appendload.monitor.findings.kinds import CheckContext, Found, LedgerFinding, received
+from appendload.monitor.harm import Harm
 from appendload.text import printable
 
 
@@ -15,8 +16,11 @@ def _find(context: CheckContext) -> Iterator[Found]:
             known, message = group.by_supplier[delivery.supplier], delivery.error or delivery.file
             if resend := resend_of(delivery, known):
                 message += f" {printable(resend.file)} looks like its resend. If it is, retract this one."
-            command = retry_command(group.name, group.feed, delivery, known)
-            yield Found(delivery.supplier, delivery.delivery, message, command)
+            command = retry_command(group, delivery, known)
+            is_mended = context.has_snapshot_after(delivery.supplier, received(delivery))
+            yield Found(
+                delivery.supplier, delivery.delivery, message, command, harm=Harm.HISTORY if is_mended else None
+            )
 
 
-FINDING = LedgerFinding("failed", _find)
+FINDING = LedgerFinding("failed", _find, Harm.STALE, "a file could not be loaded")

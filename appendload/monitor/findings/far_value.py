@@ -2,6 +2,7 @@
 
 from appendload.config.column import NUMBER_KINDS, TIME_KINDS
 from appendload.monitor.findings.kinds import CheckContext, RowFinding
+from appendload.monitor.harm import Harm
 
 _SQL = """
 {% from "macros.sql" import retract_command with context %}
@@ -62,4 +63,4 @@ def _query(context: CheckContext) -> str | None:
     return group.steps.bind(loaded_rows=group.rows_of(files)).query(_SQL) if files else None
 
 
-FINDING = RowFinding("future", _query, in_runs=True)
+FINDING = RowFinding("future", _query, Harm.WRONG, "a date lies far ahead", in_runs=True)

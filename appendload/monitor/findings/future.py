@@ -6,6 +6,7 @@ from datetime import timedelta
 from appendload import times
 from appendload.monitor.commands import retract_command
 from appendload.monitor.findings.kinds import CheckContext, Found, LedgerFinding, received
+from appendload.monitor.harm import Harm
 
 _A_DAY = timedelta(days=1)
 
@@ -24,4 +25,4 @@ def _find(context: CheckContext) -> Iterator[Found]:
             yield Found(known.supplier, known.delivery, message, command, (known.delivery,))
 
 
-FINDING = LedgerFinding("future", _find, in_runs=True)
+FINDING = LedgerFinding("future", _find, Harm.WRONG, None, in_runs=True)

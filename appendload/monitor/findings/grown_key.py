@@ -2,6 +2,7 @@
 
 from appendload.ledger import Delivery
 from appendload.monitor.findings.kinds import CheckContext, RowFinding
+from appendload.monitor.harm import Harm
 from appendload.query import shortcut
 from appendload.query.older_contracts import missing_columns, stored_columns
 from appendload.rule import union_of
@@ -75,4 +76,4 @@ def _query(context: CheckContext) -> str | None:
     return union_of(queries) if queries else None
 
 
-FINDING = RowFinding("key", _query, in_runs=True)
+FINDING = RowFinding("key", _query, Harm.WRONG, None, in_runs=True)

@@ -7,6 +7,7 @@ from appendload import times
 from appendload.ledger.acceptances import id_sql
 from appendload.monitor.commands import retract_command
 from appendload.monitor.findings.kinds import CheckContext, RowFinding
+from appendload.monitor.harm import Harm
 from appendload.query import Group, shortcut
 from appendload.query.holds import OpenHold, if_released, open_holds
 from appendload.rule import literal, union_of
@@ -60,7 +61,8 @@ def _explained(group: Group, hold: OpenHold) -> tuple[str, dict[str, str], str]:
         days = (own.received_at - own.modified_at).days if own.received_at else 0
         odd = (
             f"{own.file} is dated {times.brief(own.received_at)} UTC, {counted(days, 'day')} after it was written, and "
-            f"would outrank all that comes until then. This supplier's others are at most {hold.figure:.0f} days ahead."
+            f"would outrank all that comes until then. "
+            f"This supplier's others are at most {counted(round(hold.figure or 0), 'day')} ahead."
         )
         return odd, wrong, f'hold.ahead = "{days + 31}d"'
     assert against
@@ -98,7 +100,8 @@ def _select(group: Group, name: str, supplier: str | None, holds: list[OpenHold]
             {whose} as supplier, {subject} as subject,
             concat(
                 {literal(f"{odd} {what} held{others}. Counting it would add ")}, count(*) filter (_change = 'insert'),
-                ' rows, change ', count(*) filter (_change = 'update'),
+                if(count(*) filter (_change = 'insert') = 1, ' row', ' rows'),
+                ', change ', count(*) filter (_change = 'update'),
                 ' and delete ', count(*) filter (_change = 'delete'),
                 {literal(f". If it is true, run `appendload accept {group.name} ")},
                 {id_sql(literal(group.name), literal(name), whose, subject)},
@@ -119,4 +122,4 @@ def _query(name: str, context: CheckContext) -> str | None:
     return union_of(selects) if selects else None
 
 
-FINDINGS = [RowFinding(name, partial(_query, name), is_hold=True) for name in REASON_OF]
+FINDINGS = [RowFinding(name, partial(_query, name), Harm.WRONG, None, is_hold=True) for name in REASON_OF]

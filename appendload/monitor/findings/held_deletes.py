@@ -5,6 +5,7 @@ from functools import partial
 from appendload.ledger.acceptances import id_sql
 from appendload.monitor.findings.held import name_of
 from appendload.monitor.findings.kinds import CheckContext, RowFinding
+from appendload.monitor.harm import Harm
 from appendload.query import plain_rule, shortcut
 from appendload.query.holds import has_held_deletes
 from appendload.rule import literal
@@ -43,11 +44,12 @@ select
     array_to_string(list_sort(list(distinct _hold_since)), ' ') as subject,
     concat(
         last(concat(
-            file, ' is cut short', place, ': it has ', _rows, ' rows, and ', its_file, ' had ', before.rows
+            file, ' is cut short', place, ': it has ', _rows, if(_rows = 1, ' row', ' rows'),
+            ', and ', its_file, ' had ', before.rows
         ) order by _position, place),
         '. Its rows count, and its deletes are held',
-        if(count(*) > 1, concat(', as in ', count(*) - 1, ' more places'), ''),
-        '. They would take out ', sum(_kept), ' rows. ',
+        if(count(*) > 1, concat(', as in ', count(*) - 1, if(count(*) = 2, ' more place', ' more places')), ''),
+        '. They would take out ', sum(_kept), if(sum(_kept) = 1, ' row. ', ' rows. '),
         {{ ("If it is true, run `appendload accept " ~ feed ~ " ") | literal }}, {{ finding_id }},
         ' --reason ''It is true''`. If it is wrong, run `',
         {{ retract_command("arg_max(_delivery, _position)", "It is wrong") }},
@@ -71,7 +73,8 @@ select
     concat(
         file, {{ (" has a few rows whose " ~ window ~ " lies apart from its others.") | literal }},
         ' They count, and do not widen what it covers. So ',
-        sum(_kept), ' rows that it leaves out between ', min(_least), ' and ', max(_greatest), ' stay. ',
+        'it keeps ', sum(_kept), if(sum(_kept) = 1, ' row', ' rows'), ' that it leaves out between ',
+        min(_least), ' and ', max(_greatest), '. ',
         {{ ("If that is right, run `appendload accept " ~ feed ~ " ") | literal }}, {{ finding_id }},
         ' --reason ''They stay''`. If this supplier often sends such rows, set window_span. ',
         'If its files cover their whole range, set hold.strays = "off".'
@@ -99,4 +102,12 @@ def _query(name: str, context: CheckContext) -> str | None:
     )
 
 
-FINDINGS = [RowFinding(name, partial(_query, name), is_hold=True) for name in ("deletes", "shrink", "strays")]
+_CUT_SHORT = "a part of a file is cut short, and its deletes are held"
+_MEANINGS = {
+    "deletes": _CUT_SHORT,
+    "shrink": _CUT_SHORT,
+    "strays": "a few rows lie apart from a file's others, and do not widen what it covers",
+}
+FINDINGS = [
+    RowFinding(name, partial(_query, name), Harm.WRONG, meaning, is_hold=True) for name, meaning in _MEANINGS.items()
+]

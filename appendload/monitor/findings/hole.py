@@ -2,6 +2,7 @@
 
 from appendload.config.column import NUMBER_KINDS, TIME_KINDS
 from appendload.monitor.findings.kinds import CheckContext, RowFinding
+from appendload.monitor.harm import Harm
 from appendload.query import plain_rule
 
 _SQL = """
@@ -43,4 +44,4 @@ def _query(context: CheckContext) -> str | None:
     return plain_rule(group).query(_SQL)
 
 
-FINDING = RowFinding("hole", _query)
+FINDING = RowFinding("hole", _query, Harm.STALE, "no file has a range of values")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from appendload import times
 from appendload.monitor.commands import explain_command
 from appendload.monitor.findings.kinds import CheckContext, Found, LedgerFinding
+from appendload.monitor.harm import Harm
 from appendload.rule.engine import text_list
 
 # A later snapshot of every row mends it. In a window feed nothing does, so there only recent batches count.
@@ -44,4 +45,4 @@ def _find(context: CheckContext) -> Iterator[Found]:
         )
 
 
-FINDING = LedgerFinding("incomplete", _find)
+FINDING = LedgerFinding("incomplete", _find, Harm.WRONG, None)

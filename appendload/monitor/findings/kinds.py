@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from appendload.lazy import lazy
 from appendload.ledger import Delivery
+from appendload.monitor.harm import Harm
 from appendload.query import Group
 
 # What a file did cannot be undone, so some findings last only until the supplier has moved on this far.
@@ -20,6 +22,25 @@ class CheckContext:
     at: datetime
     only: frozenset[str] | None = None
     """In a run: the deliveries that it worked on. Findings about others are dropped, so need not be looked for."""
+
+    @property
+    def is_first_group(self) -> bool:
+        """A finding about the whole feed is looked for only there."""
+        return not self.group.steps.values["members"]
+
+    def has_snapshot_after(self, supplier: str | None, moment: datetime) -> bool:
+        """Whether a later batch has stated all of that supplier's rows afresh."""
+        return self._last_snapshots.get(supplier, moment) > moment
+
+    @lazy
+    def _last_snapshots(self) -> dict[str | None, datetime]:
+        if not self.group.feed.rule.has_snapshots:
+            return {}
+        complete = self.group.steps.select("complete_batches")
+        query = f"""
+            select supplier, max(received_at) from ({complete})
+            where covers_every_row and received_at <= $1 group by all"""
+        return dict(self.group.db.execute(query, [self.at]).fetchall())
 
     def wants(self, delivery: Delivery) -> bool:
         return self.only is None or delivery.delivery in self.only
@@ -60,6 +81,8 @@ class Found:
     """What to run next."""
     deliveries: tuple[str, ...] = ()
     """A run that works on one of these warns of it."""
+    harm: Harm | None = None
+    """If it differs from that of its kind."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +91,9 @@ class LedgerFinding:
 
     name: str
     find: Callable[[CheckContext], Iterable[Found]]
+    harm: Harm
+    meaning: str | None
+    """What an alert or a page says in place of a message that may quote a cell. None if it quotes none."""
     in_runs: bool = False
 
 
@@ -77,7 +103,9 @@ class RowFinding:
 
     name: str
     query: Callable[[CheckContext], str | None]
-    """A SELECT of the fields of `Found`, or None if there can be no such finding."""
+    """A SELECT of the fields of `Found` but `harm`, or None if there can be no such finding."""
+    harm: Harm
+    meaning: str | None
     in_runs: bool = False
     is_hold: bool = False
     """Whether it says that something is held. Every run then reports it, and exits 1."""

@@ -1,6 +1,7 @@
 """A file that today's contract refuses was sent again, yet some rows of the refused version are still current."""
 
 from appendload.monitor.findings.kinds import CheckContext, RowFinding
+from appendload.monitor.harm import Harm
 from appendload.query import plain_rule, shortcut
 
 _SQL = """
@@ -28,4 +29,4 @@ def _query(context: CheckContext) -> str | None:
     return plain_rule(group).query(_SQL, current=shortcut(group).select("current"))
 
 
-FINDING = RowFinding("stale", _query)
+FINDING = RowFinding("stale", _query, Harm.WRONG, None)

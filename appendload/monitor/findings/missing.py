@@ -1,98 +1,106 @@
-"""A scheduled time has passed with no delivery, or a supplier with no schedule has fallen silent."""
+"""Scheduled times have passed with no delivery, or a feed or supplier with no schedule has fallen silent."""
 
-from bisect import bisect_left
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
-from itertools import pairwise
-from statistics import median_low
-
-from cronsim import CronSim
+from dataclasses import replace
+from datetime import datetime, timedelta
 
 from appendload import times
-from appendload.config import Feed
-from appendload.ledger import Delivery
+from appendload.ledger.acceptances import accepted_at
 from appendload.monitor.commands import feed_command
 from appendload.monitor.findings.kinds import CheckContext, Found, LedgerFinding
+from appendload.monitor.harm import Harm
+from appendload.monitor.timetable import FEWEST_FOR_A_RHYTHM, Timetable, arrivals_of, usual_pause
 from appendload.query import Group
 from appendload.text import counted
 
-_PAUSES, _PAUSE_OF_A_NEWCOMER = 12, timedelta(days=11)
-
-
-def missed_times(feed: Feed, deliveries: list[Delivery], at: datetime) -> list[datetime]:
-    """The scheduled times that are past their grace and have no delivery. A delivery counts for the nearest time."""
-    arrivals = [
-        delivery.received_at for delivery in deliveries if delivery.received_at and delivery.status != "retracted"
-    ]
-    arrivals = [moment for moment in arrivals if moment <= at]
-    if not feed.expect.schedule or not arrivals:
-        return []
-    start = next(CronSim(feed.expect.schedule, min(arrivals).astimezone(feed.contract.zone), reverse=True))
-    scheduled = [start.astimezone(UTC)]
-    for moment in CronSim(feed.expect.schedule, start):
-        scheduled.append(moment.astimezone(UTC))
-        if moment > at:
-            break
-    midways = [before + (after - before) / 2 for before, after in pairwise(scheduled)]
-    met = {bisect_left(midways, moment) for moment in arrivals}
-    due = (moment for place, moment in enumerate(scheduled) if place > min(met) and place not in met)
-    late = (moment.astimezone(feed.contract.zone) for moment in due if moment + times.duration(feed.expect.grace) <= at)
-    return [moment for moment in late if moment.date() not in feed.expect.skip]
+_PAUSE_OF_A_NEWCOMER = timedelta(days=11)
+_LONG_OVER = timedelta(days=30)
+_ADVICE = "expect.schedule says when its files are due."
 
 
 def next_deadline(group: Group, at: datetime) -> datetime | None:
-    """The first time after `at` at which a scheduled delivery could become overdue."""
-    deadlines = (
-        next(CronSim(feed.expect.schedule, (at - grace).astimezone(feed.contract.zone))) + grace
-        for feed in map(group.feed.of, group.by_supplier)
-        if feed.expect.schedule
-        for grace in [times.duration(feed.expect.grace)]
-    )
-    return min(deadlines, default=None)
+    """The first time after `at` at which the clock alone could make something missing."""
+    scheduled = (Timetable(group.feed.of(who), known, at).next_deadline() for who, known in group.by_supplier.items())
+    rhythm = feed_rhythm(group, at)
+    silent_from = rhythm and rhythm[0] + 3 * rhythm[1]
+    return min((deadline for deadline in (*scheduled, silent_from) if deadline and deadline > at), default=None)
 
 
-def _silence(known: list[Delivery], others_newest: datetime, at: datetime) -> tuple[datetime, timedelta] | None:
-    """Its last arrival and its usual pause, if the others have gone on for three such pauses since."""
-    arrivals = sorted(
-        {delivery.received_at for delivery in known if delivery.received_at and delivery.received_at <= at}
-    )
-    if not arrivals:
+def _arrivals_of_feed(group: Group, at: datetime) -> list[datetime]:
+    """Of all its groups."""
+    loads = (entry for entry in group.entries if entry["kind"] == "load" or entry["kind"] == "failure")
+    moments = map(datetime.fromisoformat, {entry["received_at"] for entry in loads if entry["received_at"]})
+    return sorted(moment for moment in moments if moment <= at)
+
+
+def feed_rhythm(group: Group, at: datetime) -> tuple[datetime, timedelta] | None:
+    """The whole feed's last arrival and usual pause. None if it has a schedule, or too few files to tell."""
+    if group.feed.expect.schedule or group.feed.source.is_database:  # A table that is unchanged adds no delivery.
         return None
-    # The longest of its last few pauses, but not one that stands out among them.
-    pauses = sorted(after - before for before, after in pairwise(arrivals[-_PAUSES - 1 :]))
-    usual = max((pause for pause in pauses if pause <= 4 * median_low(pauses)), default=_PAUSE_OF_A_NEWCOMER)
-    usual = max(usual, timedelta(days=1))
-    return (arrivals[-1], usual) if others_newest - arrivals[-1] > 3 * usual else None
+    arrivals = _arrivals_of_feed(group, at)
+    # Files that were all written within one day are one upload, and no rhythm.
+    if len({moment.date() for moment in arrivals}) < FEWEST_FOR_A_RHYTHM or not (usual := usual_pause(arrivals)):
+        return None
+    return arrivals[-1], usual
+
+
+def silences(context: CheckContext) -> Iterator[tuple[Found, bool]]:
+    """Each with whether it is news. It is not if the feed had ended long before it was loaded."""
+    group, at = context.group, context.at
+    if context.is_first_group and (rhythm := feed_rhythm(group, at)) and at - rhythm[0] > 3 * rhythm[1]:
+        last, usual = rhythm
+        message = (
+            f"nothing has come since {last:%Y-%m-%d}, and its usual pause is {counted(usual.days, 'day')}. {_ADVICE}"
+        )
+        copied_at = datetime.fromisoformat(
+            max(entry["written_at"] for entry in group.entries if entry["kind"] == "delivery")
+        )
+        is_news = copied_at - last <= max(_LONG_OVER, 4 * usual)
+        yield Found(None, f"since {times.iso(last)}", message, feed_command("run", group.name, None)), is_news
+    newest = max(_arrivals_of_feed(group, at), default=at) if group.feed.has_suppliers else at
+    for supplier, known in group.by_supplier.items():
+        if supplier and not group.feed.of(supplier).expect.schedule and (arrivals := arrivals_of(known, at)):
+            longest = 3 * (usual_pause(arrivals) or _PAUSE_OF_A_NEWCOMER)
+            if newest - arrivals[-1] > longest:
+                message = (
+                    f"it has sent nothing since {arrivals[-1]:%Y-%m-%d}, while others have gone on for over "
+                    f"{counted(longest.days, 'day')}. {_ADVICE}"
+                )
+                command = feed_command("run", group.name, supplier)
+                yield Found(supplier, f"since {times.iso(arrivals[-1])}", message, command), True
+
+
+def about_gap(group: Group, supplier: str | None, gap: list[datetime]) -> Found:
+    first, last = (f"{moment:%Y-%m-%d %H:%M}" for moment in (gap[0], gap[-1]))
+    when = first if len(gap) == 1 else f"{len(gap):,} scheduled times, from {first} to {last}"
+    message = f"no delivery for {when} {group.feed.of(supplier).contract.timezone}."
+    return Found(supplier, times.iso(gap[0]), message, feed_command("run", group.name, supplier))
+
+
+def _not_accepted(group: Group, supplier: str | None, gap: list[datetime]) -> Iterator[list[datetime]]:
+    """An acceptance stands for the times that had passed. The rest is a finding of its own once it is as long again."""
+    yield gap
+    if accepted := accepted_at(group.ledger, "missing", supplier, times.iso(gap[0])):
+        rest = [moment for moment in gap[1:] if moment > accepted]
+        if 2 * len(rest) >= len(gap):
+            yield from _not_accepted(group, supplier, rest)
 
 
 def _find(context: CheckContext) -> Iterator[Found]:
-    group, at = context.group, context.at
-    arrivals = (
-        datetime.fromisoformat(entry["received_at"])
-        for entry in group.entries
-        if entry["kind"] == "load" and entry["received_at"]
-    )
-    newest = max((moment for moment in arrivals if moment <= at), default=at)
-    expected = (
-        group.steps.named_suppliers
-        if group.feed.has_suppliers and (group.feed.suppliers or group.deliveries)
-        else [None]
-    )
+    group, feed = context.group, context.group.feed
+    expected = group.steps.named_suppliers if feed.has_suppliers and (feed.suppliers or group.deliveries) else [None]
     for supplier in dict.fromkeys([*group.by_supplier, *expected]):
-        feed, known = group.feed.of(supplier), group.by_supplier.get(supplier, [])
-        command = feed_command("run", group.name, supplier)
-        if feed.expect.schedule and not known:
-            yield Found(supplier, "nothing yet", "nothing has been delivered yet.", command)
-        for moment in missed_times(feed, known, at):
-            message = f"no delivery for {moment:%Y-%m-%d %H:%M} {feed.contract.timezone}."
-            yield Found(supplier, times.iso(moment), message, command)
-        if supplier and not feed.expect.schedule and (silence := _silence(known, newest, at)):
-            message = (
-                f"it has sent nothing since {silence[0]:%Y-%m-%d}, while others have gone on for over "
-                f"{counted((3 * silence[1]).days, 'day')}. "
-                "expect.schedule says when its files are due."
+        if not feed.of(supplier).expect.schedule:
+            continue
+        if not (known := group.by_supplier.get(supplier, [])):
+            yield Found(
+                supplier, "nothing yet", "nothing has been delivered yet.", feed_command("run", group.name, supplier)
             )
-            yield Found(supplier, f"since {times.iso(silence[0])}", message, command)
+        for whole_gap in Timetable(feed.of(supplier), known, context.at).gaps:
+            for gap in _not_accepted(group, supplier, whole_gap):
+                found = about_gap(group, supplier, gap)
+                yield replace(found, harm=Harm.HISTORY) if context.has_snapshot_after(supplier, gap[-1]) else found
+    yield from (found for found, is_news in silences(context) if is_news)
 
 
-FINDING = LedgerFinding("missing", _find)
+FINDING = LedgerFinding("missing", _find, Harm.STALE, None)

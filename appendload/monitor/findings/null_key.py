@@ -1,6 +1,7 @@
 """A key part is text that stands for "no value", so unrelated records may replace each other."""
 
 from appendload.monitor.findings.kinds import CheckContext, RowFinding
+from appendload.monitor.harm import Harm
 from appendload.query import shortcut
 
 # Not NA, NAN or NONE: those are real codes of a country, an airport and more.
@@ -49,4 +50,4 @@ def _query(context: CheckContext) -> str | None:
     return group.steps.query(_SQL, texts=texts, no_value=_NO_VALUE, rows=rows)
 
 
-FINDING = RowFinding("key", _query, in_runs=True)
+FINDING = RowFinding("key", _query, Harm.WRONG, "the key may not identify a record", in_runs=True)

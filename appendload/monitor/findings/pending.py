@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from appendload import times
 from appendload.monitor.findings.kinds import CheckContext, Found, LedgerFinding
+from appendload.monitor.harm import Harm
 
 
 def _find(context: CheckContext) -> Iterator[Found]:
@@ -16,4 +17,4 @@ def _find(context: CheckContext) -> Iterator[Found]:
             yield Found(delivery.supplier, delivery.delivery, message, command)
 
 
-FINDING = LedgerFinding("pending", _find)
+FINDING = LedgerFinding("pending", _find, Harm.STALE, None)

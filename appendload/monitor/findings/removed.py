@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from appendload.monitor.commands import retract_command
 from appendload.monitor.findings.kinds import CheckContext, Found, LedgerFinding
+from appendload.monitor.harm import Harm
 from appendload.query import candidates
 from appendload.text import counted
 
@@ -51,4 +52,4 @@ def _find(context: CheckContext) -> Iterator[Found]:
         yield Found(suspect.supplier, suspect.delivery, f"{what} {advice}", command, tuple(related))
 
 
-FINDING = LedgerFinding("removed", _find, in_runs=True)
+FINDING = LedgerFinding("removed", _find, Harm.WRONG, None, in_runs=True)

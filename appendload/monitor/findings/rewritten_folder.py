@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from appendload.ledger import Delivery
 from appendload.monitor.commands import retract_command
 from appendload.monitor.findings.kinds import CheckContext, Found, LedgerFinding
+from appendload.monitor.harm import Harm
 from appendload.text import some
 
 
@@ -43,4 +44,4 @@ def _find(context: CheckContext) -> Iterator[Found]:
             yield Found(dropped[0].supplier, " ".join(ids), message, command, (*ids, there[0][-1].delivery))
 
 
-FINDING = LedgerFinding("removed", _find, in_runs=True)
+FINDING = LedgerFinding("removed", _find, Harm.WRONG, None, in_runs=True)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from appendload.monitor.commands import explain_command
 from appendload.monitor.findings.kinds import CheckContext, Found, LedgerFinding
+from appendload.monitor.harm import Harm
 
 
 def _find(context: CheckContext) -> Iterator[Found]:
@@ -29,4 +30,4 @@ def _find(context: CheckContext) -> Iterator[Found]:
             yield Found(supplier, "date_order", message, command, tuple(delivery.delivery for delivery in unproved))
 
 
-FINDING = LedgerFinding("supplier", _find, in_runs=True)
+FINDING = LedgerFinding("supplier", _find, Harm.WRONG, None, in_runs=True)

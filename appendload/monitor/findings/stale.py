@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from appendload.monitor.commands import feed_command
 from appendload.monitor.findings.kinds import CheckContext, Found, LedgerFinding
+from appendload.monitor.harm import Harm
 from appendload.text import some
 
 
@@ -16,4 +17,4 @@ def _find(context: CheckContext) -> Iterator[Found]:
             yield Found(supplier, group.feed.of(supplier).contract.hash, message, command)
 
 
-FINDING = LedgerFinding("stale", _find)
+FINDING = LedgerFinding("stale", _find, Harm.STALE, None)

@@ -9,6 +9,7 @@ from appendload.config.suppliers import names_suppliers
 from appendload.ledger import Delivery
 from appendload.ledger.suppliers import copies_by_supplier
 from appendload.monitor.findings.kinds import CheckContext, Found, LedgerFinding
+from appendload.monitor.harm import Harm
 from appendload.text import counted, shown
 
 
@@ -78,4 +79,4 @@ def _find(context: CheckContext) -> Iterator[Found]:
                 yield Found(name, alike, message, command, tuple(delivery.delivery for delivery in group.deliveries))
 
 
-FINDING = LedgerFinding("supplier", _find, in_runs=True)
+FINDING = LedgerFinding("supplier", _find, Harm.WRONG, None, in_runs=True)

@@ -1,6 +1,7 @@
 """A batch is wider than `max_window`, though each of its files loaded, so it deletes nothing."""
 
 from appendload.monitor.findings.kinds import CheckContext, RowFinding
+from appendload.monitor.harm import Harm
 from appendload.query import plain_rule
 from appendload.rule.engine import text_list
 
@@ -27,4 +28,4 @@ def _query(context: CheckContext) -> str | None:
     return plain_rule(group).query(_SQL, recent=text_list([delivery.batch for delivery in context.recent()]))
 
 
-FINDING = RowFinding("incomplete", _query)
+FINDING = RowFinding("incomplete", _query, Harm.WRONG, None)

@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import duckdb
 
@@ -12,17 +11,19 @@ from appendload.config import Config
 from appendload.errors import AppendloadError
 from appendload.lazy import lazy
 from appendload.ledger import Delivery
-from appendload.monitor.problems import Problem, no_lake, problems
+from appendload.monitor.problem import Problem
+from appendload.monitor.problems import no_lake, problems
 from appendload.monitor.status import feed_status, table_statuses
 from appendload.query import Session
 from appendload.results import FeedStatus, TableStatus
 from appendload.rule import name
 from appendload.rule.engine import text_list, time_limit
+from appendload.serve.page.audience import Audience
 
 MOST_PROBLEMS = 30
 """Of one feed, on its page."""
 Rows = list[dict[str, Any]]
-_SECONDS = 20
+_SECONDS, _MOST_WITH_REJECTS = 20, 200
 
 
 def rows_of(session: Session, query: str) -> Rows | None:
@@ -48,7 +49,9 @@ def rejects_of(session: Session, feed: str, deliveries: list[Delivery], most: in
 
 @dataclass(frozen=True)
 class Overview:
-    config: Config
+    """It has nothing that its audience may not see."""
+
+    audience: Audience
     at: datetime
     feeds: list[FeedStatus]
     tables: list[TableStatus]
@@ -58,24 +61,30 @@ class Overview:
     """By feed and delivery, for the problems that are shown."""
 
     @classmethod
-    def of(cls, session: Session, at: datetime) -> "Overview":
-        found, rejects = problems(session, at), {}
-        for feed in {problem.feed for problem in found if problem.feed and problem.deliveries}:
-            about_rows = [
-                problem for problem in found if problem.feed == feed and problem.name in ("failed", "rejected")
-            ]
-            deliveries = [problem.deliveries[0] for problem in about_rows[:MOST_PROBLEMS] if problem.deliveries]
-            rejects[feed] = rejects_of(session, feed, deliveries, 3)
+    def of(cls, session: Session, at: datetime, audience: Audience) -> "Overview":
+        found = problems(session, at)
         if not session.lake.exists():
             found = [no_lake(session), *(problem for problem in found if problem.name != "empty")]
-        feeds = [feed_status(queries) for queries in session.all_feeds()]
-        return cls(session.config, at, feeds, table_statuses(session), found, rejects)
+        found = [audience.as_seen(problem) for problem in found if audience.sees(problem)]
+        about_rows: dict[str, list[Delivery]] = defaultdict(list)
+        for problem in found:
+            if problem.name in ("failed", "rejected") and problem.feed and audience.sees_values(problem.feed):
+                about_rows[problem.feed] += problem.deliveries[:1]
+        rejects = {feed: rejects_of(session, feed, known[:_MOST_WITH_REJECTS], 3) for feed, known in about_rows.items()}
+        feeds = [feed_status(queries, audience.suppliers) for queries in session.all_feeds()]
+        if audience.is_supplier:
+            return cls(audience, at, [feed for feed in feeds if feed["suppliers"]], [], found, rejects)
+        return cls(audience, at, feeds, table_statuses(session), found, rejects)
+
+    @property
+    def config(self) -> Config:
+        return self.audience.config
 
     @lazy
-    def zone(self) -> ZoneInfo:
-        """The feeds' own, if they all have the same."""
-        zones = {own.contract.timezone for feed in self.config.feeds.values() for own in feed.with_suppliers}
-        return ZoneInfo(zones.pop() if len(zones) == 1 else "UTC")
+    def common_zone(self) -> str | None:
+        feeds = (self.config.feeds[status["feed"]] for status in self.feeds)
+        zones = {own.contract.timezone for feed in feeds for own in feed.with_suppliers} or {"UTC"}
+        return zones.pop() if len(zones) == 1 else None
 
     @lazy
     def by_feed(self) -> dict[str | None, list[Problem]]:
@@ -85,14 +94,25 @@ class Overview:
             found[problem.feed].append(problem)
         return dict(sorted(found.items(), key=lambda pair: (pair[1][0].rank, -len(pair[1]), pair[0] or "")))
 
+    @lazy
+    def current(self) -> dict[str | None, list[Problem]]:
+        """`by_feed` without history."""
+        return {
+            feed: [problem for problem in found if not problem.is_history]
+            for feed, found in self.by_feed.items()
+            if not found[0].is_history
+        }
+
     @property
     def needing_attention(self) -> list[str | None]:
-        return [feed for feed, found in self.by_feed.items() if not found[0].is_note]
+        return [feed for feed, found in self.current.items() if found[0].is_urgent]
 
     @property
     def with_only_notes(self) -> list[str | None]:
-        return [feed for feed, found in self.by_feed.items() if found[0].is_note]
+        return [feed for feed, found in self.current.items() if not found[0].is_urgent]
 
     @property
     def causes(self) -> Counter[str]:
-        return Counter(problem.name for problem in self.problems if not problem.is_note)
+        """The names of the urgent problems, or if there are none, of the notes."""
+        urgent = Counter(problem.name for problem in self.problems if problem.is_urgent)
+        return urgent or Counter(problem.name for problem in self.problems if not problem.is_history)

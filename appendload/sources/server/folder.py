@@ -36,6 +36,8 @@ class ServerFolder:
         warn: Callable[[str], None],
     ) -> None:
         self._pool, self.url, self._root = pool, url, root
+        self.is_missing = False
+        """Whether a listing has found that the folder itself is not there."""
         self._kept, self._is_wanted, self._warn = kept, is_wanted, warn
 
     def peek(self) -> list[str]:
@@ -67,6 +69,7 @@ class ServerFolder:
             with self._pool.connection() as connection:
                 return tuple(connection.items(self._root + folder))
         except Missing:
+            self.is_missing |= not folder
             return ()
 
     def _walk(self, folder: str, prefix: str, depth: int | None, parents: frozenset[str]) -> Iterator[StoredObject]:

@@ -94,6 +94,9 @@ class ServerSource(FileSource):
         self._ledger = ledger
         return super().plan(listed, ledger, asked, full)
 
+    def has_gone(self) -> bool:
+        return self.store.is_missing
+
     def folder_to_compare(self) -> str:
         return self._base[: self._base.rstrip("/").rfind("/") + 1]
 

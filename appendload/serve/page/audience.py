@@ -1,0 +1,42 @@
+"""Who reads a page, and so what it may show."""
+
+from dataclasses import dataclass, replace
+
+from appendload.config import Config
+from appendload.monitor.commands import without_commands
+from appendload.monitor.problem import Problem
+
+_A_SUPPLIERS_BUSINESS = {
+    *("failed", "rejected", "missing", "silent", "incomplete", "columns", "key", "future", "hole", "removed"),
+    *("deletes", "shrink", "overlap", "twin", "old_file"),
+}
+"""The other findings are about our own work, or compare one supplier with another."""
+
+
+@dataclass(frozen=True)
+class Audience:
+    config: Config
+    suppliers: tuple[str, ...] = ()
+    """If there are any, the page is a file to send to them."""
+
+    @property
+    def is_supplier(self) -> bool:
+        return bool(self.suppliers)
+
+    def sees_values(self, feed: str | None) -> bool:
+        """Whether the feed's cells may be shown. None is for the user's own SQL, which may read any feed."""
+        if self.is_supplier or self.config.api.values:
+            return True
+        served = set(self.config.api.relations)
+        return all(served & {name, f"{name}_rejects"} for name in ([feed] if feed else self.config.feeds))
+
+    def sees(self, problem: Problem) -> bool:
+        if not self.is_supplier:
+            return True
+        whose = {problem.supplier, *(delivery.supplier for delivery in problem.deliveries)}
+        return problem.name in _A_SUPPLIERS_BUSINESS and whose <= set(self.suppliers)
+
+    def as_seen(self, problem: Problem) -> Problem:
+        if self.is_supplier:
+            return replace(problem, message=without_commands(problem.message), command=None)
+        return problem if self.sees_values(problem.feed) else replace(problem, message=problem.without_values)

@@ -1,0 +1,72 @@
+"""Which file is for which scheduled time, and what the calendar and `check` make of it."""
+
+import os
+from datetime import datetime
+
+import pytest
+from support.site import BY_NAME, ids
+
+from appendload.serve.page.calendar import events_of
+
+EVENING = 'expect = { schedule = "0 18 * * *", grace = "2h" }\n'
+
+
+def send(site, name, at, content=None):
+    stamp = datetime.fromisoformat(at).timestamp()
+    os.utime(site.write(f"in/{name}", content or ids(int(stamp))), (stamp, stamp))
+
+
+def drawn(site, at):
+    site.project.run()
+    with site.project._session() as session:
+        queries = session.feed("f")
+        events = events_of(queries.feed, None, queries.deliveries, datetime.fromisoformat(at))
+        return sorted((event.day.day, event.state) for event in events)
+
+
+def missing(site, at):
+    return [finding["message"] for finding in site.project.check(at=at) if finding["check_name"] == "missing"]
+
+
+@pytest.mark.parametrize("timing", [BY_NAME, 'key = ["id"]\n'])
+@pytest.mark.parametrize(("zone", "offset"), [("UTC", "Z"), ("America/New_York", "-05:00"), ("Asia/Tokyo", "+09:00")])
+def test_an_evening_file_is_on_time_late_or_missing_but_never_two_of_them(site, timing, zone, offset):
+    site.feed(f'{timing}timezone = "{zone}"\n{EVENING}')
+    for number, at in {1: "01T17:40", 2: "02T19:30", 3: "04T07:00", 4: "04T18:05", 6: "06T18:00"}.items():
+        send(site, f"2026010{number}.csv", f"2026-01-{at}{offset}")
+    now = f"2026-01-07T19:00{offset}"
+    assert drawn(site, now) == [
+        (1, "on time"),
+        (2, "on time"),
+        (3, "late"),
+        (4, "on time"),
+        (5, "missing"),
+        (6, "on time"),
+    ]
+    assert missing(site, now) == [f"no delivery for 2026-01-05 18:00 {zone}."]
+
+
+def test_files_that_always_follow_their_date_are_on_time(site):
+    site.feed(BY_NAME + 'expect = { schedule = "0 6 * * *", grace = "2h" }')
+    for number in range(1, 6):
+        send(site, f"2026010{number}.csv", f"2026-01-0{number + 1}T05:50Z")
+    assert drawn(site, "2026-01-07T05:00Z") == [(number, "on time") for number in range(2, 7)]
+
+
+def test_a_correction_is_told_from_what_it_replaced(site):
+    site.feed(BY_NAME)
+    send(site, "20260101.csv", "2026-01-01T08:00Z")
+    site.run()
+    send(site, "20260101.csv", "2026-01-01T09:00Z")
+    assert drawn(site, "2026-01-01T10:00Z") == [(1, "correction"), (1, "replaced")]
+
+
+def test_a_long_outage_is_one_problem_and_a_retracted_file_is_not_missing(site):
+    site.feed(BY_NAME + EVENING)
+    for number in (1, 2):
+        send(site, f"2026010{number}.csv", f"2026-01-0{number}T18:00Z")
+    site.run()
+    site.project.retract("f", "20260102.csv", reason="It is wrong")
+    assert missing(site, "2026-02-26T21:00Z") == [
+        "no delivery for 55 scheduled times, from 2026-01-03 18:00 to 2026-02-26 18:00 UTC."
+    ]
