@@ -76,6 +76,16 @@ class Contract(Settings):
             self.control.check_columns(self.columns)
         return self
 
+    @model_validator(mode="after")
+    def _check_unpivot(self) -> Self:
+        if unpivot := self.read.unpivot:
+            read_from_files = [name for name, column in self.columns.items() if not column.expr]
+            if len({unpivot.names, unpivot.values} & set(read_from_files)) < 2:
+                raise ValueError("read.unpivot needs two declared columns with no expr, as its names and its values")
+            if self.control or not self.read.header:
+                raise ValueError("read.unpivot needs a header, and cannot be combined with control")
+        return self
+
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.timezone)

@@ -20,6 +20,7 @@ from appendload.text import shown, suggestion
 PARTS = ("source", "contract", "rule")
 _ONLY_FOR_FILES = {
     "received_at",
+    "exclude",
     "ready_marker",
     "settle",
     "decrypt",

@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, ValidationError, ValidationInfo, model_validator
 
 from appendload.config import web_url
-from appendload.config.base import Duration, Settings
+from appendload.config.base import Duration, Settings, Texts
 from appendload.config.patterns import SUPPLIER, WILDCARD, escaped, supplier_regex, with_files
 from appendload.config.variables import VARIABLE, expand
 from appendload.errors import UsageError
@@ -26,14 +26,22 @@ _SETTINGS_BY_SCHEME = {
     "https://": _WEB | {"ca_file"},
     "az://": {"account", "endpoint_url", "anonymous"},
     "gs://": {"endpoint_url", "anonymous"},
+    "imaps://": {"password", "token", "ca_file", "senders", "trust_from_line"},
 }
-_WITH_USER = ("sftp://", "ftp://", "ftps://")
+_WITH_USER = ("sftp://", "ftp://", "ftps://", "imaps://")
+RCLONE = "rclone:"
+_SENDER = re.compile(r"(\*?|[^\s@/*]+)@[^\s@/*]+")
 _ACCESS_POINT = r"arn:[a-z-]+:s3:[a-z0-9-]*:[0-9]{12}:accesspoint[/:][A-Za-z0-9.-]+"
 _BUCKET = re.compile(rf"{_ACCESS_POINT}|[^/]*")
 # A raw copy is read again at once when it has to be loaded or checked, so it cannot go straight to an archive.
 StorageClass = Literal[
     "STANDARD", "STANDARD_IA", "ONEZONE_IA", "INTELLIGENT_TIERING", "GLACIER_IR", "REDUCED_REDUNDANCY"
 ]
+
+
+def is_url(text: str) -> bool:
+    """If not, it is a local path."""
+    return "://" in text or text.startswith(RCLONE)
 
 
 class Location(Settings):
@@ -55,6 +63,9 @@ class Location(Settings):
     known_hosts: str | None = None
     password: str | None = Field(default=None, repr=False)
     passphrase: str | None = Field(default=None, repr=False)
+    token: str | None = Field(default=None, repr=False)
+    senders: Texts | dict[str, Texts] = ()
+    trust_from_line: bool = False
     ca_file: str | None = None
     connections: int = Field(default=3, ge=1, le=64)
     headers: dict[str, str] = Field(default_factory=dict, repr=False)
@@ -75,7 +86,10 @@ class Location(Settings):
                 raise ValueError('must not hold credentials. Set password = "${NAME}" beside url')
             advice = "Give them in headers" if self.is_web else "They come from the usual AWS chain"
             raise ValueError(f"must not hold credentials. {advice}")
-        for name, value in () if info.context else (("password", self.password), ("passphrase", self.passphrase)):
+        if self.scheme == RCLONE and not re.match(r"rclone:[\w.+@][\w.+@ -]*:", url):
+            raise ValueError("must be rclone:REMOTE:path, with a remote that `rclone listremotes` shows")
+        secrets = {"password": self.password, "passphrase": self.passphrase, "token": self.token}
+        for name, value in () if info.context else secrets.items():
             if value is not None and not re.fullmatch(r"\$\{\w+(:-)?\}", value):
                 raise ValueError(f'{name} must come from the environment, as in "${{NAME}}"')
         return self
@@ -106,6 +120,21 @@ class Location(Settings):
         ):
             if wrong:
                 raise ValueError(message)
+        return self
+
+    @model_validator(mode="after")
+    def _check_mailbox(self) -> Self:
+        if self.scheme != "imaps://":
+            return self
+        named = self.senders if isinstance(self.senders, dict) else {"any": self.senders}
+        entries = [entry for own in named.values() for entry in own]
+        if not all(map(_SENDER.fullmatch, entries)):
+            raise ValueError('senders must be the senders that you trust, as in ["ann@acme.com", "*@bolt.com"]')
+        if not all(name and "/" not in name and name.isprintable() for name in named):
+            raise ValueError("each supplier in senders needs a name that could be a folder's")
+        has_shape = re.fullmatch(r"[^/]+@[^/]+/[^*?{]+?(/\{supplier\})?(/[^/{]*)?", VARIABLE.sub("x", self.url)[8:])
+        if not has_shape:
+            raise ValueError("must be imaps://user@host/FOLDER/*.csv, or imaps://user@host/FOLDER/{supplier}/*.csv")
         return self
 
     def expanded(self, environment: Mapping[str, str] = os.environ) -> "Location":
@@ -143,6 +172,8 @@ class Location(Settings):
     @property
     def scheme(self) -> str:
         """Such as "s3://", or "" for a local path."""
+        if self.url.startswith(RCLONE):
+            return RCLONE
         start, mark, _ = self.url.partition("://")
         return start + mark if mark and "${" not in start else ""
 
@@ -156,7 +187,9 @@ class Location(Settings):
 
     @property
     def bucket(self) -> str:
-        """Or the host, with its user and port."""
+        """Or the host, with its user and port, or rclone's remote."""
+        if self.scheme == RCLONE:
+            return self.url.split(":")[1]
         found = _BUCKET.match(self.url.removeprefix(self.scheme))
         return found[0] if found else ""
 

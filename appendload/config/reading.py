@@ -9,6 +9,19 @@ from appendload.config.base import Regex, Settings, Texts
 from appendload.text import shown
 
 
+class Unpivot(Settings):
+    """Each cell under a header that is no declared column's becomes a row."""
+
+    names: str
+    """The column that gets the header."""
+    values: str
+    """The column that gets the cell."""
+    skip: Regex | None = None
+    """The headers whose columns are left out."""
+    keep: Regex | None = None
+    """The headers that only look like a total's."""
+
+
 class Reading(Settings):
     # The names in `formats.registry.FORMATS`. Config may not import that, so a test keeps the two equal.
     format: Literal["csv", "tsv", "json", "jsonl", "parquet", "xlsx", "xls", "xml", "html", "avro", "orc"] | None = None
@@ -30,6 +43,7 @@ class Reading(Settings):
     escape: str | None = Field(default=None, pattern=r"^[!-~]?$")
     skip: Regex | None = None
     multiline: bool = False
+    unpivot: Unpivot | None = None
 
     @model_validator(mode="after")
     def _one_way_to_split(self) -> Self:

@@ -1,11 +1,13 @@
 """Where a feed's files or rows are fetched from. Changing these settings makes no load stale."""
 
+import re
 from typing import Annotated, Any, Self
 
 from pydantic import Discriminator, Field, Tag, model_validator
 
-from appendload.config.base import Count, Duration, Settings
+from appendload.config.base import Count, Duration, Settings, Texts
 from appendload.config.location import Location
+from appendload.config.patterns import name_regex
 
 FULL = "full"  # The folder, in `_file`, of extractions that read the whole table.
 FILES_TAG, DATABASE_TAG = "<files>", "<database>"
@@ -41,6 +43,8 @@ _FilesOrTable = Annotated[
 class SourceSettings(Settings):
     location: _FilesOrTable | None = Field(alias="source")
     """None in a feed whose suppliers all have sources of their own."""
+    exclude: Texts = ()
+    """Globs over `_file`, for files that are never copied."""
     ready_marker: str | None = Field(None, pattern="^[^/]+$")
     settle: Duration | None = None
     watermark: str | None = None
@@ -50,3 +54,6 @@ class SourceSettings(Settings):
     @property
     def is_database(self) -> bool:
         return isinstance(self.location, DatabaseTable)
+
+    def excludes(self, file: str) -> bool:
+        return any(re.fullmatch(name_regex(glob), file) for glob in self.exclude)

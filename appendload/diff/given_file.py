@@ -8,6 +8,7 @@ from typing import Literal
 
 from appendload import hashes, times
 from appendload.config import Config, Feed, Location
+from appendload.config.location import is_url
 from appendload.errors import UsageError
 from appendload.ledger import DeliveryEntry, Ledger
 from appendload.ledger.batches import SourcePath
@@ -75,7 +76,7 @@ def _name(
 
 def _place_in_sources(config: Config, feed: Feed, file: str) -> SourcePath | None:
     """Where a run would find the file, if it would. No source is listed, so a ready marker is not waited for."""
-    is_local = "://" not in file
+    is_local = not is_url(file)
     for owner in source_owners(feed):
         location = feed.of(owner).source.location
         assert isinstance(location, Location)
@@ -83,7 +84,11 @@ def _place_in_sources(config: Config, feed: Feed, file: str) -> SourcePath | Non
             location = location.expanded()
         except UsageError:  # Someone who only reads the lake need not have a source's variables.
             continue
-        if not (file.startswith(f"{location.scheme}{location.bucket}/") if location.scheme else is_local):
+        if not (
+            file.startswith((f"{location.scheme}{location.bucket}/", f"rclone:{location.bucket}:"))
+            if location.scheme
+            else is_local
+        ):
             continue
         source = open_source(feed, SourceContext(config.folder, owner=owner))
         source.close()

@@ -14,7 +14,7 @@ from appendload.config.variables import VARIABLE
 from appendload.draft.config_text import AsWritten, ConfigText, without_variables
 from appendload.errors import UsageError
 
-_NOT_TEXT = ("anonymous", "requester_pays", "connections", "first_date")
+_NOT_TEXT = ("anonymous", "requester_pays", "connections", "first_date", "trust_from_line")
 
 
 def is_web(url: str) -> bool:
@@ -29,7 +29,7 @@ def from_with_options(options: Iterable[str]) -> dict[str, Any]:
         if not equals:
             raise UsageError("--with takes NAME=VALUE, as in --with key_file=id_ed25519.")
         value: Any = text
-        if name in _NOT_TEXT or text.startswith("["):
+        if name in _NOT_TEXT or text.startswith(("[", "{ ")):
             with suppress(tomllib.TOMLDecodeError):
                 value = tomllib.loads(f"value = {text}")["value"]
         table, dot, inner = name.strip().partition(".")

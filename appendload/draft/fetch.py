@@ -11,6 +11,7 @@ from appendload.config.patterns import time_in_path
 from appendload.draft.agreement import agreeing, lacks_header
 from appendload.draft.columns import SampledColumn
 from appendload.draft.given import with_options
+from appendload.draft.periods import with_periods_as_rows
 from appendload.draft.rule import time_pattern
 from appendload.draft.sample import Sample
 from appendload.draft.sampling import NoRows, take_sample
@@ -99,10 +100,10 @@ def fetch_files(source: Source, listed: list[SourceFile], scratch: Path, folder:
 def sample_files(fetched: SampledFiles, scratch: Path, read: dict[str, Any]) -> SampledFiles:
     """A copy with the samples and columns of the files that agree, read with the settings `read`."""
     sampled = replace(fetched, unread=dict(fetched.unread), given=read)
-    samples = []
+    samples, as_wide = [], {name: value for name, value in read.items() if name != "unpivot"}
     for file, path in fetched.fetched:
         try:
-            samples.append(take_sample(file, path, scratch, read))
+            samples.append(with_periods_as_rows(take_sample(file, path, scratch, as_wide), read.get("unpivot")))
         except NoRows:
             continue
         except BadFile as error:

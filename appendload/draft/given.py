@@ -37,7 +37,7 @@ def checked(read: Mapping[str, Any]) -> dict[str, Any]:
         if mistake := _mistake(str(name), value):
             raise UsageError(mistake)
     try:
-        valid = Reading.model_validate(dict(read)).model_dump(mode="json")
+        valid = Reading.model_validate(dict(read)).model_dump(mode="json", exclude_none=True)
     except ValidationError as error:
         raise UsageError(f"read: {error.errors()[0]['msg'].removeprefix('Value error, ')}.") from None
     return {name: valid[name] for name, value in read.items() if value is not None}

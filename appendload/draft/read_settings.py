@@ -9,7 +9,10 @@ from appendload.draft.fetch import SampledFiles
 from appendload.draft.sampling import any_of, list_columns
 from appendload.text import counted, shown, some
 
-_NO_HEADER = "The first row looks like a record, so columns are read by position. Rename them, but keep their order."
+_SAID_OF = {
+    "header": "The first row looks like a record, so columns are read by position. Rename them, but keep their order.",
+    "unpivot": "The headers look like periods, so each cell under one is a row. Rename the two new columns.",
+}
 _ONE_COLUMN = (
     "The files seem to have one column. If they have more, give init --read delimiter=VALUE, or --read widths=3,4 for "
     "fixed-width text."
@@ -24,7 +27,7 @@ def _needed(draft: ConfigText, sampled: SampledFiles) -> dict[str, Any]:
             read[name] = sample.read[name]
             cause = f"Without it, {sample.file} says: {sample.asked[name]}" if sample.asked.get(name) else ""
             doubt = f"This sets {name} to {shown(read[name])}. {cause}".strip()
-            draft.doubt(f"read.{name}", _NO_HEADER if name == "header" else doubt)
+            draft.doubt(f"read.{name}", _SAID_OF.get(name, doubt))
     if "encoding" in read:
         texts = (text for sample in sampled.samples for column in sample.texts.values() for text in column[:2000])
         examples = islice((text.as_py() for text in texts if text.is_valid and not text.as_py().isascii()), 5)

@@ -15,6 +15,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from appendload.config import Config, Feed, read_config
+from appendload.config.location import is_url
 from appendload.config.patterns import SUPPLIER, WILDCARD, escaped
 from appendload.config.variables import expand_settings
 from appendload.config.web_url import without_query
@@ -42,7 +43,7 @@ _TABLES = 50
 
 def _from_config(source: str, config: Path) -> str:
     """In the config, a relative path starts at the config's folder."""
-    if "://" in source or Path(source).is_absolute() or source.startswith("~"):
+    if is_url(source) or Path(source).is_absolute() or source.startswith("~"):
         return source
     return os.path.relpath(source, config.absolute().parent)
 
@@ -52,7 +53,7 @@ def _listed(request: "_Request", cleanup: ExitStack) -> tuple[Source, list[Sourc
     context = SourceContext(request.config.absolute().parent, warn=said.append)
     source = cleanup.enter_context(closing(open_source(request.access.feed_to_sample(request.url), context)))
     if not (listed := source.list_without_ledger(sample=True)):
-        raise UsageError(f"The {said[0]}")
+        raise UsageError(" ".join([f"The {said[-1]}", *said[:-1]]))
     said.clear()
 
     def pass_on() -> None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from appendload.config import Reading
@@ -15,6 +16,7 @@ from appendload.formats.header import Headers
 from appendload.formats.markup.detect import declared_encoding
 from appendload.formats.registry import FORMATS
 from appendload.formats.text.delimited import DELIMITED
+from appendload.formats.unpivot import unpivoted
 from appendload.refusal import Fix
 from appendload.text import some
 
@@ -31,9 +33,9 @@ class FileReader:
     """The members that are read from its archive, if there are several."""
 
     def read(self, headers: Headers, notes: Notes) -> Iterator[Cells]:
-        has_begun = False
+        has_begun, read, unpivot = False, partial(self.format.read, self.file), headers.contract.read.unpivot
         try:
-            for cells in self.format.read(self.file, headers, notes):
+            for cells in unpivoted(read, unpivot, headers, notes) if unpivot else read(headers, notes):
                 has_begun = True
                 yield cells
         except BadFile as error:

@@ -6,13 +6,16 @@ import pyarrow as pa
 
 from appendload.formats import Cells, Headers
 from appendload.formats.cells import as_array
-from appendload.formats.faults import Fault, Notes
+from appendload.formats.faults import BadFile, Fault, Notes
 from appendload.formats.file_reader import FileReader
+from appendload.formats.unpivot import leave_out
 from appendload.load.control import ControlCheck
 from appendload.load.conversion import Conversion
 from appendload.load.expressions import evaluate
 from appendload.load.values import BatchConverter
 from appendload.parallel import stop_if_asked
+from appendload.refusal import Fix
+from appendload.text import shown
 
 
 class MemberStages:
@@ -48,6 +51,7 @@ class MemberStages:
     def validate(self, table: pa.Table, faults: list[Fault]) -> pa.Table:
         """The good rows, with their `expr` columns. The others go to the rejects."""
         conversion, rejects = self._conversion, self._conversion.rejects
+        self._refuse_bad_header(faults)
         table = rejects.remove(table, faults)
         for place, (name, column) in enumerate(conversion.contract.columns.items()):
             if column.expr and len(table):
@@ -59,6 +63,16 @@ class MemberStages:
         encoded = conversion.dictionaries.encode(table)
         faults = conversion.checks.faults(table, encoded)
         return conversion.dictionaries.encode(rejects.remove(table, faults)) if faults else encoded
+
+    def _refuse_bad_header(self, faults: list[Fault]) -> None:
+        """Under `unpivot`, it spoils a whole column, which `max_bad_rows` must not let go."""
+        if unpivot := self._conversion.contract.read.unpivot:
+            for fault in (fault for fault in faults if fault.column == unpivot.names and fault.value):
+                problem = (
+                    f"its header {shown(fault.value)} is taken for a value of {unpivot.names}, but {fault.reason}."
+                )
+                fixes = [*fault.fixes, leave_out(unpivot, fault.value or ""), Fix("columns", when="to declare it")]
+                raise BadFile(problem, None, "extra_column", fixes)
 
     def finish(self) -> None:
         """Call it after the last batch."""

@@ -63,6 +63,9 @@ def change_of_read(file: Unpacked, member: ScannedMember, scan: Scan) -> Change 
     if member.lacks_columns and is_blind and member.count and not matcher.all_distinctive:
         raise Unreadable("it lacks a column by which the records are told.", bool(member.found))
     detected = member.notes.detected
+    if scan.contract.read.unpivot and kind != "erased records":  # A line has several records.
+        is_touched = member.found or (matcher.phrases and salvage_has_value(path, matcher))
+        return as_records(file, member, scan) if is_touched else None
     if kind in _LINES:
         return _with_lines(path, detected["encoding"], text_lines.edits_of_table(path, member, scan.contract, matcher))
     if kind in ("xlsx", "xls"):

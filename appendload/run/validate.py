@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 
 from appendload import times
 from appendload.config import DEFAULT_SUPPLIER, Config, Feed, Location, web_url
+from appendload.config.location import is_url
 from appendload.config.suppliers import names_suppliers
 from appendload.errors import UsageError
 from appendload.ledger.statuses import deliveries_if_loaded
@@ -44,7 +45,7 @@ def _with_access_of(own: object, url: str) -> Location:
 
 def local_copy(config: Config, feed: Feed, file: str, scratch: Path) -> Path:
     """A local file as it is. A URL is fetched, with the feed's access settings if its source is at the same place."""
-    if "://" not in file:
+    if not is_url(file):
         if not Path(file).is_file():
             raise UsageError(f"There is no file {file}.")
         return Path(file)
@@ -67,7 +68,7 @@ def supplier_of_file(config: Config, feed_name: str, file: str, named: str | Non
     location = Location.model_construct(url=file)
     parts = file.split("/")[3:]  # A web source's keys are the ends of its paths.
     keys = ["/".join(parts[at:]) for at in range(len(parts))] if location.is_web else [location.path]
-    if "://" not in file:
+    if not is_url(file):
         keys = [os.path.relpath(file, config.folder), str(Path(file).absolute())]
     found = {*suppliers_of(feed, [(None, key) for key in keys])} - {feed.name_today(DEFAULT_SUPPLIER)}
     if not found and (not feed.source.location or names_suppliers(feed.source.location)):

@@ -23,6 +23,8 @@ SOURCES = {
     "http://": "web.source.WebSource",
     "az://": "azure.AzureSource",
     "gs://": "gcs.GcsSource",
+    "imaps://": "mail.source.MailSource",
+    "rclone:": "rclone.RcloneSource",
     "database": "database.source.DatabaseSource",
 }
 
@@ -31,7 +33,7 @@ def scheme_of(location: Location | DatabaseTable) -> str:
     """Its key in `SOURCES`. Raises `UsageError` if it has none."""
     scheme = "database" if isinstance(location, DatabaseTable) else location.scheme
     if scheme not in SOURCES:
-        known = ", ".join(source for source in SOURCES if source.endswith("://"))
+        known = ", ".join(source for source in SOURCES if ":" in source)
         raise UsageError(f"A source must be a local path, a database, or a URL that starts with {known}, not {scheme}.")
     return scheme
 

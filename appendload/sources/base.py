@@ -52,6 +52,19 @@ class SourceFile:
     ended: datetime | None = None
     """If not, when it was overwritten or deleted, where the source says."""
 
+    def facts(self, etag: str = "", version: str | None = None) -> SourceFacts:
+        facts = SourceFacts(
+            delivery=self.delivery,
+            file=self.file,
+            source_key=self.source_key,
+            sequence=self.sequence,
+            etag=etag,
+            version=version,
+        )
+        if self.supplier:
+            facts["supplier"] = self.supplier
+        return facts
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -126,13 +139,16 @@ class Source(ABC):
     def fetch(self, wanted: SourceFile, target: Path) -> Fetched:
         """Write exactly that version to `target`. Raises `NotCopied` if it has changed or gone."""
 
+    def received_at(self, file: SourceFile) -> datetime:
+        return self.feed.of(file.supplier).contract.time_of(file.source_key, file.file, file.modified) or file.modified
+
     def adds_nothing(self, fetched: Fetched, ledger: Ledger, try_loading: Callable[[], TrialLoad]) -> bool:
         """For a source that can tell only from the bytes that they need not become a delivery."""
         return False
 
     def download_url(self, target: Path) -> None:
         """Take the source's URL for that of one file, and write that file to `target`."""
-        raise UsageError("A database has no file to read.")
+        raise UsageError("That source has no file with an address of its own. Give a local copy.")
 
     def close(self) -> None:  # noqa: B027 (most sources hold nothing)
         """Let go of connections and scratch files."""

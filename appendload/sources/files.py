@@ -6,7 +6,7 @@ import time
 from abc import abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from datetime import datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 from typing import ClassVar, Protocol
 
@@ -16,7 +16,7 @@ from appendload.config.patterns import SUPPLIER, WILDCARD, escaped, supplier_reg
 from appendload.errors import StoreError
 from appendload.ledger import DeliveryEntry, Ledger, Selection
 from appendload.ledger.batches import SourcePath
-from appendload.ledger.entries import PresenceEntry, SourceFacts
+from appendload.ledger.entries import PresenceEntry
 from appendload.ledger.suppliers import copies_by_supplier
 from appendload.sources.base import Fetched, NotCopied, Plan, Source, SourceContext, SourceFile
 from appendload.sources.removals import Presence
@@ -73,6 +73,7 @@ class FileSource(Source):
         self.store = self.open_folder(base)
         self._base = base if self.location.scheme else base.removeprefix("./")
         self._markers = {marker for own in feed.with_suppliers if (marker := own.source.ready_marker)}
+        self._has_excludes = any(own.source.exclude for own in feed.with_suppliers)
         self._waiting: set[str] = set()
         """The folders that wait for their marker."""
         self._listed_at = time.monotonic()
@@ -193,6 +194,8 @@ class FileSource(Source):
     def _is_data(self, key: str) -> bool:
         if self.context.lake_root and f"{self.store.url}{key}".startswith(f"{self.context.lake_root}/"):
             return False
+        if self._has_excludes and self.feed.of(self._supplier_of(key)).source.excludes(as_text(key)):
+            return False
         return not _NOT_DATA.search(key) and key.rpartition("/")[2] not in self._markers
 
     def _not_ready(self, files: list[StoredObject], everything: list[StoredObject]) -> dict[str, str]:
@@ -237,7 +240,7 @@ class FileSource(Source):
             again = self._look(lambda warning: None)
             confirmed = self._removals(self._by_supplier(again, copied, asked), copied, ledger)
             removals = [entry for entry in removals if entry in confirmed]
-        timed = sorted(((self._received_at(file), file) for file in unseen), key=lambda pair: pair[0])
+        timed = sorted(((self.received_at(file), file) for file in unseen), key=lambda pair: pair[0])
         to_fetch = [file for when, file in timed if asked.has(self.feed, file.supplier, file.file, when)]
         return Plan(unseen, to_fetch, asked, removals, suppliers)
 
@@ -272,9 +275,6 @@ class FileSource(Source):
             self._folder_of(key) in self._waiting or self._unsettled.includes(self._path(key))
         )
 
-    def _received_at(self, file: SourceFile) -> datetime:
-        return self.feed.of(file.supplier).contract.time_of(file.source_key, file.file, file.modified) or file.modified
-
     def _wait_out_its_moment(self, listed: StoredObject) -> None:
         """A file that is written again within one tick of its clock keeps its time. So read it only after that tick.
 
@@ -295,16 +295,7 @@ class FileSource(Source):
             if stored.latest:
                 raise
             raise NotCopied(f"an overwritten version was left out. {error}") from None
-        facts = SourceFacts(
-            delivery=wanted.delivery,
-            file=wanted.file,
-            source_key=wanted.source_key,
-            sequence=wanted.sequence,
-            etag=stored.etag,
-            version=stored.version,
-        )
-        if wanted.supplier:
-            facts["supplier"] = wanted.supplier
+        facts = wanted.facts(stored.etag, stored.version)
         if not wanted.handle.etag and target.stat().st_size != wanted.size:
             facts["listed_size"] = wanted.size
         return Fetched(target, sha256, wanted.modified, facts)

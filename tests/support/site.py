@@ -18,6 +18,7 @@ from appendload.config.expect import Expect
 from appendload.config.hold import Hold
 from appendload.config.keep import Keep
 from appendload.config.outputs import Aggregate, Alerts, Api
+from appendload.config.reading import Unpivot
 from appendload.ledger import Ledger
 
 REPOSITORY = Path(__file__).parents[2]
@@ -27,7 +28,7 @@ SETTINGS = {
     kind.__name__: kind
     for kind in (Config, Location, Feed, Column, Reading, Expect, Keep, Control, Decrypt, Publication, Aggregate, Api)
 }
-SETTINGS |= {"Table": DatabaseTable, "Alerts": Alerts, "Hold": Hold}
+SETTINGS |= {"Table": DatabaseTable, "Alerts": Alerts, "Hold": Hold, "Unpivot": Unpivot}
 BY_NAME = 'key = ["id"]\nreceived_at = "%Y%m%d"\n'
 
 

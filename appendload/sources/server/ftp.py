@@ -9,8 +9,9 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 
 from appendload.errors import StoreError
+from appendload.sources.login import TIMEOUT, Login
 from appendload.sources.server.pool import Connection, FolderItem
-from appendload.sources.server.source import TIMEOUT, Login, ServerSource
+from appendload.sources.server.source import ServerSource
 from appendload.sources.tls import not_trusted, verifying_context
 from appendload.store.base import BLOCK, Denied, Missing, Transient
 from appendload.text import printable, shown

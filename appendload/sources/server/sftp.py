@@ -14,8 +14,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from appendload.errors import StoreError, UsageError, extra
+from appendload.sources.login import TIMEOUT, Login
 from appendload.sources.server.pool import Connection, FolderItem
-from appendload.sources.server.source import TIMEOUT, Login, ServerSource
+from appendload.sources.server.source import ServerSource
 from appendload.store.base import Denied, Missing, Transient
 from appendload.text import printable, shown
 

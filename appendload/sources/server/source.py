@@ -3,41 +3,17 @@
 import re
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
-from urllib.parse import unquote, urlsplit
 
 from appendload.config.patterns import supplier_regex
-from appendload.errors import UsageError
 from appendload.lazy import lazy
 from appendload.ledger import Ledger, Selection
 from appendload.ledger.entries import name_of
 from appendload.sources.base import Plan, SourceFile
 from appendload.sources.files import FileSource
+from appendload.sources.login import Login
 from appendload.sources.server.folder import ServerFolder
 from appendload.sources.server.kept import KeptFiles
 from appendload.sources.server.pool import Connection, Pool
-
-TIMEOUT = 60
-
-
-@dataclass(frozen=True)
-class Login:
-    scheme: str
-    host: str
-    port: int | None
-    user: str | None
-    password: str | None = field(repr=False)
-    passphrase: str | None = field(repr=False)
-    key_file: Path | None
-    known_hosts: Path | None
-    ca_file: Path | None
-
-    def url(self, path: str = "") -> str:
-        """For messages."""
-        host = f"[{self.host}]" if ":" in self.host else self.host
-        below = path if path.startswith("/") else f"/~/{path}" if path else ""
-        return f"{self.scheme}{host}{f':{self.port}' if self.port else ''}{below}"
 
 
 class ServerSource(FileSource):
@@ -54,24 +30,8 @@ class ServerSource(FileSource):
     def connect(login: Login) -> Connection: ...
 
     @lazy
-    def _login(self) -> Login:
-        location = self.location
-        try:
-            address = urlsplit(location.scheme + location.bucket)
-            host, port = address.hostname, address.port
-        except ValueError:
-            host = port = None
-        if not host:
-            raise UsageError(
-                f"A source must be {location.scheme}user@host/path or {location.scheme}user@host:port/path."
-            )
-        user = unquote(address.username) if address.username else None
-        files = map(self.context.local_path, (location.key_file, location.known_hosts, location.ca_file))
-        return Login(location.scheme, host, port, user, location.password or None, location.passphrase or None, *files)
-
-    @lazy
     def _pool(self) -> Pool:
-        login, connect = self._login, self.connect
+        login, connect = Login.of(self.location, self.context), self.connect
         return Pool.shared(login, lambda: connect(login), self.location.connections)
 
     def open_folder(self, folder: str) -> ServerFolder:

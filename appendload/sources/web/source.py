@@ -50,7 +50,8 @@ class WebSource(Source):
         location = feed.of(context.owner).source.location
         assert isinstance(location, Location)
         self._location, self._began = location.expanded(context.environment), times.now()
-        self._pages = list(pages(feed, context.owner, context.environment))
+        every_page = pages(feed, context.owner, context.environment)
+        self._pages = [page for page in every_page if not feed.of(page.supplier).source.excludes(page.file)]
         ca_file = context.local_path(self._location.ca_file)
         self._client = WebClient(self._location.headers, ca_file, self._location.connections)
         self._cleanup, self._lock, self._kept_bytes = ExitStack(), threading.Lock(), 0
@@ -77,7 +78,7 @@ class WebSource(Source):
         wanted = [page for page in self._pages if self._may_be_in(asked, page) and (full or not history.is_final(page))]
         plan = self._plan(wanted, history, full)
         to_fetch = [
-            file for file in plan.unseen if asked.has(self.feed, file.supplier, file.file, self._received_at(file))
+            file for file in plan.unseen if asked.has(self.feed, file.supplier, file.file, self.received_at(file))
         ]
         suppliers = {page.supplier for page in self._pages if page.supplier}
         return replace(plan, to_fetch=to_fetch, to_load=asked, suppliers=suppliers)
@@ -87,9 +88,6 @@ class WebSource(Source):
         if contract.timed_by_path and (moment := contract.path_time(page.file, page.file)):
             return asked.has(self.feed, page.supplier, page.file, moment)
         return replace(asked, since=None, until=None).has(self.feed, page.supplier, page.file, self._began)
-
-    def _received_at(self, file: SourceFile) -> datetime:
-        return self.feed.of(file.supplier).contract.time_of(file.source_key, file.file, file.modified) or file.modified
 
     def _plan(self, wanted: list[Page], history: History, full: bool) -> Plan:
         def ask(page: Page) -> _Answer | None:

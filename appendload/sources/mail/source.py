@@ -1,0 +1,136 @@
+"""Each matching attachment from a trusted sender is a file."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from appendload import hashes, times
+from appendload.config import DEFAULT_SUPPLIER, Feed, Location
+from appendload.config.patterns import SUPPLIER, glob_regex
+from appendload.errors import UsageError
+from appendload.ledger import Ledger, Selection
+from appendload.ledger.suppliers import copies_by_supplier
+from appendload.sources.base import Fetched, NotCopied, Plan, Source, SourceContext, SourceFile
+from appendload.sources.download import Download
+from appendload.sources.login import Login
+from appendload.sources.mail.mailbox import Attachment, Mail, Mailbox
+from appendload.sources.mail.senders import is_authentic, sender_of, supplier_of
+from appendload.sources.versions import unseen_versions
+from appendload.text import counted, shown, some
+
+
+def _identity(mail: Mail, sender: str, attachment: Attachment) -> list[object]:
+    """It outlasts a renumbering, and a move to another server. No part of it is stored."""
+    named = [" ".join(str(mail.headers.get(name, "")).split()) for name in ("Message-ID", "Date")]
+    return [
+        sender,
+        *named,
+        None if all(named) else times.iso(mail.received),
+        attachment.part,
+        attachment.name,
+        attachment.size,
+    ]
+
+
+class MailSource(Source):
+    """A message that is deleted or moved withdraws nothing, since that is our own people's tidying."""
+
+    fetches_on_workers = False
+    plans_from_listing = True
+
+    def __init__(self, feed: Feed, context: SourceContext) -> None:
+        super().__init__(feed, context)
+        location = feed.of(context.owner).source.location
+        assert isinstance(location, Location)
+        self._location = location.expanded(context.environment)
+        if not self._location.senders:
+            raise UsageError('A mailbox needs the senders that you trust: senders = ["ann@acme.com", "*@bolt.com"].')
+        if (self._location.password is None) == (self._location.token is None):
+            raise UsageError('A mailbox needs either password = "${NAME}" or token = "${NAME}" beside its url.')
+        folder, slash, glob = self._location.path.rpartition("/")
+        folder, glob = (folder, glob) if slash and glob != "{supplier}" else (self._location.path, "")
+        self._names_suppliers = bool(SUPPLIER.search(folder))
+        self._folder = folder.removesuffix("/{supplier}")
+        self._matches = re.compile(glob_regex(glob or "*"), re.IGNORECASE).fullmatch
+        self._mailbox = Mailbox(Login.of(self._location, context), self._location.token, self._folder)
+
+    def list_files(self) -> list[SourceFile]:
+        return self._files(with_folders=True)
+
+    def list_without_ledger(self, sample: bool = False) -> list[SourceFile]:
+        return self._files(with_folders=not sample)
+
+    def _trusted(self) -> Iterator[tuple[Mail, str, str]]:
+        """The messages that have a matching attachment, each with its sender and that sender's name as a supplier."""
+        strangers, doubted = list[str](), list[str]()
+        for mail in self._mailbox.list():
+            mail = replace(mail, attachments=[part for part in mail.attachments if self._matches(part.name)])
+            if not mail.attachments:
+                continue
+            if not (sender := sender_of(mail.headers)) or not (name := supplier_of(sender, self._location.senders)):
+                strangers.append(sender or "no one address")
+            elif self._location.trust_from_line or is_authentic(sender, mail.headers):
+                yield mail, sender, name
+            else:
+                doubted.append(f"{sender} on {mail.received:%Y-%m-%d}")
+        for refused, why in (
+            (strangers, "source.senders does not list them"),
+            (doubted, "the mail server does not vouch for them in Authentication-Results, so they may be forged"),
+        ):
+            if refused:
+                newest = some(map(shown, dict.fromkeys(reversed(refused))))
+                self.context.warn(f"{counted(len(refused), 'message')} left out, from {newest}: {why}.")
+
+    def _files(self, with_folders: bool) -> list[SourceFile]:
+        found, same_id, same_path = dict[str, SourceFile](), Counter[str](), Counter[object]()
+        for mail, sender, name in self._trusted():
+            supplier = self._supplier(name)
+            own = self.feed.of(supplier)
+            for attachment in mail.attachments if self.context.owner or not own.has_own_source else ():
+                delivery = hashes.of_value([*_identity(mail, sender, attachment), self.context.owner], 20)
+                same_id[delivery] += 1
+                if delivery in found and "Message-ID" in mail.headers:  # The same message came twice.
+                    continue
+                delivery = hashes.of_value([delivery, same_id[delivery]], 20) if delivery in found else delivery
+                earlier = same_path[supplier, mail.received, attachment.name]
+                same_path[supplier, mail.received, attachment.name] += 1
+                # Rows with no key are known by their file. So a name that comes every day needs a folder for each.
+                moment = f"{mail.received:%Y-%m-%dT%H%M%SZ}{f'-{earlier + 1}' if earlier else ''}/"
+                is_timed = own.contract.timed_by_path and own.contract.path_time(attachment.name, attachment.name)
+                file = f"{name}/" if self._names_suppliers else ""
+                file += (moment if with_folders and not own.key and not is_timed else "") + attachment.name
+                if not own.source.excludes(file):
+                    key = f"{self._folder}/{file}"
+                    found[delivery] = SourceFile(
+                        delivery, file, key, mail.received, attachment.size, earlier, attachment, supplier
+                    )
+        if not found:
+            self.context.warn(f"source {shown(self._location.url, 200)} matches no attachment from a trusted sender.")
+        return list(found.values())
+
+    def _supplier(self, name: str) -> str | None:
+        if self.context.owner or not self.feed.has_suppliers:
+            return self.context.owner
+        return self.feed.name_today(name if self._names_suppliers else DEFAULT_SUPPLIER)
+
+    def plan(self, listed: list[SourceFile], ledger: Ledger, asked: Selection, full: bool) -> Plan:
+        copied, unseen = copies_by_supplier(ledger, self.feed), []
+        known = {entry["delivery"] for entry in ledger.of_kind("delivery")}
+        for supplier in dict.fromkeys(file.supplier for file in listed):
+            own = [file for file in listed if file.supplier == supplier]
+            versions = unseen_versions(own, copied.get(supplier, []), self.context.warn)
+            unseen += [file for file in versions if file.delivery not in known]
+        to_fetch = [file for file in unseen if asked.has(self.feed, file.supplier, file.file, self.received_at(file))]
+        return Plan(unseen, to_fetch, asked, suppliers={file.supplier for file in listed if file.supplier})
+
+    def fetch(self, wanted: SourceFile, target: Path) -> Fetched:
+        if (content := self._mailbox.read(wanted.handle)) is None:
+            raise NotCopied("its message was moved after it was listed, so it is left for the next run.")
+        with Download(target) as copy:
+            copy.write(content)
+        return Fetched(target, copy.sha256, wanted.modified, wanted.facts())
+
+    def close(self) -> None:
+        self._mailbox.close()

@@ -1,0 +1,100 @@
+"""A column for each period."""
+
+import io
+import json
+from datetime import date
+
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from support.stored_bytes import holding
+
+COLUMNS = 'state = "string"\nday = "date"\ndoses = "int"'
+ROWS = "select state, day(day), doses from f order by all"
+WANTED = [("Ohio", 1, 3), ("Ohio", 2, 4), ("Utah", 1, 2), ("Utah", 2, None)]
+
+
+def feed(site, more="", rule="", columns=COLUMNS):
+    site.feed(f'key = ["state", "day"]\nread.unpivot = {{ names = "day", values = "doses"{more} }}\n{rule}', columns)
+
+
+def workbook(*rows):
+    book, out = openpyxl.Workbook(), io.BytesIO()
+    for row in rows:
+        book.active.append(row)
+    book.save(out)
+    return out.getvalue()
+
+
+def parquet():
+    table = pa.table({"State": ["Ohio", "Utah"], "2026-01-01": [3, 2], "2026-01-02": [4.0, None]})
+    pq.write_table(table, out := io.BytesIO())
+    return out.getvalue()
+
+
+FILES = {
+    "plain.csv": "State,2026-01-01,2026-01-02\nOhio,3,4\nUtah,2,\n",
+    "title.csv": "Doses by state\n\nSTATE;1 Jan 2026;2 Jan 2026\nOhio;3;4\nUtah;2;\n",
+    "long.csv": "state,day,doses\nOhio,2026-01-01,3\nOhio,2026-01-02,4\nUtah,2026-01-01,2\nUtah,2026-01-02,\n",
+    "dates.xlsx": workbook(["Doses"], [], ["State", date(2026, 1, 1), date(2026, 1, 2)], ["Ohio", 3, 4], ["Utah", 2]),
+    "fields.json": json.dumps(
+        [{"state": "Ohio", "2026-01-01": 3, "2026-01-02": 4}, {"state": "Utah", "2026-01-01": 2}]
+    ),
+    "typed.parquet": parquet(),
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_each_cell_is_a_row_and_one_can_be_erased(site, name):
+    feed(site)
+    site.put(name, FILES[name])
+    site.run()
+    assert site.rows(ROWS) == WANTED and site.findings() == []
+    site.project.erase("f", {"state": "Utah", "day": "2026-01-01"}, reason="They asked")
+    assert site.rows(ROWS) == [*WANTED[:2], WANTED[3]]
+    site.project.erase("f", {"state": "Ohio"}, reason="They asked")
+    feed(site, rule="max_bad_rows = 1")
+    assert site.project.reprocess().exit_code == 0
+    assert site.rows(ROWS) == WANTED[3:] and not holding(site.lake, "Ohio")
+
+
+def test_a_header_that_is_no_period_fails_the_file_until_it_is_left_out(site):
+    feed(site, rule='max_bad_rows = "90%"')
+    site.put("a.csv", "State,2026-01-01,2026-01-02,Notes\nOhio,3,4,fine\nUtah,2,,\n")
+    assert '"Notes"' in (error := site.error()) and "read.unpivot.skip" in error
+    feed(site, ', skip = "Notes"')
+    site.run()
+    assert site.rows(ROWS) == WANTED
+
+
+def test_a_total_is_not_taken_for_a_period_that_is_text(site):
+    feed(site, columns=COLUMNS.replace("date", "string"))
+    site.put("a.csv", "State,Q1,Q2,Total\nOhio,3,4,7\n")
+    assert "count twice" in site.error()
+
+
+def test_a_bad_cell_costs_one_row_and_a_header_that_can_be_read_in_two_ways_is_refused(site):
+    feed(site, rule="max_bad_rows = 1")
+    site.put("a.csv", "State,2026-01-01,2026-01-02\nOhio,3,4\nUtah,2,many\n")
+    site.put("b.csv", "State,01/02/2026,01/03/2026\nOhio,3,4\n")
+    assert "date_order" in site.error() and site.rows(ROWS) == WANTED[:3]
+    assert site.rows("select _line, column_name, value from f_rejects") == [(3, "doses", "many")]
+
+
+@pytest.mark.parametrize("name", ["plain.csv", "dates.xlsx", "total.csv"])
+def test_init_drafts_it(site, name):
+    site.put(name, FILES.get(name, "State,2026-01-01,2026-01-02,Total\nOhio,3,4,7\nUtah,2,,2\n"))
+    site.call("init", "in", "--feed", "f")
+    site.run()
+    assert site.rows(ROWS.replace("doses", "value")) == WANTED
+
+
+def test_an_excluded_file_is_not_copied_and_keeps_the_rows_that_it_has(site):
+    site.feed('key = ["id"]\nwhen_removed = "withdraw"\nexclude = ["archive/**"]')
+    for number, name in enumerate(["a.csv", "new/b_draft.csv", "archive/2025/c.csv"]):
+        site.put(name, f"id,v\n{number},x\n")
+    site.run()
+    site.feed('key = ["id"]\nwhen_removed = "withdraw"\nexclude = ["archive/**", "*_draft.csv"]')
+    site.put("new/b_draft.csv", "id,v\n5,x\n", on=2)
+    assert site.run().outcomes == [] and site.rows() == [(0, "x"), (1, "x")] and site.findings() == []
