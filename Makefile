@@ -46,6 +46,7 @@ mutants: .venv/ready-dev
 
 simulation: .venv/ready-dev
 	cd tests && $(BIN)/python -m support.simulation 0 $(SEEDS)
+	cd tests && $(BIN)/python -m support.simulation_whole 0 $(SEEDS)
 
 # The peers and the big frameworks each get an environment of their own. pip is too slow at resolving Airflow.
 WANTS_benchmark := --editable '.[benchmark]'

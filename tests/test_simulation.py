@@ -1,5 +1,6 @@
 import pytest
 from support.simulation import FAULTS, simulate
+from support.simulation_whole import WholeSimulation
 
 pytestmark = pytest.mark.slow
 
@@ -12,6 +13,11 @@ def test_a_quick_batch_of_seeds_meets_every_fault():
         if seed >= 5 and not unmet:
             break
     assert not unmet
+
+
+def test_every_feature_at_once():
+    fired, _ = simulate(0, WholeSimulation)
+    assert fired["rewritten by erase"]
 
 
 def test_a_seed_replays_its_run():

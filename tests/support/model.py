@@ -120,6 +120,7 @@ class Delivery:
     loaded_under: Rule | None = None
     parts: int = 1
     has_raw_copy: bool = True
+    is_released: bool = False  # Somebody has accepted that it is cut short.
     retractions: list = field(default_factory=list)  # "retract", "replace" or "restore".
     sightings: list = field(default_factory=list)  # A `Gone`, or None for a return.
     restated_at: set = field(default_factory=set)  # The numbers of those sightings.
@@ -296,12 +297,13 @@ class Supplier:
             snapshots = [other for other in (*before, batch) if other.is_snapshot and other.has_all_parts]
             if rule.scope:  # A rejected row has no known scope.
                 whole = (other for other in snapshots if rule.despite_rejects or not rejected(other))
-                sizes = list(filter(None, (len(in_scope(other)) for other in whole)))
+                sizes = [(len(in_scope(other)), other) for other in whole if in_scope(other)]
             else:
-                sizes = [len(other.rows) + rejected(other) for other in snapshots]
+                sizes = [(len(other.rows) + rejected(other), other) for other in snapshots]
             last_whole = 0  # What was held is no measure for the next.
-            for size in sizes:
+            for size, other in sizes:
                 is_whole = rule.hold_shrink is None or 100 * (last_whole - size) <= rule.hold_shrink * last_whole
+                is_whole |= any(part.is_released for part in other.loaded)
                 last_whole = size if is_whole else last_whole
             return is_whole
         values = [each.w for each in in_scope(batch) if each.w is not None]

@@ -224,6 +224,8 @@ class Simulation:
                     one.sightings.append(Gone(entry["rolled_back"], _day_of(entry.get("beside_until"))))
                 elif entry["kind"] == "returned":
                     one.sightings.append(None)
+                elif entry["kind"] == "release":
+                    one.is_released |= entry["hold"] == "cut"
                 elif entry["kind"] == "restated":
                     one.restated_at.add(entry["number"])
             model.sender(file.name).deliveries.append(one)
