@@ -24,7 +24,8 @@ def show_findings(findings: list[Finding], is_well: bool) -> None:
             + f" [{finding['id']}]"
         )
         if finding["command"] and finding["command"] not in finding["message"]:
-            show(f"  Next: {printable(finding['command'])}")
+            when = "Once it is mended" if " --mended " in finding["command"] else "Next"
+            show(f"  {when}: {printable(finding['command'])}")
     advice = "If one is all right as it is: appendload accept FEED ID --reason TEXT"
     show(
         f"{counted(len(findings), 'finding')}. {advice}" if findings else "All is well." if is_well else "No findings."

@@ -56,7 +56,7 @@ class Feed(BaseModel):
     @property
     def digest(self) -> str:
         """A hash of all its settings."""
-        return hashes.of_value(self.model_dump(mode="json"), 32)
+        return hashes.of_value([self.model_dump(mode="json"), [own.contract.hash for own in self.with_suppliers]], 32)
 
     @staticmethod
     def setting_names() -> list[str]:

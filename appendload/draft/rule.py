@@ -93,8 +93,12 @@ def _unique_key(columns: list[SampledColumn], tables: list[pa.Table]) -> list[st
     def has_blanks(column: SampledColumn) -> bool:
         return any(table[column.name].null_count for table in tables)
 
-    usable = sorted(columns, key=lambda column: (has_blanks(column), key_cost(column)))[:12]
-    choices = (choice for size in range(1, 5) for choice in combinations(usable, size))
+    # In an unpivoted table, the period is part of any key, and the value of none.
+    unpivot = columns[0].samples[-1].read.get("unpivot", {}) if columns else {}
+    period = {column for column in columns if unpivot.get("names") in column.spellings}
+    usable = [column for column in columns if unpivot.get("values") not in column.spellings]
+    usable = sorted(usable, key=lambda column: (column not in period, has_blanks(column), key_cost(column)))[:12]
+    choices = (choice for size in range(1, 5) for choice in combinations(usable, size) if period <= set(choice))
     largest_first = sorted(tables, key=len, reverse=True)
     costs = {column: key_cost(column) * 2 + 1 + 8 * has_blanks(column) for column in usable}
     choices = (choice for choice in choices if not all(map(has_blanks, choice)))

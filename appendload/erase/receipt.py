@@ -54,6 +54,8 @@ def _beyond_reach(config: Config, search: Search, done: Swept) -> Iterator[str]:
     name, feed = search.ledger.feed_name, search.feed
     originals = "table" if feed.source.is_database else "files, in its bucket or folder"
     yield f"The supplier's own {originals}. Ask the supplier."
+    if any(config.folder.glob(".appendload/kept-*/*.json")):
+        yield f"Files in {config.folder / '.appendload'} that a server gave only once. Run their feed to clear them."
     yield "Backups and replicas of the lake, and any exported file or log."
     yield "Copies that jobs keep from `changes`. Their next call exits 1, and tells them to start again."
     if config.publish:

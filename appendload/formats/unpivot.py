@@ -1,6 +1,8 @@
 """Reads a table that has a column for each period as one that has a row for each of those cells."""
 
 import re
+from bisect import bisect_left
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -12,9 +14,12 @@ from appendload.config.reading import Unpivot
 from appendload.formats.cells import Cells
 from appendload.formats.faults import ASK_SUPPLIER, BadFile, Fault, Notes
 from appendload.formats.header import Headers
+from appendload.formats.nested.json_fields import field_paths
 from appendload.formats.nested.json_records import NotJson
 from appendload.formats.nested.json_stream import TimeText
 from appendload.formats.rows.doubts import TOTAL_OF
+from appendload.formats.rows.grid_rows import Grid
+from appendload.formats.workbook.sheet_text import UNUSABLE_PREFIX
 from appendload.refusal import Fix
 from appendload.text import shown, some
 
@@ -28,18 +33,27 @@ class _HeadersSeen(Headers):
     def __init__(self, contract: Contract) -> None:
         super().__init__(contract)
         self.others: dict[str, None] = {}
+        self.twice: set[str] = set()
         self.overlooks_doubts = True
 
     def check(
         self, found: Sequence[str], headers: Sequence[str], extra: Sequence[str], notes: Notes, line: int | None = None
     ) -> None:
         super().check(found or [""], headers, [], notes, line)
+        self.twice |= {header for header, count in Counter(extra).items() if count > 1}
         self.others |= dict.fromkeys(header.strip() for header in extra)
 
 
-def leave_out(unpivot: Unpivot, header: str) -> Fix:
-    pattern = "|".join(filter(None, (unpivot.skip, re.escape(header))))
+def _leave_out(unpivot: Unpivot, header: str) -> Fix:
+    pattern = "|".join(filter(None, (unpivot.skip, re.escape(header) or "^$")))
     return Fix("read.unpivot.skip", pattern, "to leave that column out")
+
+
+def bad_header(unpivot: Unpivot, header: str, reason: str, fixes: Sequence[Fix] = ()) -> BadFile:
+    problem = f"its header {shown(header)} is taken for a value of {unpivot.names}, but {reason}."
+    return BadFile(
+        problem, None, "extra_column", [*fixes, _leave_out(unpivot, header), Fix("columns", when="to declare it")]
+    )
 
 
 def _with_columns(contract: Contract, columns: dict[str, Any], **read: object) -> Contract:
@@ -62,10 +76,13 @@ def unpivoted(read: Read, unpivot: Unpivot, headers: Headers, notes: Notes) -> I
         yield from read(headers, notes)
         return
     periods = _periods(list(survey.others), unpivot, contract, headers)
+    if twice := survey.twice.intersection(periods):
+        raise BadFile(f"it has the header {shown(min(twice))} twice. {ASK_SUPPLIER}.", code="ambiguous_column")
     of_a_period = contract.columns[unpivot.values].model_copy(update={"aliases": (), "optional": True})
     wide = Headers(_with_columns(contract, kept | dict.fromkeys(periods, of_a_period)))
     wide.overlooks_doubts = headers.overlooks_doubts
     for cells in read(wide, notes):
+        _refuse_cells_with_no_header(cells, unpivot, headers, notes)
         if there := [period for period in periods if period in cells.values]:
             yield _lengthened(cells, there, unpivot, notes, headers.wants_undeclared)
     if absent := [name for name in notes.detected.pop("absent_columns", []) if name in kept]:
@@ -78,21 +95,54 @@ def _periods(others: list[str], unpivot: Unpivot, contract: Contract, headers: H
     if not periods:
         left_out = f", but for {some(map(shown, others))}, which read.unpivot.skip leaves out" if others else ""
         raise BadFile(f"it has no column to unpivot{left_out}. {ASK_SUPPLIER}.", code="missing_column")
-    for header in periods if contract.columns[unpivot.names].kind == "string" else ():
+    is_text = contract.columns[unpivot.names].kind == "string"
+    for header in periods:
+        if header.startswith(UNUSABLE_PREFIX):
+            raise BadFile(f"a header {header.rpartition(UNUSABLE_PREFIX)[2]}. {ASK_SUPPLIER}.", code="missing_column")
+        if not is_text and not re.search("[0-9]", header):  # It might be read as null.
+            headers.doubt(bad_header(unpivot, header, "has no digit"))
         if TOTAL_OF.fullmatch(header) and not (unpivot.keep and re.fullmatch(unpivot.keep, header)):
             keep = Fix("read.unpivot.keep", re.escape(header), "if it is not")
             problem = f"its column {shown(header)} looks like a total of the others, which would count twice."
-            headers.doubt(BadFile(problem, None, "ambiguous_column", [leave_out(unpivot, header), keep]))
+            headers.doubt(BadFile(problem, None, "ambiguous_column", [_leave_out(unpivot, header), keep]))
     return periods
+
+
+def _refuse_cells_with_no_header(cells: Cells, unpivot: Unpivot, headers: Headers, notes: Notes) -> None:
+    if isinstance(cells.source, Grid) and not (unpivot.skip and re.fullmatch(unpivot.skip, "")):
+        for place, (name, column) in enumerate(zip(notes.layout.names, cells.source.columns, strict=False), 1):
+            if not name and column.null_count < len(column):
+                problem = f"its column {place} has values and no header."
+                headers.doubt(BadFile(problem, None, "extra_column", [_leave_out(unpivot, "")]))
+
+
+def crossed(rows: int, periods: int, places: pa.Array | None = None) -> tuple[pa.Array, pa.Array, pa.Array]:
+    """For each cell, or those at `places`, row by row: its row, its period, and its place if columns are end to end."""
+    places = pa.arange(0, rows * periods) if places is None else places
+    row = pc.divide(places, periods)
+    period = pc.subtract(places, pc.multiply(row, periods))
+    return row, period, pc.add(pc.multiply(period, rows), row)
+
+
+def _cells_there(wide: Cells, periods: list[str]) -> list[int] | None:
+    """None for all of them. In JSON and the like, a record says nothing of a period for which it has no field."""
+    if isinstance(wide.source, Grid | pa.Table):
+        return None
+    faulty = {fault.place for fault in wide.faults}
+    fields = ({path.strip() for path in field_paths(record)} for record in wide.source)
+    return [
+        row * len(periods) + at
+        for row, own in enumerate(fields)
+        for at, period in enumerate(periods)
+        if period in own or row in faulty
+    ]
 
 
 def _lengthened(wide: Cells, periods: list[str], unpivot: Unpivot, notes: Notes, with_source: bool) -> Cells:
     """The cells of each row follow one another, and share its line."""
     height, width = len(wide.lines), len(periods)
-    places = pa.arange(0, height * width)
-    row = pc.divide(places, width)
-    column = pc.subtract(places, pc.multiply(row, width))
-    cell = pc.add(pc.multiply(column, height), row)
+    there = _cells_there(wide, periods)
+    row, column, cell = crossed(height, width, None if there is None else pa.array(there, pa.int64()))
 
     parts = [wide.values[period] for period in periods]
     marks = [
@@ -112,7 +162,8 @@ def _lengthened(wide: Cells, periods: list[str], unpivot: Unpivot, notes: Notes,
 
     faults = [
         fault._replace(
-            place=fault.place * width + at, column=unpivot.values if fault.column == period else fault.column
+            place=bisect_left(there or range(height * width), fault.place * width + at),
+            column=unpivot.values if fault.column == period else fault.column,
         )
         for fault in wide.faults
         for at, period in enumerate(periods)

@@ -6,7 +6,9 @@ The first line has its number, and a hash of the other lines. Each of those is a
 import hashlib
 import json
 import re
+from itertools import islice
 
+from appendload import hashes
 from appendload.ledger.entries import Entry
 
 Entries = dict[str, Entry]
@@ -34,6 +36,11 @@ def name_of_copy(number: int, entries: Entries) -> str:
 def number_in(name: str) -> int | None:
     """Of a commit or its copy."""
     return int(found[1]) if (found := _NAME.fullmatch(name)) else None
+
+
+def mark_of(entries: Entries) -> str:
+    """Tells a commit from another that had its number before the ledger was restored. No erasure changes it."""
+    return hashes.of_value([(name, entry["written_at"]) for name, entry in islice(reversed(entries.items()), 10)], 12)
 
 
 def _line(value: object) -> bytes:

@@ -25,6 +25,8 @@ class SourceFacts(TypedDict):
     version: NotRequired[str | None]
     last_modified: NotRequired[str]
     asked_at: NotRequired[str]
+    was_only_copy: NotRequired[bool]
+    """Set if the server removed the file because we had read it."""
     listed_size: NotRequired[int]
     """Set if another number of bytes came, and the file could not be fetched again."""
     stream: NotRequired[str | None]

@@ -98,7 +98,8 @@ class Ledger:
 
     def stamp(self, *inputs: object) -> str:
         """A hash of these, this release, and the entries that it was made with. None of those is read."""
-        return hashes.of_value([version("appendload"), self.number or self.log.loose, *inputs], 32)
+        last = [self.number, self.log.mark(self.number)] if self.number else self.log.loose
+        return hashes.of_value([version("appendload"), last, *inputs], 32)
 
     @property
     def _known(self) -> _Known:

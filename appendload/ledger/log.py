@@ -76,6 +76,13 @@ class Log:
             raise Damaged(self.lake.store.url + key, "does not have the bytes that were written")
         return entries
 
+    def mark(self, number: int) -> str:
+        """That of a commit that is known."""
+        with self._lock:
+            if number == self.packed and number not in self._read:
+                return self.packs[-1].mark
+            return commits.mark_of(self._fetch([number])[0])
+
     def _fetch(self, numbers: Iterable[int]) -> list[Entries]:
         wanted = list(numbers)
         unread = [number for number in wanted if number not in self._read]

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from appendload.ledger.commits import Entries
+from appendload.ledger.commits import Entries, mark_of
 from appendload.store import StoredObject
 from appendload.store.lake_cache import LakeCache
 
 KIND = "ledger"
-_KEY = re.compile(rf"[^/]+/cache/(?:after-erasure-([0-9]+)/)?{KIND}-([0-9]+)-([0-9]+)-[0-9a-f]+\.jsonl\.zst")
+_KEY = re.compile(rf"[^/]+/cache/(?:after-erasure-([0-9]+)/)?{KIND}-([0-9]+)-([0-9]+)-(\w+)-[0-9a-f]+\.jsonl\.zst")
 
 
 @dataclass(frozen=True)
@@ -25,12 +25,14 @@ class Pack:
     """The number of the last sweep before it was written. A later sweep may have changed its entries' texts."""
     first: int
     last: int
+    mark: str
+    """That of its last commit."""
 
 
 def best_packs(listing: Iterable[StoredObject]) -> list[Pack]:
     """The one that reaches furthest, after its base if it needs one."""
     matches = filter(None, (_KEY.fullmatch(stored.key) for stored in listing))
-    packs = [Pack(found[0], int(found[1] or 0), int(found[2]), int(found[3])) for found in matches]
+    packs = [Pack(found[0], int(found[1] or 0), int(found[2]), int(found[3]), found[4]) for found in matches]
     if not (newest := max(packs, key=lambda pack: (pack.sweep, pack.last, -pack.first), default=None)):
         return []
     bases = [pack for pack in packs if (pack.sweep, pack.first, pack.last) == (newest.sweep, 1, newest.first - 1)]
@@ -50,4 +52,5 @@ def write_pack(cache: LakeCache, first: int, commits: list[Entries]) -> str:
         with pa.output_stream(scratch / "pack", compression="zstd") as pack:
             for entries in commits:
                 pack.write(json.dumps(entries, separators=(",", ":")).encode() + b"\n")
-        return cache.put(f"{KIND}-{first}-{first + len(commits) - 1}", ".jsonl.zst", scratch / "pack")
+        stem = f"{KIND}-{first}-{first + len(commits) - 1}-{mark_of(commits[-1])}"
+        return cache.put(stem, ".jsonl.zst", scratch / "pack")

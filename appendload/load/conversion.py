@@ -89,7 +89,7 @@ class Conversion:
         if self.lineage.received_at is None:
             raise BadFile(
                 f'its path has no time that fits received_at = "{self.contract.received_at}". '
-                "If the file is not part of this feed, narrow source and retract it.",
+                "If the file is not part of this feed, add it to exclude and retract it.",
                 code="received_at",
                 fixes=[Fix("received_at", when="to fit it, if it is")],
             )

@@ -6,16 +6,14 @@ import pyarrow as pa
 
 from appendload.formats import Cells, Headers
 from appendload.formats.cells import as_array
-from appendload.formats.faults import BadFile, Fault, Notes
+from appendload.formats.faults import Fault, Notes
 from appendload.formats.file_reader import FileReader
-from appendload.formats.unpivot import leave_out
+from appendload.formats.unpivot import bad_header
 from appendload.load.control import ControlCheck
 from appendload.load.conversion import Conversion
 from appendload.load.expressions import evaluate
 from appendload.load.values import BatchConverter
 from appendload.parallel import stop_if_asked
-from appendload.refusal import Fix
-from appendload.text import shown
 
 
 class MemberStages:
@@ -68,11 +66,7 @@ class MemberStages:
         """Under `unpivot`, it spoils a whole column, which `max_bad_rows` must not let go."""
         if unpivot := self._conversion.contract.read.unpivot:
             for fault in (fault for fault in faults if fault.column == unpivot.names and fault.value):
-                problem = (
-                    f"its header {shown(fault.value)} is taken for a value of {unpivot.names}, but {fault.reason}."
-                )
-                fixes = [*fault.fixes, leave_out(unpivot, fault.value or ""), Fix("columns", when="to declare it")]
-                raise BadFile(problem, None, "extra_column", fixes)
+                raise bad_header(unpivot, fault.value or "", fault.reason, fault.fixes)
 
     def finish(self) -> None:
         """Call it after the last batch."""

@@ -11,7 +11,7 @@ from appendload.query import FeedQueries, Group
 from appendload.sources.database.watermarks import CHANGES
 from appendload.text import naming_config
 
-_ADVICE = re.compile(r"[;,]? ?(?:[Rr]un:? )?`appendload [^`]*`[^.;]*|[^.]*: appendload .*")
+_ADVICE = re.compile(r"(?<=\.) (?:If |Set |Ask |Run|To |That makes|expect\.).*|[;,]? (?:run )?`appendload .*")
 
 
 def with_config(config: Config, text: str) -> str:
@@ -19,8 +19,9 @@ def with_config(config: Config, text: str) -> str:
     return text if config.is_from_lake else naming_config(config.path, text)
 
 
-def without_commands(message: str) -> str:
-    return _ADVICE.sub("", message).replace("..", ".").strip()
+def without_advice(message: str) -> str:
+    """A message says what is so, and then what to do."""
+    return _ADVICE.sub("", message)
 
 
 def feed_command(verb: str, feed_name: str, supplier: str | None) -> str:
@@ -42,7 +43,7 @@ def retry_command(queries: Group | FeedQueries, delivery: Delivery, known: list[
     if queries.feed.source.is_database:
         return f"appendload run {feed_name}" + ("" if delivery.file.startswith(CHANGES) else " --full")
     can_never_pass = not delivery.needs_load or not delivery.raw or not delivery.received_at
-    if can_never_pass:
+    if can_never_pass or queries.feed.of(delivery.supplier).source.excludes(delivery.file):
         return retract_command(feed_name, delivery.delivery, "It cannot be loaded")
     return f"appendload run {feed_name} --mended {delivery.delivery}"
 

@@ -2,9 +2,9 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from functools import lru_cache
 from itertools import pairwise
 from statistics import median_low
@@ -19,14 +19,16 @@ from appendload.ledger import Delivery
 FEWEST_FOR_A_RHYTHM = 4  # Arrivals.
 _PAUSES = 12
 _LEAST_GRACE = timedelta(hours=1)
-_LONGEST_LAG = 7  # Scheduled times by which a file may regularly follow the date in its name.
+_LONGEST_LAG, _MOST_EARLY = timedelta(days=62), timedelta(hours=6)
 
 
-def usual_pause(arrivals: list[datetime]) -> timedelta | None:
-    """The longest of its last few pauses, but not one that stands out among them. It is at least a day."""
+def longest_silence(arrivals: list[datetime]) -> timedelta | None:
+    """Two ordinary pauses more than its longest recent one, such as a weekend. An outage is no measure."""
     pauses = sorted(after - before for before, after in pairwise(arrivals[-_PAUSES - 1 :]))
-    usual = max((pause for pause in pauses if pause <= 4 * median_low(pauses)), default=None)
-    return usual and max(usual, timedelta(days=1))
+    if not pauses:
+        return None
+    ordinary = max(median_low(pauses), timedelta(days=1))
+    return max([ordinary, *(pause for pause in pauses if pause <= 4 * ordinary)]) + 2 * ordinary
 
 
 def arrivals_of(known: Iterable[Delivery], at: datetime) -> list[datetime]:
@@ -64,6 +66,7 @@ class Timetable:
             for delivery in known
             if (moment := delivery.received_at) and moment.year > 1970 and moment <= at
         }
+        self._known = {delivery.delivery: delivery for delivery in known}
         self._sent, self._times = first_sent(known), list[datetime]()
         if feed.expect.schedule and self._received:
             since = min(self._received.values()).astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
@@ -86,22 +89,49 @@ class Timetable:
         around = (place for place in (after - 1, after) if 0 <= place < len(self._times))
         return min(around, key=lambda place: abs(self._times[place] - moment))
 
+    def _day(self, moment: datetime) -> date:
+        return moment.astimezone(self._zone).date()
+
+    def _usual_lag(self) -> timedelta:
+        """By how many days files follow their dates, if most recent ones were punctual for a later day's time."""
+        recent = sorted(self._received, key=self._received.__getitem__)[-_PAUSES:]
+        lags: dict[datetime, timedelta] = {}
+        for delivery in recent:
+            due = self._times[self._nearest(sent := self._sent[delivery])]
+            lag = self._day(due) - self._day(self._received[delivery])
+            if -_MOST_EARLY <= sent - due <= max(self._grace, _LEAST_GRACE) and timedelta(0) < lag <= _LONGEST_LAG:
+                lags[due] = min(lag, lags.get(due, lag))
+        days = len({self._received[delivery] for delivery in recent})
+        return min(lags.values()) if len(lags) >= max(2, days * 2 / 3) else timedelta(0)
+
     def _by_date(self) -> dict[str, int]:
-        """A file is for the first time from its date on; or a later one, if files regularly follow their dates."""
-        places = {delivery: bisect_left(self._times, date) for delivery, date in self._received.items()}
-        recent = sorted(places, key=places.__getitem__)[-_PAUSES:]
-        [(lag, count)] = Counter(
-            self._nearest(self._sent[delivery]) - places[delivery] for delivery in recent
-        ).most_common(1)
-        lag = lag if 0 < lag <= _LONGEST_LAG and count >= max(3, len(recent) * 2 // 3) else 0
-        on_its_day = {
-            delivery
-            for delivery, place in places.items()
-            if self._times[place] - self._received[delivery] < timedelta(1)
+        """A file is for the first scheduled day from its date on, or from the day that usually follows its date."""
+        lag, days = self._usual_lag(), list(map(self._day, self._times))
+        by_day, extras = defaultdict(list), set()
+        for delivery, moment in self._received.items():
+            if (place := bisect_left(days, wanted := self._day(moment) + lag)) < len(days):
+                by_day[days[place]].append(delivery)
+                extras |= {delivery} if days[place] != wanted else set()
+        # Among files that are dated on the scheduled days, one from another day meets no time.
+        extras = extras if not lag and 2 * len(extras) < len(self._received) else set()
+        places: dict[str, int] = {}
+        for day, deliveries in by_day.items():
+            of_day = range(bisect_left(days, day), bisect_right(days, day))
+            places |= self._within_a_day(
+                [self._known[delivery] for delivery in deliveries if delivery not in extras], of_day
+            )
+        return places
+
+    def _within_a_day(self, deliveries: list[Delivery], of_day: range) -> dict[str, int]:
+        """With a file for each time, they go in order. Otherwise each is for the nearest to when it was written."""
+        in_order = sorted(deliveries, key=lambda delivery: (self._sent[delivery.delivery], delivery.file))
+        files = list(dict.fromkeys(delivery.file_id for delivery in in_order))
+        return {
+            delivery.delivery: of_day[files.index(delivery.file_id)]
+            if len(files) == len(of_day)
+            else min(max(self._nearest(delivery.modified_at), of_day[0]), of_day[-1])
+            for delivery in deliveries
         }
-        # Among files that are dated on the scheduled days, one from another day is an extra.
-        counting = on_its_day if 2 * len(on_its_day) > len(places) else places
-        return {delivery: places[delivery] + lag for delivery in counting if places[delivery] + lag < len(self._times)}
 
     def _by_time(self) -> dict[str, int]:
         """A file is for the last time before it.
@@ -133,16 +163,19 @@ class Timetable:
     def gaps(self) -> list[list[datetime]]:
         """Each run of scheduled times that are past their grace and have no delivery, in the feed's zone."""
         met = set(self._places.values())
-        days_met = {self._times[place].astimezone(self._zone).date() for place in met} if self._is_dated else set()
         found: list[list[datetime]] = [[]]
         for place in range(min(met, default=len(self._times)), len(self._times)):
             moment = self._times[place].astimezone(self._zone)
-            if place in met or moment.date() in days_met:
+            if place in met:
                 found.append([])
             elif self._times[place] + self._grace <= self._at and moment.date() not in self._feed.expect.skip:
                 found[-1].append(moment)
-        self.is_overdue_now = bool(found[-1])
         return list(filter(None, found))
+
+    @property
+    def is_overdue_now(self) -> bool:
+        """Whether nothing has come since the last gap."""
+        return bool(self.gaps) and self.gaps[-1][-1] > self._times[max(self._places.values())]
 
     def next_deadline(self) -> datetime | None:
         """The first time after `at` at which a delivery could become overdue."""

@@ -289,6 +289,9 @@ class Session:
             raise explained(error, self.scans, self._why_missing, users_sql) from None
 
     def _why_missing(self, view: str) -> AppendloadError:
+        if view.lower() in self._feed_views and view.lower().endswith(("_as_of", "_changes")):
+            times = "'2026-01-01'" if view.lower().endswith("_as_of") else "'2026-01-01', '2026-01-31'"
+            return self._faults.get(view.lower()) or UsageError(f"{view} needs times, as in: from {view}({times})")
         queries = some([*self.config.built_in_views, *self.own.paths], 40)
         return self._faults.get(view.lower()) or UsageError(
             f"Table with name {view} does not exist. There are: {queries}."

@@ -1,10 +1,14 @@
 """For the commands that a finding advises: `run --mended` and `--only`."""
 
+import re
+
 from appendload.errors import UsageError
 from appendload.ledger import Delivery, Ledger, deliveries, retractions
 from appendload.ledger.resends import resend_of
 from appendload.run.feed_plan import FeedPlan
 from appendload.text import shown
+
+_ALIKE, _MOST_COMPARED = 0.9, 50
 
 
 def retract_if_replaced(plan: FeedPlan, ledger: Ledger, file_or_id: str) -> str | None:
@@ -16,7 +20,8 @@ def retract_if_replaced(plan: FeedPlan, ledger: Ledger, file_or_id: str) -> str 
     retract = plan.config.command(f"retract {plan.name} {failed.delivery}")
     if not (other := _replacement(ledger, failed, [own for own in known if own.supplier == failed.supplier])):
         return (
-            f"nothing has come in place of {failed.file}. "
+            f"no file has clearly come in place of {failed.file}. "
+            f"If one has, run `{retract} --replaced --reason 'It was sent again'`. "
             f"To go on without it, run: {retract} --reason 'It cannot be mended'"
         )
     retractions.set_retracted(ledger, failed, True, f"{other.file} has taken its place", replaced=True)
@@ -25,20 +30,25 @@ def retract_if_replaced(plan: FeedPlan, ledger: Ledger, file_or_id: str) -> str 
 
 
 def _replacement(ledger: Ledger, failed: Delivery, known: list[Delivery]) -> Delivery | None:
-    """One of the same name, or else one that was copied since and belongs to the same time."""
+    """One that is named as its resend; or one that was copied since, and has its name or nearly its content."""
     places = {name: place for place, name in enumerate(ledger.names)}
-    failed_at = min(
-        place
-        for name, place in places.items()
-        if name.startswith((f"{failed.delivery}.failure.", f"{failed.delivery}.load."))
-    )
+    outcomes = (f"{failed.delivery}.failure.", f"{failed.delivery}.load.")
+    failed_at = min(place for name, place in places.items() if name.startswith(outcomes))
     since = [
         other for other in known if other.status == "loaded" and places[f"{other.delivery}.delivery.json"] > failed_at
     ]
-    same_name = [other for other in since if other.file_id == failed.file_id]
-    is_timed_by_path = failed.batch != failed.delivery
-    same_time = [other for other in since if other.batch == failed.batch or not is_timed_by_path]
-    return next(iter(same_name), None) or resend_of(failed, known) or next(iter(same_time), None)
+    same_name = (other for other in since if other.file_id == failed.file_id)
+    if found := next(same_name, None) or resend_of(failed, known):
+        return found
+    is_timed_by_path, words = failed.batch != failed.delivery, _words(ledger, failed)
+    same_time = [other for other in since if other.batch == failed.batch or not is_timed_by_path][:_MOST_COMPARED]
+    return next((other for other in same_time if len(words & _words(ledger, other)) > _ALIKE * len(words)), None)
+
+
+def _words(ledger: Ledger, delivery: Delivery) -> set[bytes]:
+    """Those at the start of its raw copy. A compressed file shares few with any other."""
+    start = ledger.lake.store.read_part(delivery.raw, 0, 1 << 16) if delivery.raw else b""
+    return set(re.findall(rb"\w+", start.lower()))
 
 
 def refuse_if_nothing_matches(plans: list[FeedPlan], only: str) -> None:

@@ -121,7 +121,8 @@ class FileSource(Source):
         everything = self.store.list(prefix, versions=True, depth=depth)
         files = [stored for stored in everything if self._match(stored.key) and self._is_data(stored.key)]
         if not files:
-            warn(f"source {shown(self.location.url, 200)} matches no file. {self._what_is_there()}")
+            which = " that exclude leaves in" if self._has_excludes else ""
+            warn(f"source {shown(self.location.url, 200)} matches no file{which}. {self._what_is_there()}")
         for stored in (stored for stored in files if not self._is_ours(stored.key)):
             supplier = self._supplier_of(stored.key)
             own = self.feed.of(supplier).source.location

@@ -31,7 +31,8 @@ class Presence:
         last_seen: dict[str, PresenceEntry],
         was_looked_for: Callable[[str], bool],
     ) -> None:
-        self._contract, self._listed, self._copied = contract, listed, copied
+        self._contract, self._listed = contract, listed
+        self._copied = [entry for entry in copied if not entry.get("was_only_copy")]  # Nobody took those back.
         self._last_seen, self._was_looked_for = last_seen, was_looked_for
         self._there = {file.source_key: file for file in listed if file.is_latest}
 

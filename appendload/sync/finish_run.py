@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from appendload.errors import AppendloadError, memory_errors
 from appendload.export.view_file.stored import ViewFileState, state_of
 from appendload.ledger import Delivery, Ledger, deliveries_and_warnings
+from appendload.ledger.acceptances import accepted_at
 from appendload.ledger.erasures import erasures_in, stale_caches, why_unfinished
 from appendload.report import Report
 from appendload.run.feed_plan import FeedPlan
@@ -99,9 +100,14 @@ class _LastSteps(ExitStack):
             for supplier, warning in warnings.items()
             if loads and self._job.selection.has_supplier(supplier)
         ]
-        if warnings or any(delivery.needs_load or delivery.status == "failed" for delivery in deliveries):
+        if warnings or any(map(self._is_unsettled, deliveries)):
             self._is_settled = False
         return deliveries
+
+    def _is_unsettled(self, delivery: Delivery) -> bool:
+        if delivery.status == "failed":
+            return not accepted_at(self.ledger, "failed", delivery.supplier, delivery.delivery)
+        return delivery.needs_load
 
     def _compare_removed(self) -> None:
         from appendload.run.restated import record_restated

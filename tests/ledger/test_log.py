@@ -150,3 +150,26 @@ def test_a_sync_that_was_well_still_sees_what_changes(site):
     assert len(site.entries("seen")) == 1
     next(site.lake.glob("f/data/*/*")).unlink()
     assert "lost" in [finding["check_name"] for finding in site.project.sync()["findings"]]
+
+
+def test_nothing_that_was_remembered_outlives_a_restored_ledger(site):
+    site.feed(more="[tables.total]")
+    site.write("views/total.sql", "select max(v) from f")
+    site.put("a.csv", "id,v\n1,a\n")
+    site.project.sync()
+    backup = shutil.copytree(site.lake / "f/ledger", site.root / "backup")
+    for value in ("b", "c"):
+        shutil.rmtree(site.lake / "f/ledger")
+        shutil.copytree(backup, site.lake / "f/ledger")
+        site.put("b.csv", f"id,v\n1,{value}\n", on=2)
+        site.project.sync()
+        assert site.rows() == [(1, value)] and site.rows("from total") == [(value,)]
+        site.project.compact()
+
+
+def test_an_idle_sync_notices_that_columns_have_changed_places(site):
+    site.feed("read.header = false", 'a = "string"\nb = "string"')
+    site.put("a.csv", "1,2\n")
+    assert site.project.sync()["findings"] == []
+    site.feed("read.header = false", 'b = "string"\na = "string"')
+    assert [finding["check_name"] for finding in site.project.sync()["findings"]] == ["stale"]

@@ -10,6 +10,8 @@ import pyarrow.parquet as pq
 import pytest
 from support.stored_bytes import holding
 
+from appendload import Project
+
 COLUMNS = 'state = "string"\nday = "date"\ndoses = "int"'
 ROWS = "select state, day(day), doses from f order by all"
 WANTED = [("Ohio", 1, 3), ("Ohio", 2, 4), ("Utah", 1, 2), ("Utah", 2, None)]
@@ -39,7 +41,7 @@ FILES = {
     "long.csv": "state,day,doses\nOhio,2026-01-01,3\nOhio,2026-01-02,4\nUtah,2026-01-01,2\nUtah,2026-01-02,\n",
     "dates.xlsx": workbook(["Doses"], [], ["State", date(2026, 1, 1), date(2026, 1, 2)], ["Ohio", 3, 4], ["Utah", 2]),
     "fields.json": json.dumps(
-        [{"state": "Ohio", "2026-01-01": 3, "2026-01-02": 4}, {"state": "Utah", "2026-01-01": 2}]
+        [{"state": "Ohio", "2026-01-01": 3, "2026-01-02": 4}, {"state": "Utah", "2026-01-01": 2, "2026-01-02": None}]
     ),
     "typed.parquet": parquet(),
 }
@@ -98,3 +100,32 @@ def test_an_excluded_file_is_not_copied_and_keeps_the_rows_that_it_has(site):
     site.feed('key = ["id"]\nwhen_removed = "withdraw"\nexclude = ["archive/**", "*_draft.csv"]')
     site.put("new/b_draft.csv", "id,v\n5,x\n", on=2)
     assert site.run().outcomes == [] and site.rows() == [(0, "x"), (1, "x")] and site.findings() == []
+
+
+def test_a_record_says_nothing_of_a_period_for_which_it_has_no_field(site):
+    feed(site)
+    site.put("a.jsonl", '{"state": "Utah", "2026-01-01": 2, "2026-01-02": 9}')
+    site.put("b.jsonl", '{"state": "Ohio", "2026-01-01": 3, "2026-01-02": 4}\n{"state": "Utah", "2026-01-02": null}', 2)
+    site.run()
+    assert site.rows(ROWS) == WANTED
+
+
+@pytest.mark.parametrize(("header", "said"), [("", "no header"), ("NA", '"NA"'), ("2026-01-01", "twice")])
+def test_no_column_is_dropped_for_its_header(site, header, said):
+    feed(site, rule='max_bad_rows = "90%"')
+    site.put("a.csv", f"State,2026-01-01,{header},2026-01-03\nOhio,1,2,3\n")
+    assert said in site.error()
+
+
+@pytest.mark.parametrize(
+    ("content", "key"),
+    [
+        ("store,2024,2025\n1,10,20\n2,30,40\n", '["store", "year"]'),
+        ("id,market,margin\n1,10,20\n2,30,40\n", '["id"]'),
+        ("id,Q1,Q2\n1,yes,20\n2,no,40\n", '["id"]'),
+    ],
+)
+def test_init_keys_by_period_and_leaves_other_tables_as_they_are(site, content, key):
+    site.put("a.csv", content)
+    Project.init(str(site.root / "in"), feed="f", config=site.root / "appendload.toml")
+    assert f"key = {key}" in (site.root / "appendload.toml").read_text()

@@ -93,7 +93,7 @@ def advice_from(site, hook, where):
     if where == "page":
         return re.search('class="command"[^>]*>([^<]*)', first_screen(site))[1]
     if where == "terminal":
-        return re.search("Next: (.*)", site.call("-c", config, "check", code=1)[0])[1]
+        return re.search("(?:Next|Once it is mended): (.*)", site.call("-c", config, "check", code=1)[0])[1]
     site.project.sync()
     return hook.posts[0]["findings"][0]["command"]
 
@@ -130,3 +130,21 @@ def test_an_accepted_failure_fails_no_sync_and_only_must_match(site):
     site.project.accept("f", finding["id"], reason="It was a test")
     assert site.project.sync()["exit_code"] == 0
     assert "No file of these feeds matches" in site.call("run", "--only", "b.csv", code=2)[1]
+
+
+def test_mended_takes_no_other_part_for_the_failed_one(site):
+    site.feed(SNAPSHOT)
+    site.put("20260101_a.csv", ids(1, 2))
+    site.put("20260102_a.csv", ids(1, "bad"), on=2)
+    [failed] = site.run(code=1).failed
+    site.put("20260102_c.csv", ids(3), on=2)
+    assert "no file has clearly come" in " ".join(site.run(code=1, feeds="f", mended=failed.delivery).warnings)
+    assert len(site.rows()) == 3
+
+
+def test_a_failed_file_that_is_excluded_is_told_to_be_retracted(site):
+    site.feed()
+    site.put("notes.csv", ids("x"))
+    site.run(code=1)
+    site.feed('key = ["id"]\nexclude = ["notes.csv"]')
+    assert " retract " in site.project.check()[0]["command"]

@@ -70,3 +70,20 @@ def test_a_long_outage_is_one_problem_and_a_retracted_file_is_not_missing(site):
     assert missing(site, "2026-02-26T21:00Z") == [
         "no delivery for 55 scheduled times, from 2026-01-03 18:00 to 2026-02-26 18:00 UTC."
     ]
+
+
+@pytest.mark.parametrize(("schedule", "after_friday"), [("0 6 * * 2-6", 1), ("0 6 * * 1-5", 3)])
+def test_each_working_days_file_comes_on_the_next_morning(site, schedule, after_friday):
+    site.feed(BY_NAME + f'expect = {{ schedule = "{schedule}", grace = "2h" }}')
+    for number in (5, 6, 7, 8, 9, 12, 13):
+        send(site, f"202601{number:02}.csv", f"2026-01-{number + (after_friday if number == 9 else 1):02}T05:54Z")
+    assert {state for _, state in drawn(site, "2026-01-14T12:00Z")} == {"on time"}
+
+
+def test_two_files_a_day_and_files_that_are_always_late(site):
+    site.feed(BY_NAME + 'expect = { schedule = "0 6,18 * * *", grace = "2h" }')
+    for name, at in {"01_am": "01T06:00", "01_pm": "01T18:00", "02_am": "02T06:00", "03_am": "03T06:00"}.items():
+        send(site, f"202601{name}.csv", f"2026-01-{at}Z")
+    assert [event for event in drawn(site, "2026-01-03T12:00Z") if event[1] != "on time"] == [(2, "missing")]
+    site.feed(BY_NAME + 'expect = { schedule = "0 1 * * *", grace = "2h" }')
+    assert {state for _, state in drawn(site, "2026-01-03T12:00Z")} == {"late"}

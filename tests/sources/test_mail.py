@@ -35,7 +35,7 @@ def test_the_same_name_every_day_is_a_new_file_and_the_mailbox_is_not_changed(si
     assert site.rows("select id, _file, _received_at from f order by id") == [
         (1, "2026-01-01T000000Z/Bericht für Köln.CSV", day(1)),
         (2, "2026-01-02T000000Z/Bericht für Köln.CSV", day(2)),
-        (3, "2026-01-02T000000Z/up.csv", day(2)),
+        (3, "2026-01-02T000000Z/.._.._up.csv", day(2)),
     ]
     assert not any(holding(site.lake, secret) for secret in ("secret-body", "secret-subject", "hunter2"))
     inbox.client.select("INBOX", readonly=True)
@@ -74,6 +74,35 @@ def test_only_trusted_and_authentic_senders_count_and_each_is_a_supplier(site, i
     assert site.run().outcomes == [] and site.rows() == [(1, "x")]
     site.project.status(supplier="acme", html=site.root / "page.html")
     assert "a.csv" in (page := (site.root / "page.html").read_text()) and "bolt" not in page
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("parameter", "name"),
+    [
+        ("filename*0*=utf-8''%C3%A4%20; filename*1=\"long name.csv\"", "ä long name.csv"),
+        ("filename*=utf-8''O'Brien.csv", "O'Brien.csv"),
+        ('filename="=?utf-8?B?w6QuY3N2?="', "ä.csv"),
+        ('filename="ä.csv"', "ä.csv"),
+    ],
+)
+def test_names_and_senders_as_mail_programs_write_them(site, inbox, parameter, name):
+    site.feed(source=inbox.source())
+    headers = (
+        "Authentication-Results: mx; spf=pass smtp.mailfrom=bounce.acme.example\nFrom: Lee, Ann <ann@acme.example>"
+    )
+    inbox.append(f"{headers}\nMIME-Version: 1.0\nContent-Disposition: attachment; {parameter}\n\n{ids(1)}".encode(), 1)
+    site.run()
+    assert site.statuses() == [(f"2026-01-01T000000Z/{name}", "loaded")]
+
+
+@pytest.mark.slow
+def test_tomorrows_file_does_not_hide_a_failure(site, inbox):
+    site.feed(source=inbox.source())
+    inbox.receive({"a.csv": ids("x")})
+    inbox.receive({"a.csv": ids(2)}, on=2)
+    site.run(code=1)
+    assert site.findings() == ["failed"]
 
 
 @pytest.mark.slow

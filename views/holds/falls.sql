@@ -69,6 +69,7 @@ compared as (
         -- With no past to go by, only a part of the same list, or a very small one, is odd. An older list that is sent late makes none so.
         shrink >= 0.2 and lost_rows >= {{ hold.min_rows }} and before.first_modified_at <= now.first_modified_at + interval 1 day
             and (before.rows - lost_keys >= now.rows * case when before.rows < 100 then 0.9 else 0.6 end
+                or now.rows < 6 and shrink >= 0.8
                 or before.rows >= 100 and shrink >= case when lost_keys is null then 0.5 else 0.8 end) is true as is_cut_short
     from numbered as now
     join numbered as before on before.supplier is not distinct from now.supplier and before.series = now.series and before.step = now.step - 1

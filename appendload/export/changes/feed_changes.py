@@ -110,7 +110,10 @@ class FeedChanges:
 
     def _check_config(self, cursor: Cursor, then: FeedQueries) -> None:
         if rule_digest(then) != cursor.rule:
-            raise StartAgain(self._name, "its key, its rule or the names of its suppliers have changed")
+            raise StartAgain(
+                self._name,
+                "it is from an earlier release, or its key, its rule or the names of its suppliers have changed",
+            )
         for column, digest in column_digests(then).items():
             if cursor.columns.get(column, digest) != digest:
                 raise StartAgain(self._name, f"the type or the aliases of the column {column} have changed")

@@ -9,11 +9,11 @@ from appendload.ledger.acceptances import accepted_at
 from appendload.monitor.commands import feed_command
 from appendload.monitor.findings.kinds import CheckContext, Found, LedgerFinding
 from appendload.monitor.harm import Harm
-from appendload.monitor.timetable import FEWEST_FOR_A_RHYTHM, Timetable, arrivals_of, usual_pause
+from appendload.monitor.timetable import FEWEST_FOR_A_RHYTHM, Timetable, arrivals_of, longest_silence
 from appendload.query import Group
 from appendload.text import counted
 
-_PAUSE_OF_A_NEWCOMER = timedelta(days=11)
+_SILENCE_OF_A_NEWCOMER = timedelta(days=33)
 _LONG_OVER = timedelta(days=30)
 _ADVICE = "expect.schedule says when its files are due."
 
@@ -22,7 +22,7 @@ def next_deadline(group: Group, at: datetime) -> datetime | None:
     """The first time after `at` at which the clock alone could make something missing."""
     scheduled = (Timetable(group.feed.of(who), known, at).next_deadline() for who, known in group.by_supplier.items())
     rhythm = feed_rhythm(group, at)
-    silent_from = rhythm and rhythm[0] + 3 * rhythm[1]
+    silent_from = rhythm and rhythm[0] + rhythm[1]
     return min((deadline for deadline in (*scheduled, silent_from) if deadline and deadline > at), default=None)
 
 
@@ -34,33 +34,32 @@ def _arrivals_of_feed(group: Group, at: datetime) -> list[datetime]:
 
 
 def feed_rhythm(group: Group, at: datetime) -> tuple[datetime, timedelta] | None:
-    """The whole feed's last arrival and usual pause. None if it has a schedule, or too few files to tell."""
+    """Its last arrival, and the longest silence that is no news. None if it has a schedule, or too few files."""
     if group.feed.expect.schedule or group.feed.source.is_database:  # A table that is unchanged adds no delivery.
         return None
     arrivals = _arrivals_of_feed(group, at)
     # Files that were all written within one day are one upload, and no rhythm.
-    if len({moment.date() for moment in arrivals}) < FEWEST_FOR_A_RHYTHM or not (usual := usual_pause(arrivals)):
+    if len({moment.date() for moment in arrivals}) < FEWEST_FOR_A_RHYTHM or not (longest := longest_silence(arrivals)):
         return None
-    return arrivals[-1], usual
+    return arrivals[-1], longest
 
 
 def silences(context: CheckContext) -> Iterator[tuple[Found, bool]]:
     """Each with whether it is news. It is not if the feed had ended long before it was loaded."""
     group, at = context.group, context.at
-    if context.is_first_group and (rhythm := feed_rhythm(group, at)) and at - rhythm[0] > 3 * rhythm[1]:
-        last, usual = rhythm
-        message = (
-            f"nothing has come since {last:%Y-%m-%d}, and its usual pause is {counted(usual.days, 'day')}. {_ADVICE}"
-        )
+    if context.is_first_group and (rhythm := feed_rhythm(group, at)) and at - rhythm[0] > rhythm[1]:
+        last, longest = rhythm
+        days = counted(longest.days, "day")
+        message = f"nothing has come since {last:%Y-%m-%d}, and it seldom pauses for {days}. {_ADVICE}"
         copied_at = datetime.fromisoformat(
             max(entry["written_at"] for entry in group.entries if entry["kind"] == "delivery")
         )
-        is_news = copied_at - last <= max(_LONG_OVER, 4 * usual)
+        is_news = copied_at - last <= max(_LONG_OVER, 2 * longest)
         yield Found(None, f"since {times.iso(last)}", message, feed_command("run", group.name, None)), is_news
     newest = max(_arrivals_of_feed(group, at), default=at) if group.feed.has_suppliers else at
     for supplier, known in group.by_supplier.items():
         if supplier and not group.feed.of(supplier).expect.schedule and (arrivals := arrivals_of(known, at)):
-            longest = 3 * (usual_pause(arrivals) or _PAUSE_OF_A_NEWCOMER)
+            longest = longest_silence(arrivals) or _SILENCE_OF_A_NEWCOMER
             if newest - arrivals[-1] > longest:
                 message = (
                     f"it has sent nothing since {arrivals[-1]:%Y-%m-%d}, while others have gone on for over "

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from appendload.config import Config
-from appendload.monitor.commands import without_commands
+from appendload.monitor.commands import without_advice
 from appendload.monitor.problem import Problem
 
 _A_SUPPLIERS_BUSINESS = {
@@ -38,5 +38,5 @@ class Audience:
 
     def as_seen(self, problem: Problem) -> Problem:
         if self.is_supplier:
-            return replace(problem, message=without_commands(problem.message), command=None)
+            return replace(problem, message=without_advice(problem.message), command=None)
         return problem if self.sees_values(problem.feed) else replace(problem, message=problem.without_values)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from appendload.explain.file import explain_deliveries
 from appendload.ledger import Delivery
-from appendload.monitor.commands import retract_command, without_commands
+from appendload.monitor.commands import retract_command, without_advice
 from appendload.query import Session
 from appendload.results import DeliveryExplanation
 from appendload.serve.page.audience import Audience
@@ -55,7 +55,7 @@ def _as_seen(facts: DeliveryExplanation, feed: str, audience: Audience) -> Deliv
     seen = facts.copy()
     if audience.is_supplier:  # Our own paths, and the reasons that our people gave, are not theirs to see.
         seen["raw"], seen["events"], seen["warnings"] = "", [], []
-        seen["why"] = "" if facts["status"] in ("retracted", "pending") else without_commands(facts["why"])
+        seen["why"] = "" if facts["status"] in ("retracted", "pending") else without_advice(facts["why"])
     elif not audience.sees_values(feed):
         seen["covers"], seen["warnings"] = "", []
         seen["why"] = "" if facts["status"] == "failed" else facts["why"]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from email import message_from_bytes, policy
 from email.message import Message
+from email.utils import collapse_rfc2231_value, decode_params, unquote
 from typing import Any, TypeVar
 
 from appendload.errors import StoreError, extra
@@ -46,16 +47,15 @@ class Mail:
     attachments: list[Attachment]
 
 
-def _file_name(parameters: Any, wanted: bytes) -> str | None:
-    """The parameters are put back into a header, since `email` knows the several ways to encode a name."""
-    written = [b"Content-Disposition: attachment"]
-    for name, value in zip((parameters or ())[::2], (parameters or ())[1::2], strict=False):
-        if name.lower().startswith(wanted):
-            text = b" ".join((value if isinstance(value, bytes) else str(value).encode()).splitlines())
-            quoted = text if name.endswith(b"*") else b'"%s"' % text.replace(b"\\", b"/").replace(b'"', b'\\"')
-            written.append(b"filename%s=%s" % (name[len(wanted) :], quoted))
-    found = message_from_bytes(b"; ".join(written), policy=policy.default).get_filename()
-    return found and found.replace("\\", "/").rpartition("/")[2].strip()
+def _file_name(parameters: Any, wanted: str) -> str | None:
+    """It may be split and encoded as RFC 2231 says, or encoded as a header is. It stays one name, with no folder."""
+    texts = [text.decode(errors="replace") if isinstance(text, bytes) else str(text) for text in parameters or ()]
+    pairs = [(name.lower(), value) for name, value in zip(texts[::2], texts[1::2], strict=False)]
+    pairs = [(name, value) for name, value in pairs if name.partition("*")[0] == wanted]
+    if not (found := dict(decode_params([("", ""), *pairs])).get(wanted)):
+        return None
+    name = unquote(collapse_rfc2231_value(found))
+    return str(policy.default.header_factory("subject", name)).rpartition("\\")[2].replace("/", "_").strip()
 
 
 def _named_parts(body: Any, number: str = "") -> Iterator[tuple[str, int, str, str]]:
@@ -65,8 +65,8 @@ def _named_parts(body: Any, number: str = "") -> Iterator[tuple[str, int, str, s
             yield from _named_parts(part, f"{number}.{place}".lstrip("."))
     elif body[0].lower() != b"message":
         disposition = next((field[1] for field in body[7:] if isinstance(field, tuple) and len(field) == 2), None)
-        from_disposition = _file_name(disposition, b"filename") if isinstance(disposition, tuple) else None
-        if name := from_disposition or _file_name(body[2], b"name"):
+        from_disposition = _file_name(disposition, "filename") if isinstance(disposition, tuple) else None
+        if name := from_disposition or _file_name(body[2], "name"):
             yield name, body[6], (body[5] or b"7bit").decode("ascii", "replace"), number or "1"
 
 

@@ -3,16 +3,24 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from email.message import Message
-from email.utils import getaddresses
 
 _QUOTED_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*"|\((?:[^()\\]|\\.)*\)')
 _DOMAIN_OF_METHOD = {"dmarc": ("header.from",), "dkim": ("header.d", "header.i"), "spf": ("smtp.mailfrom",)}
 
 
+def _without_free_text(header: str) -> str:
+    """A sender can put anything in quotes or comments."""
+    count = 1
+    while count:
+        header, count = _QUOTED_OR_COMMENT.subn("", header)
+    return header.lower()
+
+
 def sender_of(headers: Message) -> str | None:
-    """None unless it has exactly one."""
-    addresses = getaddresses([str(line) for line in headers.get_all("From", [])])
-    return addresses[0][1].lower() if len(addresses) == 1 and addresses[0][1].count("@") == 1 else None
+    """None unless it has exactly one. People's programs write lines that `email` refuses, such as `Lee, Ann <a@b>`."""
+    lines = _without_free_text(", ".join(map(str, headers.get_all("From", []))))
+    addresses = set(re.findall(r"[^\s<>,;:]*@[^\s<>,;:]*", lines))
+    return addresses.pop() if len(addresses) == 1 and min(addresses).count("@") == 1 else None
 
 
 def supplier_of(sender: str, trusted: Sequence[str] | Mapping[str, Sequence[str]]) -> str | None:
@@ -23,11 +31,8 @@ def supplier_of(sender: str, trusted: Sequence[str] | Mapping[str, Sequence[str]
 
 
 def _verdicts(header: str) -> Iterator[tuple[str, str, str]]:
-    """Each method, its result, and the domain that it is about. A sender can put any text in quotes or comments."""
-    count = 1
-    while count:
-        header, count = _QUOTED_OR_COMMENT.subn("", header)
-    for clause in header.lower().split(";"):
+    """Each method, its result, and the domain that it is about."""
+    for clause in _without_free_text(header).split(";"):
         if pairs := re.findall(r"([\w.-]+)\s*=\s*(\S*)", clause):
             (method, result), properties = pairs[0], dict(reversed(pairs))
             about = (properties[name] for name in _DOMAIN_OF_METHOD.get(method, ()) if name in properties)
@@ -43,4 +48,5 @@ def is_authentic(sender: str, headers: Message) -> bool:
     if any((method, result) == ("dmarc", "fail") for method, result, _ in verdicts):
         return False
     own = sender.partition("@")[2]
-    return any(result == "pass" and domain and f".{own}".endswith(f".{domain}") for _, result, domain in verdicts)
+    passed = (domain for _, result, domain in verdicts if result == "pass" and domain)
+    return any(f".{own}".endswith(f".{domain}") or domain.endswith(f".{own}") for domain in passed)

@@ -96,11 +96,11 @@ class MailSource(Source):
                 delivery = hashes.of_value([delivery, same_id[delivery]], 20) if delivery in found else delivery
                 earlier = same_path[supplier, mail.received, attachment.name]
                 same_path[supplier, mail.received, attachment.name] += 1
-                # Rows with no key are known by their file. So a name that comes every day needs a folder for each.
+                # A name with no time in it comes every day. In a folder of its own, it replaces no earlier file.
                 moment = f"{mail.received:%Y-%m-%dT%H%M%SZ}{f'-{earlier + 1}' if earlier else ''}/"
                 is_timed = own.contract.timed_by_path and own.contract.path_time(attachment.name, attachment.name)
                 file = f"{name}/" if self._names_suppliers else ""
-                file += (moment if with_folders and not own.key and not is_timed else "") + attachment.name
+                file += (moment if with_folders and not is_timed else "") + attachment.name
                 if not own.source.excludes(file):
                     key = f"{self._folder}/{file}"
                     found[delivery] = SourceFile(

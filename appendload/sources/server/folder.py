@@ -61,6 +61,9 @@ class ServerFolder:
     def has_kept_files(self) -> bool:
         return bool(self._kept.list())
 
+    def is_kept(self, listed: StoredObject) -> bool:
+        return bool(self._kept.path_of(self._on_server(listed)))
+
     def forget_kept(self, listed: StoredObject) -> None:
         self._kept.forget(self._on_server(listed))
 

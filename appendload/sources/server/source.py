@@ -3,12 +3,13 @@
 import re
 from abc import abstractmethod
 from collections.abc import Sequence
+from pathlib import Path
 
 from appendload.config.patterns import supplier_regex
 from appendload.lazy import lazy
 from appendload.ledger import Ledger, Selection
 from appendload.ledger.entries import name_of
-from appendload.sources.base import Plan, SourceFile
+from appendload.sources.base import Fetched, Plan, SourceFile
 from appendload.sources.files import FileSource
 from appendload.sources.login import Login
 from appendload.sources.server.folder import ServerFolder
@@ -53,6 +54,12 @@ class ServerSource(FileSource):
     def plan(self, listed: list[SourceFile], ledger: Ledger, asked: Selection, full: bool) -> Plan:
         self._ledger = ledger
         return super().plan(listed, ledger, asked, full)
+
+    def fetch(self, wanted: SourceFile, target: Path) -> Fetched:
+        fetched = super().fetch(wanted, target)
+        if self.store.is_kept(wanted.handle):
+            fetched.facts["was_only_copy"] = True
+        return fetched
 
     def has_gone(self) -> bool:
         return self.store.is_missing

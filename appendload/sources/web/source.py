@@ -123,6 +123,12 @@ class WebSource(Source):
             if known and (probe := self._ask(known[-1], history.validators(known[-1]), history)) and not probe.error:
                 let_in.add(supplier)
         absent = {id(answer) for answer in doubtful if answer.page.supplier in let_in}
+        if last := [
+            answer.page.file for answer in doubtful if id(answer) in absent and is_final(answer.page, self._began)
+        ]:
+            self.context.warn(
+                f"the server answers 403 for {some(last)}, which is taken for no file. `run --full` asks again."
+            )
         return [
             replace(answer, error=Missing(str(answer.error))) if id(answer) in absent else answer for answer in answers
         ]
