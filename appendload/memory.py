@@ -14,9 +14,13 @@ _FOR_A_THREAD = 250_000_000  # With less, DuckDB spills without end or fails, an
 
 
 def budget(memory_limit: str | None) -> int:
-    """In bytes. The default leaves half to Python, Arrow and other processes."""
+    """DuckDB's share, in bytes. Half of what the process may use is left to Python, Arrow and the allocators."""
+    return _of_process(memory_limit) // 2
+
+
+def _of_process(memory_limit: str | None) -> int:
     if not memory_limit:
-        return min(_limits()) // 2
+        return min(_limits())
     [(number, unit, is_binary)] = re.findall(r"([0-9.]+)\s*([kmgt]?)(i?)b", memory_limit.lower())
     return int(float(number) * (1024 if is_binary else 1000) ** _UNITS[unit])
 

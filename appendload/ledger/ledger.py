@@ -9,6 +9,7 @@ from typing import Literal, TypeVar, cast, overload
 
 from appendload import hashes, times
 from appendload.config import Contract
+from appendload.errors import StoreError
 from appendload.lazy import lazy
 from appendload.ledger.commits import Entries
 from appendload.ledger.entries import (
@@ -231,7 +232,12 @@ class Ledger:
         """Commit the entry now, if its name is free. Returns the entry that has the name, which may be a racer's."""
         if not self.has(name):
             self.add(name, entry)
-            self.commit()
+            try:
+                self.commit()
+            except StoreError:  # The caller takes it for undone, so no later commit may bring it along.
+                with self._committing:
+                    self.waiting.drop(name)
+                raise
         return cast(AnEntry, self.get(name))
 
     def add_contract(self, contract: Contract) -> None:

@@ -6,6 +6,7 @@ after. It then writes a copy. So a lost commit shows, even if it was the last, a
 
 import threading
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from itertools import islice
 
 from appendload.lazy import lazy
@@ -17,6 +18,7 @@ from appendload.ledger.memo import Memo
 from appendload.ledger.packs import best_packs, read_pack, write_pack
 from appendload.parallel import each, stop_if_asked
 from appendload.store import Lake, Missing
+from appendload.store.base import Full
 from appendload.store.lake import Damaged
 from appendload.store.lake_cache import LakeCache
 
@@ -163,7 +165,8 @@ class Log:
             self._entries.clear()
         self._take(stands)
         if stands == entries:
-            self._write_copy(number)
+            with suppress(Full):  # The commit stands. `tidy` writes its copy once there is room.
+                self._write_copy(number)
             return True
         self.has_other_writers = True
         for later in self._fetch(range(number + 1, _last_of(self._list(number)) + 1)):

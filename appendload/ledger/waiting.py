@@ -41,6 +41,10 @@ class WaitingEntries:
             del self._entries[: len(batch)]
             self._since, self._written = time.monotonic(), self._written + len(batch)
 
+    def drop(self, name: str) -> None:
+        with self._lock:
+            self._entries = [waiting for waiting in self._entries if waiting[0] != name]
+
     def settle(self, batch: Batch, in_log: Entries) -> tuple[Entries, list[str]]:
         """The entries to write after those of the log, and the names that the batch will then have."""
         fresh: Entries = {}

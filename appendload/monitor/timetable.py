@@ -107,19 +107,21 @@ class Timetable:
     def _by_date(self) -> dict[str, int]:
         """A file is for the first scheduled day from its date on, or from the day that usually follows its date."""
         lag, days = self._usual_lag(), list(map(self._day, self._times))
-        by_day, extras = defaultdict(list), set()
-        for delivery, moment in self._received.items():
-            if (place := bisect_left(days, wanted := self._day(moment) + lag)) < len(days):
+        scheduled = set(days)
+        wanted = {delivery: self._day(moment) + lag for delivery, moment in self._received.items()}
+        off_day = {delivery for delivery, day in wanted.items() if day not in scheduled}
+        # Among files that are dated on the scheduled days, one from another day is late for the last, or an extra.
+        looks_back = not lag and 2 * len(off_day) <= len(wanted)
+        by_day, met = defaultdict(list), set(wanted.values())
+        for delivery, day in wanted.items():
+            is_back = looks_back and delivery in off_day
+            place = bisect_left(days, day) - is_back
+            if 0 <= place < len(days) and not (is_back and days[place] in met):
                 by_day[days[place]].append(delivery)
-                extras |= {delivery} if days[place] != wanted else set()
-        # Among files that are dated on the scheduled days, one from another day meets no time.
-        extras = extras if not lag and 2 * len(extras) < len(self._received) else set()
         places: dict[str, int] = {}
         for day, deliveries in by_day.items():
             of_day = range(bisect_left(days, day), bisect_right(days, day))
-            places |= self._within_a_day(
-                [self._known[delivery] for delivery in deliveries if delivery not in extras], of_day
-            )
+            places |= self._within_a_day([self._known[delivery] for delivery in deliveries], of_day)
         return places
 
     def _within_a_day(self, deliveries: list[Delivery], of_day: range) -> dict[str, int]:

@@ -221,9 +221,10 @@ def test_what_raced_the_erasure_is_reported_and_cleaned_by_the_next_run(site, ra
         return call()
 
     getattr(faulty_project(site, erase_first), racer)()
-    assert raced[0]["finished"] and holding(site.lake, ANN)
-    assert not site.project.verify()["ok"]
-    site.run()
+    assert raced[0]["finished"]
+    if racer != "run":  # That one meets the erasure when it commits, and cleans up after itself.
+        assert holding(site.lake, ANN) and not site.project.verify()["ok"]
+        site.run()
     assert holding(site.lake, ANN) == [] and site.project.verify(deep=True, rebuild=True)["ok"]
     assert ids_in(site, "everyone") == [2, 3]
 

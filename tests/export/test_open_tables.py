@@ -158,7 +158,7 @@ def test_table_follows_changes_of_columns_and_partitions(out):
 @slow
 def test_files_are_sorted_split_and_described(out, monkeypatch):
     monkeypatch.setattr(data_files, "FILE_BYTES", 1)
-    monkeypatch.setattr(data_files, "GROUP_ROWS", 1)
+    monkeypatch.setattr(data_files, "GROUP_ROWS", 40_000)
     from_view(out, "select (n * 7919) % 60000 as id from range(60000) as numbers(n)", 'key = "id"')
     out.publish()
     files = [pq.ParquetFile(out.folder / key) for key in sorted(out.stored("data/"))]

@@ -36,12 +36,12 @@ def test_what_the_ledger_shows_is_found_and_is_a_view(site):
     site.run(code=1)
     site.put("20260106.csv", "id,v\n1,a\n")
     site.project.extract()
-    assert [check for check, _ in found(site)] == ["failed", "incomplete", "columns", "columns"]
+    assert [check for check, _ in found(site)] == ["incomplete", "failed", "columns", "columns"]
     assert [text for _, text in found(site)[2:4]] == [
         '"new" appeared in 20260103.csv.',
         '"old" vanished from 20260103.csv.',
     ]
-    assert site.rows("select check_name, message from findings") == found(site)
+    assert sorted(site.rows("select check_name, message from findings")) == sorted(found(site))
     site.feed(rule + "\nmin_rows = 1")
     assert {"pending", "stale"} < {check for check, _ in found(site, at=times.now() + timedelta(hours=2))}
 

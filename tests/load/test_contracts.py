@@ -1,6 +1,5 @@
 """Columns are added, renamed and widened; old loads serve until they are reprocessed."""
 
-import shutil
 from datetime import datetime
 from decimal import Decimal
 
@@ -15,7 +14,7 @@ def test_new_column_is_recovered_with_the_supplier_gone(site):
     site.feed()
     site.put("a.csv", "id,v,w\n1,a,7\n")
     site.run()
-    shutil.rmtree(site.root / "in")
+    (site.root / "in/a.csv").unlink()
     site.feed(columns='id = "int"\nv = "string"\nw = "int"')
     assert site.run().outcomes == []
     assert site.rows("select id, w from f") == [(1, None)] and site.rows(STALE) == [("a.csv", "loaded", True)]

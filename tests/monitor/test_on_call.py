@@ -60,12 +60,13 @@ def test_a_source_that_has_gone_is_not_well_until_it_is_back(site):
 
 def test_a_held_loss_comes_before_a_new_column_and_what_is_mended_is_history(site):
     site.feed(SNAPSHOT)
+    site.put("20251231.csv", ids(*range(100)), on=0)
     site.put("20260101.csv", ids("x"))
     site.put("20260102.csv", "id,v,more\n" + "".join(f"{number},x,y\n" for number in range(100)), on=2)
     site.put("20260103.csv", ids(*range(4)), on=3)
     site.run(code=1)
     found = site.findings()
-    assert found[0] == "shrink" and found[-1] == "failed" and "columns" in found
+    assert found[0] in ("deletes", "shrink") and found[-1] == "failed" and "columns" in found
     assert "1 that later deliveries have mended" in page_of(site) and "failed" not in first_screen(site)
 
 

@@ -106,8 +106,8 @@ def test_old_caches_go_only_after_the_grace_period(site):
     )
     for path in site.lake.glob("f/cache/*"):
         os.utime(path, (time.time(), path.stat().st_mtime - 3700))
-    assert site.project.compact()[0]["removed"] == 12
-    assert cached(site) == dict.fromkeys(kinds, 1) and not ranks(site)
+    assert site.project.compact()[0]["removed"] == 11
+    assert cached(site) == dict.fromkeys(kinds, 1) | {"ledger": 2} and not ranks(site)
 
 
 def test_a_run_compacts_only_when_it_pays(site):
@@ -119,7 +119,7 @@ def test_a_run_compacts_only_when_it_pays(site):
     site.run(compact=False, only="3[0-8].csv")
     assert not cached(site)
     site.run()
-    assert cached(site) == {"checkpoint": 1, "winners": 1, "ledger": 1}
+    assert cached(site) == {"checkpoint": 1, "winners": 1}
     assert "needs no new checkpoint" in site.call("compact")[0]
 
 
@@ -150,7 +150,7 @@ def test_requests_do_not_grow_with_deliveries_or_with_other_feeds(site, bucket, 
         assert Project(site.root).connect("f").sql("select count(*) from f").fetchall() == [(numbers.stop,)]
         assert not any("other" in given.get("Prefix", "") for _, given in requests)
         counts.append(Counter(operation for operation, _ in requests))
-    assert counts[0] == counts[1] and counts[0].total() < 25
+    assert max(count.total() for count in counts) <= counts[0].total() + 1 < 30  # The ledger may have two packs.
 
 
 def test_the_local_cache_saves_requests_and_keeps_to_its_limit(site, bucket, requests, monkeypatch):

@@ -65,7 +65,7 @@ def test_a_part_that_a_rewrite_dropped_stops_counting_once_the_rewrite_has_loade
     remove(site, "2026-01/2.csv")
     site.put("2026-01/1.csv", ids(1, "bad"), on=3)
     site.run(code=1)
-    assert current(site) == [1, 2, 3, 4] and site.findings() == ["failed", "removed"]
+    assert current(site) == [1, 2, 3, 4] and site.findings() == ["removed", "failed"]
     site.put("2026-01/1.csv", ids(1, 5), on=4)
     site.run()
     assert current(site) == [1, 5] and site.findings() == []
@@ -124,7 +124,7 @@ def test_a_narrower_source_an_empty_folder_or_a_missing_marker_removes_nothing(s
     site.feed(WITHDRAW)
     site.adopt()
     (site.root / "in").rename(site.root / "unmounted")
-    site.run()
+    site.run(code=3)
     assert site.entries("seen") == [] and current(site) == [1, 2, 3, 4, 5]
 
 

@@ -90,7 +90,7 @@ def test_the_budget_decides_threads_and_workers(site, monkeypatch):
     site.feed()
     settings = "select current_setting('threads'), current_setting('memory_limit')"
     assert site.rows(settings) == [(4, "953.6 MiB")]
-    site.feed(lake='"lake"\nmemory_limit = "256MiB"')
+    site.feed(lake='"lake"\nmemory_limit = "512MiB"')
     assert site.rows(settings) == [(1, "256.0 MiB")]
     assert default_workers(site.project._config) == 1
 

@@ -30,7 +30,7 @@ def test_shards_do_what_the_plan_lists_exactly_once(site):
     assert sorted([one["file"] for one in logged] + others) == sorted(planned) and site.project.plan().outcomes == []
 
 
-def test_a_delivery_costs_one_get_and_four_puts(site, bucket, requests):
+def test_a_delivery_costs_one_get_two_puts_and_a_share_of_a_commit(site, bucket, requests):
     supplier, counts = bucket(), []
     for files in (1, 4):
         for number in range(files):
@@ -39,7 +39,8 @@ def test_a_delivery_costs_one_get_and_four_puts(site, bucket, requests):
         requests.clear()
         site.run(workers=1)
         counts.append(Counter(operation for operation, _ in requests))
-    assert counts[1] - counts[0] == {"GetObject": 3, "PutObject": 12}
+    more = counts[1] - counts[0]
+    assert more.keys() == {"GetObject", "PutObject"} and more["GetObject"] == 3 and 6 <= more["PutObject"] <= 12
 
 
 def test_a_dask_cluster_that_loses_a_worker_gives_the_same_views(tmp_path, minio_url, requests, monkeypatch):

@@ -66,7 +66,7 @@ def test_explain_status_and_publishing_know_the_supplier(site):
     assert [(one["supplier"], one["verdict"]) for one in versions] == verdicts
     assert len(site.project.explain("f", {"id": 2, "_supplier": "b"})["versions"]) == 1
     [feed] = site.project.status(supplier="a")["feeds"]
-    assert (feed["loaded"], feed["failed"]) == (2, 1) and "--supplier=a" in feed["failures"][0]["command"]
+    assert (feed["loaded"], feed["failed"]) == (2, 1) and feed["failures"][0]["supplier"] == "a"
     assert "  new  snapshot" in site.call("status", "--html", "page.html")[0]
     assert site.project.publish()[0]["rows"] == 4
     with duckdb.connect(site.root / "t.duckdb") as db:

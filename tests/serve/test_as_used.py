@@ -81,8 +81,8 @@ def test_a_look_up_reads_a_date_as_each_supplier_writes_it(site):
     site.run()
     with serving(site) as api:
         page = api.get("/feeds/f/explain?on=03/04/2026").text
-        assert set(re.findall(r"u[ks]-\w+", page)) == {"uk-asked", "us-asked"} and "/suppliers/uk" in page
-        assert re.findall(r"u[ks]-\w+", api.get("/feeds/f/explain?on=03/04/2026&_supplier=us+").text) == ["us-asked"]
+        assert set(re.findall(r"\bu[ks]-\w+", page)) == {"uk-asked", "us-asked"} and "/suppliers/uk" in page
+        assert re.findall(r"\bu[ks]-\w+", api.get("/feeds/f/explain?on=03/04/2026&_supplier=us+").text) == ["us-asked"]
 
 
 def test_every_link_works_behind_tls_on_a_bucket_and_every_example_returns_rows(site, bucket):

@@ -220,7 +220,7 @@ def test_azures_other_credentials_and_its_archive(site, place, monkeypatch):
         "AZURE_STORAGE_CONNECTION_STRING", f"AccountName=supplier;AccountKey={AZURE_KEY};BlobEndpoint={endpoint}"
     )
     site.feed(source=f'"{place.url}out/"')
-    site.run()
+    site.run(code=1)
     [finding] = site.project.check()
     assert finding["check_name"] == "archived" and "set-tier" in finding["command"] and site.rows() == [(1, "x")]
 

@@ -1,6 +1,7 @@
 """Archives, encryption, roles, public buckets, throttling and the stores that only look like S3."""
 
 import gzip
+import io
 import json
 import shlex
 
@@ -150,7 +151,7 @@ def sent(monkeypatch):
 
     def send(session, request):
         requests.append(request)
-        reply = AWSResponse(request.url, 200, {}, None)
+        reply = AWSResponse(request.url, 200, {}, io.BytesIO())
         reply._content = b"<ListBucketResult/>"
         return reply
 

@@ -85,7 +85,7 @@ def test_processes_race_on_an_empty_minio_lake(site, minio_url):
     racers = [site.start("run") for _ in range(3)]
     assert [(racer.communicate()[0], racer.returncode)[1] for racer in racers] == [0] * 3
     assert site.rows("select count(*), (select v from f where id = 0) from f_versions") == [(20_024, "12")]
-    assert sum(".load." in key for key in ours.listing()) == 13 and site.project.verify(deep=True)["ok"]
+    assert len(site.entries("load")) == 13 and site.project.verify(deep=True)["ok"]
 
 
 def test_a_store_that_ignores_conditions_is_refused(site, bucket, requests):

@@ -4,7 +4,7 @@ import shutil
 
 import duckdb
 
-from appendload import times
+from appendload import UsageError, times
 from support.model_answers import assert_current_matches
 from support.model_config import config_for
 from support.site import Site, day
@@ -45,8 +45,12 @@ class Driver:
         elif step == "remove":
             (site.root / "in" / subject).unlink()
         elif step in ("run", "extract", "load", "reprocess"):
-            report = getattr(site.project, step)(workers=2, **subject, **{"all": True} if step == "reprocess" else {})
-            assert not report.errors and not report.bugs
+            options = subject | ({"all": True} if step == "reprocess" else {})
+            try:
+                report = getattr(site.project, step)(workers=2, **options)
+                assert not report.errors and not report.bugs
+            except UsageError as error:  # The file may have gone before it was copied.
+                assert "matches --only" in str(error)
         elif step == "compact":
             db = site.project.connect()
             assert_current_matches(db, self.model)  # An older checkpoint, and what came since.

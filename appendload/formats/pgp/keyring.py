@@ -96,7 +96,9 @@ class Keyring:
         if len(statuses.get("PLAINTEXT", ())) > 1 or _has_several_messages(raw):
             raise BadFile("it has several PGP messages, one after another. Ask the supplier to send each as a file.")
         fails_only_by_signer = bool(statuses.keys() & {"ERRSIG", "EXPSIG"}) and "ERROR" not in statuses
-        is_whole = "PLAINTEXT" in statuses and ("DECRYPTION_OKAY" in statuses or not is_encrypted)
+        # gpg stops at a signature that has expired, before its own check. That signature has proved the text, though.
+        is_checked = "DECRYPTION_OKAY" in statuses or statuses.keys() >= {"EXPSIG", "VALIDSIG"}
+        is_whole = "PLAINTEXT" in statuses and (is_checked or not is_encrypted)
         if not is_whole or statuses.keys() & _DAMAGE or (result.exit_code and not fails_only_by_signer):
             raise BadFile(f"it is a PGP message that is cut off or altered, or has no integrity check. {ASK_SUPPLIER}.")
         # A key or a signature that has expired since is good, or old raw copies could not be read again.

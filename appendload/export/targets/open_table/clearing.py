@@ -22,7 +22,7 @@ def clear(table: Table, age: timedelta, after_erasure: bool = False) -> None:
         cutoff = datetime.min.replace(tzinfo=UTC)
         with suppress(OverflowError):
             cutoff = times.now() - age
-    oldest = table.expire(cutoff, after_erasure)
+    oldest = table.expire(cutoff, at_once=not age)
     table.announce()
     store, catalog_is_behind = table.place.store, False
     try:

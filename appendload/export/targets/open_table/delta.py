@@ -114,7 +114,7 @@ class DeltaTable(Table):
             if not (writer and current and writer < current.protocol.min_writer_version):
                 yield json.dumps(action, separators=(",", ":")) + "\n"
 
-    def expire(self, cutoff: datetime, after_erasure: bool) -> Oldest | None:
+    def expire(self, cutoff: datetime, at_once: bool) -> Oldest | None:
         """A checkpoint lets the oldest version be read without the commits before it."""
         log = self._log
         version = max((number for number, listed in log.commits.items() if listed.modified <= cutoff), default=None)
@@ -130,7 +130,7 @@ class DeltaTable(Table):
         except Missing:  # A racer has cleared further.
             return None
         last_read = times.now() - LOG_IS_KEPT
-        unread = {listed.key for listed in log.commits.values() if listed.modified > last_read and not after_erasure}
+        unread = {listed.key for listed in log.commits.values() if listed.modified > last_read and not at_once}
         doomed = [listed.key for listed in earlier if listed.key not in unread]
         return Oldest(version, log.commits[version].modified, {*oldest.rows_by_file, oldest.info[STATE]}, doomed)
 

@@ -164,7 +164,7 @@ class IcebergTable(Table):
             update.RemoveSchemasUpdate(schema_ids=list({schema.schema_id for schema in metadata.schemas} - schemas)),
         )
 
-    def expire(self, cutoff: datetime, after_erasure: bool) -> Oldest | None:
+    def expire(self, cutoff: datetime, at_once: bool) -> Oldest | None:
         if not self._metadata or not self.state_key:
             return None
         snapshots = sorted(self._metadata.snapshots, key=lambda snapshot: snapshot.sequence_number or 0)

@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 _FOLDER_MARK = re.compile(r"(^|/|_\$folder\$)$")  # What a console or Hadoop leaves for a folder.
 TRIES = 20
 MOST_COMMITS = 3
-FEED_MEMORY = "1GB"
+FEED_MEMORY = "2GB"
 _SHORT_ROW = 1000  # Bytes.
 
 
@@ -148,7 +148,9 @@ def _spare_memory(request: Request, session: Session) -> None:
         with session.errors():
             longest = max(map(row_bytes, session.feed(request.wanted.view).groups))
         if longest <= _SHORT_ROW:
-            session.db.execute(f"set memory_limit = '{FEED_MEMORY}'; set threads = {threads_within(FEED_MEMORY)}")
+            session.db.execute(
+                f"set memory_limit = '{budget(FEED_MEMORY)}B'; set threads = {threads_within(FEED_MEMORY)}"
+            )
 
 
 def _listing(place: TableLocation, prefix: str) -> dict[str, StoredObject]:

@@ -81,7 +81,7 @@ class Table(ABC):
         """Create the next version. False if it was taken."""
 
     @abstractmethod
-    def expire(self, cutoff: datetime, after_erasure: bool) -> Oldest | None:
+    def expire(self, cutoff: datetime, at_once: bool) -> Oldest | None:
         """Stop depending on versions that were replaced by `cutoff`. None if nothing can be deleted yet."""
 
     def superseded(self) -> list[str]:
