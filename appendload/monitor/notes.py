@@ -28,7 +28,7 @@ def notes(queries: FeedQueries, findings: list[Problem], at: datetime) -> Iterat
     said_to_fail = {about.delivery for problem in findings if problem.name == "failed" for about in problem.deliveries}
     if not queries.deliveries and not findings:
         yield _note(queries, "empty", None, "nothing has been delivered yet.", f"appendload plan {queries.name}")
-    yield from _outages(queries)
+    yield from _about_sources(queries)
     yield from (note for note in silent(queries, at) if ("missing", note.supplier) not in said)
     for group in queries.groups:
         for supplier, known in group.by_supplier.items():
@@ -45,7 +45,7 @@ def notes(queries: FeedQueries, findings: list[Problem], at: datetime) -> Iterat
 
 def still_unwell(queries: FeedQueries, at: datetime) -> list[str]:
     """Why a feed that has no finding is not well all the same."""
-    return [f"{queries.name}: {note.message}" for note in (*_outages(queries), *silent(queries, at))]
+    return [f"{queries.name}: {note.message}" for note in (*_about_sources(queries), *silent(queries, at))]
 
 
 def _note(
@@ -61,14 +61,20 @@ def _note(
     return Problem(identity, name, message, command, queries.name, supplier, tuple(about or ()), Harm.NOTE, wakes=False)
 
 
-def _outages(queries: FeedQueries) -> Iterator[Problem]:
-    """Those that the last run met at the sources. It has reported them itself. The memo changes without the ledger."""
+def _about_sources(queries: FeedQueries) -> Iterator[Problem]:
+    """What the last run met there. It has reported that itself. The memo changes without the ledger."""
     ledger = queries.ledger
     memo = Memo(LakeCache(ledger.lake, ledger.feed_folder, ledger.cache.erasure))
-    for owner, message in (memo.get("outages", "") or {}).items():
+    outages = memo.get("outages", "") or {}
+    for owner, message in ((memo.get("warnings", "") or {}) | outages).items():
         command = feed_command("run", queries.name, owner or None)
-        note = _note(queries, "outage", owner or None, f"the last run could not read its source. {message}", command)
-        yield replace(note, harm=Harm.STALE)
+        if owner in outages:
+            note = _note(
+                queries, "outage", owner or None, f"the last run could not read its source. {message}", command
+            )
+            yield replace(note, harm=Harm.STALE)
+        else:
+            yield _note(queries, "source", owner or None, f"the last run said: {message}", command)
 
 
 def silent(queries: FeedQueries, at: datetime) -> Iterator[Problem]:

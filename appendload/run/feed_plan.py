@@ -42,7 +42,8 @@ class FeedPlan:
         self._lake_root, self._open_sources = lake.store.root, open_sources
         self.sources: dict[str | None, Source] = {}
         """By the supplier whose own source it is. The feed's is under None."""
-        self._has_warned = False
+        self.warnings: dict[str, list[str]] = {owner or "": [] for owner in self._owners()}
+        """What each source said of the files that it has left out, by its owner."""
         self.outages: dict[str, str] = {owner or "": "" for owner in self._owners()}
         """For each source that was to be read, by its owner: why it could not be, or "" if it could."""
         with in_background(lambda: list(each(self._list, self._owners(), _LISTINGS_AT_ONCE))) as listings:
@@ -73,7 +74,7 @@ class FeedPlan:
 
     def _hash_of(self, listed: list[tuple[Source, list[SourceFile]]]) -> str | None:
         is_whole = len(listed) == len(source_owners(self.feed)) and not self._job.selection.suppliers
-        if self._has_warned or not is_whole or not all(source.plans_from_listing for source, _ in listed):
+        if any(self.warnings.values()) or not is_whole or not all(source.plans_from_listing for source, _ in listed):
             return None
         return hashes.of_value([[(file.delivery, file.is_latest) for file in files] for _, files in listed], 32)
 
@@ -96,7 +97,7 @@ class FeedPlan:
 
     def _list(self, owner: str | None) -> tuple[Source, list[SourceFile]] | None:
         def warn(text: str) -> None:
-            self._has_warned = True
+            self.warnings[owner or ""].append(text)
             self._report.warnings.append(f"{self.name}: {of_supplier(owner)}{text}")
 
         with self._outage_noted(owner):

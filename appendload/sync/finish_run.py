@@ -160,16 +160,18 @@ class _LastSteps(ExitStack):
                 ledger.memo.note("compacted", stamp, True)
 
     def note_for_next_run(self) -> None:
-        """So that it need not read the ledger to find that it has nothing to do; and for the page, the outages."""
+        """So that it need not read the ledger to find that it has nothing to do; and what the page says of sources."""
         ledger, plan = self.ledger, self._plan
         if not ledger.number:
             return
         with self._only_warning("the next run will have to read the whole ledger"):
-            outages = (ledger.memo.get("outages", "") or {}) | plan.outages
             owners = {owner or "" for owner in source_owners(plan.feed)}
-            ledger.memo.note(
-                "outages", "", {owner: why for owner, why in outages.items() if why and owner in owners} or None
-            )
+            first_warnings = {owner: " ".join(texts[:3]) for owner, texts in plan.warnings.items()}
+            for topic, news in (("outages", plan.outages), ("warnings", first_warnings)):
+                said = (ledger.memo.get(topic, "") or {}) | news
+                ledger.memo.note(
+                    topic, "", {owner: text for owner, text in said.items() if text and owner in owners} or None
+                )
             if self._is_settled and not why_unfinished(ledger, plan.feed):
                 ledger.memo.note("settled", ledger.stamp(plan.feed.digest), True)
             if plan.listing and ledger.log is plan.ledger.log and plan.has_copied_all and self._report.exit_code <= 1:

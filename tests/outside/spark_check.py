@@ -84,7 +84,7 @@ def with_holds(folder, rule):
         for on in (1, 2, 3):
             site.put(f"{supplier}/2026010{on}.csv", ids(*range(100 + on)), on=on)
         site.put(f"{supplier}/{name}.csv", ids(*range(size)), on=4)
-    assert len(site.run(code=1).held) >= 3
+    assert len(site.run(code=1).held) >= (3 if rule else 1)  # In an upsert feed, the others would change no row.
     return site
 
 

@@ -7,7 +7,7 @@ from decimal import Decimal
 import pytest
 from support.servers import Bucket
 from support.stored_bytes import holding
-from trino_server import trino
+from support.trino_server import trino
 
 # Each column's type in the config, and in Trino.
 TYPES = {
@@ -137,7 +137,7 @@ LIFE = [
 
 @pytest.mark.parametrize("kind", ["iceberg", "delta"])
 def test_trino_follows_a_table_through_its_whole_life(site, server, kind):
-    table = f"{kind}.appendload.life"
+    table = f"{kind}.appendload.life_{kind}"
 
     def publish_and_compare(is_first=False):
         [done] = site.project.publish()
@@ -155,13 +155,16 @@ def test_trino_follows_a_table_through_its_whole_life(site, server, kind):
 
     def last_changes():
         [(last,), (before,)] = read(
-            server, 'select snapshot_id from iceberg.appendload."life$snapshots" order by committed_at desc limit 2'
+            server,
+            'select snapshot_id from iceberg.appendload."life_iceberg$snapshots" order by committed_at desc limit 2',
         )
-        changes = f"table(iceberg.system.table_changes('appendload', 'life', {before}, {last}))"
+        changes = f"table(iceberg.system.table_changes('appendload', 'life_iceberg', {before}, {last}))"
         return sorted(read(server, f"select _change_type, id, shop from {changes}"))
 
     for number, (columns, partition_by, rows) in enumerate(LIFE):
-        target = f'[publish.life]\nfrom = "f"\n{kind} = "out"\n' + (partition_by and f'partition_by = "{partition_by}"')
+        target = f'[publish.life_{kind}]\nfrom = "f"\n{kind} = "out"\n' + (
+            partition_by and f'partition_by = "{partition_by}"'
+        )
         site.feed('key = ["id"]\nmode = "snapshot"', f'id = "int"\n{columns}', more=target)
         site.project.config(adopt=True)
         if rows:

@@ -69,6 +69,7 @@ def test_only_trusted_and_authentic_senders_count_and_each_is_a_supplier(site, i
     inbox.receive({"a.csv": ids(5)}, verdicts=["spf=fail", "dmarc=pass header.from=acme.example"])
     stranger, forged = site.run().warnings
     assert "eve@bolt.example" in stranger and "2 messages left out" in forged
+    assert "may be forged" in site.call("check")[1]
     assert site.rows("select _supplier, id from f order by id") == [("acme", 1), ("bolt", 2)]
     site.project.erase("f", {"id": 2}, reason="They asked")
     assert site.run().outcomes == [] and site.rows() == [(1, "x")]
