@@ -23,7 +23,7 @@ for folder in map(pathlib.Path, sys.argv[1:]):
             spark.sql(statement)
         spark.table("f").write.parquet(str(folder / "spark"))
     except Exception as error:
-        (folder / "error").write_text(str(error)[:1500])
+        (folder / "error").write_text(str(error))
 """
 TYPES = 'id = "int"\n"it\'s" = "decimal(12,2)"\nd = "date"\nt = "timestamp"\nz = "timestamptz"\nb = "bool"\nx = "float"'
 

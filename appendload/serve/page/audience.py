@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from appendload.config import Config
 from appendload.monitor.commands import without_advice
 from appendload.monitor.problem import Problem
+from appendload.text import of_supplier
 
 _A_SUPPLIERS_BUSINESS = {
     *("failed", "rejected", "missing", "silent", "incomplete", "columns", "key", "future", "hole", "removed"),
@@ -38,5 +39,6 @@ class Audience:
 
     def as_seen(self, problem: Problem) -> Problem:
         if self.is_supplier:
-            return replace(problem, message=without_advice(problem.message), command=None)
+            message = without_advice(problem.message).removeprefix(of_supplier(problem.supplier))
+            return replace(problem, message=message, command=None)
         return problem if self.sees_values(problem.feed) else replace(problem, message=problem.without_values)
