@@ -6,7 +6,7 @@ import sys
 
 import duckdb
 import pytest
-from support.site import REPOSITORY
+from support.site import HAS_OLD_DUCKDB, REPOSITORY
 
 from appendload.load.conversion import Conversion
 
@@ -16,7 +16,7 @@ COLUMNS = 'id = "int"\nv = "string"\n'
 def in_view_file(site, query="select * exclude (_received_at, _file, _row, _delivery) from f order by id"):
     with duckdb.connect(site.root / "views.duckdb", read_only=True) as db:
         rows = db.execute(query).fetchall()
-    if (REPOSITORY / ".tools/duckdb1").exists():
+    if HAS_OLD_DUCKDB:
         script = (
             f"import duckdb; db = duckdb.connect('views.duckdb', read_only=True); print(db.sql({query!r}).fetchall())"
         )

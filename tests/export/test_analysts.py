@@ -11,7 +11,7 @@ import pytest
 from fsspec.implementations.arrow import ArrowFSWrapper
 from pyarrow.fs import S3FileSystem
 from support.servers import Bucket
-from support.site import BY_NAME, REPOSITORY
+from support.site import BY_NAME, HAS_OLD_DUCKDB, REPOSITORY
 
 from appendload import UsageError
 
@@ -90,7 +90,7 @@ def test_view_file_raises_rather_than_be_wrong(site):
             plain(path, query)
 
 
-@pytest.mark.skipif(not OLD_DUCKDB.exists() and "APPENDLOAD_CI" not in os.environ, reason="needs `make .tools/duckdb1`")
+@pytest.mark.skipif(not HAS_OLD_DUCKDB and "APPENDLOAD_CI" not in os.environ, reason="needs `make .tools/duckdb1`")
 @pytest.mark.parametrize("name", ["a.duckdb", "a.sql"])
 def test_view_file_opens_in_duckdb_1(site, name):
     site.feed(BY_NAME + 'mode = "window"\nwindow = "id"\nscope = ["v"]\nsnapshots = "*full*"\nmax_window = 9')

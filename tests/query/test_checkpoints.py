@@ -117,9 +117,9 @@ def test_a_run_compacts_only_when_it_pays(site):
     site.run(only="?.csv")
     site.call("run", "--no-compact", "--only", "[12]?.csv")
     site.run(compact=False, only="3[0-8].csv")
-    assert not cached(site)
+    assert not cached(site)["checkpoint"]
     site.run()
-    assert cached(site) == {"checkpoint": 1, "winners": 1}
+    assert cached(site)["checkpoint"] == cached(site)["winners"] == 1 and not cached(site)["past"]
     assert "needs no new checkpoint" in site.call("compact")[0]
 
 

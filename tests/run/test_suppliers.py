@@ -6,7 +6,7 @@ import sys
 
 import duckdb
 import pytest
-from support.site import BY_NAME, REPOSITORY, ids
+from support.site import BY_NAME, HAS_OLD_DUCKDB, REPOSITORY, ids
 
 from appendload import Project, UsageError
 
@@ -47,7 +47,7 @@ def test_every_view_and_way_to_an_answer_keeps_suppliers_apart(site):
     expected.insert(3, ("later", 7))
     with duckdb.connect(site.root / "views.duckdb", read_only=True) as db:
         assert db.execute(BY_SUPPLIER).fetchall() == site.rows(BY_SUPPLIER) == expected
-    if (REPOSITORY / ".tools/duckdb1").exists():
+    if HAS_OLD_DUCKDB:
         opening = "import duckdb; db = duckdb.connect('views.duckdb', read_only=True)"
         script = f"{opening}; print(db.sql({BY_SUPPLIER!r}).fetchall())"
         old = os.environ | {"PYTHONPATH": str(REPOSITORY / ".tools/duckdb1")}

@@ -22,6 +22,7 @@ from appendload.config.reading import Unpivot
 from appendload.ledger import Ledger
 
 REPOSITORY = Path(__file__).parents[2]
+HAS_OLD_DUCKDB = any(REPOSITORY.glob(f".tools/duckdb1/_duckdb.{sys.implementation.cache_tag}*"))  # For this Python.
 PAST = ("f_as_of('2026-01-02')", "f_changes('2026-01-01', '2026-01-31')")
 # Each table of the config, by its name in `surface.txt`.
 SETTINGS = {
