@@ -52,7 +52,7 @@ def _without_secrets(settings: dict[str, Any]) -> dict[str, Any]:
         stored["source"] = _stored_source(settings["source"])
     if decrypt := settings.get("decrypt"):
         stored["decrypt"] = {setting: NOT_STORED for setting in ("key_file", "signed_by") if decrypt.get(setting)}
-    if "deleted_when" in settings and not expression_stays_in_lake(expand(settings["deleted_when"])):
+    if settings.get("deleted_when") and not expression_stays_in_lake(expand(settings["deleted_when"])):
         stored["deleted_when"] = OUTSIDE_THE_LAKE
     if "suppliers" in settings:
         stored["suppliers"] = {name: _without_secrets(own) for name, own in settings["suppliers"].items()}

@@ -252,3 +252,12 @@ def test_the_snapshots_glob_may_leave_out_the_suppliers_folder(site):
     site.put("us/full/20260102.csv", ids(1))
     site.run()
     assert site.rows(BY_SUPPLIER) == [("us", 1)]
+
+
+def test_a_supplier_can_take_back_deleted_when(site):
+    rule, own = 'key = ["id"]\ndeleted_when = "v = \'x\'"', "[feeds.f.suppliers.a]\ndeleted_when = false"
+    site.feed(rule, source='"in/{supplier}/*"', more=own)
+    site.put("a/1.csv", ids(1))
+    site.put("b/1.csv", ids(2))
+    site.run()
+    assert site.rows() == [(1, "x")]
