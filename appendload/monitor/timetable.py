@@ -19,7 +19,7 @@ from appendload.ledger import Delivery
 FEWEST_FOR_A_RHYTHM = 4  # Arrivals.
 _PAUSES = 12
 _LEAST_GRACE = timedelta(hours=1)
-_LONGEST_LAG, _MOST_EARLY = timedelta(days=62), timedelta(hours=6)
+_LONGEST_LAG, _MOST_EARLY, _MOST_LATE = timedelta(days=62), timedelta(hours=6), timedelta(days=14)
 
 
 def longest_silence(arrivals: list[datetime]) -> timedelta | None:
@@ -116,7 +116,7 @@ class Timetable:
         for delivery, day in wanted.items():
             is_back = looks_back and delivery in off_day
             place = bisect_left(days, day) - is_back
-            if 0 <= place < len(days) and not (is_back and days[place] in met):
+            if 0 <= place < len(days) and not (is_back and (days[place] in met or day - days[place] > _MOST_LATE)):
                 by_day[days[place]].append(delivery)
         places: dict[str, int] = {}
         for day, deliveries in by_day.items():

@@ -1,5 +1,7 @@
 """What other programs need of a table's metadata, beyond its current rows."""
 
+import time
+
 import pyarrow.parquet as pq
 import pytest
 from pyiceberg.table import StaticTable
@@ -40,7 +42,9 @@ def test_a_delta_checkpoint_has_tombstones(site, monkeypatch):
 
 
 def test_delta_keeps_its_commits_for_those_who_follow_them(site):
-    out = published(site, "delta", 3, 'keep_snapshots = "0s"')
+    out = published(site, "delta", 3, 'keep_snapshots = "1s"')
+    time.sleep(1.1)
+    out.publish()
     assert len(list(out.folder.glob("_delta_log/*.json"))) == 3 and len(out.stored("data/")) == 1
 
 
