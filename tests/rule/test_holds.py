@@ -213,6 +213,8 @@ def test_an_erasure_changes_no_verdict(site):
 @pytest.mark.slow
 def test_an_upgrade_holds_nothing_that_counted(tmp_path):
     site = Site(shutil.copytree(REPOSITORY / "tests/lakes/v2-doubtful", tmp_path / "v2"))
+    for source in ("in", "people"):
+        (site.root / source).mkdir()
     before = site.rows()
     assert len(before) == 40 and site.project.reprocess("f", all=True).exit_code == 0
     assert site.rows() == before and site.run().held == []
