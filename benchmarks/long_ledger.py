@@ -88,6 +88,7 @@ def million(bench):
     _deliver(project, _this_hour() - timedelta(hours=1), _SUPPLIERS)
     appendload(project, "run")
     _add_past(project, hours - 1)
+    appendload(project, "sync")  # It makes the caches that a feed would have had all along.
     _deliver(project, _this_hour(), _SUPPLIERS)
     costs = {
         "`sync` of 200 new files": appendload(project, "sync"),

@@ -159,6 +159,11 @@ MUTANTS = [
 TESTS = ["tests/rule/test_model.py", "tests/rule/test_one_rule.py", "tests/rule/test_rare_histories.py"]
 
 
+def run_tests(folder, test):
+    command = [sys.executable, "-m", "pytest", "-xq", *TESTS, "-k", test]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, env=os.environ | {"MODEL_SCALE": "10"})
+
+
 def survives(mutant):
     step, old, new, test = mutant
     with tempfile.TemporaryDirectory() as folder:
@@ -167,10 +172,7 @@ def survives(mutant):
         [path] = Path(folder, "views").rglob(f"{step}.sql")
         assert old in path.read_text(), mutant
         path.write_text(path.read_text().replace(old, new))
-        command = [sys.executable, "-m", "pytest", "-xq", *TESTS, "-k", test]
-        done = subprocess.run(
-            command, cwd=folder, capture_output=True, text=True, env=os.environ | {"MODEL_SCALE": "10"}
-        )
+        done = run_tests(folder, test)
     # A mutant that is not even valid SQL proves nothing.
     caught = done.returncode == 1 and "AssertionError" in done.stdout
     print("caught  " if caught else "SURVIVED", step, old, new, sep=" | ", flush=True)
@@ -178,6 +180,8 @@ def survives(mutant):
 
 
 if __name__ == "__main__":
+    for test in dict.fromkeys(mutant[3] for mutant in MUTANTS):
+        assert run_tests(REPOSITORY, test).returncode == 0, f"The tests named {test} fail with no mutant."
     with ThreadPoolExecutor(int(os.environ.get("MUTANT_WORKERS", os.cpu_count()))) as pool:
         chosen = [mutant for mutant in MUTANTS if mutant[0] in sys.argv[1:] or len(sys.argv) == 1]
         survivors = sum(pool.map(survives, chosen))

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from appendload.cli.app import AsJson, Feed, Feeds, app, project
-from appendload.cli.output import say, show, show_each
+from appendload.cli.output import say, show, show_each, show_next_command
 from appendload.results import Finding, Materialized
 from appendload.tabular import as_json
 from appendload.text import counted, printable
@@ -24,8 +24,7 @@ def show_findings(findings: list[Finding], is_well: bool) -> None:
             + f" [{finding['id']}]"
         )
         if finding["command"] and finding["command"] not in finding["message"]:
-            when = "Once it is mended" if " --mended " in finding["command"] else "Next"
-            show(f"  {when}: {printable(finding['command'])}")
+            show_next_command(finding["command"])
     advice = "If one is all right as it is: appendload accept FEED ID --reason TEXT"
     show(
         f"{counted(len(findings), 'finding')}. {advice}" if findings else "All is well." if is_well else "No findings."

@@ -76,3 +76,8 @@ def warnings_said() -> Iterator[None]:
         yield
     for problem in problems:
         say(f"Warning: {problem.message}")
+
+
+def show_next_command(command: str) -> None:
+    """A run with `--mended` is of use only after the file or the config has changed."""
+    show(f"  {'Once it is mended' if ' --mended ' in command else 'Next'}: {printable(command)}")

@@ -10,7 +10,7 @@ import typer
 
 from appendload import times
 from appendload.cli.app import AsJson, Feeds, Suppliers, app, project
-from appendload.cli.output import say, show, show_table, warnings_said
+from appendload.cli.output import say, show, show_next_command, show_table, warnings_said
 from appendload.cli.results import print_result, prompt, warn_if_guarded
 from appendload.results import DeliveryCounts, Status
 from appendload.tabular import as_json
@@ -61,7 +61,7 @@ def show_status(status: Status) -> None:
             if failure["rejected_rows"]:
                 query = f"from {_view(name)} where _delivery = '{failure['delivery']}'"
                 show(f'  See its bad rows:  appendload sql "{query}"')
-            show(f"  {'Next' if ' retract ' in failure['command'] else 'Once it is mended'}: {failure['command']}")
+            show_next_command(failure["command"])
         if feed["held_back"]:
             show(f"\n{name}: {printable(feed['held_back'])}")
         if feed["stale"]:

@@ -3,7 +3,7 @@
 import os
 import random
 import shutil
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, datetime, time, timedelta
 from pathlib import Path
 
 from appendload.errors import UsageError
@@ -12,7 +12,8 @@ from appendload.store.folder import disk_errors
 _STORES = {"north": ("Leeds", "York"), "south": ("Bristol",)}
 _PENCE = {"SKU-101": 250, "SKU-102": 1199, "SKU-205": 475, "SKU-310": 3200}
 _FILES, _RESTATED_DAYS, _LATE, _BROKEN, _RESENT = 14, 4, 9, 14, 13
-_ONE_KEY = "where store = 'Leeds' and sku = 'SKU-101' and day = '2026-03-08'"
+_FIRST_DAY = datetime.now(UTC).date() - timedelta(_FILES + 1)  # So that the feed has not fallen silent.
+_ONE_KEY = f"where store = 'Leeds' and sku = 'SKU-101' and day = '{_FIRST_DAY + timedelta(7)}'"
 
 FIRST = "Two suppliers send a file a day, each in its own way, and each restating four days. One file is broken."
 THEN = "A missing file turns up late, the broken one is corrected in place, and one is sent again under a new name."
@@ -38,19 +39,21 @@ NEXT = (
 
 def _send(folder: Path, supplier: str, number: int, days_late: int = 0, broken: bool = False, suffix: str = "") -> None:
     """A day's sales creep up for a few days, as the tills catch up."""
-    sent, is_north = date(2026, 3, 1) + timedelta(number - 1), supplier == "north"
+    sent, is_north = _FIRST_DAY + timedelta(number - 1), supplier == "north"
     lines = ["Store,SKU,Day,Units,Net Revenue" if is_north else "Shop;SKU;Day;Units;Revenue"]
     for age in range(_RESTATED_DAYS, 0, -1):
         for store, (sku, pence) in ((store, pair) for store in _STORES[supplier] for pair in _PENCE.items()):
             day = sent - timedelta(age)
-            draw = random.Random(f"{store}{sku}{day}")
+            draw = random.Random(f"{store}{sku}{number - age}")
             units = draw.randint(5, 40) + sum(draw.choice((0, 0, 1, 3)) for _ in range(age - 1))
+            if suffix and len(lines) == 1:  # The resend corrects its first row, and lacks its last.
+                units -= 1
             written, revenue = -units if broken and len(lines) == 17 else units, f"{units * pence / 100:.2f}"
             if is_north:
                 lines.append(f"{store},{sku},{day},{written},{revenue}")
             else:
                 lines.append(f"{store};{sku};{day:%d.%m.%Y};{written};{revenue.replace('.', ',')}")
-    if suffix:  # The resend takes back a sale.
+    if suffix:
         lines.pop()
     path = folder / "inbox" / supplier / f"sales_{sent:%Y%m%d}{suffix}.csv"
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -17,7 +17,8 @@ from appendload.ledger.suppliers import copies_by_supplier
 from appendload.run.validate import local_copy, supplier_of_file, without_secrets
 from appendload.sources import open_source, source_owners
 from appendload.sources.base import Fetched, SourceContext
-from appendload.sources.files import FileSource, as_text
+from appendload.sources.files import FileSource
+from appendload.sources.paths import as_text
 from appendload.sources.raw_copy import record_copy
 from appendload.store.folder import disk_errors
 

@@ -43,8 +43,13 @@ def record_batches(
         return {}
     before = _listed_before(ledger, feed)
     begun = {*starting, *(path for path, _ in before)}
+    known_times = {}  # Finding the time in a path is the slowest part of this.
     for supplier, copies in copies_by_supplier(ledger, feed).items():
-        begun.update(SourcePath(supplier, entry["source_key"], entry["file"]) for entry in copies)
+        timing = feed.of(supplier).contract.timing
+        for copy in copies:
+            begun.add(path := SourcePath(supplier, copy["source_key"], copy["file"]))
+            if copy["timing"] == timing and copy["received_at"]:
+                known_times[path] = datetime.fromisoformat(copy["received_at"])
     recorded = {
         (path.supplier, path.file) for path, timing in before if timing == feed.of(path.supplier).contract.timing
     }
@@ -52,7 +57,9 @@ def record_batches(
     batches: dict[Batch, dict[str, SourcePath]] = defaultdict(dict)
     for path in sorted({*begun, *listed}):
         contract = feed.of(path.supplier).contract
-        if contract.timed_by_path and (moment := contract.path_time(path.source_key, path.file)):
+        if contract.timed_by_path and (
+            moment := known_times.get(path) or contract.path_time(path.source_key, path.file)
+        ):
             batches[path.supplier, moment][path.file] = path
 
     def record(batch: Batch) -> None:

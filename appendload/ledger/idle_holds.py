@@ -15,7 +15,8 @@ def _has_repeats(values: Iterable[object]) -> bool:
     return len(set(listed)) < len(listed)
 
 
-def without_idle_holds(steps: Steps, entries: Sequence[Mapping[str, Any]]) -> Steps:
+def possible_holds(steps: Steps, entries: Sequence[Mapping[str, Any]]) -> dict[str, bool]:
+    """For `Steps.given`."""
     rule, hold = steps.feed.rule, steps.feed.rule.hold
     copies = {entry["delivery"]: entry for entry in entries if entry["kind"] == "delivery"}
     loads = [entry for entry in entries if entry["kind"] == "load" and entry["delivery"] in copies]
@@ -26,14 +27,14 @@ def without_idle_holds(steps: Steps, entries: Sequence[Mapping[str, Any]]) -> St
     may_share_keys = _has_repeats(sketched.values()) or any(
         RESEND_MARK.search(copy["file"]) for copy in copies.values()
     )
-    return steps.given(
-        may_fall=steps.values["may_fall"] and len(loads) > 1 and (has_own_limit or is_large),
-        may_have_versions=bool(rule.revision) or _has_repeats(_name(copy) for copy in copies.values()),
-        may_have_same_bytes=has_same_bytes,
-        may_overlap=len(sketched) > 1 and may_share_keys if steps.feed.key else len(sketched) > 1 or has_same_bytes,
-        may_be_ahead=any(load["received_at"] > copies[load["delivery"]]["modified_at"] for load in loads),
-        may_have_gone=any(entry["kind"] == "removed" for entry in entries),
-    )
+    return {
+        "may_fall": steps.values["may_fall"] and len(loads) > 1 and (has_own_limit or is_large),
+        "may_have_versions": bool(rule.revision) or _has_repeats(_name(copy) for copy in copies.values()),
+        "may_have_same_bytes": has_same_bytes,
+        "may_overlap": len(sketched) > 1 and may_share_keys if steps.feed.key else len(sketched) > 1 or has_same_bytes,
+        "may_be_ahead": any(load["received_at"] > copies[load["delivery"]]["modified_at"] for load in loads),
+        "may_have_gone": any(entry["kind"] == "removed" for entry in entries),
+    }
 
 
 def _name(copy: Mapping[str, Any]) -> str:

@@ -35,6 +35,7 @@ from appendload.ledger.log import Log
 from appendload.ledger.memo import Memo
 from appendload.ledger.rewrites import Rewrites, with_rewrites
 from appendload.ledger.waiting import WaitingEntries
+from appendload.ledger.worked_out import WorkedOut
 from appendload.store import Lake
 from appendload.store.lake import Damaged
 from appendload.store.lake_cache import LakeCache
@@ -81,7 +82,7 @@ class Ledger:
         self._lock, self._committing = threading.RLock(), threading.Lock()
         if log or entries is None:
             self.log = log or Log(lake, self.feed_folder)
-        self._given = entries
+        self._given, self._worked_out = entries, WorkedOut()
         self.number = self.log.number if entries is None else 0
         """That of the last commit when it was made."""
 
@@ -113,9 +114,21 @@ class Ledger:
 
     def again(self, ask_store: bool = True) -> "Ledger":
         """The ledger as it is now. Unless others have written to it, nothing is read again."""
-        if self.log.has_other_writers or (ask_store and self.log.has_changed()):
-            return Ledger(self.lake, self.feed_name)
-        return self if self.number == self.log.number else Ledger(self.lake, self.feed_name, log=self.log)
+        must_list = self.log.has_other_writers or (ask_store and self.log.has_changed())
+        if not must_list and self.number == self.log.number:
+            return self
+        newer = Ledger(self.lake, self.feed_name, log=None if must_list else self.log)
+        newer._worked_out = self._worked_out
+        return newer
+
+    def worked_out(self, entries: list[Entry]) -> WorkedOut:
+        """It is kept from one call to the next only for the ledger's own entries as they stand."""
+        if entries is not self.entries():
+            return WorkedOut()
+        with self._lock:
+            if entries != self._worked_out.entries:
+                self._worked_out = WorkedOut(entries)
+            return self._worked_out
 
     @property
     def names(self) -> list[str]:

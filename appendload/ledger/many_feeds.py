@@ -10,7 +10,8 @@ from collections.abc import Mapping, Sequence
 import duckdb
 
 from appendload.config import Feed
-from appendload.ledger.idle_holds import without_idle_holds
+from appendload.ledger.entry_table import as_table
+from appendload.ledger.idle_holds import possible_holds
 from appendload.ledger.statuses import keep_entries, ledger_steps, table_name
 from appendload.rule import Steps, literal
 
@@ -53,15 +54,15 @@ def _together(db: duckdb.DuckDBPyConnection, members: list[Steps], entries: list
     tags = [f"{unique}-{number}" for number in range(len(members))]
     ledger, statuses = (table_name(schema, unique, step) for step in ("ledger", "statuses"))
     tagged = [{**entry, "supplier": tag} for tag, own in zip(tags, entries, strict=True) for entry in own]
-    keep_entries(db, ledger, tagged)
+    keep_entries(db, ledger, as_table(tagged))
     contracts = {tag: steps.values["contract"] for tag, steps in zip(tags, members, strict=True)}
-    as_one = without_idle_holds(members[0], tagged).given(suppliers=True, own_contracts=contracts)
+    as_one = members[0].given(**possible_holds(members[0], tagged), suppliers=True, own_contracts=contracts)
     as_one = as_one.bind(ledger=f"select * replace (supplier || '/' || delivery as delivery) from {ledger}")
     db.execute(f"create table {statuses} as {as_one.query(_AS_IF_ALONE)}")
 
     bound = []
     for tag, member, own in zip(tags, members, entries, strict=True):
-        steps = without_idle_holds(member, own).bind(
+        steps = member.given(**possible_holds(member, own)).bind(
             ledger=f"select * from {ledger} where supplier = {literal(tag)}",
             statuses=f"select * exclude (_feed) from {statuses} where _feed = {literal(tag)}",
         )

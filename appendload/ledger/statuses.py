@@ -3,14 +3,17 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime
+from functools import partial
 
 import duckdb
+import pyarrow as pa
 
 from appendload.config import Feed
 from appendload.ledger.entries import FIELDS
 from appendload.ledger.entry_table import as_table
-from appendload.ledger.idle_holds import without_idle_holds
+from appendload.ledger.idle_holds import possible_holds
 from appendload.ledger.ledger import Ledger
+from appendload.ledger.worked_out import WorkedOut
 from appendload.rule import Steps, groups_of, name, names, scratch_cursor
 from appendload.text import of_supplier
 
@@ -69,13 +72,19 @@ def table_name(schema: str, label: str, step: str) -> str:
     return f"{schema}.{name(f'{label}.{step}')}"
 
 
-def keep_entries(db: duckdb.DuckDBPyConnection, table: str, entries: Sequence[Mapping[str, object]]) -> None:
-    db.register("_entries", as_table(entries))
-    typed = ", ".join(f'"{field}"::{kind} as "{field}"' for field, kind in FIELDS.items())
+def _create(db: duckdb.DuckDBPyConnection, table: str, rows: pa.Table, columns: str = "*") -> str:
+    """Returns a SELECT of the table."""
+    db.register("_rows", rows)
     db.execute(
-        f"create or replace {'temp ' if table.startswith('temp.') else ''}table {table} as select {typed} from _entries"
+        f"create or replace {'temp ' if table.startswith('temp.') else ''}table {table} as select {columns} from _rows"
     )
-    db.unregister("_entries")
+    db.unregister("_rows")
+    return f"select * from {table}"
+
+
+def keep_entries(db: duckdb.DuckDBPyConnection, table: str, entries: pa.Table) -> str:
+    """`entries` are from `as_table`."""
+    return _create(db, table, entries, ", ".join(f'"{field}"::{kind} as "{field}"' for field, kind in FIELDS.items()))
 
 
 def bind_ledger(
@@ -83,25 +92,30 @@ def bind_ledger(
     groups: list[Steps],
     entries: Sequence[Mapping[str, object]],
     schema: str = "temp",
+    worked_out: WorkedOut | None = None,
 ) -> list[Steps]:
     """For each group of suppliers, run the steps that need only the ledger, and bind them to tables in `schema`."""
-
-    def keep(label: str, step: str, query: str) -> str:
-        table = table_name(schema, label, step)
-        db.execute(f"create or replace {'temp ' if schema == 'temp' else ''}table {table} as {query}")
-        return f"select * from {table}"
-
-    keep_entries(db, ledger_table := table_name(schema, groups[0].label, "ledger"), entries)
-    ledger = f"select * from {ledger_table}"
-    bound, has_expired = [], any(entry.get("horizon") for entry in entries)
+    once = (worked_out or WorkedOut()).once
+    ledger = keep_entries(db, table_name(schema, groups[0].label, "ledger"), once("ledger", partial(as_table, entries)))
+    bound, has_expired = [], once("has_expired", lambda: any(entry.get("horizon") for entry in entries))
     for group in groups:
-        steps = without_idle_holds(group, entries).bind(ledger=ledger)
+        possible = once(("holds", group.settings), partial(possible_holds, group, entries))
+        steps = group.given(**possible).bind(ledger=ledger)
         if has_expired:
             steps = steps.given(may_have_expired=True).materializing("stored_loads", "thinnings")
         for step in (*ledger_steps(steps.feed), *(["expiry"] if has_expired else [])):
-            steps = steps.bind(**{step: keep(steps.label, step, steps.select(step))})
+            rows = once((step, steps.settings), partial(_rows_of, db, steps, step))
+            steps = steps.bind(**{step: _create(db, table_name(schema, steps.label, step), rows)})
         bound.append(steps)
     return bound
+
+
+def _rows_of(db: duckdb.DuckDBPyConnection, steps: Steps, step: str) -> pa.Table:
+    """By way of a table, since `db.sql` would plan the long query twice."""
+    db.execute(f"create or replace temp table _step as {steps.select(step)}")
+    rows = db.table("_step").to_arrow_table()
+    db.execute("drop table _step")
+    return rows
 
 
 def ledger_steps(feed: Feed) -> tuple[str, ...]:
@@ -109,11 +123,15 @@ def ledger_steps(feed: Feed) -> tuple[str, ...]:
     return ("statuses", "batches") if feed.rule.covers else ("statuses",)
 
 
-def deliveries_in(db: duckdb.DuckDBPyConnection, steps: Steps) -> list[Delivery]:
-    """In delivery order."""
-    columns = names(field.name for field in fields(Delivery))
-    rows = db.execute(f"select {columns} from ({steps.select('statuses')}) order by position").fetchall()
-    return [Delivery(*row) for row in rows]
+def deliveries_in(db: duckdb.DuckDBPyConnection, steps: Steps, worked_out: WorkedOut | None = None) -> list[Delivery]:
+    """In delivery order. The list may be shared, so do not change it."""
+
+    def fetch() -> list[Delivery]:
+        columns = names(field.name for field in fields(Delivery))
+        rows = db.execute(f"select {columns} from ({steps.select('statuses')}) order by position").fetchall()
+        return [Delivery(*row) for row in rows]
+
+    return (worked_out or WorkedOut()).once(("deliveries", steps.settings), fetch)
 
 
 def incomplete_batches(db: duckdb.DuckDBPyConnection, groups: Iterable[Steps]) -> dict[str | None, str]:
@@ -132,8 +150,10 @@ def deliveries_and_warnings(ledger: Ledger, feed: Feed) -> tuple[list[Delivery],
     if not (entries := ledger.entries()):
         return [], {}
     with scratch_cursor() as db:
-        groups = bind_ledger(db, groups_of(ledger.feed_name, feed), entries)
-        return [delivery for steps in groups for delivery in deliveries_in(db, steps)], incomplete_batches(db, groups)
+        worked_out = ledger.worked_out(entries)
+        groups = bind_ledger(db, groups_of(ledger.feed_name, feed), entries, worked_out=worked_out)
+        found = [delivery for steps in groups for delivery in deliveries_in(db, steps, worked_out)]
+        return found, incomplete_batches(db, groups)
 
 
 def deliveries(ledger: Ledger, feed: Feed) -> list[Delivery]:

@@ -48,19 +48,23 @@ def deliveries_of(groups: Iterable[Steps], config: Config) -> str:
 def definition(groups: list[Steps], suffix: str, *, stored: bool = False, deferred: bool = False) -> str:
     """The statement that creates a view, or a table macro if it takes times.
 
-    `stored` is for a database file. A view that is `deferred` is not parsed or bound until it is used.
+    `stored` is for a database file. One that is `deferred` is not parsed or bound until it is used.
     """
-    parameters = PARAMETERS.get(suffix, [])
+    view, parameters = name(groups[0].feed_name + suffix), PARAMETERS.get(suffix, [])
     # A macro's arguments do not reach into text, but its common table expressions do.
-    moments = [f"(select at{parameter} from _asked)" if stored else _instant(parameter) for parameter in parameters]
-    view = name(groups[0].feed_name + suffix)
+    as_text = stored or deferred
+    moments = [f"(select at{parameter} from _asked)" if as_text else _instant(parameter) for parameter in parameters]
     query = union_of([_at(steps, moments).select(STEP_OF_SUFFIX[suffix]) for steps in groups])
-    if stored:
-        asked = ", ".join(f"{_instant(parameter)} as at{parameter}" for parameter in parameters)
-        query = (f"with _asked as (select {asked})\n" if asked else "") + keeping_hints(query)
-    if parameters:
+    if not parameters:
+        return view_definition(view, keeping_hints(query) if stored else query, deferred)
+    if not as_text:
         return f"create or replace macro {view}({', '.join(parameters)}) as table\n{query}"
-    return view_definition(view, query, deferred)
+    # DuckDB cannot bind text that depends on a parameter, so it leaves that until the macro is called.
+    asked = ", ".join(f"{_instant(parameter)} as at{parameter}" for parameter in parameters)
+    return (
+        f"create or replace macro {view}({', '.join(parameters)}, _unused := '') as table\n"
+        f"with _asked as (select {asked})\nselect * from query({literal(query)} || left(_unused::varchar, 0))"
+    )
 
 
 def view_definition(view: str, query: str, deferred: bool) -> str:

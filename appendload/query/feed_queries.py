@@ -32,8 +32,9 @@ class FeedQueries:
         bound: list[Steps] | None = None,
     ) -> None:
         self.name, self.feed, self.ledger, self.entries = ledger.feed_name, feed, ledger, entries
-        bound = bound or bind_ledger(db, groups_of(self.name, feed), entries, SCHEMA)
-        self.groups = [Group(db, scans, ledger, entries, steps) for steps in bound]
+        worked_out = ledger.worked_out(entries)
+        bound = bound or bind_ledger(db, groups_of(self.name, feed), entries, SCHEMA, worked_out)
+        self.groups = [Group(db, scans, ledger, entries, steps, worked_out) for steps in bound]
         self.deliveries = [delivery for group in self.groups for delivery in group.deliveries]
 
     @lazy
@@ -57,8 +58,8 @@ class FeedQueries:
         """For each group, the quickest way to one of the views."""
         return [_steps_for(group, suffix) for group in self.groups]
 
-    def definition(self, suffix: str) -> str:
-        return definition(self.steps_for(suffix), suffix, deferred=bool(suffix))
+    def definition(self, suffix: str, deferred: bool) -> str:
+        return definition(self.steps_for(suffix), suffix, deferred=deferred)
 
     def failing_definition(self, suffix: str, error: str) -> str:
         """A definition with the right columns, and this error in place of rows."""

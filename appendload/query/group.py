@@ -12,6 +12,7 @@ from appendload.errors import UsageError
 from appendload.lazy import lazy
 from appendload.ledger import Delivery, Entry, Ledger
 from appendload.ledger.statuses import deliveries_in, table_name
+from appendload.ledger.worked_out import WorkedOut
 from appendload.query.older_contracts import counted_types, projection, row_types, stored_columns
 from appendload.query.scans import REJECTS, SCHEMA, Scans, no_rows
 from appendload.rule import Steps
@@ -27,11 +28,17 @@ class Group:
     """
 
     def __init__(
-        self, db: duckdb.DuckDBPyConnection, scans: Scans, ledger: Ledger, entries: list[Entry], steps: Steps
+        self,
+        db: duckdb.DuckDBPyConnection,
+        scans: Scans,
+        ledger: Ledger,
+        entries: list[Entry],
+        steps: Steps,
+        worked_out: WorkedOut | None = None,
     ) -> None:
         self.db, self.scans, self.ledger, self.entries, self.steps = db, scans, ledger, entries, steps
         self.name, self.feed = steps.feed_name, steps.feed
-        self.deliveries = deliveries_in(db, steps)
+        self.deliveries = deliveries_in(db, steps, worked_out)
         self.loaded = [delivery for delivery in self.deliveries if delivery.status == "loaded"]
         self.remembered: dict[object, object] = {}
         if self.feed.rule.has_spans and any(load.spans for load in self.loaded):

@@ -17,7 +17,7 @@ from appendload.ledger.many_feeds import bind_together
 from appendload.parallel import each
 from appendload.query.builds import builds_of, last_build
 from appendload.query.checkpoints import plain_rule
-from appendload.query.definitions import STEP_OF_SUFFIX, deliveries_of
+from appendload.query.definitions import PARAMETERS, STEP_OF_SUFFIX, deliveries_of, view_definition
 from appendload.query.errors import explained, unknown_table
 from appendload.query.expired_needs import expired_needs
 from appendload.query.feed_queries import FeedQueries
@@ -91,6 +91,7 @@ class Session:
         }
         self._feeds: dict[str, FeedQueries] = {}
         self._bound: dict[str, list[Steps]] = {}
+        self._has_many_feeds = False
         self._made: set[str] = set()
         self._made_own: dict[str, str] = {}
         self._faults: dict[str, AppendloadError] = {view: UsageError(why) for view, why in self.own.problems.items()}
@@ -168,8 +169,9 @@ class Session:
 
     def bind_all(self) -> None:
         """Make every view. A broken one of the user's is left out, and named in `view_problems`."""
-        # Few of many feeds will be queried, and on S3 each load costs a request and a descriptor.
-        self.scans.fetches_early = bool(self.lake.store.root) or len(self.feed_names) <= _FEW_FEEDS
+        # Few of many feeds will be queried. Binding each takes long, and on S3 a request for each load.
+        self._has_many_feeds = len(self.feed_names) > _FEW_FEEDS
+        self.scans.fetches_early = bool(self.lake.store.root) or not self._has_many_feeds
         self.all_feeds()
         self.bind(*self._feed_views, "deliveries", "findings", *self.own.paths)
 
@@ -202,11 +204,11 @@ class Session:
         elif view == "deliveries":
             with self.errors():
                 groups = (plain_rule(group) for queries in self.all_feeds() for group in queries.groups)
-                self.db.execute(f"create view deliveries as {deliveries_of(groups, self.config)}")
+                self.db.execute(view_definition(view, deliveries_of(groups, self.config), self._has_many_feeds))
         elif view == "findings":
             self._made.add(view)  # First, since one of the user's checks may read it.
             with self.errors():
-                self.db.execute(f"create view findings as {self._findings(self)}")
+                self.db.execute(view_definition(view, self._findings(self), self._has_many_feeds))
         else:
             return
         log.debug("Made the view %s", view)
@@ -225,7 +227,8 @@ class Session:
                 if self._known_at and suffix != "_rejects" and expired_needs(queries):
                     moment = times.brief(self._known_at)
                     raise DataError(f"Rows that {queries.name} had at {moment} have expired. Ask for a later time.")
-                self.db.execute(queries.definition(suffix))
+                is_seldom_read = bool(suffix) and suffix not in PARAMETERS
+                self.db.execute(queries.definition(suffix, deferred=self._has_many_feeds or is_seldom_read))
         except DataError as damage:  # It comes to those who query this view, and to nobody else.
             self.db.execute(queries.failing_definition(suffix, str(damage)))
 

@@ -26,7 +26,7 @@ _PLAIN_FORM = {
     "has_removed_rows": False,
     "may_have_expired": False,
     "through_outranking_loads": None,
-    # See `without_idle_holds`.
+    # See `possible_holds`.
     **dict.fromkeys(["may_have_versions", "may_have_same_bytes", "may_overlap", "may_be_ahead", "may_have_gone"], True),
 }
 

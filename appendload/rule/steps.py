@@ -90,6 +90,11 @@ class Steps:
         return cls(feed_name, feed, label or feed_name, settings_of(feed_name, feed))
 
     @property
+    def settings(self) -> str:
+        """Steps that agree in this, and are bound alike, give the same SQL."""
+        return repr(self.values)
+
+    @property
     def named_suppliers(self) -> list[str]:
         """Those of this group that the config names."""
         others = self.values["non_members"]

@@ -101,7 +101,9 @@ class FeedPlan:
             self._report.warnings.append(f"{self.name}: {of_supplier(owner)}{text}")
 
         with self._outage_noted(owner):
-            source = open_source(self.feed, SourceContext(self.config.folder, self._lake_root, warn, owner))
+            others = {name: feed for name, feed in self.config.feeds.items() if name != self.name}
+            context = SourceContext(self.config.folder, self._lake_root, warn, owner, other_feeds=others)
+            source = open_source(self.feed, context)
             self._open_sources.callback(source.close)
             return source, source.list_files()
         return None

@@ -7,6 +7,7 @@ from fastapi.responses import HTMLResponse
 
 from appendload.errors import UsageError
 from appendload.explain.key import explain_key
+from appendload.monitor import problems
 from appendload.monitor.problem import Problem, id_of
 from appendload.serve.bound_views import BoundViews
 from appendload.serve.lake_views import LakeViews
@@ -24,7 +25,7 @@ def overview_of(views: LakeViews, bound: BoundViews) -> Overview:
         faults.append(("config", f"{views.config_fault} The config that was read before is still in force."))
     known = bound.overview()
     own = [Problem(id_of(name, why), name, why, "appendload status") for name, why in faults]
-    return replace(known, problems=sorted([*own, *known.problems], key=lambda problem: problem.rank))
+    return replace(known, problems=problems.worst_first([*own, *known.problems]))
 
 
 def add_page_routes(app: FastAPI, views: LakeViews) -> None:

@@ -8,8 +8,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
-from appendload.config import Feed
+from appendload.config import Feed, Location
 from appendload.errors import UsageError
+from appendload.lazy import lazy
 from appendload.ledger import Ledger, Selection
 from appendload.ledger.entries import AnswersEntry, PresenceEntry, SourceFacts
 
@@ -28,6 +29,8 @@ class SourceContext:
     owner: str | None = None
     """The supplier whose own source this is. None for the feed's."""
     environment: Mapping[str, str] = field(default_factory=lambda: os.environ)
+    other_feeds: Mapping[str, Feed] = field(default_factory=dict)
+    """In a run, the rest of the config's. They may read the same files."""
 
     def local_path(self, setting: str | None) -> Path | None:
         return self.folder / Path(setting).expanduser() if setting else None
@@ -122,6 +125,13 @@ class Source(ABC):
 
     def __init__(self, feed: Feed, context: SourceContext) -> None:
         self.feed, self.context = feed, context
+
+    @lazy
+    def location(self) -> Location:
+        """With its variables filled in. A database has none."""
+        location = self.feed.of(self.context.owner).source.location
+        assert isinstance(location, Location)
+        return location.expanded(self.context.environment)
 
     @abstractmethod
     def list_files(self) -> list[SourceFile]:

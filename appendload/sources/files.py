@@ -1,6 +1,5 @@
-"""What all sources of files share: the glob, the files to pass over, delivery ids, and the safe copy."""
+"""What all sources of files share: listing the files that are ready, planning, and the safe copy."""
 
-import os
 import re
 import time
 from abc import abstractmethod
@@ -11,14 +10,15 @@ from pathlib import Path
 from typing import ClassVar, Protocol
 
 from appendload import times
-from appendload.config import DEFAULT_SUPPLIER, Feed, Location
-from appendload.config.patterns import SUPPLIER, WILDCARD, escaped, supplier_regex, with_files
+from appendload.config import Feed, Location
+from appendload.config.patterns import WILDCARD
 from appendload.errors import StoreError
 from appendload.ledger import DeliveryEntry, Ledger, Selection
 from appendload.ledger.batches import SourcePath
 from appendload.ledger.entries import PresenceEntry
 from appendload.ledger.suppliers import copies_by_supplier
 from appendload.sources.base import Fetched, NotCopied, Plan, Source, SourceContext, SourceFile
+from appendload.sources.paths import SourcePaths, as_text
 from appendload.sources.removals import Presence
 from appendload.sources.settle import Unsettled
 from appendload.sources.versions import delivery_id, unseen_versions, with_ids_in_ledger
@@ -26,12 +26,6 @@ from appendload.store import Changed, Denied, Missing, StoredObject
 from appendload.store.base import Listing
 from appendload.text import of_supplier, shown, some
 
-_NOT_DATA = re.compile(
-    r"(^|/)(\.(?!\.?/)|~\$|(_temporary|_delta_log|__MACOSX)/)"
-    r"|(^|/)(_[^./]*|_SUCCESS\..*|Thumbs\.db|desktop\.ini|)$"
-    r"|(\.(part|partial|filepart|tmp|temp|crdownload|crc|_COPYING_)|~|_\$folder\$)$",
-    re.IGNORECASE,
-)
 _FINE_TICK, _COARSE_TICK = 0.02, 2.0  # Seconds: a kernel's, and that of FAT or of a server that gives whole seconds.
 _FURTHEST_AHEAD, _FURTHEST_BEHIND = timedelta(days=1), timedelta(minutes=5)  # Of the clock that stamps the files.
 Copies = dict[str | None, list[DeliveryEntry]]
@@ -50,11 +44,6 @@ class FileStore(Protocol):
     def list(self, prefix: str = "", *, versions: bool = False, depth: int | None = None) -> Listing: ...
 
 
-def as_text(key: str) -> str:
-    """A local name need not be valid UTF-8."""
-    return key if key.isascii() else os.fsencode(key).decode(errors="backslashreplace")
-
-
 class FileSource(Source):
     """A subclass only has to open a folder."""
 
@@ -63,17 +52,8 @@ class FileSource(Source):
 
     def __init__(self, feed: Feed, context: SourceContext) -> None:
         super().__init__(feed, context)
-        location = feed.of(context.owner).source.location
-        assert isinstance(location, Location)
-        self.location = location.expanded(context.environment)
-        base, self._glob = self._split(with_files(self.location.path))
-        if context.owner:
-            self._glob = escaped(context.owner).join(SUPPLIER.split(self._glob))
-        self._match = re.compile(supplier_regex(self._glob)).fullmatch
-        self.store = self.open_folder(base)
-        self._base = base if self.location.scheme else base.removeprefix("./")
-        self._markers = {marker for own in feed.with_suppliers if (marker := own.source.ready_marker)}
-        self._has_excludes = any(own.source.exclude for own in feed.with_suppliers)
+        self.paths = SourcePaths(feed, context.owner, self.location, self.is_folder)
+        self.store = self.open_folder(self.paths.folder)
         self._waiting: set[str] = set()
         """The folders that wait for their marker."""
         self._listed_at = time.monotonic()
@@ -95,14 +75,6 @@ class FileSource(Source):
         """If the source's own folder is empty, the warning shows what this one has."""
         return ""
 
-    def _split(self, path: str) -> tuple[str, str]:
-        """The last folder that has no wildcard, and the glob below it."""
-        wildcard = WILDCARD.search(path)
-        if not wildcard and (not path or path.endswith("/") or self.is_folder(path)):
-            return path and path.removesuffix("/") + "/", "**"
-        cut = path.rfind("/", 0, wildcard.start() if wildcard else None) + 1
-        return path[:cut], path[cut:]
-
     def list_files(self) -> list[SourceFile]:
         listed = self._look(self.context.warn)
         self._listed_at = time.monotonic()
@@ -114,76 +86,63 @@ class FileSource(Source):
 
     def _look(self, warn: Callable[[str], None]) -> list[SourceFile]:
         """The files that are ready."""
-        depth = None if "**" in self._glob else self._glob.count("/") + 1
-        prefix = WILDCARD.split(self._glob)[0]
-        if self._markers:
+        depth = None if "**" in self.paths.glob else self.paths.glob.count("/") + 1
+        prefix = WILDCARD.split(self.paths.glob)[0]
+        if self.paths.markers:
             prefix = prefix[: prefix.rfind("/") + 1]
         everything = self.store.list(prefix, versions=True, depth=depth)
-        files = [stored for stored in everything if self._match(stored.key) and self._is_data(stored.key)]
+        files = [stored for stored in everything if self._is_data(stored.key)]
         if not files:
-            which = " that exclude leaves in" if self._has_excludes else ""
+            which = " that exclude leaves in" if self.paths.has_excludes else ""
             warn(f"source {shown(self.location.url, 200)} matches no file{which}. {self._what_is_there()}")
-        for stored in (stored for stored in files if not self._is_ours(stored.key)):
-            supplier = self._supplier_of(stored.key)
+        for stored in (stored for stored in files if not self.paths.is_ours(stored.key)):
+            supplier = self.paths.supplier_of(stored.key)
             own = self.feed.of(supplier).source.location
-            if isinstance(own, Location) and not re.fullmatch(own.key_regex or ".*", self._base + as_text(stored.key)):
+            if isinstance(own, Location) and not re.fullmatch(
+                own.key_regex or ".*", self.paths.base + as_text(stored.key)
+            ):
                 warn(f"{of_supplier(supplier)}it has a source of its own, so {shown(stored.key, 200)} is not read.")
                 break
-        files = [stored for stored in files if self._is_ours(stored.key)]
-        waiting = self._not_ready(files, everything) if self._markers else {}
+        files = [stored for stored in files if self.paths.is_ours(stored.key)]
+        waiting = self._not_ready(files, everything) if self.paths.markers else {}
         for marker in sorted(set(waiting.values())):
-            folders = {self._folder_of(key) or "./" for key, wanted in waiting.items() if wanted == marker}
+            folders = {self.paths.folder_of(key) or "./" for key, wanted in waiting.items() if wanted == marker}
             warn(f"waiting for {marker} in {some(sorted(folders))}.")
-        self._waiting.update(map(self._folder_of, waiting))
+        self._waiting.update(map(self.paths.folder_of, waiting))
         return self._identified(self._settled([stored for stored in files if stored.key not in waiting], warn))
 
     def _settled(self, files: list[StoredObject], warn: Callable[[str], None]) -> list[StoredObject]:
         if not self._unsettled.is_possible:
             return files
         for stored in files:
-            self._unsettled.consider(self._path(stored.key), stored.modified)
+            self._unsettled.consider(self.paths.path(stored.key), stored.modified)
         if warning := self._unsettled.warning():
             warn(warning)
-        return [stored for stored in files if not self._unsettled.includes(self._path(stored.key))]
+        return [stored for stored in files if not self._unsettled.includes(self.paths.path(stored.key))]
 
     def path_of(self, key: str) -> SourcePath | None:
         """What a run would call the file at this key of the store, or None if it would not take it."""
-        if not (self._match(key) and self._is_data(key) and self._is_ours(key)):
+        if not (self._is_data(key) and self.paths.is_ours(key)):
             return None
-        return self._path(key)
-
-    def _path(self, key: str) -> SourcePath:
-        return SourcePath(self._supplier_of(key), self._base + as_text(key), as_text(key))
-
-    def _folder_of(self, key: str) -> str:
-        return self._base + as_text(key[: key.rfind("/") + 1])
-
-    def _supplier_of(self, key: str) -> str | None:
-        if self.context.owner or not self.feed.has_suppliers:
-            return self.context.owner
-        found = self._match(key)
-        return self.feed.name_today(as_text(found[1]) if found and found.groups() else DEFAULT_SUPPLIER)
-
-    def _is_ours(self, key: str) -> bool:
-        """A supplier that has a source of its own is not read from the feed's."""
-        return bool(self.context.owner) or not self.feed.of(self._supplier_of(key)).has_own_source
+        return self.paths.path(key)
 
     def _identified(self, files: list[StoredObject]) -> list[SourceFile]:
         found, same_time, same_id = [], Counter[object](), Counter[str]()
         for stored in files:
             file = as_text(stored.key)
-            first = delivery_id(self._base + file, stored, self.context.owner)
+            source_key = self.paths.base + file
+            first = delivery_id(source_key, stored, self.context.owner)
             # A, B, A within one second: only the version id tells the two A apart.
-            delivery = delivery_id(self._base + file, stored, self.context.owner, True) if same_id[first] else first
+            delivery = delivery_id(source_key, stored, self.context.owner, True) if same_id[first] else first
             source_file = SourceFile(
                 delivery=delivery,
                 file=file,
-                source_key=self._base + file,
+                source_key=source_key,
                 modified=stored.modified,
                 size=stored.size,
                 sequence=same_time[file, stored.modified],
                 handle=stored,
-                supplier=self._supplier_of(stored.key),
+                supplier=self.paths.supplier_of(stored.key),
                 is_latest=stored.latest,
                 ended=stored.ended,
             )
@@ -193,16 +152,15 @@ class FileSource(Source):
         return found
 
     def _is_data(self, key: str) -> bool:
-        if self.context.lake_root and f"{self.store.url}{key}".startswith(f"{self.context.lake_root}/"):
-            return False
-        if self._has_excludes and self.feed.of(self._supplier_of(key)).source.excludes(as_text(key)):
-            return False
-        return not _NOT_DATA.search(key) and key.rpartition("/")[2] not in self._markers
+        is_in_lake = self.context.lake_root and f"{self.store.url}{key}".startswith(f"{self.context.lake_root}/")
+        return not is_in_lake and self.paths.is_data(key)
 
     def _not_ready(self, files: list[StoredObject], everything: list[StoredObject]) -> dict[str, str]:
         """The marker that each such key waits for. A marker releases its own folder and those below it."""
-        there = {Path(stored.key) for stored in everything if stored.latest and Path(stored.key).name in self._markers}
-        wanted = {stored.key: self.feed.of(self._supplier_of(stored.key)).source.ready_marker for stored in files}
+        there = {
+            Path(stored.key) for stored in everything if stored.latest and Path(stored.key).name in self.paths.markers
+        }
+        wanted = {stored.key: self.paths.settings_for(stored.key).source.ready_marker for stored in files}
         return {
             key: marker
             for key, marker in wanted.items()
@@ -270,10 +228,10 @@ class FileSource(Source):
         ]
 
     def _was_looked_for(self, source_key: str) -> bool:
-        key = source_key.removeprefix(self._base)
-        in_source = source_key.startswith(self._base) and self._match(key) and self._is_data(key)
+        key = source_key.removeprefix(self.paths.base)
+        in_source = source_key.startswith(self.paths.base) and self._is_data(key)
         return bool(in_source) and not (
-            self._folder_of(key) in self._waiting or self._unsettled.includes(self._path(key))
+            self.paths.folder_of(key) in self._waiting or self._unsettled.includes(self.paths.path(key))
         )
 
     def _wait_out_its_moment(self, listed: StoredObject) -> None:

@@ -276,3 +276,16 @@ def test_a_file_that_is_written_again_within_its_second_is_copied_as_it_ends_up(
     site.feed('key = ["id"]\nsettle = "0s"', source=server.at("*.csv"))
     site.run()
     assert site.rows() == [(1, "new")]
+
+
+def test_a_file_that_can_be_read_only_once_reaches_each_feed_that_reads_it(site, once):
+    once.put("a.csv", ids(1))
+    others = [
+        f'[feeds.{name}]\nsource = {once.at(glob)}\ncolumns = {{ id = "int", v = "string" }}\n'
+        for name, glob in (("second", "a*.csv"), ("unrelated", "b*.csv"))
+    ]
+    site.feed(source=once.at("*.csv"), more="".join(others))
+    for feed in ("f", "f", "second"):
+        site.run(feeds=feed)
+    assert site.rows() == site.rows("select id, v from second") == [(1, "x")]
+    assert not list(site.root.glob(".appendload/kept-*/[0-9a-f]*"))

@@ -21,7 +21,6 @@ MOST_NAMED = 20_000
 """Loads. Naming more in each view that reads them all would cost a run more than all else."""
 _TOO_LONG = "This feed has too many files for this view. Use `appendload sql`, or a file from `appendload views`."
 _MACRO = "create or replace macro"
-_DAMAGED = "An object of this feed is missing or damaged. Run `appendload verify --deep --repair`."
 
 
 def write_named(config: Config, ledger: Ledger, stamp: str, path: Path) -> None:
@@ -49,8 +48,6 @@ def _statements(config: Config, queries: FeedQueries, deferred: bool) -> Iterato
     for suffix in STEP_OF_SUFFIX:
         if is_long and suffix not in ("", "_rejects"):
             yield _failing(queries.name, suffix, _TOO_LONG)
-        elif deferred and suffix in PARAMETERS:  # A macro is bound when it is made, which would fail here.
-            yield _failing(queries.name, suffix, _DAMAGED)
         else:
             yield definition(queries.steps_for(suffix), suffix, stored=True, deferred=deferred)
     yield deliveries_statement(config, [queries.steps_for], stored=True, deferred=deferred)

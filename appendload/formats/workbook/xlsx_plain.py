@@ -1,6 +1,9 @@
 """Reads a sheet whose XML is written plainly, as Excel and most libraries write it, in a quarter of openpyxl's time.
 
 At anything else it raises `NotPlain`, and openpyxl takes over. Importing this needs the extra `excel`.
+
+calamine is three times as quick again, but it reads a code that is shown as 00123 as 123, and gives an error cell or a
+formula without its result as an empty one. Finding those means reading this XML anyway.
 """
 
 import codecs

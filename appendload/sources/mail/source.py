@@ -1,13 +1,14 @@
 """Each matching attachment from a trusted sender is a file."""
 
+import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from appendload import hashes, times
-from appendload.config import DEFAULT_SUPPLIER, Feed, Location
+from appendload.config import DEFAULT_SUPPLIER, Feed
 from appendload.config.patterns import SUPPLIER, glob_regex
 from appendload.errors import UsageError
 from appendload.ledger import Ledger, Selection
@@ -21,17 +22,17 @@ from appendload.sources.versions import unseen_versions
 from appendload.text import counted, shown, some
 
 
-def _identity(mail: Mail, sender: str, attachment: Attachment) -> list[object]:
-    """It outlasts a renumbering, and a move to another server. No part of it is stored."""
+@dataclass(frozen=True)
+class _Listed:
+    attachment: Attachment
+    sent_as: str
+    """A hash of what the sender wrote. Two copies of one message share it. It is "" without a Message-ID."""
+
+
+def _sent_as(mail: Mail, sender: str, attachment: Attachment) -> str:
+    """It outlasts a renumbering, and a move to another server."""
     named = [" ".join(str(mail.headers.get(name, "")).split()) for name in ("Message-ID", "Date")]
-    return [
-        sender,
-        *named,
-        None if all(named) else times.iso(mail.received),
-        attachment.part,
-        attachment.name,
-        attachment.size,
-    ]
+    return hashes.of_value([sender, *named, attachment.part, attachment.name, attachment.size], 20)
 
 
 class MailSource(Source):
@@ -42,19 +43,16 @@ class MailSource(Source):
 
     def __init__(self, feed: Feed, context: SourceContext) -> None:
         super().__init__(feed, context)
-        location = feed.of(context.owner).source.location
-        assert isinstance(location, Location)
-        self._location = location.expanded(context.environment)
-        if not self._location.senders:
+        if not self.location.senders:
             raise UsageError('A mailbox needs the senders that you trust: senders = ["ann@acme.com", "*@bolt.com"].')
-        if (self._location.password is None) == (self._location.token is None):
+        if (self.location.password is None) == (self.location.token is None):
             raise UsageError('A mailbox needs either password = "${NAME}" or token = "${NAME}" beside its url.')
-        folder, slash, glob = self._location.path.rpartition("/")
-        folder, glob = (folder, glob) if slash and glob != "{supplier}" else (self._location.path, "")
+        folder, slash, glob = self.location.path.rpartition("/")
+        folder, glob = (folder, glob) if slash and glob != "{supplier}" else (self.location.path, "")
         self._names_suppliers = bool(SUPPLIER.search(folder))
         self._folder = folder.removesuffix("/{supplier}")
         self._matches = re.compile(glob_regex(glob or "*"), re.IGNORECASE).fullmatch
-        self._mailbox = Mailbox(Login.of(self._location, context), self._location.token, self._folder)
+        self._mailbox = Mailbox(Login.of(self.location, context), self.location.token, self._folder)
 
     def list_files(self) -> list[SourceFile]:
         return self._files(with_folders=True)
@@ -69,9 +67,9 @@ class MailSource(Source):
             mail = replace(mail, attachments=[part for part in mail.attachments if self._matches(part.name)])
             if not mail.attachments:
                 continue
-            if not (sender := sender_of(mail.headers)) or not (name := supplier_of(sender, self._location.senders)):
+            if not (sender := sender_of(mail.headers)) or not (name := supplier_of(sender, self.location.senders)):
                 strangers.append(sender or "no one address")
-            elif self._location.trust_from_line or is_authentic(sender, mail.headers):
+            elif self.location.trust_from_line or is_authentic(sender, mail.headers):
                 yield mail, sender, name
             else:
                 doubted.append(f"{sender} on {mail.received:%Y-%m-%d}")
@@ -84,16 +82,11 @@ class MailSource(Source):
                 self.context.warn(f"{counted(len(refused), 'message')} left out, from {newest}: {why}.")
 
     def _files(self, with_folders: bool) -> list[SourceFile]:
-        found, same_id, same_path = dict[str, SourceFile](), Counter[str](), Counter[object]()
+        found, same_path = list[SourceFile](), Counter[object]()
         for mail, sender, name in self._trusted():
             supplier = self._supplier(name)
             own = self.feed.of(supplier)
             for attachment in mail.attachments if self.context.owner or not own.has_own_source else ():
-                delivery = hashes.of_value([*_identity(mail, sender, attachment), self.context.owner], 20)
-                same_id[delivery] += 1
-                if delivery in found and "Message-ID" in mail.headers:  # The same message came twice.
-                    continue
-                delivery = hashes.of_value([delivery, same_id[delivery]], 20) if delivery in found else delivery
                 earlier = same_path[supplier, mail.received, attachment.name]
                 same_path[supplier, mail.received, attachment.name] += 1
                 # A name with no time in it comes every day. In a folder of its own, it replaces no earlier file.
@@ -102,13 +95,22 @@ class MailSource(Source):
                 file = f"{name}/" if self._names_suppliers else ""
                 file += (moment if with_folders and not is_timed else "") + attachment.name
                 if not own.source.excludes(file):
-                    key = f"{self._folder}/{file}"
-                    found[delivery] = SourceFile(
-                        delivery, file, key, mail.received, attachment.size, earlier, attachment, supplier
+                    sent_as, key = _sent_as(mail, sender, attachment), f"{self._folder}/{file}"
+                    listed = _Listed(attachment, sent_as if "Message-ID" in mail.headers else "")
+                    found.append(
+                        SourceFile(sent_as, file, key, mail.received, attachment.size, earlier, listed, supplier)
                     )
         if not found:
-            self.context.warn(f"source {shown(self._location.url, 200)} matches no attachment from a trusted sender.")
-        return list(found.values())
+            self.context.warn(f"source {shown(self.location.url, 200)} matches no attachment from a trusted sender.")
+        return list(self._with_ids(found))
+
+    def _with_ids(self, files: list[SourceFile]) -> Iterator[SourceFile]:
+        """Until now, `delivery` says only what was sent. That may have come several times, even within a second."""
+        earlier = Counter[object]()
+        for file in files:
+            came = file.delivery, times.iso(file.modified)
+            yield replace(file, delivery=hashes.of_value([*came, earlier[came], self.context.owner], 20))
+            earlier[came] += 1
 
     def _supplier(self, name: str) -> str | None:
         if self.context.owner or not self.feed.has_suppliers:
@@ -122,15 +124,30 @@ class MailSource(Source):
             own = [file for file in listed if file.supplier == supplier]
             versions = unseen_versions(own, copied.get(supplier, []), self.context.warn)
             unseen += [file for file in versions if file.delivery not in known]
+        unseen = list(self._without_copies(unseen, ledger))
         to_fetch = [file for file in unseen if asked.has(self.feed, file.supplier, file.file, self.received_at(file))]
         return Plan(unseen, to_fetch, asked, suppliers={file.supplier for file in listed if file.supplier})
 
+    def _without_copies(self, unseen: list[SourceFile], ledger: Ledger) -> Iterator[SourceFile]:
+        """A message may come twice. A program may also give each of its messages the same id, so the bytes decide."""
+        known = {(copy.get("etag"), copy["sha256"]) for copy in ledger.of_kind("delivery")}
+        times_sent = Counter([*(sent_as for sent_as, _ in known), *(file.handle.sent_as for file in unseen)])
+        for file in unseen:
+            listed: _Listed = file.handle
+            may_be_a_copy = listed.sent_as and times_sent[listed.sent_as] > 1
+            if may_be_a_copy and (content := self._mailbox.read(listed.attachment)) is not None:
+                if (sent := (listed.sent_as, hashlib.sha256(content).hexdigest())) in known:
+                    continue
+                known.add(sent)
+            yield file
+
     def fetch(self, wanted: SourceFile, target: Path) -> Fetched:
-        if (content := self._mailbox.read(wanted.handle)) is None:
+        listed: _Listed = wanted.handle
+        if (content := self._mailbox.read(listed.attachment)) is None:
             raise NotCopied("its message was moved after it was listed, so it is left for the next run.")
         with Download(target) as copy:
             copy.write(content)
-        return Fetched(target, copy.sha256, wanted.modified, wanted.facts())
+        return Fetched(target, copy.sha256, wanted.modified, wanted.facts(etag=listed.sent_as))
 
     def close(self) -> None:
         self._mailbox.close()

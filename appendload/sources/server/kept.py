@@ -1,4 +1,4 @@
-"""Files that a server removed as soon as they were read. They stay on this machine until a ledger has them.
+"""Files that a server removed as soon as they were read. They stay here until their feeds have them.
 
 Whatever command read such a file, and whatever failed afterwards, the next run finds it here as if it were listed.
 """

@@ -11,10 +11,10 @@ from datetime import datetime
 from pathlib import Path
 
 from appendload import hashes, times
-from appendload.config import Feed, Location, web_url
+from appendload.config import Feed, web_url
 from appendload.errors import StoreError
 from appendload.ledger import Ledger, Selection
-from appendload.ledger.entries import AnswersEntry, SourceFacts
+from appendload.ledger.entries import AnswersEntry
 from appendload.parallel import each
 from appendload.scratch import scratch_folder
 from appendload.sources.base import Fetched, NotCopied, Plan, Source, SourceContext, SourceFile
@@ -47,13 +47,11 @@ class WebSource(Source):
 
     def __init__(self, feed: Feed, context: SourceContext) -> None:
         super().__init__(feed, context)
-        location = feed.of(context.owner).source.location
-        assert isinstance(location, Location)
-        self._location, self._began = location.expanded(context.environment), times.now()
+        self._began = times.now()
         every_page = pages(feed, context.owner, context.environment)
         self._pages = [page for page in every_page if not feed.of(page.supplier).source.excludes(page.file)]
-        ca_file = context.local_path(self._location.ca_file)
-        self._client = WebClient(self._location.headers, ca_file, self._location.connections)
+        ca_file = context.local_path(self.location.ca_file)
+        self._client = WebClient(self.location.headers, ca_file, self.location.connections)
         self._cleanup, self._lock, self._kept_bytes = ExitStack(), threading.Lock(), 0
         self._failures: dict[str | None, int] = defaultdict(int)
         self._cleanup.callback(self._client.close)
@@ -93,7 +91,7 @@ class WebSource(Source):
         def ask(page: Page) -> _Answer | None:
             return self._ask(page, Validators() if full else history.validators(page), history)
 
-        found = filter(None, each(ask, wanted, self._location.connections))
+        found = filter(None, each(ask, wanted, self.location.connections))
         answers = sorted(found, key=lambda answer: (answer.page.final_at or self._began, answer.page.file))
         answers = self._with_absent_days(answers, history)
         absent = [answer for answer in answers if isinstance(answer.error, Missing) and answer.page.final_at]
@@ -198,17 +196,8 @@ class WebSource(Source):
                 shutil.move(answer.kept, target)
         elif not self._is_still_served(answer.page, answer.body, target):
             raise NotCopied("it changed or vanished after it was first asked for, so it is left for the next run.")
-        facts = SourceFacts(
-            delivery=wanted.delivery,
-            file=wanted.file,
-            source_key=wanted.source_key,
-            sequence=wanted.sequence,
-            etag=answer.body.validators.etag,
-            last_modified=answer.body.validators.last_modified,
-            asked_at=times.iso(self._began),
-        )
-        if wanted.supplier:
-            facts["supplier"] = wanted.supplier
+        facts = wanted.facts(answer.body.validators.etag)
+        facts["last_modified"], facts["asked_at"] = answer.body.validators.last_modified, times.iso(self._began)
         return Fetched(target, answer.body.sha256, wanted.modified, facts)
 
     def _is_still_served(self, page: Page, body: Body, target: Path) -> bool:
@@ -219,5 +208,5 @@ class WebSource(Source):
         return bool(again and again.sha256 == body.sha256)
 
     def download_url(self, target: Path) -> None:
-        url = self._location.url
+        url = self.location.url
         self._client.get(address_of(url, web_url.file_template(url)), Validators(), target)
