@@ -111,6 +111,18 @@ def test_a_lake_in_format_2_opens_whole_and_keeps_its_erasure_and_its_horizon(tm
     assert site.rows("select id from f where id >= 20") == [(21,)]
 
 
+def test_a_lake_in_format_3_opens_whole_with_its_rename_its_erasure_and_its_holds(tmp_path):
+    site = Site(shutil.copytree(REPOSITORY / "tests/lakes/v3", tmp_path / "v3"))
+    expected = json.loads((site.root / "answers.json").read_text())
+    assert answers(site, expected) == expected
+    assert site.project.verify(deep=True, rebuild=True)["ok"]
+    shutil.rmtree(site.lake / "old/cache")
+    assert answers(site, expected) == expected
+    site.put("b/20260108.csv", "id,email,n\n" + "".join(f"{id},p{id}@example.org,8\n" for id in range(100)), on=8)
+    site.run()
+    assert site.rows("select count(*), min(n) from f where _supplier = 'b'") == [(99, 8)]
+
+
 def test_a_file_that_loaded_on_a_guess_keeps_its_rows_and_names_its_setting(tmp_path):
     site = Site(shutil.copytree(REPOSITORY / "tests/lakes/v2-doubtful", tmp_path / "v2"))
     before = site.rows("select id, v from people order by id")

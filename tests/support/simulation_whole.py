@@ -5,11 +5,13 @@
 
 from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
 
 from deltalake import DeltaTable
 
 from appendload import DataError, UsageError
 from support.faults import faulty_project
+from support.histories import random_file
 from support.model_driver import moved_and_renamed
 from support.simulation import main
 from support.simulation_forgetting import PERSON, ForgettingSimulation
@@ -31,17 +33,30 @@ class WholeSimulation(ForgettingSimulation):
             for finding in project.check()[:2]:
                 project.accept("f", finding["id"], reason="It is true")
 
+    def send(self, name=None):
+        """Where a loss is held, a third of the new files are cut short."""
+        folder = self.draw.choice("aaab")
+        rule, earlier = self.rule_of(folder), list(self.sent.values())
+        if name or not rule.hold_shrink or self.draw.random() > 1 / 3:
+            return super().send(name)
+        file = random_file(self.draw, rule, folder, earlier)
+        self.put_newer(replace(file, rows=file.rows[:1]))
+
     def publisher(self):
         [done] = faulty_project(self.site, self.around).publish(allow_empty=True)
         self.fired["published"] += not done["exit_code"]
 
     def actors(self):
         return super().actors() | {
-            "acceptor": self.actor(self.acceptor, 1, 60),
+            "acceptor": self.actor(self.acceptor, 2, 60),
             "publisher": self.actor(self.publisher, 2, 50),
         }
 
     def check_end(self):
+        self.fired["ended with a hold"] += bool(held := self.site.project.run(workers=1).held)
+        for hold in held[: self.draw.randint(0, 2)]:
+            with suppress(UsageError, DataError):  # The one before has settled it, or it needs expired rows.
+                self.site.project.accept("f", hold["id"], reason="It is true")
         super().check_end()
         self.fired.update(
             f"{entry['kind']} entries" for kind in ("accept", "release") for entry in self.site.entries(kind)
