@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from appendload.cli.app import AsJson, Feed, FilesSupplier, app, project
-from appendload.cli.output import say, show, show_table
+from appendload.cli.output import Advice, say, show, show_table
 from appendload.cli.syncing import show_sync
 from appendload.project import Project
 from appendload.results import Draft, Sync
@@ -33,6 +33,7 @@ def demo(
     for command in filter(None, (finding["command"] for finding in sync(story.THEN)["findings"])):
         show(f"\n{story.MENDING}\n$ {command}")
         app(["--config", str(folder), *shlex.split(command)[1:]], standalone_mode=False)
+        Advice.config = None  # The commands that follow are for the demo's own folder.
     sync("And with that:")
     for heading, query in story.QUESTIONS:
         show(f'\n{heading}\n$ appendload sql "{query}"')
@@ -90,7 +91,7 @@ def init(
         say(f"Error: Most files fail with this draft. Edit it in {draft['config']}, or remove it and run init again.")
         raise typer.Exit(1)
     if not json:
-        show("Then: appendload run")
+        show("Then: appendload sync")
 
 
 def _show_draft(draft: Draft) -> None:

@@ -126,7 +126,9 @@ class Ledger:
         if entries is not self.entries():
             return WorkedOut()
         with self._lock:
-            if entries != self._worked_out.entries:
+            if (
+                entries != self._worked_out.entries
+            ):  # It may come from the ledger before `again`, with a list of its own.
                 self._worked_out = WorkedOut(entries)
             return self._worked_out
 

@@ -99,12 +99,12 @@ def bind_ledger(
     ledger = keep_entries(db, table_name(schema, groups[0].label, "ledger"), once("ledger", partial(as_table, entries)))
     bound, has_expired = [], once("has_expired", lambda: any(entry.get("horizon") for entry in entries))
     for group in groups:
-        possible = once(("holds", group.settings), partial(possible_holds, group, entries))
+        possible = once(("holds", group.cache_key), partial(possible_holds, group, entries))
         steps = group.given(**possible).bind(ledger=ledger)
         if has_expired:
             steps = steps.given(may_have_expired=True).materializing("stored_loads", "thinnings")
         for step in (*ledger_steps(steps.feed), *(["expiry"] if has_expired else [])):
-            rows = once((step, steps.settings), partial(_rows_of, db, steps, step))
+            rows = once((step, steps.cache_key), partial(_rows_of, db, steps, step))
             steps = steps.bind(**{step: _create(db, table_name(schema, steps.label, step), rows)})
         bound.append(steps)
     return bound
@@ -131,7 +131,7 @@ def deliveries_in(db: duckdb.DuckDBPyConnection, steps: Steps, worked_out: Worke
         rows = db.execute(f"select {columns} from ({steps.select('statuses')}) order by position").fetchall()
         return [Delivery(*row) for row in rows]
 
-    return (worked_out or WorkedOut()).once(("deliveries", steps.settings), fetch)
+    return (worked_out or WorkedOut()).once(("deliveries", steps.cache_key), fetch)
 
 
 def incomplete_batches(db: duckdb.DuckDBPyConnection, groups: Iterable[Steps]) -> dict[str | None, str]:

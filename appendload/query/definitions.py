@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from appendload.config import Config
 from appendload.rule import Steps, literal, name, union_of
+from appendload.text import counted
 
 STEP_OF_SUFFIX = {
     "": "current",
@@ -50,20 +51,31 @@ def definition(groups: list[Steps], suffix: str, *, stored: bool = False, deferr
 
     `stored` is for a database file. One that is `deferred` is not parsed or bound until it is used.
     """
-    view, parameters = name(groups[0].feed_name + suffix), PARAMETERS.get(suffix, [])
-    # A macro's arguments do not reach into text, but its common table expressions do.
-    as_text = stored or deferred
-    moments = [f"(select at{parameter} from _asked)" if as_text else _instant(parameter) for parameter in parameters]
-    query = union_of([_at(steps, moments).select(STEP_OF_SUFFIX[suffix]) for steps in groups])
-    if not parameters:
-        return view_definition(view, keeping_hints(query) if stored else query, deferred)
-    if not as_text:
-        return f"create or replace macro {view}({', '.join(parameters)}) as table\n{query}"
-    # DuckDB cannot bind text that depends on a parameter, so it leaves that until the macro is called.
+    view, step = groups[0].feed_name + suffix, STEP_OF_SUFFIX[suffix]
+    if parameters := PARAMETERS.get(suffix):
+        return (_deferred_macro if stored or deferred else _macro)(view, parameters, groups, step)
+    query = union_of([steps.select(step) for steps in groups])
+    return view_definition(name(view), keeping_hints(query) if stored else query, deferred)
+
+
+def _macro(view: str, parameters: list[str], groups: list[Steps], step: str) -> str:
+    query = union_of([_at(steps, list(map(_instant, parameters))).select(step) for steps in groups])
+    return f"create or replace macro {name(view)}({', '.join(parameters)}) as table\n{query}"
+
+
+def _deferred_macro(view: str, parameters: list[str], groups: list[Steps], step: str) -> str:
+    """Its query is text, which DuckDB cannot bind before the call since it depends on the parameter `_nothing`.
+
+    A macro's arguments do not reach into text, but its common table expressions do.
+    """
     asked = ", ".join(f"{_instant(parameter)} as at{parameter}" for parameter in parameters)
+    moments = [f"(select at{parameter} from _asked)" for parameter in parameters]
+    query = union_of([_at(steps, moments).select(step) for steps in groups])
+    too_many = literal(f"{view} takes {counted(len(parameters), 'time')}.")
     return (
-        f"create or replace macro {view}({', '.join(parameters)}, _unused := '') as table\n"
-        f"with _asked as (select {asked})\nselect * from query({literal(query)} || left(_unused::varchar, 0))"
+        f"create or replace macro {name(view)}({', '.join(parameters)}, _nothing := null) as table\n"
+        f"with _asked as (select {asked})\n"
+        f"select * from query(if(_nothing is null, {literal(query)}, {literal(f'select error({too_many})')}))"
     )
 
 

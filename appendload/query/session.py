@@ -91,7 +91,7 @@ class Session:
         }
         self._feeds: dict[str, FeedQueries] = {}
         self._bound: dict[str, list[Steps]] = {}
-        self._has_many_feeds = False
+        self._defers_views = False
         self._made: set[str] = set()
         self._made_own: dict[str, str] = {}
         self._faults: dict[str, AppendloadError] = {view: UsageError(why) for view, why in self.own.problems.items()}
@@ -170,10 +170,12 @@ class Session:
     def bind_all(self) -> None:
         """Make every view. A broken one of the user's is left out, and named in `view_problems`."""
         # Few of many feeds will be queried. Binding each takes long, and on S3 a request for each load.
-        self._has_many_feeds = len(self.feed_names) > _FEW_FEEDS
-        self.scans.fetches_early = bool(self.lake.store.root) or not self._has_many_feeds
+        has_many_feeds = len(self.feed_names) > _FEW_FEEDS
+        self.scans.fetches_early = bool(self.lake.store.root) or not has_many_feeds
         self.all_feeds()
-        self.bind(*self._feed_views, "deliveries", "findings", *self.own.paths)
+        self.bind(*self.own.paths)
+        self._defers_views = has_many_feeds
+        self.bind(*self._feed_views, "deliveries", "findings")
 
     def bind(self, *queries: str) -> None:
         """Make these views and those that they read. A name that is not a view's is passed over."""
@@ -204,11 +206,11 @@ class Session:
         elif view == "deliveries":
             with self.errors():
                 groups = (plain_rule(group) for queries in self.all_feeds() for group in queries.groups)
-                self.db.execute(view_definition(view, deliveries_of(groups, self.config), self._has_many_feeds))
+                self.db.execute(view_definition(view, deliveries_of(groups, self.config), self._defers_views))
         elif view == "findings":
             self._made.add(view)  # First, since one of the user's checks may read it.
             with self.errors():
-                self.db.execute(view_definition(view, self._findings(self), self._has_many_feeds))
+                self.db.execute(view_definition(view, self._findings(self), self._defers_views))
         else:
             return
         log.debug("Made the view %s", view)
@@ -228,7 +230,7 @@ class Session:
                     moment = times.brief(self._known_at)
                     raise DataError(f"Rows that {queries.name} had at {moment} have expired. Ask for a later time.")
                 is_seldom_read = bool(suffix) and suffix not in PARAMETERS
-                self.db.execute(queries.definition(suffix, deferred=self._has_many_feeds or is_seldom_read))
+                self.db.execute(queries.definition(suffix, deferred=self._defers_views or is_seldom_read))
         except DataError as damage:  # It comes to those who query this view, and to nobody else.
             self.db.execute(queries.failing_definition(suffix, str(damage)))
 

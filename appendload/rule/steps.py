@@ -90,7 +90,7 @@ class Steps:
         return cls(feed_name, feed, label or feed_name, settings_of(feed_name, feed))
 
     @property
-    def settings(self) -> str:
+    def cache_key(self) -> str:
         """Steps that agree in this, and are bound alike, give the same SQL."""
         return repr(self.values)
 

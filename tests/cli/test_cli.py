@@ -66,7 +66,7 @@ def test_wrong_usage_config_or_sql_exits_2(site):
 
 def test_demo_runs_and_will_not_overwrite(site):
     out, _ = site.call("demo", "d")
-    assert ".csv line 18" in out and "Bristol" in out and "appendload status" in out
+    assert ".csv line 18" in out and "Bristol" in out and "  appendload status" in out
     assert "The resend is held" in out and "All is well" in out.partition("And with that")[2]
     assert "unchanged" in site.call("materialize", "-c", "d/appendload.toml")[0]
     assert "not empty" in site.call("demo", "d", code=2)[1]

@@ -206,3 +206,17 @@ def test_the_view_file_in_the_lake_is_attached_through_httpfs(site, minio_url):
         [sys.executable, "-c", script], cwd=site.root, env=environment, capture_output=True, text=True
     )
     assert done.stdout == "[[('b',), ('a',)], [(3,)]]\n", done.stderr
+
+
+def test_a_macro_that_is_bound_at_its_call_takes_any_time_and_no_more_times(site):
+    others = "".join(f'[feeds.g{n}]\nsource = "in/*"\ncolumns = {{ id = "int", v = "string" }}\n' for n in range(4))
+    site.feed(more=others)
+    site.put("a.csv", "id,v\n1,old\n")
+    site.put("b.csv", "id,v\n1,new\n", on=3)
+    site.run()
+    by_day = "select v from (values (date '2026-01-02'), (date '2026-01-04')) days(day), f_as_of(day) order by day"
+    with site.project.connect() as many, duckdb.connect(site.lake / "f/views.duckdb", read_only=True) as stored:
+        for db in (many, stored):
+            assert db.execute(by_day).fetchall() == [("old",), ("new",)]
+            with pytest.raises(duckdb.Error, match="f_as_of takes 1 time"):
+                db.execute("from f_as_of('2026-01-02', '2026-01-04')").fetchall()

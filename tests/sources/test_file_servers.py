@@ -278,14 +278,16 @@ def test_a_file_that_is_written_again_within_its_second_is_copied_as_it_ends_up(
     assert site.rows() == [(1, "new")]
 
 
-def test_a_file_that_can_be_read_only_once_reaches_each_feed_that_reads_it(site, once):
+def test_a_file_that_can_be_read_only_once_reaches_each_feed_that_reads_it(site, once, monkeypatch):
     once.put("a.csv", ids(1))
     others = [
-        f'[feeds.{name}]\nsource = {once.at(glob)}\ncolumns = {{ id = "int", v = "string" }}\n'
-        for name, glob in (("second", "a*.csv"), ("unrelated", "b*.csv"))
+        f'[feeds.{name}]\nsource = {once.at(glob)}\nexclude = ["{exclude}"]\ncolumns = {{ id = "int", v = "string" }}\n'
+        for name, glob, exclude in [("second", "${NAME}.csv", "b*"), ("other", "b*.csv", "c*"), ("rest", "*", "a*")]
     ]
     site.feed(source=once.at("*.csv"), more="".join(others))
-    for feed in ("f", "f", "second"):
-        site.run(feeds=feed)
+    site.run(feeds="f")
+    site.run(feeds="f")
+    monkeypatch.setenv("NAME", "a")
+    site.run(feeds="second")
     assert site.rows() == site.rows("select id, v from second") == [(1, "x")]
     assert not list(site.root.glob(".appendload/kept-*/[0-9a-f]*"))

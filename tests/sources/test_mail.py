@@ -61,15 +61,16 @@ def test_a_renumbered_or_tidied_mailbox_changes_nothing_and_a_dated_name_is_corr
 @pytest.mark.slow
 @pytest.mark.parametrize("runs_between", [False, True])
 def test_messages_with_one_id_are_told_apart_by_their_bytes(site, inbox, runs_between):
-    site.feed(rule="", source=inbox.source())
+    site.feed('key = ["id"]\nmode = "snapshot"', source=inbox.source())
     headers = "Authentication-Results: mx; dmarc=pass header.from=acme.example\nFrom: ann@acme.example\n"
     headers += "Message-ID: <report@acme.example>\nDate: Thu, 1 Jan 2026 00:00:00 +0000\nMIME-Version: 1.0\n"
-    for on, record in [(1, 1), (1, 1), (1, 2), (2, 3), (3, 3)]:
+    for on, record in [(1, 1), (1, 1), (1, 2), (2, 3), (3, 3), (4, 1)]:
         inbox.append(f"{headers}Content-Disposition: attachment; filename=a.csv\n\n{ids(record)}".encode(), on)
         if runs_between:
             site.run()
     site.run()
-    assert site.rows() == [(1, "x"), (2, "x"), (3, "x")] and len(site.statuses()) == 3
+    assert site.rows("select id from f_versions order by _file") == [(2,), (1,), (3,), (1,)]
+    assert site.rows() == [(1, "x")]
 
 
 @pytest.mark.slow

@@ -154,7 +154,8 @@ def build_past(group: Group) -> StoredPast:
         if _history_can_be_stored(group):
             steps = group.steps.bind(winner_intervals=f"select * from {parquet_file(scratch / 'intervals')}")
             steps = history_steps(group) if past and since and past.manifest.history else steps
-            order = f"order by {names(group.feed.key)}" if group.feed.key else ""
+            # `history_since.sql` reads the open stretches on their own.
+            order = f"order by _valid_to is null, {names(group.feed.key)}" if group.feed.key else ""
             write_rows(group, f"from ({steps.select('history')}) {order}", scratch / "history")
             history = cache.put("history", ".parquet", scratch / "history")
         intervals = cache.put("intervals", ".parquet", scratch / "intervals")

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -82,7 +82,7 @@ class MailSource(Source):
                 self.context.warn(f"{counted(len(refused), 'message')} left out, from {newest}: {why}.")
 
     def _files(self, with_folders: bool) -> list[SourceFile]:
-        found, same_path = list[SourceFile](), Counter[object]()
+        found, same_path, same_message = list[SourceFile](), Counter[object](), Counter[object]()
         for mail, sender, name in self._trusted():
             supplier = self._supplier(name)
             own = self.feed.of(supplier)
@@ -94,23 +94,17 @@ class MailSource(Source):
                 is_timed = own.contract.timed_by_path and own.contract.path_time(attachment.name, attachment.name)
                 file = f"{name}/" if self._names_suppliers else ""
                 file += (moment if with_folders and not is_timed else "") + attachment.name
-                if not own.source.excludes(file):
-                    sent_as, key = _sent_as(mail, sender, attachment), f"{self._folder}/{file}"
-                    listed = _Listed(attachment, sent_as if "Message-ID" in mail.headers else "")
-                    found.append(
-                        SourceFile(sent_as, file, key, mail.received, attachment.size, earlier, listed, supplier)
-                    )
+                if own.source.excludes(file):
+                    continue
+                sent_as, key = _sent_as(mail, sender, attachment), f"{self._folder}/{file}"
+                came = sent_as, times.iso(mail.received)
+                delivery = hashes.of_value([*came, same_message[came], self.context.owner], 20)
+                same_message[came] += 1
+                listed = _Listed(attachment, sent_as if "Message-ID" in mail.headers else "")
+                found.append(SourceFile(delivery, file, key, mail.received, attachment.size, earlier, listed, supplier))
         if not found:
             self.context.warn(f"source {shown(self.location.url, 200)} matches no attachment from a trusted sender.")
-        return list(self._with_ids(found))
-
-    def _with_ids(self, files: list[SourceFile]) -> Iterator[SourceFile]:
-        """Until now, `delivery` says only what was sent. That may have come several times, even within a second."""
-        earlier = Counter[object]()
-        for file in files:
-            came = file.delivery, times.iso(file.modified)
-            yield replace(file, delivery=hashes.of_value([*came, earlier[came], self.context.owner], 20))
-            earlier[came] += 1
+        return found
 
     def _supplier(self, name: str) -> str | None:
         if self.context.owner or not self.feed.has_suppliers:
@@ -120,26 +114,36 @@ class MailSource(Source):
     def plan(self, listed: list[SourceFile], ledger: Ledger, asked: Selection, full: bool) -> Plan:
         copied, unseen = copies_by_supplier(ledger, self.feed), []
         known = {entry["delivery"] for entry in ledger.of_kind("delivery")}
+        again = set(self._came_again([file for file in listed if file.delivery not in known], ledger))
         for supplier in dict.fromkeys(file.supplier for file in listed):
-            own = [file for file in listed if file.supplier == supplier]
+            own = [file for file in listed if file.supplier == supplier and file.delivery not in again]
             versions = unseen_versions(own, copied.get(supplier, []), self.context.warn)
             unseen += [file for file in versions if file.delivery not in known]
-        unseen = list(self._without_copies(unseen, ledger))
         to_fetch = [file for file in unseen if asked.has(self.feed, file.supplier, file.file, self.received_at(file))]
         return Plan(unseen, to_fetch, asked, suppliers={file.supplier for file in listed if file.supplier})
 
-    def _without_copies(self, unseen: list[SourceFile], ledger: Ledger) -> Iterator[SourceFile]:
-        """A message may come twice. A program may also give each of its messages the same id, so the bytes decide."""
-        known = {(copy.get("etag"), copy["sha256"]) for copy in ledger.of_kind("delivery")}
-        times_sent = Counter([*(sent_as for sent_as, _ in known), *(file.handle.sent_as for file in unseen)])
+    def _came_again(self, unseen: list[SourceFile], ledger: Ledger) -> Iterator[str]:
+        """The ids of those whose message had come already.
+
+        A program may give all its messages one id, so the bytes must also be those that were last sent under it.
+        """
+        sent: dict[str, set[tuple[str, str]]] = defaultdict(set)  # When each was received, and its SHA-256.
+        for copy in ledger.of_kind("delivery"):
+            sent[copy.get("etag", "")].add((copy["modified_at"], copy["sha256"]))
+        among_unseen = Counter(file.handle.sent_as for file in unseen)
         for file in unseen:
             listed: _Listed = file.handle
-            may_be_a_copy = listed.sent_as and times_sent[listed.sent_as] > 1
-            if may_be_a_copy and (content := self._mailbox.read(listed.attachment)) is not None:
-                if (sent := (listed.sent_as, hashlib.sha256(content).hexdigest())) in known:
-                    continue
-                known.add(sent)
-            yield file
+            others = sent[listed.sent_as]
+            may_have_come = listed.sent_as and (others or among_unseen[listed.sent_as] > 1)
+            if not may_have_come or (content := self._mailbox.read(listed.attachment)) is None:
+                continue
+            received, sha256 = times.iso(file.modified), hashlib.sha256(content).hexdigest()
+            moments = sorted(moment for moment, _ in others) or [received]
+            last = max((moment for moment in moments if moment <= received), default=moments[0])
+            if (last, sha256) in others:
+                yield file.delivery
+            else:
+                others.add((received, sha256))
 
     def fetch(self, wanted: SourceFile, target: Path) -> Fetched:
         listed: _Listed = wanted.handle

@@ -6,10 +6,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from appendload import times
-from appendload.config import Feed, Location
 from appendload.config.patterns import supplier_regex
-from appendload.errors import DataError, StoreError, UsageError
+from appendload.errors import DataError, StoreError
 from appendload.lazy import lazy
 from appendload.ledger import Ledger, Selection
 from appendload.ledger.entries import name_of
@@ -18,13 +16,8 @@ from appendload.sources.files import FileSource
 from appendload.sources.login import Login
 from appendload.sources.server.folder import ServerFolder
 from appendload.sources.server.kept import KeptFiles
+from appendload.sources.server.other_readers import is_needed_by_another_feed
 from appendload.sources.server.pool import Connection, Pool
-
-
-def _has_copy(ledger: Ledger, file: SourceFile) -> bool:
-    """Not by its id, which may differ from feed to feed."""
-    version = file.source_key, times.iso(file.modified)
-    return any((copy["source_key"], copy["modified_at"]) == version for copy in ledger.of_kind("delivery"))
 
 
 class ServerSource(FileSource):
@@ -77,31 +70,15 @@ class ServerSource(FileSource):
     def folder_to_compare(self) -> str:
         return self.paths.base[: self.paths.base.rstrip("/").rfind("/") + 1]
 
-    def _is_needed(self, file: SourceFile, ledger: Ledger) -> bool:
-        """Whether this feed, or another that reads the same file, has yet to copy it."""
-        if not ledger.has(name_of(file.delivery, "delivery")):
-            return True
-        readers = (
-            Ledger(ledger.lake, name)
-            for name, feed in self.context.other_feeds.items()
-            if any(self._would_read(own, file) for own in feed.with_suppliers)
-        )
-        return not all(_has_copy(reader, file) for reader in readers)
-
-    def _would_read(self, other: Feed, file: SourceFile) -> bool:
-        if not isinstance(other.source.location, Location) or other.source.excludes(file.file):
-            return False
-        try:
-            location = other.source.location.expanded(self.context.environment)
-        except UsageError:  # It does not run on this machine.
-            return False
-        is_same_server = (location.scheme, location.bucket) == (self.location.scheme, self.location.bucket)
-        return is_same_server and bool(re.fullmatch(location.key_regex or ".*", file.source_key))
+    def _forget_what_is_copied(self, ledger: Ledger) -> None:
+        for file in self._listed:
+            is_copied = self.store.is_kept(file.handle) and ledger.has(name_of(file.delivery, "delivery"))
+            if is_copied and not is_needed_by_another_feed(self, file, ledger.lake):
+                self.store.forget_kept(file.handle)
 
     def close(self) -> None:
-        for file in self._listed if self._ledger and self.store.has_kept_files else ():
-            with suppress(StoreError, DataError):  # Another feed's ledger cannot be read, so the file stays.
-                if self._ledger and self.store.is_kept(file.handle) and not self._is_needed(file, self._ledger):
-                    self.store.forget_kept(file.handle)
+        if self._ledger and self.store.has_kept_files:
+            with suppress(StoreError, DataError):  # If another feed's ledger cannot be read, the files stay.
+                self._forget_what_is_copied(self._ledger)
         if pool := vars(self).pop("_pool", None):
             pool.release()
