@@ -34,6 +34,10 @@ class StoreError(AppendloadError):
     exit_code = 3
 
 
+class OutOfMemory(StoreError):
+    """DuckDB needed more than its share of `memory_limit`."""
+
+
 @contextmanager
 def extra(name: str) -> Iterator[None]:
     """Around the import of an optional dependency."""
@@ -52,7 +56,7 @@ def raise_if_out_of_memory(error: BaseException) -> None:
             'a lower memory_limit in the config (such as "2GB"), or more memory.'
         ) from None
     if not isinstance(error, AppendloadError) and any(sign in first_line for sign in _SIGNS_OF_NO_MEMORY):
-        raise StoreError(
+        raise OutOfMemory(
             f"DuckDB ran out of memory ({first_line.rpartition('Error: ')[2].rstrip('.')}). Nothing is lost. "
             'Raise memory_limit in the config (such as "8GB"), or give TMPDIR more room to spill into.'
         ) from None

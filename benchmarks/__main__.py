@@ -34,6 +34,7 @@ LONG += [
     untidy.workbooks,
     long_ledger.requests,
     long_ledger.million,
+    long_ledger.unpruned,
     past.after_a_load,
     memory.limit,
     open_tables.many_publishes,

@@ -1,6 +1,7 @@
 """What a day's work costs in a feed that has a long past."""
 
 import os
+import sys
 from datetime import UTC, datetime, timedelta
 
 import pyarrow as pa
@@ -9,8 +10,10 @@ import pyarrow.parquet as pq
 import appendload as api
 from appendload import times
 from appendload.ledger import Ledger
+from appendload.sources import open_source
+from appendload.sources.base import SourceContext
 from benchmarks.many_feeds import counting_requests
-from benchmarks.measuring import appendload, table
+from benchmarks.measuring import appendload, process, table
 from tests.support.servers import Bucket
 
 _SUPPLIERS = 200
@@ -98,3 +101,20 @@ def million(bench):
     assert api.Project(project).sql("select count(*) as n from f")["n"][0].as_py() == 2 * _SUPPLIERS
     rows = [[what, f"{cost.seconds:.1f}", f"{cost.peak_mb:,.0f}"] for what, cost in costs.items()]
     table(f"A generated ledger of {hours * _SUPPLIERS:,} deliveries", ["What", "Seconds", "Peak MB"], rows)
+
+
+def unpruned(bench):
+    """A folder that keeps every file. All that an idle run does with it is to list it, and to hash the listing."""
+    project, hours, newest = bench.configured("unpruned", _FEED), bench.files * 5000 // 90, _this_hour()
+    _deliver(project, newest, _SUPPLIERS)
+    for supplier in (project / "in").iterdir():
+        for back in range(1, hours):
+            os.link(supplier / f"{newest:%Y%m%d%H}.csv", supplier / f"{newest - timedelta(hours=back):%Y%m%d%H}.csv")
+    cost = process("benchmarks.long_ledger", project, hours * _SUPPLIERS)
+    rows = [[f"{hours * _SUPPLIERS:,}", f"{cost.seconds:.1f}", f"{cost.peak_mb:,.0f}"]]
+    table("Listing a folder", ["Files", "Seconds", "Peak MB"], rows)
+
+
+if __name__ == "__main__":
+    config = api.Project(sys.argv[1])._config
+    assert len(open_source(config.feeds["f"], SourceContext(config.folder)).list_files()) == int(sys.argv[2])

@@ -72,10 +72,11 @@ def _deferred_macro(view: str, parameters: list[str], groups: list[Steps], step:
     moments = [f"(select at{parameter} from _asked)" for parameter in parameters]
     query = union_of([_at(steps, moments).select(step) for steps in groups])
     too_many = literal(f"{view} takes {counted(len(parameters), 'time')}.")
+    refusal = f"select error({too_many})"
     return (
         f"create or replace macro {name(view)}({', '.join(parameters)}, _nothing := null) as table\n"
         f"with _asked as (select {asked})\n"
-        f"select * from query(if(_nothing is null, {literal(query)}, {literal(f'select error({too_many})')}))"
+        f"select * from query(case when _nothing is null then {literal(query)} else {literal(refusal)} end)"
     )
 
 

@@ -89,10 +89,10 @@ def test_a_checkpoint_is_dropped_when_a_late_revision_changes_the_order_of_its_l
     site.put("20260101_a_v2.csv", "id,v\n1,a\n", 1)
     site.put("20260101_b.csv", "id,v\n1,b\n", 2)
     site.run()
-    site.project.compact()
+    site.project.compact(history=False)
     site.put("20260101_a_v1.csv", "id,v\n1,late\n", 3)
     site.run()
-    assert site.rows() == site.rows("select id, v from f_as_of('2026-02-01')")
+    assert site.rows() == site.rows("select id, v from f_as_of('2026-02-01')") == [(1, "a")]
 
 
 def test_a_checkpoint_is_dropped_when_a_batch_stops_being_a_snapshot(site):
@@ -101,7 +101,7 @@ def test_a_checkpoint_is_dropped_when_a_batch_stops_being_a_snapshot(site):
     site.put("20260101.csv", "id,v\n1,a\n2,a\n")
     site.put("20260102_full.csv", "id,v\n2,a\n")
     site.run()
-    site.project.compact()
+    site.project.compact(history=False)  # A stored past would be as stale as the checkpoint, and agree with it.
     site.put("20260102_part.csv", "id,v\n3,a\n", 2)
     site.project.extract()
     assert site.rows() == site.rows("select id, v from f_as_of('2026-02-01') order by id")

@@ -7,6 +7,7 @@ import resource
 import subprocess
 import sys
 
+import duckdb
 import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -127,3 +128,19 @@ def test_a_run_clears_the_scratch_files_of_dead_processes_only(site):
         assert [str(path) for path in temporary.glob("appendload-*")] == [in_use]
         alive.communicate("\n")
     assert not list(temporary.glob("appendload-*"))
+
+
+@pytest.mark.slow
+def test_long_texts_that_duckdb_cannot_sort_within_the_limit_compact_and_publish_in_order(site):
+    site.feed(lake='"lake"\nmemory_limit = "500MB"', more='[publish.t]\nfrom = "f"\ndelta = "out"')
+    (site.root / "in").mkdir()
+    for number in range(2):
+        rows = f"select n + {number * 15_000} as id, repeat(md5(n::varchar), 320) as v from range(30000) numbers(n)"
+        duckdb.sql(f"copy ({rows}) to '{site.root}/in/{number}.parquet' (row_group_size 2048)")
+    site.run(compact=False)
+    with site.project.connect() as db, pytest.raises(duckdb.OutOfMemoryException):
+        db.execute(f"copy (from f order by id) to '{site.root}/sorted.parquet'")
+    assert site.project.publish()[0]["rows"] == site.project.compact(history=False)[0]["rows"] == 45_000
+    for written in ("out/data/*.parquet", "lake/f/cache/winners*.parquet"):
+        found = duckdb.sql(f"select id, length(v) from '{site.root}/{written}'").fetchall()
+        assert found == [(number, 10_240) for number in range(45_000)]

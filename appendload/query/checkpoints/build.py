@@ -40,10 +40,9 @@ def build(group: Group) -> Checkpoint:
     steps = quick_steps(group, keep_covered=True).given(deleted_when=None)
     if covers:
         steps = steps.materializing("winners")
-    order = f"order by {names(sort_order(group.feed))}" if group.feed.key else ""
     loads = [load.data for load in candidates(group) if load.data]
     with cache.lake.scratch() as scratch:
-        write_rows(group, f"from ({steps.select('next_checkpoint')}) {order}", scratch / "winners")
+        write_rows(group, steps.select("next_checkpoint"), scratch / "winners", names(sort_order(group.feed)))
         counts = f"select count(*), count(*) filter (_covered) from {parquet_file(scratch / 'winners')}"
         [(rows, covered_rows)] = group.db.execute(counts).fetchall()
         spans, also_spanned = None, []

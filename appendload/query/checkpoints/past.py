@@ -146,17 +146,15 @@ def build_past(group: Group) -> StoredPast:
     covers = candidate_covers(group, _every_load_a_candidate(group))
     with cache.lake.scratch() as scratch:
         past, since = stored_past(group), _steps_since(group)
-        write_rows(
-            group,
-            (interval_steps(group) if since else plain_rule(group)).select("next_intervals"),
-            scratch / "intervals",
-        )
+        intervals = (interval_steps(group) if since else plain_rule(group)).select("next_intervals")
+        # In this order, the rows that were current at one time lie close together.
+        write_rows(group, intervals, scratch / "intervals", "_ended_at, _received_at")
         if _history_can_be_stored(group):
             steps = group.steps.bind(winner_intervals=f"select * from {parquet_file(scratch / 'intervals')}")
             steps = history_steps(group) if past and since and past.manifest.history else steps
             # `history_since.sql` reads the open stretches on their own.
-            order = f"order by _valid_to is null, {names(group.feed.key)}" if group.feed.key else ""
-            write_rows(group, f"from ({steps.select('history')}) {order}", scratch / "history")
+            order = f"_valid_to is null, {names(group.feed.key)}" if group.feed.key else ""
+            write_rows(group, steps.select("history"), scratch / "history", order)
             history = cache.put("history", ".parquet", scratch / "history")
         intervals = cache.put("intervals", ".parquet", scratch / "intervals")
         manifest = PastManifest([load.data for load in group.loaded if load.data], covers, intervals, history)

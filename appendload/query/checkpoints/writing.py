@@ -5,6 +5,7 @@ from pathlib import Path
 import duckdb
 
 from appendload.query.group import Group
+from appendload.query.sorting import in_order, sorted_in_parts
 from appendload.rule import literal, name
 
 _GROUP_ROWS = 61_440  # A look-up on an S3 lake fetches one row group.
@@ -12,19 +13,18 @@ _GROUP_BYTES = 32 << 20  # Each thread keeps a few groups at once.
 _LEAST_ROWS = 2048
 
 
-def write_rows(group: Group, query: str, target: Path) -> None:
-    rows = max(_LEAST_ROWS, min(_GROUP_ROWS, _GROUP_BYTES // row_bytes(group)))
-    statement = f"copy ({query}) to {literal(str(target))} (format parquet, compression zstd, row_group_size {rows})"
+def write_rows(group: Group, query: str, target: Path, order: str = "") -> None:
+    db, rows = group.db, max(_LEAST_ROWS, min(_GROUP_ROWS, _GROUP_BYTES // row_bytes(group)))
+    to_target = f"to {literal(str(target))} (format parquet, compression zstd, row_group_size {rows})"
     try:
-        group.db.execute(statement)
+        db.execute(f"copy ({in_order(query, order)}) {to_target}")
     except duckdb.OutOfMemoryException:
-        [(threads,)] = group.db.execute("select current_setting('threads')").fetchall()
-        if threads == 1:
-            raise
+        [(threads,)] = db.execute("select current_setting('threads')").fetchall()
+        db.execute("set threads = 1")
         try:
-            group.db.execute(f"set threads = 1; {statement}")
+            db.execute(f"copy ({sorted_in_parts(db, query, order, target.parent)}) {to_target}")
         finally:
-            group.db.execute(f"set threads = {threads}")
+            db.execute(f"set threads = {threads}")
 
 
 def row_bytes(group: Group) -> int:

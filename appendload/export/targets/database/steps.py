@@ -94,5 +94,5 @@ def _stage(request: Request, session: Session, types: dict[str, str], target: Ta
             name(column) if kind in _AS_THEY_ARE else f"{name(column)}::varchar as {name(column)}"
             for column, kind in types.items()
         )
-        reader = db.sql(f"select {', '.join(sent)} from _published").to_arrow_reader(8192)
+        reader = db.sql(f"select {', '.join(sent)} from _published").to_arrow_reader(2048)
     target.stage(reader)

@@ -22,7 +22,7 @@ from appendload.store.folder import disk_errors
 FILE_BYTES = 128 << 20
 GROUP_ROWS = 500_000
 GROUP_BYTES = 64 << 20
-_BATCH_ROWS = 8192
+_BATCH_ROWS = 2048
 
 
 @dataclass(frozen=True)

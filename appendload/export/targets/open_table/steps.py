@@ -6,12 +6,19 @@ from contextlib import suppress
 from typing import Any
 
 from appendload import times
-from appendload.errors import DataError, StoreError, UsageError
+from appendload.errors import DataError, OutOfMemory, StoreError, UsageError
 from appendload.export.changes import FeedChanges
 from appendload.export.targets.open_table.clearing import clear, clear_scratch
 from appendload.export.targets.open_table.data_files import DataFile, write_files
 from appendload.export.targets.open_table.erasures import clear_erased, erasures_mark
-from appendload.export.targets.open_table.location import TARGET, TableLocation, new_stem, open_location, version_in
+from appendload.export.targets.open_table.location import (
+    TARGET,
+    TableLocation,
+    new_stem,
+    open_location,
+    scratch_folder,
+    version_in,
+)
 from appendload.export.targets.open_table.ownership import claim_table, last_state
 from appendload.export.targets.open_table.plan import changed_partitions
 from appendload.export.targets.open_table.state import PartitionState, State, stamp
@@ -21,6 +28,7 @@ from appendload.export.targets.request import Request
 from appendload.memory import budget, threads_within
 from appendload.query import Session
 from appendload.query.checkpoints.writing import row_bytes
+from appendload.query.sorting import in_order, sorted_in_parts
 from appendload.store import Missing, StoredObject
 
 log = logging.getLogger(__name__)
@@ -118,8 +126,7 @@ def _bring_up_to_date(request: Request, table: Table) -> set[str] | None:
         try:
             if only != set():  # Otherwise the commit only records the owner.
                 _spare_memory(request, session)
-                rows = layout.sorted_rows(request.query, only)
-                added += write_files(session, rows, layout, table.file_schema(layout), place.store, stem)
+                added = _write(session, layout.rows_to_write(request.query, only), layout, table, stem)
             request.refuse_if_outdated()
         except Exception:
             _discard(place, stem)
@@ -140,6 +147,17 @@ def _bring_up_to_date(request: Request, table: Table) -> set[str] | None:
     )
     _commit(table, Commit(stem, layout, state, added, follows_on))
     return {*before, *partitions} if only is None else only
+
+
+def _write(session: Session, rows: str, layout: TableLayout, table: Table, stem: str) -> list[DataFile]:
+    schema, store = table.file_schema(layout), table.place.store
+    with suppress(OutOfMemory):
+        return list(write_files(session, in_order(rows, layout.order), layout, schema, store, stem))
+    _discard(table.place, stem)
+    with scratch_folder() as scratch, session.errors():
+        session.db.execute("set threads = 1")
+        in_parts = sorted_in_parts(session.db, rows, layout.order, scratch)
+        return list(write_files(session, in_parts, layout, schema, store, stem))
 
 
 def _spare_memory(request: Request, session: Session) -> None:

@@ -79,7 +79,7 @@ class TableLayout:
         selected = ", ".join([*self.value_columns, *totals])
         return f"select {selected} from ({self._rows(query)}) group by all having count(*) > 0"
 
-    def sorted_rows(self, query: str, only: Collection[str] | None) -> str:
+    def rows_to_write(self, query: str, only: Collection[str] | None) -> str:
         """A SELECT of the columns, the partition's values and `HASH`, for some partitions or (with None) for all."""
         rows = self._rows(query)
         if only is not None and self.partitions:
@@ -88,9 +88,13 @@ class TableLayout:
                 self._range(partition, [texts[at] for texts in wanted]) for at, partition in enumerate(self.partitions)
             ]
             rows = f"from ({self._rows(query, ' and '.join(ranges))}) as _rows where {self._is_among(wanted)}"
+        return rows
+
+    @property
+    def order(self) -> str:
+        """That of `rows_to_write` in the files."""
         grouped = {partition.column for partition in self.partitions if not partition.unit}
-        order = names([*self.value_columns, *(column for column in self.key if column not in grouped)])
-        return f"{rows} order by {order}" if order else rows
+        return names([*self.value_columns, *(column for column in self.key if column not in grouped)])
 
     def values_at(self, batch: pa.RecordBatch, row: int) -> list[Any]:
         try:
