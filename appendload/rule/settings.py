@@ -107,7 +107,7 @@ def _hold(feed: Feed) -> dict[str, Any]:
     """A database table has no file names, dates or copies to doubt, so only its size is judged."""
     hold = feed.rule.hold
     given = hold.model_dump() | {"is_off": hold.is_off, "shrink": feed.rule.hold_shrink or hold.shrink}
-    given["shrink_of_versions"] = hold.shrink
+    given["own_shrink"] = hold.shrink  # For all but snapshots.
     if hold.ahead not in (None, "off"):
         given["ahead"] = times.duration(str(hold.ahead)) / timedelta(days=1)
     if hold.overlap != "off":

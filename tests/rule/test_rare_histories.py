@@ -184,6 +184,19 @@ def test_a_checkpoint_is_dropped_when_a_late_snapshot_makes_the_next_one_a_shrin
     assert [number for number, _ in site.rows()] == [1, 2, 3, 4, 5]
 
 
+@pytest.mark.parametrize("scope", ["", 'scope = ["v"]'])
+def test_hold_shrink_holds_a_snapshots_deletes_and_not_a_windows(site, scope):
+    site.feed(BY_NAME + f'mode = "window"\nwindow = "id"\nsnapshots = "*full*"\nhold_shrink = "20%"\n{scope}')
+    site.put("20260101_full.csv", "id,v\n1,a\n2,a\n3,a\n4,a\n")
+    site.put("20260102.csv", "id,v\n1,a\n2,a\n3,a\n4,a\n")
+    site.put("20260103.csv", "id,v\n1,a\n4,a\n")
+    site.run()
+    assert site.rows() == [(1, "a"), (4, "a")]
+    site.put("20260104_full.csv", "id,v\n1,a\n")
+    site.run(code=1)
+    assert site.rows() == [(1, "a"), (4, "a")]
+
+
 def test_an_empty_snapshot_stops_deleting_once_min_rows_is_raised(site):
     site.feed(BY_NAME + 'mode = "snapshot"\nmin_rows = 0')
     site.put("20260101.csv", "id,v\n1,old\n")

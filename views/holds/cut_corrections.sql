@@ -1,7 +1,7 @@
 -- Versions that would replace a file with much less of it, or with something else.
 {# hold_shrink is about whole snapshots, and not about the versions of a file. #}
 {% set hold_shrink = none %}
-{% set hold = dict(hold, shrink=hold.shrink_of_versions) %}
+{% set hold = dict(hold, shrink=hold.own_shrink) %}
 {% from "macros.sql" import is_snapshot with context %}
 {% from "holds/falls.sql" import falls with context %}
 {% from "holds/hold_macros.sql" import vouched_by with context %}

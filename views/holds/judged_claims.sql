@@ -33,7 +33,7 @@ with trimmed as (
 sizes as (
     select
         _delivery as delivery, {{ "_supplier" if suppliers else "null::varchar" }} as supplier, _series as series, _position as position,
-        _rows as rows, _received_at as first_modified_at,
+        _rows as rows, _received_at as first_modified_at, _snapshot as is_snapshot,
         {% if window_is_measured %}
         case when _snapshot then 0 else {{ window_place("_from") }} end as starts,
         case when _snapshot then 1 else {{ window_place("_to") }} + {{ unit }} end as ends,
@@ -51,9 +51,24 @@ sizes as (
     where {{ "(_snapshot or " ~ (window_is_measured | lower) ~ ")" if scope else "not _snapshot" }}
 ),
 
+{% if hold_shrink and window_is_measured %}
+-- hold_shrink is about snapshots. Windows are judged as they would be without it.
+snapshot_sizes as (select * from sizes where is_snapshot),
+window_sizes as (select * from sizes where not is_snapshot),
+
+fallen as (
+select * from ({{ falls("snapshot_sizes") }})
+union all
+{% with hold_shrink = none, hold = dict(hold, shrink=hold.own_shrink) %}
+{% from "holds/falls.sql" import falls as falls_of_windows with context %}
+select * from ({{ falls_of_windows("window_sizes", by_range=true) }})
+{% endwith %}
+)
+{% else %}
 fallen as (
 {{ falls("sizes", by_range=window_is_measured) }}
 )
+{% endif %}
 {% else %}
 fallen as (
     select null::varchar as delivery, null::varchar as series, null::varchar as hold_since, null::varchar as hold_against where false
