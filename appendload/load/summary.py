@@ -30,9 +30,9 @@ def summary_of(data: Path, rows: int, contract: Contract) -> Summary:
     query = f"""
         select hashed % {_BUCKETS}, min(hashed), sum(hashed)::varchar, count({counted})
         from (select hash(hash({names(columns)})) as hashed from {parquet_file(data)})
-        group by 1 order by 1"""
+        group by 1"""
     with scratch_cursor() as db:
-        buckets = db.execute(query).fetchall()
+        buckets = sorted(db.execute(query).fetchall())
     # Rows that repeat within a file are of a kind that repeats by itself, and say nothing about a resend.
     if sum(count for *_, count in buckets) < 0.9 * rows:
         return Summary(sketch_rows=rows)
