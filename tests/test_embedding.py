@@ -38,6 +38,7 @@ def test_a_run_logs_what_it_does(site, caplog):
     assert any(level == "ERROR" and "bad.csv line 2" in text for level, text in logged)
 
 
+@pytest.mark.slow
 def test_a_bug_is_called_ours_and_debug_shows_its_traceback(site):
     site.feed()
     site.put("a.csv", "id,v\n1,a\n")
@@ -70,6 +71,7 @@ def test_queries_leave_no_thread_or_file_behind(loaded):
     assert threads_and_files() <= before and results[-1].num_rows == 1
 
 
+@pytest.mark.slow
 def test_the_server_closes_views_that_newer_ones_replace(loaded, monkeypatch):
     monkeypatch.setattr("appendload.serve.lake_views.FRESH_SECONDS", 0)
     project, counts = loaded.project, []

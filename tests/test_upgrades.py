@@ -72,6 +72,7 @@ def loaded_by_an_earlier_reader(site, monkeypatch, misread, text):
     ("misread", "said"),
     [("id,v\n1,a\n2,Total\n", "1 row, not 2"), ("id,v\n1,a_x000D_\n", "other values")],
 )
+@pytest.mark.slow
 def test_a_rebuild_explains_what_a_better_reader_changes_and_reprocess_applies_it(site, monkeypatch, misread, said):
     loaded_by_an_earlier_reader(site, monkeypatch, misread, "id,v\n1,a\n")
     out, _ = site.call("verify", "--rebuild", code=1)

@@ -19,6 +19,7 @@ from appendload.ledger.packs import best_packs, read_pack, write_pack
 from appendload.parallel import each, stop_if_asked
 from appendload.store import Lake, Missing
 from appendload.store.base import Full
+from appendload.store.config_log import key_of_begun
 from appendload.store.lake import Damaged
 from appendload.store.lake_cache import LakeCache
 
@@ -42,6 +43,10 @@ class Log:
         self.loose = [] if self.number else loose_names(lake, feed_folder)
         """The names of the entries of format 1 or 2, as long as there is no commit."""
         self.has_other_writers = False
+        if not self.number and lake.configs.has_begun(feed_folder):
+            # Either it has begun since the listing, or all its commits are lost and reading the first will say so.
+            self.listed, self.loose = self._list(self.packed), []
+            self.number = _last_of(self.listed) or 1
 
     @property
     def packed(self) -> int:
@@ -181,6 +186,8 @@ class Log:
     def _write_copy(self, number: int) -> None:
         [entries] = self._fetch([number])
         name = commits.name_of_copy(number, entries)
+        if number == 1:
+            self.lake.store.create(key_of_begun(self.feed_folder), b"")
         self.lake.store.create(self.folder + name, commits.encode(number, entries))
         self.listed.append(name)
 

@@ -8,7 +8,7 @@ from typing import cast, get_args, get_type_hints
 
 from appendload.errors import DataError
 from appendload.ledger.commits import Entries
-from appendload.ledger.entries import NAME, Entry, name_of, subjects
+from appendload.ledger.entries import NAME, Entry, name_of, numbers_of, subjects
 from appendload.parallel import each
 from appendload.store import Lake, Missing
 from appendload.store.lake import STOP_SIGN
@@ -21,7 +21,7 @@ def loose_names(lake: Lake, feed_folder: str) -> list[str]:
 
 def read_loose_entries(lake: Lake, feed_folder: str, names: list[str], known: Iterable[str] = ()) -> Entries:
     """Oldest first. Raises `DataError` if one is damaged, or is missing though another shows that it was there."""
-    sweeps = [int(name.split(".")[2]) for name in names if name.startswith("0.swept.")]
+    sweeps = numbers_of(names, "swept")
     entries = _packed(LakeCache(lake, feed_folder, str(max(sweeps, default="")))) if names else {}
     implied = {
         name_of(subject, "delivery") for kind in ("load", "failure", "mark") for subject in subjects(names, kind)

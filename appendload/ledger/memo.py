@@ -1,6 +1,7 @@
 """What earlier commands worked out from a feed's whole ledger, so that the next need not read it to say the same.
 
-Each answer is kept with a stamp of all that it depends on, and counts only while the stamp is the same.
+Each answer is kept with a stamp of all that it depends on, and counts only while the stamp is the same. Notes on
+what the last run saw have the stamp "".
 """
 
 import json

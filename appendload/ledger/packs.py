@@ -47,10 +47,10 @@ def read_pack(cache: LakeCache, pack: Pack) -> dict[int, Entries]:
     return dict(enumerate(map(json.loads, lines), pack.first))
 
 
-def write_pack(cache: LakeCache, first: int, commits: list[Entries]) -> str:
+def write_pack(cache: LakeCache, first: int, commits: list[Entries]) -> None:
     with cache.lake.scratch() as scratch:
         with pa.output_stream(scratch / "pack", compression="zstd") as pack:
             for entries in commits:
                 pack.write(json.dumps(entries, separators=(",", ":")).encode() + b"\n")
         stem = f"{KIND}-{first}-{first + len(commits) - 1}-{mark_of(commits[-1])}"
-        return cache.put(stem, ".jsonl.zst", scratch / "pack")
+        cache.put(stem, ".jsonl.zst", scratch / "pack")

@@ -6,7 +6,7 @@ from appendload.ledger import Delivery, Ledger, deliveries
 
 def stored_rows(ledger: Ledger) -> set[str]:
     """The keys of its data objects. List them after the ledger, since they are written before their entries."""
-    return {stored.key for stored in ledger.lake.store.list(f"{ledger.feed_folder}/data/")}
+    return {stored.key for stored in ledger.lake.store.list(f"{ledger.feed_folder}/data/") if stored.size}
 
 
 def lost_deliveries(ledger: Ledger, feed: Feed, known: list[Delivery], there: set[str]) -> list[Delivery]:

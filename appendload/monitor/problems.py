@@ -16,6 +16,7 @@ from appendload.monitor.problem import Problem, id_of
 from appendload.monitor.status import table_statuses
 from appendload.query import FeedQueries, Session
 from appendload.query.own_views import sql_files
+from appendload.store.lake import Damaged
 from appendload.text import some
 
 
@@ -65,6 +66,13 @@ def lost_rows(queries: FeedQueries, there: set[str]) -> list[Problem]:
     )
     command = f"appendload verify {queries.name} --deep --repair"
     return [Problem(id_of("lost", queries.name), "lost", message, command, queries.name, deliveries=tuple(lost))]
+
+
+def damaged_ledger(feed_name: str, damage: Damaged) -> Problem:
+    message = f"{damage.url} {damage.fault}, so the feed can be neither loaded nor queried."
+    return Problem(
+        id_of("lost", feed_name), "lost", message, f"appendload verify {feed_name} --deep --repair", feed_name
+    )
 
 
 def of_own_sql(session: Session, at: datetime, with_tables: bool = True) -> Iterator[Problem]:

@@ -11,6 +11,7 @@ from appendload.rule import sql_error
 from appendload.text import printable_lines
 
 _LAKE_OBJECT = re.compile(r"/(data|rejects|cache)/\S+-[0-9a-f]{16}\.parquet")
+_MISTAKES_IN_SQL = (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException)
 _UNKNOWN_TABLE = re.compile(r'Table (?:Function )?with name "?(.+?)"? does not exist')
 
 
@@ -32,7 +33,7 @@ def explained(
         message = re.sub(rf"{re.escape(path)}\b", f"{scans.lake.store.url}{key}".replace("\\", "/"), message)
     if "appendload verify" in message:
         return DataError(message)
-    if _LAKE_OBJECT.search(message) and not isinstance(error, duckdb.ProgrammingError):
+    if _LAKE_OBJECT.search(message) and not isinstance(error, _MISTAKES_IN_SQL):
         return DataError(f"{message} Run `appendload verify --deep --repair`.")
     if "No space left" in message:
         return StoreError(message)

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
@@ -110,15 +110,8 @@ class Matcher:
 
     def rows(self, table: pa.Table) -> pa.Array:
         """Which rows are erased, by their values or their key. Columns are typed, and null where that failed."""
-        return self._any(self.values, table)
-
-    def requested(self, table: pa.Table) -> pa.Array:
-        """Which rows have the values of a request. Every version of their keys has to go."""
-        return self._any((values for values in self.values if not values.is_key), table)
-
-    def _any(self, values: Iterable[Values], table: pa.Table) -> pa.Array:
         found = _none(len(table))
-        for request in values:
+        for request in self.values:
             found = pc.or_(found, request.match(table, self.salt))
         return found
 

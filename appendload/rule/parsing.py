@@ -28,21 +28,14 @@ class References:
         return References(self.names | other.names, self.anything or other.anything)
 
 
-def _call(function: str, text: str) -> str:
-    with scratch_cursor() as db:
-        return str(db.execute(f"select {function}(?)", [text]).fetchall()[0][0])
-
-
 def parse(sql: str) -> Node:
     """The syntax tree. Its `error` is true unless the text is one or more SELECT statements."""
+    with scratch_cursor() as db:
+        [(tree,)] = db.execute("select json_serialize_sql(?)", [sql]).fetchall()
     try:
-        return dict(json.loads(_call("json_serialize_sql", sql)))
+        return dict(json.loads(tree))
     except RecursionError:  # It is nested more deeply than Python can read.
         return {"error": True}
-
-
-def unparse(tree: Node) -> str:
-    return _call("json_deserialize_sql", json.dumps(tree))
 
 
 def nodes(tree: Any) -> Iterator[Node]:

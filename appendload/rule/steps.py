@@ -108,9 +108,6 @@ class Steps:
         """Have other files stand for these steps. Unlike what `bind` is given, they see values that are given later."""
         return replace(self, files=self.files | files)
 
-    def unbind(self, *steps: str) -> "Steps":
-        return replace(self, bound={step: sql for step, sql in self.bound.items() if step not in steps})
-
     def given(self, **values: Any) -> "Steps":
         return replace(self, values=self.values | values)
 

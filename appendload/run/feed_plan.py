@@ -70,6 +70,8 @@ class FeedPlan:
                 self.sources[owner] = source
                 for error in plans[-1].errors:
                     self._add_outage(owner, error)
+        if any(plan.is_listing_outdated for plan in plans):
+            self.listing = None
         return plans
 
     def _hash_of(self, listed: list[tuple[Source, list[SourceFile]]]) -> str | None:

@@ -87,6 +87,8 @@ class Plan:
     """To record, so that later runs need not ask a web server again."""
     errors: list[str] = field(default_factory=list)
     """Outages that hid only some of the files."""
+    is_listing_outdated: bool = False
+    """Whether a second listing showed a file that the first lacked."""
 
 
 @dataclass(frozen=True)

@@ -195,13 +195,14 @@ class FileSource(Source):
         for supplier, files in by_supplier.items():
             unseen += unseen_versions(files, copied.get(supplier, []), self.context.warn)
         # The ledger may have a file that came after the listing, so only a second one shows that a file has gone.
-        if removals := self._removals(by_supplier, copied, ledger):
+        removals = suspected = self._removals(by_supplier, copied, ledger)
+        if suspected:
             again = self._look(lambda warning: None)
             confirmed = self._removals(self._by_supplier(again, copied, asked), copied, ledger)
-            removals = [entry for entry in removals if entry in confirmed]
+            removals = [entry for entry in suspected if entry in confirmed]
         timed = sorted(((self.received_at(file), file) for file in unseen), key=lambda pair: pair[0])
         to_fetch = [file for when, file in timed if asked.has(self.feed, file.supplier, file.file, when)]
-        return Plan(unseen, to_fetch, asked, removals, suppliers)
+        return Plan(unseen, to_fetch, asked, removals, suppliers, is_listing_outdated=removals != suspected)
 
     def _by_supplier(self, listed: list[SourceFile], copied: Copies, asked: Selection) -> ListedFiles:
         found: ListedFiles = defaultdict(list)

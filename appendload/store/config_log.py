@@ -12,6 +12,8 @@ from appendload.errors import DataError
 from appendload.store.base import Missing, Store
 
 FOLDER = "_config/"
+BEGUN = f"{FOLDER}begun/"
+"""Has an empty object for each feed that has a commit. It lies apart from the feed, so it outlives that folder."""
 _NAME = re.compile(r"([0-9]{8})\.json")
 
 
@@ -75,6 +77,10 @@ def key_of(number: int) -> str:
     return f"{FOLDER}{number:08}.json"
 
 
+def key_of_begun(feed_folder: str) -> str:
+    return f"{BEGUN}{feed_folder}.feed"
+
+
 class ConfigLog:
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -101,6 +107,9 @@ class ConfigLog:
                 url = self._store.url + key_of(number)
                 raise DataError(f"{url} is missing or damaged. Restore it from a backup.") from None
         return self._read[number]
+
+    def has_begun(self, feed_folder: str) -> bool:
+        return key_of_begun(feed_folder).removeprefix(BEGUN) in self._store.names(BEGUN)
 
     def append(self, record: ConfigRecord) -> bool:
         """False if its number was taken. That may be by this very record, after a write that timed out."""

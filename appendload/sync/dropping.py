@@ -11,7 +11,7 @@ from appendload.ledger import Ledger
 from appendload.ledger.erasures import erasures_in
 from appendload.results import DroppedFeed
 from appendload.store import Lake
-from appendload.store.config_log import RecordedFeed
+from appendload.store.config_log import RecordedFeed, key_of_begun
 from appendload.store.removal import remove
 from appendload.sync.writing import writing
 from appendload.text import chosen, counted
@@ -26,7 +26,8 @@ def drop(config: Config, lake: Lake, name: str, reason: str | None, confirm: boo
     ledger, deliveries, erasures = Ledger(lake, name), 0, 0
     with suppress(DataError):  # An earlier try may have removed a part of the ledger.
         deliveries, erasures = len(ledger.of_kind("delivery")), len(erasures_in(ledger))
-    listed = [stored for folder in lake.folders_of(name) for stored in lake.store.list(f"{folder}/", versions=True)]
+    prefixes = [key_of_begun(ledger.feed_folder), *(f"{folder}/" for folder in lake.folders_of(name))]
+    listed = [stored for prefix in prefixes for stored in lake.store.list(prefix, versions=True)]
     result = DroppedFeed(
         feed=name,
         deliveries=deliveries,

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -63,9 +63,7 @@ class Inspection:
         cached = (key for key in self._sizes if deep and self.entries and key.startswith(self.ledger.cache.folder))
         caches = [Damage(key, "", "cache") for key in cached if not key.endswith(memo.NAME)]
         self.damage += sorted(filter(None, each(self._check, needed + caches, _WORKERS)), key=lambda damage: damage.key)
-        self.damage.sort(
-            key=lambda damage: ("marker", "entry", "raw", "data", "spans", "rejects", "cache").index(damage.part)
-        )
+        self.damage.sort(key=lambda damage: get_args(Part).index(damage.part))
         self.checked = len(self.entries) + len(needed)
         if deep and not self.damage:
             self._check_checkpoint(config)

@@ -81,7 +81,8 @@ class Repair:
         else:
             raise DataError(
                 f"Its copy is lost too. {_BACKUP} To go on without its entries, which may be retractions or erasures, "
-                f"replace it with this one line: {commits.encode(commit.number, {}).decode().strip()}"
+                f"remove {self.store.url}{self.ledger.feed_folder}/cache/ and give the commit this one line: "
+                + commits.encode(commit.number, {}).decode().strip()
             )
 
     def _raw(self, damage: Damage, scratch: Path) -> None:

@@ -6,6 +6,8 @@ import pty
 import re
 from contextlib import suppress
 
+import pytest
+
 
 def one_good_one_bad(site):
     site.feed()
@@ -64,6 +66,7 @@ def test_wrong_usage_config_or_sql_exits_2(site):
     assert "f_versions" in site.call("sql", "from nope", code=2)[1]
 
 
+@pytest.mark.slow
 def test_demo_runs_and_will_not_overwrite(site):
     out, _ = site.call("demo", "d")
     assert ".csv line 18" in out and "Bristol" in out and "  appendload status" in out

@@ -92,6 +92,7 @@ def test_view_file_raises_rather_than_be_wrong(site):
 
 @pytest.mark.skipif(not HAS_OLD_DUCKDB and "APPENDLOAD_CI" not in os.environ, reason="needs `make .tools/duckdb1`")
 @pytest.mark.parametrize("name", ["a.duckdb", "a.sql"])
+@pytest.mark.slow
 def test_view_file_opens_in_duckdb_1(site, name):
     site.feed(BY_NAME + 'mode = "window"\nwindow = "id"\nscope = ["v"]\nsnapshots = "*full*"\nmax_window = 9')
     site.project.views(site.root / name)

@@ -144,6 +144,7 @@ def test_config_that_became_outdated_meanwhile_commits_nothing(out, monkeypatch)
 
 @every_kind_slowly
 @pytest.mark.parametrize("source", ['from = "f"', BIG], ids=["feed", "view"])
+@pytest.mark.slow
 def test_table_of_release_2_is_adopted_only_by_its_lake(out, source):
     out.site.write("views/big.sql", "select id, v from f")
     out.configure(source)

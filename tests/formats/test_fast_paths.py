@@ -66,6 +66,7 @@ def numbers(draw):
 
 
 @pytest.mark.parametrize("kind", ["int", "float", "decimal(12,2)", "decimal(38,3)", "decimal(2,2)", "decimal(4,0)"])
+@pytest.mark.slow
 def test_numbers(monkeypatch, kind):
     for seed in range(40):
         draw = random.Random(f"{kind} {seed}")
@@ -76,6 +77,7 @@ def test_numbers(monkeypatch, kind):
 
 
 @pytest.mark.parametrize("kind", ["timestamp", "timestamptz"])
+@pytest.mark.slow
 def test_times(monkeypatch, kind):
     days = ["%d.%m.%Y", "%m/%d/%Y", "%-m/%-d/%Y", "%d %b %Y", "%Y-%m-%d", "%a, %d %B %Y at", "%Y%m%d", "%d/%m/%y"]
     clocks = [" %H:%M:%S", " %-H:%M", " %I:%M:%S %p", " %-I:%M%P", "T%H:%M:%S.%f", " %H:%M +02:00", " %H:%M:%SZ"]

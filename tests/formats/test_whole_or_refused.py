@@ -69,6 +69,7 @@ LAYOUTS = {
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize(("names", "most_refused"), [(PLAIN, 1), (PLAIN + TEMPTING, 12)], ids=["plain", "tempting"])
+@pytest.mark.slow
 def test_records_come_back_whole_or_not_at_all(layout, names, most_refused):
     refused = []
     for seed in range(40 if layout == "workbook" else 100):

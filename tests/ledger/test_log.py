@@ -1,5 +1,6 @@
 """The ledger's numbered commits: races, losses, packs, and what a day's work costs."""
 
+import re
 import shutil
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,7 @@ from support.site import BY_NAME, REPOSITORY, Site, ids
 
 from appendload import DataError
 from appendload.ledger import Ledger
+from appendload.sources.files import FileSource
 
 
 def note(number):
@@ -80,10 +82,76 @@ def test_a_commit_that_is_lost_with_its_copy_can_be_given_up(retracted):
     for path in retracted.lake.glob("f/ledger/log-*"):
         if path.name.startswith(sorted(retracted.lake.glob("f/ledger/*.jsonl"))[-1].stem):
             path.write_text("junk")
-    [damage] = retracted.project.verify(repair=True)["feeds"][0]["damage"]
-    assert not damage["repaired"]
-    retracted.write(damage["object"], damage["advice"].partition("this one line: ")[2] + "\n")
+    give_up_the_lost_commit(retracted)
     assert retracted.project.verify(repair=True)["ok"] and retracted.rows() == [(1, "wrong")]
+
+
+def give_up_the_lost_commit(site):
+    [damage] = site.project.verify(repair=True)["feeds"][0]["damage"]
+    cache, line = re.search(r"remove (\S+) and give the commit this one line: (.*)", damage["advice"]).groups()
+    shutil.rmtree(cache, ignore_errors=True)
+    site.write(damage["object"], line + "\n")
+
+
+@pytest.mark.parametrize("lost", ["f/ledger", "f"])
+def test_a_ledger_that_is_lost_whole_is_not_taken_for_a_new_feed(retracted, lost):
+    shutil.rmtree(retracted.lake / lost)
+    with pytest.raises(DataError, match="is missing"):
+        retracted.rows()
+    assert retracted.project.sync()["exit_code"] == 1 and not (retracted.lake / "f/ledger").exists()
+    give_up_the_lost_commit(retracted)
+    assert retracted.project.sync()["exit_code"] == 0 and retracted.rows() == [(1, "wrong")]
+
+
+def test_the_files_of_a_commit_that_is_given_up_are_loaded_again(site):
+    site.feed()
+    for number in (1, 2, 3):
+        before = set(site.lake.glob("f/ledger/log-*"))
+        site.put(f"{number}.csv", ids(number))
+        site.project.sync()
+        if number == 2:
+            lost = set(site.lake.glob("f/ledger/log-*")) - before
+    for path in lost:
+        path.unlink()
+    give_up_the_lost_commit(site)
+    site.project.sync()
+    assert site.rows("select id from f order by id") == [(1,), (2,), (3,)]
+
+
+def test_a_damaged_ledger_hides_no_other_feeds_findings(site):
+    site.feed(more='[feeds.g]\nsource = "other/*.csv"\ncolumns = { id = "int" }')
+    site.put("a.csv", ids(1))
+    site.write("other/a.csv", "id\nx\n")
+    site.project.sync()
+    min(site.lake.glob("f/ledger/*.jsonl")).unlink()
+    found = {(finding["feed"], finding["check_name"]) for finding in site.project.sync()["findings"]}
+    assert found == {("f", "lost"), ("g", "failed")}
+
+
+def test_an_emptied_data_object_is_the_lakes_fault(site):
+    site.feed()
+    site.put("a.csv", ids(1))
+    site.project.sync()
+    next(site.lake.glob("f/data/*/*")).write_bytes(b"")
+    with pytest.raises(DataError, match="verify --deep --repair"):
+        site.rows()
+    assert [finding["check_name"] for finding in site.project.sync()["findings"]] == ["lost"]
+
+
+def test_a_listing_that_a_second_one_contradicts_is_not_remembered(site, monkeypatch):
+    site.feed()
+    site.put("a.csv", ids(1))
+    site.put("b.csv", ids(2))
+    site.project.sync()
+    path, aside, list_files = site.root / "in/b.csv", site.root / "b.csv", FileSource.list_files
+    path.rename(aside)
+    with monkeypatch.context() as patch:
+        patch.setattr(FileSource, "list_files", lambda source: (list_files(source), aside.rename(path))[0])
+        site.project.sync()
+    assert site.entries("seen") == []
+    path.unlink()
+    site.project.sync()
+    assert len(site.entries("seen")) == 1
 
 
 def test_the_next_run_writes_a_copy_that_a_crash_left_unwritten(retracted):

@@ -48,6 +48,7 @@ FILES = {
 
 
 @pytest.mark.parametrize("name", FILES)
+@pytest.mark.slow
 def test_each_cell_is_a_row_and_one_can_be_erased(site, name):
     feed(site)
     site.put(name, FILES[name])

@@ -63,6 +63,7 @@ def test_a_folder_that_is_written_again_in_a_feed_without_batches(site):
 
 
 @pytest.mark.parametrize("keyed", [True, False])
+@pytest.mark.slow
 def test_columns_may_have_the_names_that_the_findings_use(site, keyed):
     names = ["supplier", "file", "position", "rows", "batch", "delivery", "received_at", "first_file", "subject"]
     names += ["message", "identity", "least", "deleted", "column_name"]

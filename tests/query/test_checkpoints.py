@@ -170,6 +170,7 @@ def test_the_local_cache_saves_requests_and_keeps_to_its_limit(site, bucket, req
     assert 0 < sum(entry.stat().st_size for entry in os.scandir(folder)) <= 1_000_000
 
 
+@pytest.mark.slow
 def test_a_query_spills_rather_than_dies(site):
     site.feed(BY_NAME)
     for number in (1, 2):

@@ -12,6 +12,7 @@ from appendload.rule import open_duckdb
 
 
 @pytest.mark.parametrize("seed", range(2 * SCALE))
+@pytest.mark.slow
 def test_pruning_among_late_parts_costs_no_row(site, seed):
     """Each part has keys of its own. Many suppliers share the runs, so that each run tries many moments."""
     draw, keyed = random.Random(seed), seed % 2 == 0

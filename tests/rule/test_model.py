@@ -27,6 +27,7 @@ def assert_plain_sql_matches(model, draw):
 
 
 @pytest.mark.parametrize("seed", range(10 * SCALE))
+@pytest.mark.slow
 def test_the_plain_sql_agrees_with_the_model_for_many_suppliers(seed):
     draw = random.Random(f"crowd {seed}")
     assert_plain_sql_matches(crowd(draw, themed_rule(draw, seed), 60), draw)

@@ -204,6 +204,7 @@ def test_odd_names_stay_text(tmp_path):
     assert site.rows('select _file, received_at from f order by "order"') == [(name, "NA") for name in names]
 
 
+@pytest.mark.slow
 def test_processes_race_on_an_empty_lake(site):
     site.feed()
     for number in range(1, 25):
@@ -240,6 +241,7 @@ ROWS = st.dictionaries(st.integers(0, 4), st.sampled_from(["1", "2", "", "bad"])
 
 @settings(max_examples=8)
 @given(st.lists(st.tuples(st.integers(1, 3), ROWS), min_size=2, max_size=5), st.data())
+@pytest.mark.slow
 def test_any_order_and_any_repeats_give_the_same_views(files, data):
     order = data.draw(st.permutations([*range(len(files)), *data.draw(st.lists(st.integers(0, 1), max_size=2))]))
     with tempfile.TemporaryDirectory() as folder:

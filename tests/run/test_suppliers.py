@@ -25,6 +25,7 @@ def two_rules(site, **options):
     return [("a", 1), ("b", 1), ("b", 2), ("new", 1)]
 
 
+@pytest.mark.slow
 def test_every_view_and_way_to_an_answer_keeps_suppliers_apart(site):
     expected = two_rules(site)
     site.run()
@@ -116,6 +117,7 @@ def test_two_suppliers_may_have_the_very_same_file_in_their_own_buckets(site, bu
 
 @pytest.mark.parametrize("before", ['"in/**"', '"in/a/*.csv"'])
 @pytest.mark.parametrize("after", [EACH, '"${INBOX:-in}/{supplier}/*.csv"', '"in/{supplier}"'])
+@pytest.mark.slow
 def test_a_feed_gains_suppliers_with_no_second_copy(site, before, after):
     site.feed(SNAPSHOTS, source=before)
     for name, text in (("a/20260101", ids(1, 2)), ("a/20260102", ids(1)), ("b/20260102", ids(1, 3))):

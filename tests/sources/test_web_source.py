@@ -61,6 +61,7 @@ def test_with_no_dates_bytes_are_compared_and_timed_by_the_servers_clock(site, w
         lambda number: {"Last_Modified": stamp(9000 - number)},
     ],
 )
+@pytest.mark.slow
 def test_what_was_served_last_wins_whatever_the_clock_says(site, web, headers):
     site.feed(source=web.at("latest.csv"))
     for number, value in enumerate("ABACB"):

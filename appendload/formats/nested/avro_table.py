@@ -59,11 +59,11 @@ def _schema_paths(path: Path) -> list[str]:
 
     def paths(schema: Any, path: str) -> Iterator[str]:
         if isinstance(schema, list):
-            for item in schema:
-                yield from paths(item, path) if item != "null" else ()
+            for branch in schema:
+                yield from paths(branch, path) if branch != "null" else ()
         elif isinstance(schema, dict) and "fields" in schema:
-            for item in schema["fields"]:
-                yield from paths(item["type"], f"{path}.{item['name']}".lstrip("."))
+            for field in schema["fields"]:
+                yield from paths(field["type"], f"{path}.{field['name']}".lstrip("."))
         elif path:
             yield path
 

@@ -84,7 +84,7 @@ def _validators(reply: httpx.Response) -> Validators:
     if modified and _answered(reply) - modified < _OLD_ENOUGH:
         return Validators()
     etag, last_modified = reply.headers.get("ETag", ""), reply.headers["Last-Modified"] if modified else ""
-    return Validators(*(item if item.isascii() and len(item) < 500 else "" for item in (etag, last_modified)))
+    return Validators(*(text if text.isascii() and len(text) < 500 else "" for text in (etag, last_modified)))
 
 
 def _raise_unless_whole(reply: httpx.Response, shown: str) -> None:
