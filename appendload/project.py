@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from appendload.config import Config
+    from appendload.monitor.problem import Problem
     from appendload.query import Session
     from appendload.run.job import WhatToLoad
     from appendload.store import Lake
@@ -466,15 +467,14 @@ class Project:
         with self._session(feeds=feeds) as session:
             return check(session, times.instant(at) if at else times.now())
 
-    def _still_unwell(self, feeds: Feeds, at: When) -> list[str]:
-        from appendload.monitor.notes import still_unwell
+    def _problems(self, feeds: Feeds, at: When) -> list[Problem]:
+        from appendload.monitor.problems import problems
 
         with self._session(feeds=feeds) as session:
-            moment = times.instant(at) if at else times.now()
-            return [message for queries in session.all_feeds() for message in still_unwell(queries, moment)]
+            return problems(session, times.instant(at) if at else times.now())
 
     def accept(self, feed: str, finding_id: str, *, reason: str, at: When = None) -> Finding:
-        """Record that a person has looked at a finding, so that it is not reported again. No row changes.
+        """Record that a person has looked at a finding, so that it is not reported again. What it held then counts.
 
         Args:
             feed: The finding's feed. For one of your own checks, any feed.

@@ -25,7 +25,7 @@ def show_findings(findings: list[Finding], is_well: bool) -> None:
         )
         if finding["command"] and finding["command"] not in finding["message"]:
             show_next_command(finding["command"])
-    advice = "If one is all right as it is: appendload accept FEED ID --reason TEXT"
+    advice = "If the data is right all the same: appendload accept FEED ID --reason TEXT"
     show(
         f"{counted(len(findings), 'finding')}. {advice}" if findings else "All is well." if is_well else "No findings."
     )
@@ -59,9 +59,10 @@ def check(
     if json:
         print(as_json(findings, indent=2))
     else:
-        unwell = [] if findings else project(context)._still_unwell(feeds, at)
-        for message in unwell:
-            say(f"Warning: {printable(message)}")
+        others = [] if findings else project(context)._problems(feeds, at)
+        unwell = [problem for problem in others if problem.is_urgent or problem.name == "source"]
+        for problem in unwell:
+            say("Warning: " + printable(": ".join(filter(None, (problem.feed, problem.message)))))
         show_findings(findings, is_well=not unwell)
     raise typer.Exit(int(bool(findings)))
 
@@ -77,7 +78,7 @@ def accept(
 ) -> None:
     """Record that you have looked at a finding.
 
-    It is not reported again. No row changes.
+    It is not reported again. What it held then counts.
     """
     finding = project(context).accept(feed, finding_id, reason=reason, at=at)
     if json:

@@ -166,6 +166,14 @@ class ArchivedEntry(_Written):
     of_supplier: str | None
 
 
+class RefusedEntry(_Written):
+    kind: Literal["refused"]
+    file: str
+    modified_at: str
+    of_supplier: str | None
+    reason: str
+
+
 class ContractEntry(_Written):
     kind: Literal["contract"]
     contract: str
@@ -279,6 +287,7 @@ Entry = (
     | ReconciledEntry
     | AnswersEntry
     | ArchivedEntry
+    | RefusedEntry
     | ContractEntry
     | RewriteEntry
     | ExpireEntry

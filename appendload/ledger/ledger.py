@@ -26,6 +26,7 @@ from appendload.ledger.entries import (
     OutcomeEntry,
     PresenceEntry,
     ReconciledEntry,
+    RefusedEntry,
     RewriteEntry,
     ScrubEntry,
     SparedEntry,
@@ -169,6 +170,8 @@ class Ledger:
     def of_kind(self, kind: Literal["answers"]) -> list[AnswersEntry]: ...
     @overload
     def of_kind(self, kind: Literal["archived"]) -> list[ArchivedEntry]: ...
+    @overload
+    def of_kind(self, kind: Literal["refused"]) -> list[RefusedEntry]: ...
     @overload
     def of_kind(self, kind: Literal["accept"]) -> list[AcceptanceEntry]: ...
     @overload

@@ -11,7 +11,8 @@ from appendload.query import FeedQueries, Group
 from appendload.sources.database.watermarks import CHANGES
 from appendload.text import naming_config
 
-_ADVICE = re.compile(r"(?<=\.) (?:If |Set |Ask |Run|To |That makes|expect\.).*|[;,]? (?:run )?`appendload .*")
+_ADVICE = r"(?<=\.) (?:If |Set |Ask |Run|To |That makes|expect\.).*|[;,]? (?:run )?`appendload .*"
+_QUOTED = r'"(?:[^"\\]|\\.)*"'
 
 
 def with_config(config: Config, text: str) -> str:
@@ -19,9 +20,10 @@ def with_config(config: Config, text: str) -> str:
     return text if config.is_from_lake else naming_config(config.path, text)
 
 
-def without_advice(message: str) -> str:
-    """A message says what is so, and then what to do."""
-    return _ADVICE.sub("", message)
+def without_advice(message: str, files: list[str]) -> str:
+    """A message says what is so, and then what to do. Quoted values and the names of these files are never cut."""
+    theirs = "|".join([_QUOTED, *map(re.escape, files)])
+    return re.sub(f"({theirs})|{_ADVICE}", lambda found: found[1] or "", message)
 
 
 def feed_command(verb: str, feed_name: str, supplier: str | None) -> str:

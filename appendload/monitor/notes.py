@@ -8,10 +8,9 @@ from appendload.ledger import Delivery
 from appendload.ledger.memo import Memo
 from appendload.monitor.commands import explain_command, feed_command, retry_command
 from appendload.monitor.findings.kinds import CheckContext
-from appendload.monitor.findings.missing import about_gap, feed_rhythm, silences
+from appendload.monitor.findings.missing import feed_rhythm, silences
 from appendload.monitor.harm import Harm
 from appendload.monitor.problem import Problem, id_of
-from appendload.monitor.timetable import Timetable
 from appendload.query import FeedQueries
 from appendload.store.lake_cache import LakeCache
 from appendload.text import counted, of_supplier, some
@@ -41,11 +40,6 @@ def notes(queries: FeedQueries, findings: list[Problem], at: datetime) -> Iterat
         if ("incomplete", supplier) not in said:
             message = warning.removeprefix(of_supplier(supplier))
             yield _note(queries, "incomplete", supplier, message, f"appendload status {queries.name}")
-
-
-def still_unwell(queries: FeedQueries, at: datetime) -> list[str]:
-    """Why a feed that has no finding is not well all the same."""
-    return [f"{queries.name}: {note.message}" for note in (*_about_sources(queries), *silent(queries, at))]
 
 
 def _note(
@@ -80,13 +74,8 @@ def _about_sources(queries: FeedQueries) -> Iterator[Problem]:
 def silent(queries: FeedQueries, at: datetime) -> Iterator[Problem]:
     """Accepting a silence does not end it."""
     for group in queries.groups:
-        found = [silence for silence, _ in silences(CheckContext(group, at))]
-        for supplier, known in group.by_supplier.items():
-            timetable = Timetable(group.feed.of(supplier), known, at)
-            if timetable.gaps and timetable.is_overdue_now:
-                found.append(about_gap(group, supplier, timetable.gaps[-1]))
-        for silence in found:
-            yield replace(_note(queries, "silent", silence.supplier, silence.message, silence.command), harm=Harm.STALE)
+        for found in (silence.found for silence in silences(CheckContext(group, at)) if silence.goes_on):
+            yield replace(_note(queries, "silent", found.supplier, found.message, found.command), harm=Harm.STALE)
 
 
 def _failed(queries: FeedQueries, unsaid: list[Delivery], known: list[Delivery]) -> Iterator[Problem]:

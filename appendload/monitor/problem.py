@@ -41,6 +41,10 @@ class Problem:
     def is_history(self) -> bool:
         return self.harm == Harm.HISTORY
 
+    def is_about(self, supplier: str) -> bool:
+        """When a whole feed is silent, so is each of its suppliers."""
+        return self.supplier == supplier or (self.supplier is None and self.name in ("missing", "silent"))
+
     @property
     def without_values(self) -> str:
         if not self.meaning:

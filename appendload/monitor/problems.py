@@ -25,6 +25,8 @@ def problems(session: Session, at: datetime) -> list[Problem]:
     for queries in session.all_feeds():
         found += notes(queries, [problem for problem in found if problem.feed == queries.name], at)
         found += lost_rows(queries, stored_rows(queries.ledger))
+    if not session.lake.exists():
+        found = [_no_lake(session), *(problem for problem in found if problem.name != "empty")]
     return worst_first([*found, *of_own_sql(session, at)])
 
 
@@ -37,7 +39,7 @@ def of_feeds(session: Session, feed_names: list[str], at: datetime) -> list[Prob
     return [*_findings(session, at, session.all_feeds(feed_names), set(feed_names))][::-1]
 
 
-def no_lake(session: Session) -> Problem:
+def _no_lake(session: Session) -> Problem:
     message = (
         f"There is no lake at {session.lake.store.url}. If there was one, mount or restore it before anything runs. "
         "Otherwise the first run makes it."

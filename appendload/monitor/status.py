@@ -22,11 +22,8 @@ def status(session: Session, suppliers: tuple[str, ...] = ()) -> Status:
     """With `suppliers`, only their deliveries are counted, and feeds that have none of them are left out."""
     feeds = [feed_status(queries, suppliers) for queries in session.all_feeds()]
     if suppliers:
-        known = {
-            supplier["supplier"]
-            for name in session.feed_names
-            for supplier in feed_status(session.feed(name))["suppliers"]
-        }
+        known = {name for queries in session.all_feeds() for name in queries.feed.suppliers}
+        known |= {sent.supplier for queries in session.all_feeds() for sent in queries.deliveries if sent.supplier}
         chosen(suppliers, sorted(known), "supplier")
     feeds = [feed for feed in feeds if feed["suppliers"] or not suppliers]
     for feed in feeds:

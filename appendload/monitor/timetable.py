@@ -24,11 +24,21 @@ _LONGEST_LAG, _MOST_EARLY, _MOST_LATE = timedelta(days=62), timedelta(hours=6), 
 
 def longest_silence(arrivals: list[datetime]) -> timedelta | None:
     """Two ordinary pauses more than its longest recent one, such as a weekend. An outage is no measure."""
-    pauses = sorted(after - before for before, after in pairwise(arrivals[-_PAUSES - 1 :]))
+    last_of_each_day = list({arrival.date(): arrival for arrival in arrivals}.values())
+    pauses = sorted(after - before for before, after in pairwise(last_of_each_day[-_PAUSES - 1 :]))
     if not pauses:
         return None
     ordinary = max(median_low(pauses), timedelta(days=1))
     return max([ordinary, *(pause for pause in pauses if pause <= 4 * ordinary)]) + 2 * ordinary
+
+
+def usual_delay(files: Iterable[tuple[datetime, datetime]]) -> timedelta:
+    """The least time by which recent files were written after their received_at. Each is a pair of those times."""
+    first_written = dict(sorted(files, reverse=True))
+    recent = list(first_written.items())[:_PAUSES]
+    if len({written.date() for _, written in recent}) < FEWEST_FOR_A_RHYTHM:  # One upload of old files is no habit.
+        return timedelta(0)
+    return max(min(written - received for received, written in recent), timedelta(0))
 
 
 def arrivals_of(known: Iterable[Delivery], at: datetime) -> list[datetime]:
@@ -101,7 +111,7 @@ class Timetable:
             lag = self._day(due) - self._day(self._received[delivery])
             if -_MOST_EARLY <= sent - due <= max(self._grace, _LEAST_GRACE) and timedelta(0) < lag <= _LONGEST_LAG:
                 lags[due] = min(lag, lags.get(due, lag))
-        days = len({self._received[delivery] for delivery in recent})
+        days = len({self._day(self._sent[delivery]) for delivery in recent})
         return min(lags.values()) if len(lags) >= max(2, days * 2 / 3) else timedelta(0)
 
     def _by_date(self) -> dict[str, int]:

@@ -182,4 +182,5 @@ def _merged(plans: list[Plan], asked: Selection) -> Plan:
         removals=[entry for plan in plans for entry in plan.removals],
         suppliers={supplier for plan in plans for supplier in plan.suppliers},
         answers=[entry for plan in plans for entry in plan.answers],
+        refused=[entry for plan in plans for entry in plan.refused],
     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from appendload import hashes
-from appendload.ledger import Delivery, record_batches
+from appendload.ledger import Delivery, Entry, record_batches
 from appendload.ledger.batches import SourcePath
 from appendload.ledger.entries import name_of
 from appendload.ledger.suppliers import copies_by_supplier
@@ -43,8 +43,9 @@ class FeedRun:
         # Record removals before copying. Afterwards their order is lost.
         for entry in files.removals:
             ledger.add(name_of(entry["delivery"], "seen", entry["number"]), entry)
-        for answers in files.answers:
-            ledger.add(name_of(hashes.of_value(answers, 20), "answers"), answers)
+        notes: list[Entry] = [*files.answers, *files.refused]
+        for note in notes:
+            ledger.add(name_of(hashes.of_value(note, 20), note["kind"]), note)
         ledger.commit()
         if files.unseen or plan.to_load:
             starting, listed = (

@@ -12,7 +12,7 @@ from appendload.config import Feed, Location
 from appendload.errors import UsageError
 from appendload.lazy import lazy
 from appendload.ledger import Ledger, Selection
-from appendload.ledger.entries import AnswersEntry, PresenceEntry, SourceFacts
+from appendload.ledger.entries import AnswersEntry, PresenceEntry, RefusedEntry, SourceFacts
 
 
 class NotCopied(Exception):
@@ -85,6 +85,8 @@ class Plan:
     """Those of whom the source has a file."""
     answers: list[AnswersEntry] = field(default_factory=list)
     """To record, so that later runs need not ask a web server again."""
+    refused: list[RefusedEntry] = field(default_factory=list)
+    """To record, so that a person is asked about them."""
     errors: list[str] = field(default_factory=list)
     """Outages that hid only some of the files."""
     is_listing_outdated: bool = False

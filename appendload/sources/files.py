@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from datetime import timedelta
 from pathlib import Path
-from typing import ClassVar, Protocol
+from typing import Protocol
 
 from appendload import times
 from appendload.config import Feed, Location
@@ -20,14 +20,14 @@ from appendload.ledger.suppliers import copies_by_supplier
 from appendload.sources.base import Fetched, NotCopied, Plan, Source, SourceContext, SourceFile
 from appendload.sources.paths import SourcePaths, as_text
 from appendload.sources.removals import Presence
-from appendload.sources.settle import Unsettled
+from appendload.sources.settle import FURTHEST_AHEAD, Unsettled
 from appendload.sources.versions import delivery_id, unseen_versions, with_ids_in_ledger
 from appendload.store import Changed, Denied, Missing, StoredObject
 from appendload.store.base import Listing
 from appendload.text import of_supplier, shown, some
 
 _FINE_TICK, _COARSE_TICK = 0.02, 2.0  # Seconds: a kernel's, and that of FAT or of a server that gives whole seconds.
-_FURTHEST_AHEAD, _FURTHEST_BEHIND = timedelta(days=1), timedelta(minutes=5)  # Of the clock that stamps the files.
+_FURTHEST_BEHIND = timedelta(minutes=5)  # Of the clock that stamps the files.
 Copies = dict[str | None, list[DeliveryEntry]]
 ListedFiles = dict[str | None, list[SourceFile]]
 
@@ -47,7 +47,6 @@ class FileStore(Protocol):
 class FileSource(Source):
     """A subclass only has to open a folder."""
 
-    default_settle: ClassVar[str | None] = None
     plans_from_listing = True
 
     def __init__(self, feed: Feed, context: SourceContext) -> None:
@@ -57,11 +56,15 @@ class FileSource(Source):
         self._waiting: set[str] = set()
         """The folders that wait for their marker."""
         self._listed_at = time.monotonic()
-        self._unsettled = Unsettled(feed, self.default_settle)
+        self._unsettled = Unsettled(feed, self.default_settle())
 
     @abstractmethod
     def open_folder(self, folder: str) -> FileStore:
         """A store whose keys start below this folder of the location. It is "" or ends with `/`."""
+
+    def default_settle(self) -> str | None:
+        """How long a file must be unchanged, if this source shows files that are still being written."""
+        return None
 
     def is_folder(self, path: str) -> bool:
         """Whether a path with no wildcard and no final `/` names a folder rather than a file."""
@@ -76,7 +79,7 @@ class FileSource(Source):
         return ""
 
     def list_files(self) -> list[SourceFile]:
-        listed = self._look(self.context.warn)
+        listed = self._ready_files(self.context.warn)
         self._listed_at = time.monotonic()
         return listed
 
@@ -84,8 +87,7 @@ class FileSource(Source):
         folder, slash, name = self.location.path.rpartition("/")
         self.open_folder(folder + slash).download(name, target)
 
-    def _look(self, warn: Callable[[str], None]) -> list[SourceFile]:
-        """The files that are ready."""
+    def _ready_files(self, warn: Callable[[str], None]) -> list[SourceFile]:
         depth = None if "**" in self.paths.glob else self.paths.glob.count("/") + 1
         prefix = WILDCARD.split(self.paths.glob)[0]
         if self.paths.markers:
@@ -197,7 +199,7 @@ class FileSource(Source):
         # The ledger may have a file that came after the listing, so only a second one shows that a file has gone.
         removals = suspected = self._removals(by_supplier, copied, ledger)
         if suspected:
-            again = self._look(lambda warning: None)
+            again = self._ready_files(lambda warning: None)
             confirmed = self._removals(self._by_supplier(again, copied, asked), copied, ledger)
             removals = [entry for entry in suspected if entry in confirmed]
         timed = sorted(((self.received_at(file), file) for file in unseen), key=lambda pair: pair[0])
@@ -235,18 +237,18 @@ class FileSource(Source):
             self.paths.folder_of(key) in self._waiting or self._unsettled.includes(self.paths.path(key))
         )
 
-    def _wait_out_its_moment(self, listed: StoredObject) -> None:
+    def _wait_for_clock_tick(self, listed: StoredObject) -> None:
         """A file that is written again within one tick of its clock keeps its time. So read it only after that tick.
 
         The tick had begun when the file was listed, whatever the two clocks say.
         """
-        if not listed.etag and -_FURTHEST_AHEAD < times.now() - listed.modified < _FURTHEST_BEHIND:
+        if not listed.etag and -FURTHEST_AHEAD < times.now() - listed.modified < _FURTHEST_BEHIND:
             tick = _FINE_TICK if listed.modified.microsecond else _COARSE_TICK
             time.sleep(max(self._listed_at + tick - time.monotonic(), 0))
 
     def fetch(self, wanted: SourceFile, target: Path) -> Fetched:
         stored: StoredObject = wanted.handle
-        self._wait_out_its_moment(wanted.handle)
+        self._wait_for_clock_tick(stored)
         try:
             sha256 = self.store.download(stored, target)
         except (Changed, Missing):
@@ -256,6 +258,6 @@ class FileSource(Source):
                 raise
             raise NotCopied(f"an overwritten version was left out. {error}") from None
         facts = wanted.facts(stored.etag, stored.version)
-        if not wanted.handle.etag and target.stat().st_size != wanted.size:
+        if not stored.etag and target.stat().st_size != wanted.size:
             facts["listed_size"] = wanted.size
         return Fetched(target, sha256, wanted.modified, facts)

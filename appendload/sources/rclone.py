@@ -12,12 +12,15 @@ from typing import Any
 from appendload import hashes
 from appendload.errors import StoreError, UsageError
 from appendload.sources.files import FileSource, FileStore
+from appendload.sources.settle import SETTLE_ON_A_SERVER
 from appendload.store.base import Changed, Listing, Missing, StoredObject
 from appendload.store.folder import disk_errors
 from appendload.text import printable, shown
 
 _NOT_FOUND = (3, 4)  # rclone's exit codes for a folder and for a file.
 _DESCRIBED = ("--hash", "--no-mimetype")
+_FILE_SERVERS = ("ftp", "sftp", "smb")
+_HAS_A_NAMESAKE = "one of several"  # In place of a version.
 _SECRET = re.compile(r"(?<=://)[^/\s]*@|\?[^\s\"]*")  # A URL's login, and its query.
 
 
@@ -63,26 +66,40 @@ class _Remote:
         counts = Counter(stored.key for stored in found)
         newest = {stored.key: stored for stored in found if stored.key.startswith(prefix)}
         return [
-            replace(stored, version="one of several") if counts[key] > 1 else stored for key, stored in newest.items()
+            replace(stored, version=_HAS_A_NAMESAKE) if counts[key] > 1 else stored for key, stored in newest.items()
         ]
 
     def download(self, what: str | StoredObject, target: Path) -> str:
         key = what if isinstance(what, str) else what.key
         url, path = self.url + key, self._root + key
-        if isinstance(what, StoredObject) and what.version:
+        if isinstance(what, StoredObject) and what.version == _HAS_A_NAMESAKE:
             raise StoreError(
                 f"{printable(url)}: several files have that name, and rclone cannot choose among them. "
                 "Have all but one renamed or deleted."
             )
-        _rclone(url, "copyto", "--ignore-times", paths=(path, str(target.absolute())))
-        if isinstance(what, StoredObject):
-            now = json.loads(_rclone(url, "lsjson", "--stat", *_DESCRIBED, paths=(path,)))
-            if now["IsDir"] or _stored(key, now) != what:
-                raise Changed(f"{url} changed while it was copied.")
+        try:
+            _rclone(url, "copyto", "--ignore-times", paths=(path, str(target.absolute())))
+        except Missing:
+            if "\N{REPLACEMENT CHARACTER}" in key:
+                raise StoreError(f"{printable(url)}: rclone cannot copy a name that is not UTF-8. Rename it.") from None
+            raise
+        if isinstance(what, StoredObject) and self._has_changed(what, target):
+            raise Changed(f"{url} changed while it was copied.")
         with disk_errors(target):
             digest = hashes.of_file(target)
             target.touch()  # rclone has given it the supplier's time.
         return digest
+
+    def _has_changed(self, listed: StoredObject, copy: Path) -> bool:
+        paths = (self._root + listed.key,)
+        try:
+            now = json.loads(_rclone(self.url + listed.key, "lsjson", "--stat", *_DESCRIBED, paths=paths))
+        except StoreError:
+            # A server may remove a file once it has been read. The copy is then all that there is.
+            if copy.exists() and copy.stat().st_size == listed.size:
+                return False
+            raise
+        return bool(now["IsDir"]) or _stored(listed.key, now) != listed
 
 
 class RcloneSource(FileSource):
@@ -91,6 +108,12 @@ class RcloneSource(FileSource):
 
     def open_folder(self, folder: str) -> FileStore:
         return _Remote(f"{self.location.bucket}:{folder}")
+
+    def default_settle(self) -> str | None:
+        """A shared drive shows a file only once it is whole."""
+        lines = _rclone("rclone", "listremotes", "--long", paths=()).decode(errors="replace").splitlines()
+        types = {name: rest.strip().partition(" ")[0] for name, _, rest in (line.partition(":") for line in lines)}
+        return SETTLE_ON_A_SERVER if types.get(self.location.bucket) in _FILE_SERVERS else None
 
     def has_gone(self) -> bool:
         return self.store.is_missing

@@ -7,8 +7,9 @@ from appendload.config import Feed
 from appendload.ledger.batches import SourcePath
 from appendload.text import some
 
+SETTLE_ON_A_SERVER = "2m"
 # A server's clock or zone can be this far ahead. A time beyond it is a mistake, for which waiting would never end.
-_FURTHEST_AHEAD = timedelta(days=1)
+FURTHEST_AHEAD = timedelta(days=1)
 
 
 class Unsettled:
@@ -27,7 +28,7 @@ class Unsettled:
     def consider(self, path: SourcePath, modified: datetime) -> None:
         settle = self._feed.of(path.supplier).source.settle or self._default
         wait = times.duration(settle) if settle else None
-        if wait and self._now - wait < modified < self._now + _FURTHEST_AHEAD:
+        if wait and self._now - wait < modified < self._now + FURTHEST_AHEAD:
             self._files[path] = modified + wait
             if batch := self._batch(path):
                 self._batches.add(batch)

@@ -1,6 +1,7 @@
 """An Iceberg or Delta table equals its view, with exact types, and only what changed is written."""
 
 import json
+import os
 import shutil
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
@@ -236,7 +237,22 @@ def test_another_writers_commit_is_undone(out):
         metadata["schemas"][0]["fields"][2]["name"] = "other"
         (out.folder / "metadata/v2.metadata.json").write_text(json.dumps(metadata))
     assert out.check()["committed"]
+    out.site.project.erase("f", {"id": 1}, reason="They asked")
+    out.check()
     assert len([key for key in out.stored() if key.endswith(".parquet") and "_delta_log" not in key]) == 1
+
+
+@slow
+def test_a_users_own_files_are_not_taken_for_the_tables(out):
+    out.configure('keep_snapshots = "0s"')
+    own = out.site.write("out/sales/year=2025/month=01/day=01/own.parquet", "theirs")
+    os.utime(own, (0, 0))
+    assert "has other files" in out.refusal()
+    aside = shutil.move(out.folder / "sales", out.site.root)
+    out.publish()
+    shutil.move(aside, out.folder)
+    out.load(2, "1,2026-01-03,moved")
+    assert out.check()["committed"] and own.exists()
 
 
 @slow

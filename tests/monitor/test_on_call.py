@@ -58,6 +58,41 @@ def test_a_source_that_has_gone_is_not_well_until_it_is_back(site):
     assert site.project.sync()["exit_code"] == 0 and "All is well" in first_screen(site)
 
 
+@pytest.mark.slow
+def test_check_does_not_call_a_lake_well_that_cannot_be_read(site):
+    site.feed()
+    assert "There is no lake" in site.call("check")[1]
+    site.put("a.csv", ids(1))
+    site.run()
+    next(site.lake.glob("f/data/*/*")).unlink()
+    out, err = site.call("check")
+    assert "All is well" not in out and "has lost the rows of a.csv" in err
+
+
+def test_a_supplier_who_has_never_sent_is_not_well_once_that_is_accepted(site):
+    site.feed(source='"in/{supplier}/*"', more='[feeds.f.suppliers.b]\nexpect.schedule = "0 6 * * *"')
+    site.put("a/1.csv", ids(1))
+    [finding] = site.project.sync()["findings"]
+    site.project.accept("f", finding["id"], reason="We have asked them")
+    assert "1 silent" in first_screen(site)
+
+
+def test_when_all_fall_silent_no_supplier_is_well(site):
+    site.feed(source='"in/{supplier}/*"')
+    for supplier in ("a/", "b/"):
+        send_daily(site, [13, 12, 11, 10, 9], supplier)
+    assert len(site.project.sync()["findings"]) == 1
+    assert "nothing has come since" in page_of(site, supplier="a")
+
+
+def test_a_suppliers_own_words_are_not_taken_for_advice(site):
+    site.feed(source='"in/{supplier}/*"')
+    site.put("a/Rev. To be checked.csv", ids("No. If only"))
+    site.run(code=1)
+    page = page_of(site, supplier="a")
+    assert 'Rev. To be checked.csv line 2: id "No. If only" is not' in page and "max_bad_rows" not in page
+
+
 def test_a_held_loss_comes_before_a_new_column_and_what_is_mended_is_history(site):
     site.feed(SNAPSHOT)
     site.put("20251231.csv", ids(*range(100)), on=0)

@@ -87,3 +87,32 @@ def test_two_files_a_day_and_files_that_are_always_late(site):
     assert [event for event in drawn(site, "2026-01-03T12:00Z") if event[1] != "on time"] == [(2, "missing")]
     site.feed(BY_NAME + 'expect = { schedule = "0 1 * * *", grace = "2h" }')
     assert {state for _, state in drawn(site, "2026-01-03T12:00Z")} == {"late"}
+
+
+def test_two_files_in_each_weekly_upload_make_a_weekly_rhythm(site):
+    site.feed()
+    for number in (1, 8, 15, 22):
+        for minute in (0, 1):
+            send(site, f"{number}-{minute}.csv", f"2026-01-{number:02}T06:0{minute}Z")
+    site.run()
+    assert missing(site, "2026-01-28") == []
+
+
+@pytest.mark.parametrize("folder", ["", "slow/"])
+def test_files_that_are_always_dated_days_back_are_no_silence(site, folder):
+    site.feed(BY_NAME, source='"in/{supplier}/*"' if folder else '"in/*"')
+    for number in range(1, 6):
+        send(site, f"{folder}2026010{number}.csv", f"2026-01-0{number + 4}T06:00Z")
+        if folder:
+            send(site, f"quick/2026010{number + 4}.csv", f"2026-01-0{number + 4}T06:00Z")
+    site.run()
+    assert site.project._problems(None, "2026-01-10T05:00Z") == []
+    assert any("since 2026-01-05" in problem.message for problem in site.project._problems(None, "2026-01-13"))
+
+
+def test_one_upload_of_old_files_does_not_hide_that_files_follow_their_dates(site):
+    site.feed(BY_NAME + 'expect = { schedule = "0 6 * * *", grace = "1h" }')
+    for number in range(1, 13):
+        send(site, f"202601{number:02}.csv", f"2026-01-{number + 1}T05:00Z" if number > 10 else "2026-01-11T15:00Z")
+    site.run()
+    assert missing(site, "2026-01-13T12:00Z") == []

@@ -1,5 +1,6 @@
 """Attachments, from a real IMAP server."""
 
+import re
 import uuid
 from email import message_from_string
 
@@ -80,11 +81,11 @@ def test_only_trusted_and_authentic_senders_count_and_each_is_a_supplier(site, i
     inbox.receive({"a.csv": ids(1), "a draft.csv": ids(9)})
     inbox.receive({"a.csv": ids(2)}, sender="BOB@bolt.example")
     inbox.receive({"a.csv": ids(3)}, sender='"ann@acme.example" <eve@bolt.example>')
-    inbox.receive({"a.csv": ids(4)}, verdicts=[])
-    inbox.receive({"a.csv": ids(5)}, verdicts=["spf=fail", "dmarc=pass header.from=acme.example"])
+    inbox.receive({"a.csv": ids(4)}, on=2, verdicts=[])
+    inbox.receive({"a.csv": ids(5)}, on=3, verdicts=["spf=fail", "dmarc=pass header.from=acme.example"])
     stranger, forged = site.run().warnings
     assert "eve@bolt.example" in stranger and "2 messages left out" in forged
-    assert "may be forged" in site.call("check")[1]
+    assert "may be forged" in site.call("check", code=1)[0]
     assert site.rows("select _supplier, id from f order by id") == [("acme", 1), ("bolt", 2)]
     site.project.erase("f", {"id": 2}, reason="They asked")
     assert site.run().outcomes == [] and site.rows() == [(1, "x")]
@@ -110,6 +111,55 @@ def test_names_and_senders_as_mail_programs_write_them(site, inbox, parameter, n
     inbox.append(f"{headers}\nMIME-Version: 1.0\nContent-Disposition: attachment; {parameter}\n\n{ids(1)}".encode(), 1)
     site.run()
     assert site.statuses() == [(f"2026-01-01T000000Z/{name}", "loaded")]
+
+
+@pytest.mark.slow
+def test_a_message_that_nobody_vouches_for_fails_a_sync_until_it_is_accepted_or_trusted(site, inbox):
+    site.feed(source=inbox.source())
+    inbox.receive({"a.csv": ids(1)})
+    for on in (2, 3):
+        inbox.receive({"a.csv": ids(on)}, on, verdicts=[])
+        [finding] = site.project.sync()["findings"]
+        assert finding["check_name"] == "refused" and site.rows() == [(1, "x")]
+        if on == 2:
+            site.project.accept("f", finding["id"], reason="It was forged")
+            assert site.project.sync()["exit_code"] == 0
+    site.feed(source=inbox.source().replace("senders", "trust_from_line = true, senders"))
+    assert site.project.sync()["exit_code"] == 0 and len(site.rows()) == 3
+
+
+@pytest.mark.slow
+def test_several_attachments_are_no_snapshots_until_they_are_made_one_batch(site, inbox):
+    snapshot = 'key = ["id"]\nmode = "snapshot"\n'
+    site.feed(snapshot, source=inbox.source())
+    inbox.receive({"all.csv": ids(1, 2, 3)})
+    inbox.receive({"north.csv": ids(1), "south.csv": ids(2)}, on=2)
+    [finding] = site.project.sync()["findings"]
+    assert len(site.rows()) == 3 and site.project.sync()["findings"] == [finding]
+    site.feed(snapshot + re.search('received_at = ".*"', finding["message"])[0], source=inbox.source())
+    site.project.reprocess()
+    assert site.project.sync()["exit_code"] == 0 and site.rows() == [(1, "x"), (2, "x")]
+
+
+@pytest.mark.slow
+def test_a_dated_name_replaces_neither_another_senders_nor_its_twin(site, inbox):
+    site.feed(BY_NAME, source=inbox.source(senders='["ann@acme.example", "bob@bolt.example"]'))
+    message = inbox.receive({"20260101.csv": ids(1)}, folder="INBOX")
+    inbox.receive({"20260101.csv": ids(2)}, on=2, sender="bob@bolt.example")
+    message.add_attachment(ids(3).encode(), maintype="text", subtype="csv", filename="20260101.csv")
+    message.replace_header("Message-ID", "<again@acme.example>")
+    inbox.append(message, 3)
+    site.run()
+    assert site.rows("select id from f order by id") == [(1,), (2,), (3,)]
+
+
+@pytest.mark.slow
+def test_a_strangers_broken_file_name_stops_nothing(site, inbox):
+    site.feed(source=inbox.source())
+    disposition = "Content-Disposition: attachment; filename*=idna''a%FF.csv"
+    inbox.append(f"From: eve@evil.example\nMIME-Version: 1.0\n{disposition}\n\nx".encode(), 1)
+    inbox.receive({"a.csv": ids(1)})
+    assert site.project.sync()["exit_code"] == 0 and site.rows() == [(1, "x")]
 
 
 @pytest.mark.slow

@@ -1,12 +1,15 @@
 """The real rclone, on its own WebDAV server."""
 
 import json
+import os
 import shutil
+import subprocess
+import sys
 
 import pytest
 from conftest import needs
 from support.servers import free_port, is_listening, running, wait_until
-from support.site import ids
+from support.site import REPOSITORY, ids
 
 from appendload import UsageError
 from appendload.sources import rclone
@@ -75,6 +78,29 @@ def test_what_google_drive_lists(site, drive, monkeypatch, oddity):
     report = site.run(code=3 if oddity == "twice" else 0)
     assert site.rows() == ([(1, "x")] if oddity == "no size" else [])
     assert oddity != "twice" or "several files have that name" in report.errors[0]
+
+
+def test_a_file_server_is_waited_for_and_its_only_download_is_kept(site, monkeypatch):
+    needs("rclone")
+    port, password = free_port(), subprocess.check_output(["rclone", "obscure", "pw"], text=True)
+    remote = f"[old]\ntype = ftp\nhost = 127.0.0.1\nport = {port}\nuser = loader\npass = {password}"
+    monkeypatch.setenv("RCLONE_CONFIG", str(site.write("rclone.conf", remote)))
+    site.feed(source='"rclone:old:*.csv"')
+    site.put("a.csv", ids(1))
+    site.write("in/half.csv", "id,v\n2,hal")
+    server = REPOSITORY / "tests/support/ftp_server.py"
+    with running([sys.executable, server, site.root / "in", str(port), "pw", "--once"]):
+        wait_until(lambda: is_listening(port))
+        assert "may still be being written" in site.run().warnings[0]
+    assert site.rows() == [(1, "x")] and not (site.root / "in/a.csv").exists()
+
+
+def test_a_name_that_rclone_cannot_copy_fails_the_run(site, monkeypatch):
+    needs("rclone")
+    monkeypatch.setenv("RCLONE_CONFIG", str(site.write("rclone.conf", "[here]\ntype = local")))
+    site.feed(source=f'"rclone:here:{site.root}/in/*.csv"')
+    site.put(os.fsdecode(b"K\xf6ln.csv"), ids(1))
+    assert "not UTF-8" in site.run(code=3).errors[0]
 
 
 @pytest.mark.parametrize("url", ["rclone::webdav,pass=secret:in", "rclone:--config=x:in", "rclone:in"])

@@ -1,1 +1,1 @@
-"""Opens a supplier's PGP files, through GnuPG. docs/sources.md says why it is that program and no library."""
+"""Opens a supplier's PGP files, through GnuPG. docs/pgp.md says why it is that program and no library."""

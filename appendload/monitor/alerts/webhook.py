@@ -7,9 +7,10 @@ from http.client import HTTPException
 from typing import Any
 from urllib.error import HTTPError
 from urllib.parse import unquote, urlsplit
-from urllib.request import HTTPRedirectHandler, Request, build_opener
+from urllib.request import HTTPRedirectHandler, HTTPSHandler, Request, build_opener
 
 from appendload.errors import StoreError, UsageError
+from appendload.sources.tls import verifying_context
 
 SECONDS = 15
 _REFUSED = re.compile(rb'"ok"\s*:\s*false|delivery failed|HTTP error|type="password"', re.IGNORECASE)
@@ -26,7 +27,8 @@ class _NoRedirects(HTTPRedirectHandler):
 def call(setting: str, url: str, body: dict[str, Any] | None = None) -> None:
     """A POST of `body`, or a GET. It is tried once, as a call that timed out may have arrived."""
     try:
-        with build_opener(_NoRedirects).open(_request(url, body), timeout=SECONDS) as reply:
+        opener = build_opener(_NoRedirects, HTTPSHandler(context=verifying_context(None)))
+        with opener.open(_request(url, body), timeout=SECONDS) as reply:
             if body and _REFUSED.search(reply.read(1000)):
                 raise StoreError(
                     f"alerts.{setting} says that it has not delivered the message. The next sync tries again."

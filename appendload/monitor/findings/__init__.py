@@ -1,4 +1,4 @@
-"""The built-in findings, in the order in which they are shown. `kinds.py` says what each must define."""
+"""The built-in findings. `kinds.py` says what each must define."""
 
 from appendload.monitor.findings import (
     archived,
@@ -18,6 +18,7 @@ from appendload.monitor.findings import (
     missing,
     null_key,
     pending,
+    refused,
     removed,
     rewritten_folder,
     shared_date_order,
@@ -34,6 +35,7 @@ FINDINGS: list[LedgerFinding | RowFinding] = [
     failed.FINDING,
     pending.FINDING,
     archived.FINDING,
+    refused.FINDING,
     erasure.FINDING,
     erased_value.FINDING,
     expired.FINDING,

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from appendload import times
 from appendload.ledger.acceptances import accepted_at
 from appendload.monitor.commands import feed_command
-from appendload.monitor.findings.kinds import CheckContext, Found, LedgerFinding
+from appendload.monitor.findings.kinds import CheckContext, Found, LedgerFinding, received
 from appendload.monitor.harm import Harm
-from appendload.monitor.timetable import FEWEST_FOR_A_RHYTHM, Timetable, arrivals_of, longest_silence
+from appendload.monitor.timetable import FEWEST_FOR_A_RHYTHM, Timetable, arrivals_of, longest_silence, usual_delay
 from appendload.query import Group
 from appendload.text import counted
 
@@ -18,12 +19,28 @@ _LONG_OVER = timedelta(days=30)
 _ADVICE = "expect.schedule says when its files are due."
 
 
+class Silence(NamedTuple):
+    found: Found
+    is_news: bool
+    """Whether it is a finding. It is not if the feed had ended long before it was loaded."""
+    goes_on: bool
+    """Whether nothing has come since. Accepting it does not change that."""
+
+
+class Rhythm(NamedTuple):
+    last: datetime
+    """The last arrival."""
+    longest: timedelta
+    """The longest silence that is no news."""
+    silent_from: datetime
+
+
 def next_deadline(group: Group, at: datetime) -> datetime | None:
     """The first time after `at` at which the clock alone could make something missing."""
     scheduled = (Timetable(group.feed.of(who), known, at).next_deadline() for who, known in group.by_supplier.items())
     rhythm = feed_rhythm(group, at)
-    silent_from = rhythm and rhythm[0] + rhythm[1]
-    return min((deadline for deadline in (*scheduled, silent_from) if deadline and deadline > at), default=None)
+    deadlines = (*scheduled, rhythm.silent_from if rhythm else None)
+    return min((deadline for deadline in deadlines if deadline and deadline > at), default=None)
 
 
 def _arrivals_of_feed(group: Group, at: datetime) -> list[datetime]:
@@ -33,43 +50,76 @@ def _arrivals_of_feed(group: Group, at: datetime) -> list[datetime]:
     return sorted(moment for moment in moments if moment <= at)
 
 
-def feed_rhythm(group: Group, at: datetime) -> tuple[datetime, timedelta] | None:
-    """Its last arrival, and the longest silence that is no news. None if it has a schedule, or too few files."""
+def feed_rhythm(group: Group, at: datetime) -> Rhythm | None:
+    """None if it has a schedule, or too few files."""
     if group.feed.expect.schedule or group.feed.source.is_database:  # A table that is unchanged adds no delivery.
         return None
     arrivals = _arrivals_of_feed(group, at)
     # Files that were all written within one day are one upload, and no rhythm.
     if len({moment.date() for moment in arrivals}) < FEWEST_FOR_A_RHYTHM or not (longest := longest_silence(arrivals)):
         return None
-    return arrivals[-1], longest
+    copies = (entry for entry in group.entries if entry["kind"] == "delivery")
+    stamps = {(copy["received_at"], copy["modified_at"]) for copy in copies if copy["received_at"]}
+    delay = usual_delay((datetime.fromisoformat(dated), datetime.fromisoformat(written)) for dated, written in stamps)
+    return Rhythm(arrivals[-1], longest, arrivals[-1] + delay + longest)
 
 
-def silences(context: CheckContext) -> Iterator[tuple[Found, bool]]:
-    """Each with whether it is news. It is not if the feed had ended long before it was loaded."""
+def silences(context: CheckContext) -> Iterator[Silence]:
+    yield from _against_schedules(context)
+    yield from _of_the_feed(context)
+    yield from _of_suppliers(context)
+
+
+def _of_the_feed(context: CheckContext) -> Iterator[Silence]:
     group, at = context.group, context.at
-    if context.is_first_group and (rhythm := feed_rhythm(group, at)) and at - rhythm[0] > rhythm[1]:
-        last, longest = rhythm
-        days = counted(longest.days, "day")
-        message = f"nothing has come since {last:%Y-%m-%d}, and it seldom pauses for {days}. {_ADVICE}"
+    if context.is_first_group and (rhythm := feed_rhythm(group, at)) and at > rhythm.silent_from:
+        days = counted(rhythm.longest.days, "day")
+        message = f"nothing has come since {rhythm.last:%Y-%m-%d}, and it seldom pauses for {days}. {_ADVICE}"
         copied_at = datetime.fromisoformat(
             max(entry["written_at"] for entry in group.entries if entry["kind"] == "delivery")
         )
-        is_news = copied_at - last <= max(_LONG_OVER, 2 * longest)
-        yield Found(None, f"since {times.iso(last)}", message, feed_command("run", group.name, None)), is_news
+        is_news = copied_at - rhythm.silent_from <= max(_LONG_OVER - rhythm.longest, rhythm.longest)
+        found = Found(None, f"since {times.iso(rhythm.last)}", message, feed_command("run", group.name, None))
+        yield Silence(found, is_news, goes_on=True)
+
+
+def _of_suppliers(context: CheckContext) -> Iterator[Silence]:
+    group, at = context.group, context.at
     newest = max(_arrivals_of_feed(group, at), default=at) if group.feed.has_suppliers else at
     for supplier, known in group.by_supplier.items():
         if supplier and not group.feed.of(supplier).expect.schedule and (arrivals := arrivals_of(known, at)):
             longest = longest_silence(arrivals) or _SILENCE_OF_A_NEWCOMER
-            if newest - arrivals[-1] > longest:
+            delay = usual_delay((received(delivery), delivery.modified_at) for delivery in known)
+            if newest > arrivals[-1] + longest and at > arrivals[-1] + delay + longest:
                 message = (
                     f"it has sent nothing since {arrivals[-1]:%Y-%m-%d}, while others have gone on for over "
                     f"{counted(longest.days, 'day')}. {_ADVICE}"
                 )
                 command = feed_command("run", group.name, supplier)
-                yield Found(supplier, f"since {times.iso(arrivals[-1])}", message, command), True
+                found = Found(supplier, f"since {times.iso(arrivals[-1])}", message, command)
+                yield Silence(found, is_news=True, goes_on=True)
 
 
-def about_gap(group: Group, supplier: str | None, gap: list[datetime]) -> Found:
+def _against_schedules(context: CheckContext) -> Iterator[Silence]:
+    group, feed = context.group, context.group.feed
+    expected = group.steps.named_suppliers if feed.has_suppliers and (feed.suppliers or group.deliveries) else [None]
+    for supplier in dict.fromkeys([*group.by_supplier, *expected]):
+        if not feed.of(supplier).expect.schedule:
+            continue
+        if not (known := group.by_supplier.get(supplier, [])):
+            command = feed_command("run", group.name, supplier)
+            found = Found(supplier, "nothing yet", "nothing has been delivered yet.", command)
+            yield Silence(found, is_news=True, goes_on=True)
+        timetable = Timetable(feed.of(supplier), known, context.at)
+        for whole_gap in timetable.gaps:
+            for gap in _not_accepted(group, supplier, whole_gap):
+                found = _about_gap(group, supplier, gap)
+                if context.has_snapshot_after(supplier, gap[-1]):
+                    found = replace(found, harm=Harm.HISTORY)
+                yield Silence(found, is_news=True, goes_on=gap == timetable.gaps[-1] and timetable.is_overdue_now)
+
+
+def _about_gap(group: Group, supplier: str | None, gap: list[datetime]) -> Found:
     first, last = (f"{moment:%Y-%m-%d %H:%M}" for moment in (gap[0], gap[-1]))
     when = first if len(gap) == 1 else f"{len(gap):,} scheduled times, from {first} to {last}"
     message = f"no delivery for {when} {group.feed.of(supplier).contract.timezone}."
@@ -86,20 +136,7 @@ def _not_accepted(group: Group, supplier: str | None, gap: list[datetime]) -> It
 
 
 def _find(context: CheckContext) -> Iterator[Found]:
-    group, feed = context.group, context.group.feed
-    expected = group.steps.named_suppliers if feed.has_suppliers and (feed.suppliers or group.deliveries) else [None]
-    for supplier in dict.fromkeys([*group.by_supplier, *expected]):
-        if not feed.of(supplier).expect.schedule:
-            continue
-        if not (known := group.by_supplier.get(supplier, [])):
-            yield Found(
-                supplier, "nothing yet", "nothing has been delivered yet.", feed_command("run", group.name, supplier)
-            )
-        for whole_gap in Timetable(feed.of(supplier), known, context.at).gaps:
-            for gap in _not_accepted(group, supplier, whole_gap):
-                found = about_gap(group, supplier, gap)
-                yield replace(found, harm=Harm.HISTORY) if context.has_snapshot_after(supplier, gap[-1]) else found
-    yield from (found for found, is_news in silences(context) if is_news)
+    return (silence.found for silence in silences(context) if silence.is_news)
 
 
 FINDING = LedgerFinding("missing", _find, Harm.STALE, None)

@@ -34,11 +34,13 @@ class Audience:
     def sees(self, problem: Problem) -> bool:
         if not self.is_supplier:
             return True
-        whose = {problem.supplier, *(delivery.supplier for delivery in problem.deliveries)}
-        return problem.name in _A_SUPPLIERS_BUSINESS and whose <= set(self.suppliers)
+        names_others = any(delivery.supplier not in self.suppliers for delivery in problem.deliveries)
+        return problem.name in _A_SUPPLIERS_BUSINESS and any(map(problem.is_about, self.suppliers)) and not names_others
 
     def as_seen(self, problem: Problem) -> Problem:
         if self.is_supplier:
-            message = without_advice(problem.message).removeprefix(of_supplier(problem.supplier))
+            message = without_advice(problem.message, [delivery.file for delivery in problem.deliveries]).removeprefix(
+                of_supplier(problem.supplier)
+            )
             return replace(problem, message=message, command=None)
         return problem if self.sees_values(problem.feed) else replace(problem, message=problem.without_values)

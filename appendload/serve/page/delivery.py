@@ -55,7 +55,9 @@ def _as_seen(facts: DeliveryExplanation, feed: str, audience: Audience) -> Deliv
     seen = facts.copy()
     if audience.is_supplier:  # Our own paths, and the reasons that our people gave, are not theirs to see.
         seen["raw"], seen["events"], seen["warnings"] = "", [], []
-        seen["why"] = "" if facts["status"] in ("retracted", "pending") else without_advice(facts["why"])
+        seen["why"] = (
+            "" if facts["status"] in ("retracted", "pending") else without_advice(facts["why"], [facts["file"]])
+        )
     elif not audience.sees_values(feed):
         seen["covers"], seen["warnings"] = "", []
         seen["why"] = "" if facts["status"] == "failed" else facts["why"]

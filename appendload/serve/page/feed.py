@@ -89,11 +89,13 @@ class FeedPages:
 
     @lazy
     def suppliers(self) -> dict[str, SupplierRow]:
-        problems = defaultdict(list)
-        for problem in self._overview.current.get(self.name, []):
-            problems[problem.supplier].append(problem)
+        problems = self._overview.current.get(self.name, [])
         return {
-            (who := status["supplier"]): SupplierRow(status, problems[who], punctuality(self._events.get(who, [])))
+            (who := status["supplier"]): SupplierRow(
+                status,
+                [problem for problem in problems if problem.is_about(who)],
+                punctuality(self._events.get(who, [])),
+            )
             for status in self.status["suppliers"]
         }
 
@@ -120,7 +122,7 @@ class FeedPages:
             name=self.name,
             supplier=self.suppliers[supplier] if supplier else None,
             problems=[
-                found for found in self._overview.by_feed.get(self.name, []) if supplier in (None, found.supplier)
+                found for found in self._overview.by_feed.get(self.name, []) if not supplier or found.is_about(supplier)
             ],
             months=months_of([event for event, ahead in zip(events, is_ahead, strict=True) if not ahead]),
             ahead=[event for event, ahead in zip(events, is_ahead, strict=True) if ahead],

@@ -12,7 +12,7 @@ from appendload.errors import AppendloadError
 from appendload.lazy import lazy
 from appendload.ledger import Delivery
 from appendload.monitor.problem import Problem
-from appendload.monitor.problems import no_lake, problems
+from appendload.monitor.problems import problems
 from appendload.monitor.status import feed_status, table_statuses
 from appendload.query import Session
 from appendload.results import FeedStatus, TableStatus
@@ -62,19 +62,17 @@ class Overview:
 
     @classmethod
     def of(cls, session: Session, at: datetime, audience: Audience) -> "Overview":
-        found = problems(session, at)
-        if not session.lake.exists():
-            found = [no_lake(session), *(problem for problem in found if problem.name != "empty")]
-        found = [audience.as_seen(problem) for problem in found if audience.sees(problem)]
+        feeds = [feed_status(queries, audience.suppliers) for queries in session.all_feeds()]
+        feeds = [feed for feed in feeds if feed["suppliers"] or not audience.is_supplier]
+        names = {None, *(feed["feed"] for feed in feeds)}
+        found = [problem for problem in problems(session, at) if problem.feed in names and audience.sees(problem)]
+        found = list(map(audience.as_seen, found))
         about_rows: dict[str, list[Delivery]] = defaultdict(list)
         for problem in found:
             if problem.name in ("failed", "rejected") and problem.feed and audience.sees_values(problem.feed):
                 about_rows[problem.feed] += problem.deliveries[:1]
         rejects = {feed: rejects_of(session, feed, known[:_MOST_WITH_REJECTS], 3) for feed, known in about_rows.items()}
-        feeds = [feed_status(queries, audience.suppliers) for queries in session.all_feeds()]
-        if audience.is_supplier:
-            return cls(audience, at, [feed for feed in feeds if feed["suppliers"]], [], found, rejects)
-        return cls(audience, at, feeds, table_statuses(session), found, rejects)
+        return cls(audience, at, feeds, [] if audience.is_supplier else table_statuses(session), found, rejects)
 
     @property
     def config(self) -> Config:

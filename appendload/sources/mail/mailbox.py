@@ -54,7 +54,10 @@ def _file_name(parameters: Any, wanted: str) -> str | None:
     pairs = [(name, value) for name, value in pairs if name.partition("*")[0] == wanted]
     if not (found := dict(decode_params([("", ""), *pairs])).get(wanted)):
         return None
-    name = unquote(collapse_rfc2231_value(found))
+    try:
+        name = unquote(collapse_rfc2231_value(found))
+    except ValueError:  # Anyone can send a name that is not in the encoding that it states.
+        name = unquote(found[2])
     return str(policy.default.header_factory("subject", name)).rpartition("\\")[2].replace("/", "_").strip()
 
 

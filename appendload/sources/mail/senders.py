@@ -23,10 +23,14 @@ def sender_of(headers: Message) -> str | None:
     return addresses.pop() if len(addresses) == 1 and min(addresses).count("@") == 1 else None
 
 
+def names_of(trusted: Sequence[str] | Mapping[str, Sequence[str]]) -> Mapping[str, Sequence[str]]:
+    """The addresses and domains that each name stands for. In a list, each is its own name."""
+    return trusted if isinstance(trusted, Mapping) else {entry.lower().lstrip("*@"): [entry] for entry in trusted}
+
+
 def supplier_of(sender: str, trusted: Sequence[str] | Mapping[str, Sequence[str]]) -> str | None:
-    """None if the sender is not trusted. An address comes before its domain. In a list, each is its own name."""
-    named = trusted if isinstance(trusted, Mapping) else {entry.lower().lstrip("*@"): [entry] for entry in trusted}
-    suppliers = {entry.lower().lstrip("*@"): name for name, entries in named.items() for entry in entries}
+    """None if the sender is not trusted. An address comes before its domain."""
+    suppliers = {entry.lower().lstrip("*@"): name for name, entries in names_of(trusted).items() for entry in entries}
     return suppliers.get(sender) or suppliers.get(sender.partition("@")[2])
 
 

@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 
 from appendload import hashes, times
@@ -12,14 +13,24 @@ from appendload.config import DEFAULT_SUPPLIER, Feed
 from appendload.config.patterns import SUPPLIER, glob_regex
 from appendload.errors import UsageError
 from appendload.ledger import Ledger, Selection
+from appendload.ledger.entries import RefusedEntry
 from appendload.ledger.suppliers import copies_by_supplier
 from appendload.sources.base import Fetched, NotCopied, Plan, Source, SourceContext, SourceFile
 from appendload.sources.download import Download
 from appendload.sources.login import Login
 from appendload.sources.mail.mailbox import Attachment, Mail, Mailbox
-from appendload.sources.mail.senders import is_authentic, sender_of, supplier_of
+from appendload.sources.mail.senders import is_authentic, names_of, sender_of, supplier_of
 from appendload.sources.versions import unseen_versions
 from appendload.text import counted, shown, some
+
+_UNVOUCHED = (
+    "the mail server's topmost Authentication-Results header does not vouch for the sender, so it may be forged. "
+    "If it is true, have their domain set up SPF or DKIM, and have it sent again."
+)
+_SEVERAL = (
+    "its message has several attachments, and each would count as a whole snapshot. If they are parts of one, set "
+    'received_at = "%Y-%m-%dT%H%M%S%z". Otherwise narrow the glob in source.'
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +44,12 @@ def _sent_as(mail: Mail, sender: str, attachment: Attachment) -> str:
     """It outlasts a renumbering, and a move to another server."""
     named = [" ".join(str(mail.headers.get(name, "")).split()) for name in ("Message-ID", "Date")]
     return hashes.of_value([sender, *named, attachment.part, attachment.name, attachment.size], 20)
+
+
+def _refusal(supplier: str | None, received: datetime, attachment: Attachment, why: str) -> RefusedEntry:
+    return RefusedEntry(
+        kind="refused", of_supplier=supplier, modified_at=times.iso(received), file=attachment.name, reason=why
+    )
 
 
 class MailSource(Source):
@@ -51,7 +68,10 @@ class MailSource(Source):
         folder, glob = (folder, glob) if slash and glob != "{supplier}" else (self.location.path, "")
         self._names_suppliers = bool(SUPPLIER.search(folder))
         self._folder = folder.removesuffix("/{supplier}")
-        self._matches = re.compile(glob_regex(glob or "*"), re.IGNORECASE).fullmatch
+        self._glob = glob or "*"
+        self._matches = re.compile(glob_regex(self._glob), re.IGNORECASE).fullmatch
+        self._unvouched: list[RefusedEntry] = []
+        """The messages of the last listing that claim to be from a trusted sender, and may not be."""
         self._mailbox = Mailbox(Login.of(self.location, context), self.location.token, self._folder)
 
     def list_files(self) -> list[SourceFile]:
@@ -62,7 +82,7 @@ class MailSource(Source):
 
     def _trusted(self) -> Iterator[tuple[Mail, str, str]]:
         """The messages that have a matching attachment, each with its sender and that sender's name as a supplier."""
-        strangers, doubted = list[str](), list[str]()
+        strangers, doubted, self._unvouched = list[str](), list[str](), []
         for mail in self._mailbox.list():
             mail = replace(mail, attachments=[part for part in mail.attachments if self._matches(part.name)])
             if not mail.attachments:
@@ -73,28 +93,34 @@ class MailSource(Source):
                 yield mail, sender, name
             else:
                 doubted.append(f"{sender} on {mail.received:%Y-%m-%d}")
-        for refused, why in (
-            (strangers, "source.senders does not list them"),
-            (doubted, "the mail server does not vouch for them in Authentication-Results, so they may be forged"),
-        ):
+                self._unvouched.append(_refusal(self._supplier(name), mail.received, mail.attachments[0], _UNVOUCHED))
+        for refused, why in ((strangers, "source.senders does not list them."), (doubted, _UNVOUCHED)):
             if refused:
                 newest = some(map(shown, dict.fromkeys(reversed(refused))))
-                self.context.warn(f"{counted(len(refused), 'message')} left out, from {newest}: {why}.")
+                self.context.warn(f"{counted(len(refused), 'message')} left out, from {newest}: {why}")
 
     def _files(self, with_folders: bool) -> list[SourceFile]:
         found, same_path, same_message = list[SourceFile](), Counter[object](), Counter[object]()
         for mail, sender, name in self._trusted():
-            supplier = self._supplier(name)
+            supplier, in_message = self._supplier(name), Counter[str]()
             own = self.feed.of(supplier)
             for attachment in mail.attachments if self.context.owner or not own.has_own_source else ():
                 earlier = same_path[supplier, mail.received, attachment.name]
                 same_path[supplier, mail.received, attachment.name] += 1
-                # A name with no time in it comes every day. In a folder of its own, it replaces no earlier file.
-                moment = f"{mail.received:%Y-%m-%dT%H%M%SZ}{f'-{earlier + 1}' if earlier else ''}/"
-                is_timed = own.contract.timed_by_path and own.contract.path_time(attachment.name, attachment.name)
-                file = f"{name}/" if self._names_suppliers else ""
-                file += (moment if with_folders and not is_timed else "") + attachment.name
-                if own.source.excludes(file):
+                in_message[attachment.name] += 1
+                folders = [name] if self._names_suppliers else []
+                if (
+                    with_folders
+                    and own.contract.timed_by_path
+                    and own.contract.path_time(attachment.name, attachment.name)
+                ):
+                    # Only a later message from the same sender may replace it.
+                    folders += [name] if not folders and len(names_of(self.location.senders)) > 1 else []
+                    folders += [str(in_message[attachment.name])] if in_message[attachment.name] > 1 else []
+                elif with_folders:
+                    # A name with no time in it comes every day. In a folder of its own, it replaces no earlier file.
+                    folders.append(f"{mail.received:%Y-%m-%dT%H%M%SZ}{f'-{earlier + 1}' if earlier else ''}")
+                if own.source.excludes(file := "/".join([*folders, attachment.name])):
                     continue
                 sent_as, key = _sent_as(mail, sender, attachment), f"{self._folder}/{file}"
                 came = sent_as, times.iso(mail.received)
@@ -103,7 +129,10 @@ class MailSource(Source):
                 listed = _Listed(attachment, sent_as if "Message-ID" in mail.headers else "")
                 found.append(SourceFile(delivery, file, key, mail.received, attachment.size, earlier, listed, supplier))
         if not found:
-            self.context.warn(f"source {shown(self.location.url, 200)} matches no attachment from a trusted sender.")
+            self.context.warn(
+                f"the folder {shown(self._folder, 200)} has no attachment like {shown(self._glob, 200)} "
+                "from a trusted sender."
+            )
         return found
 
     def _supplier(self, name: str) -> str | None:
@@ -114,15 +143,31 @@ class MailSource(Source):
     def plan(self, listed: list[SourceFile], ledger: Ledger, asked: Selection, full: bool) -> Plan:
         copied, unseen = copies_by_supplier(ledger, self.feed), []
         known = {entry["delivery"] for entry in ledger.of_kind("delivery")}
-        again = set(self._came_again([file for file in listed if file.delivery not in known], ledger))
+        again = set(self._duplicates([file for file in listed if file.delivery not in known], ledger))
         for supplier in dict.fromkeys(file.supplier for file in listed):
             own = [file for file in listed if file.supplier == supplier and file.delivery not in again]
             versions = unseen_versions(own, copied.get(supplier, []), self.context.warn)
             unseen += [file for file in versions if file.delivery not in known]
+        parts = self._parts_of_snapshots(listed, unseen)
+        unseen = [file for file in unseen if file not in parts]
         to_fetch = [file for file in unseen if asked.has(self.feed, file.supplier, file.file, self.received_at(file))]
-        return Plan(unseen, to_fetch, asked, suppliers={file.supplier for file in listed if file.supplier})
+        refused = [_refusal(part.supplier, part.modified, part.handle.attachment, _SEVERAL) for part in parts]
+        if parts:
+            self.context.warn(f"{some((part.file for part in parts), 3)} left out: {_SEVERAL}")
+        suppliers = {file.supplier for file in listed if file.supplier}
+        return Plan(unseen, to_fetch, asked, suppliers=suppliers, refused=[*self._unvouched, *refused])
 
-    def _came_again(self, unseen: list[SourceFile], ledger: Ledger) -> Iterator[str]:
+    def _parts_of_snapshots(self, listed: list[SourceFile], unseen: list[SourceFile]) -> list[SourceFile]:
+        """Those that came in one message, and would each delete the rows of the others."""
+        in_message = Counter(file.handle.attachment.uid for file in listed)
+        return [
+            file
+            for file in unseen
+            if in_message[file.handle.attachment.uid] > 1
+            if (own := self.feed.of(file.supplier)).rule.mode == "snapshot" and not own.contract.timed_by_path
+        ]
+
+    def _duplicates(self, unseen: list[SourceFile], ledger: Ledger) -> Iterator[str]:
         """The ids of those whose message had come already.
 
         A program may give all its messages one id, so the bytes must also be those that were last sent under it.

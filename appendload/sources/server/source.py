@@ -18,13 +18,13 @@ from appendload.sources.server.folder import ServerFolder
 from appendload.sources.server.kept import KeptFiles
 from appendload.sources.server.other_readers import is_needed_by_another_feed
 from appendload.sources.server.pool import Connection, Pool
+from appendload.sources.settle import SETTLE_ON_A_SERVER
 
 
 class ServerSource(FileSource):
     """A subclass only has to connect."""
 
     fetches_on_workers = False  # Together they would open more connections than the setting allows.
-    default_settle = "2m"
     store: ServerFolder
     _ledger: Ledger | None = None
     _listed: Sequence[SourceFile] = ()
@@ -37,6 +37,9 @@ class ServerSource(FileSource):
     def _pool(self) -> Pool:
         login, connect = Login.of(self.location, self.context), self.connect
         return Pool.shared(login, lambda: connect(login), self.location.connections)
+
+    def default_settle(self) -> str:
+        return SETTLE_ON_A_SERVER
 
     def open_folder(self, folder: str) -> ServerFolder:
         """A path starts at the server's root, or with `~/` at the user's home."""

@@ -34,7 +34,7 @@ def clear(table: Table, age: timedelta, after_erasure: bool = False) -> None:
     doomed = [] if catalog_is_behind or not table.state_key else table.superseded()
     if oldest:
         doomed += [] if catalog_is_behind else oldest.earlier_metadata
-        doomed += [listed.key for listed in store.list() if _is_unused(listed, oldest)]
+        doomed += [listed.key for listed in store.list() if _is_unused(listed, oldest, after_erasure)]
     for key in dict.fromkeys(doomed):
         store.delete(key)
     clear_scratch(store, older_than=timedelta(seconds=ABANDONED_SECONDS))
@@ -47,7 +47,7 @@ def clear_scratch(store: Store, older_than: timedelta | None) -> None:
             store.delete(listed.key)
 
 
-def _is_unused(listed: StoredObject, oldest: Oldest) -> bool:
+def _is_unused(listed: StoredObject, oldest: Oldest, after_erasure: bool) -> bool:
     """A later version uses an earlier file only if the oldest one does.
 
     No clock is needed to spare a racer's files: while it can still commit, they are named for a later version.
@@ -56,5 +56,6 @@ def _is_unused(listed: StoredObject, oldest: Oldest) -> bool:
         return False
     if (version := version_in(listed.key)) is not None:
         return version <= oldest.version
+    # Another program may have compacted the table, and so have copied erased rows into files of its own.
     is_data = listed.key.endswith((".parquet", ".avro")) and not listed.key.startswith("_delta_log/")
-    return is_data and listed.modified < oldest.committed_at  # Another writer's, whose commit has been replaced.
+    return after_erasure and is_data and listed.modified < oldest.committed_at

@@ -75,8 +75,10 @@ def _read(kind: type[Table], place: TableLocation) -> Table:
     """Refuses a table, or other files, that this target did not write."""
     for _ in range(TRIES):
         try:
-            strangers = [key for key in place.store.peek() if version_in(key) is None and not _FOLDER_MARK.search(key)]
             table = kind(place)
+            # A racer's first commit looks like other files, so the table is read again after the listing.
+            strangers = [] if table.exists else _other_files(place)
+            table = kind(place) if strangers else table
         except Missing as error:
             fault = error
             continue
@@ -89,6 +91,10 @@ def _read(kind: type[Table], place: TableLocation) -> Table:
             raise UsageError(f"The table at {place.url} was not made by appendload. Publish to an empty folder.")
         return table
     raise DataError(f"The table is damaged: {fault} Delete {place.url} and publish again.")
+
+
+def _other_files(place: TableLocation) -> list[str]:
+    return [key for key in _listing(place, "") if version_in(key) is None and not _FOLDER_MARK.search(key)]
 
 
 def _bring_up_to_date(request: Request, table: Table) -> set[str] | None:
