@@ -3,11 +3,12 @@
 import re
 from typing import Annotated, Any, Self
 
-from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
 from appendload.config.base import Count, Duration, Settings, Texts
 from appendload.config.location import Location
 from appendload.config.patterns import name_regex
+from appendload.text import shown
 
 FULL = "full"  # The folder, in `_file`, of extractions that read the whole table.
 FILES_TAG, DATABASE_TAG = "<files>", "<database>"
@@ -50,6 +51,19 @@ class SourceSettings(Settings):
     watermark: str | None = None
     lookback: Count | Duration | None = None
     reconcile_every: Duration | None = None
+
+    @field_validator("exclude")
+    @classmethod
+    def _check_globs(cls, globs: Texts) -> Texts:
+        for glob in globs:
+            if glob.startswith(("/", "./")) or glob.endswith("/"):
+                meant = glob.removeprefix(".").lstrip("/") + ("**" if glob.endswith("/") else "")
+                raise ValueError(f"has {shown(glob)}, which no _file can match. Write {shown(meant)}")
+            try:
+                re.compile(name_regex(glob))
+            except re.error as error:
+                raise ValueError(f"has {shown(glob)}, which is no glob: {error.msg}") from None
+        return globs
 
     @property
     def is_database(self) -> bool:

@@ -1,6 +1,5 @@
 """Drafts `read.unpivot` for a table that has a column for each period."""
 
-import calendar
 import re
 from dataclasses import replace
 from typing import Any
@@ -10,16 +9,14 @@ import pyarrow.compute as pc
 
 from appendload.config import plain_name
 from appendload.draft.sample import Sample
-from appendload.formats.rows.doubts import TOTAL_OF
+from appendload.formats.periods import MONTH, YEAR, totals_among
 from appendload.formats.unpivot import crossed
 
-_YEAR = r"(?:19|20)\d\d"
-_MONTH = "(?:" + "|".join([*calendar.month_name[1:], *calendar.month_abbr[1:], "Sept"]) + r")\.?"
 _REMARK = r"(?: ?[(*].*)?"  # As in "2025 (provisional)".
 _PERIODS = {
-    "day": rf"{_YEAR}([-/.]?)\d\d\1\d\d(?:[ T]00:00:00)?|\d\d?[-/. ](?:\d\d?|{_MONTH})[-/. ](?:{_YEAR}|\d\d)",
-    "period": rf"{_YEAR}[-/ ]?(?:[MQWH]?\d\d?|{_MONTH})|(?:{_MONTH}|[QH]\d)[-/ ]?(?:{_YEAR}|\d\d)|{_MONTH}|Q[1-4]",
-    "year": _YEAR,
+    "day": rf"{YEAR}([-/.]?)\d\d\1\d\d(?:[ T]00:00:00)?|\d\d?[-/. ](?:\d\d?|{MONTH})[-/. ](?:{YEAR}|\d\d)",
+    "period": rf"{YEAR}[-/ ]?(?:[MQWH]?\d\d?|{MONTH})|(?:{MONTH}|[QH]\d)[-/ ]?(?:{YEAR}|\d\d)|{MONTH}|Q[1-4]",
+    "year": YEAR,
 }
 
 
@@ -39,8 +36,11 @@ def _found(texts: dict[str, pa.Array]) -> tuple[dict[str, Any], list[str]] | Non
             and (name != "period" or all(_has_figures(texts[period]) for period in periods))
         ):
             unpivot = {"names": name + "_" * (name in taken), "values": "value_" if "value" in taken else "value"}
-            if totals := [header for header in headers[headers.index(periods[0]) :] if TOTAL_OF.fullmatch(header)]:
-                unpivot["skip"] = "|".join(map(re.escape, totals))
+            # As text, "2025 (provisional)" would stay beside the "2025" that comes to replace it.
+            remarked = [header for header in periods if not re.fullmatch(pattern, header, re.IGNORECASE)]
+            left_out = totals_among(headers[headers.index(periods[0]) :]) + (remarked if remarked != periods else [])
+            if left_out:
+                unpivot["skip"] = "|".join(map(re.escape, dict.fromkeys(left_out)))
             return unpivot, periods
     return None
 

@@ -17,7 +17,7 @@ from appendload.formats.header import Headers
 from appendload.formats.nested.json_fields import field_paths
 from appendload.formats.nested.json_records import NotJson
 from appendload.formats.nested.json_stream import TimeText
-from appendload.formats.rows.doubts import TOTAL_OF
+from appendload.formats.periods import totals_among
 from appendload.formats.rows.grid_rows import Grid
 from appendload.formats.workbook.sheet_text import UNUSABLE_PREFIX
 from appendload.refusal import Fix
@@ -73,7 +73,9 @@ def unpivoted(read: Read, unpivot: Unpivot, headers: Headers, notes: Notes) -> I
     has_rows = sum(1 for _ in read(survey, Notes())) > 0
     is_long = pair <= set().union(*map(headers.columns_for, survey.others))
     if is_long or not (has_rows or survey.others):
-        yield from read(headers, notes)
+        for cells in read(headers, notes):
+            _refuse_rows_to_skip(cells, unpivot, headers)
+            yield cells
         return
     periods = _periods(list(survey.others), unpivot, contract, headers)
     if twice := survey.twice.intersection(periods):
@@ -95,17 +97,26 @@ def _periods(others: list[str], unpivot: Unpivot, contract: Contract, headers: H
     if not periods:
         left_out = f", but for {some(map(shown, others))}, which read.unpivot.skip leaves out" if others else ""
         raise BadFile(f"it has no column to unpivot{left_out}. {ASK_SUPPLIER}.", code="missing_column")
-    is_text = contract.columns[unpivot.names].kind == "string"
+    is_text, totals = contract.columns[unpivot.names].kind == "string", totals_among(periods)
     for header in periods:
         if header.startswith(UNUSABLE_PREFIX):
             raise BadFile(f"a header {header.rpartition(UNUSABLE_PREFIX)[2]}. {ASK_SUPPLIER}.", code="missing_column")
         if not is_text and not re.search("[0-9]", header):  # It might be read as null.
             headers.doubt(bad_header(unpivot, header, "has no digit"))
-        if TOTAL_OF.fullmatch(header) and not (unpivot.keep and re.fullmatch(unpivot.keep, header)):
+        if header in totals and not (unpivot.keep and re.fullmatch(unpivot.keep, header)):
             keep = Fix("read.unpivot.keep", re.escape(header), "if it is not")
             problem = f"its column {shown(header)} looks like a total of the others, which would count twice."
             headers.doubt(BadFile(problem, None, "ambiguous_column", [_leave_out(unpivot, header), keep]))
     return periods
+
+
+def _refuse_rows_to_skip(long: Cells, unpivot: Unpivot, headers: Headers) -> None:
+    """An erasure has stored a row for each cell, and `skip` may have been set since."""
+    if unpivot.skip and unpivot.names in long.values:
+        for period in long.values[unpivot.names].cast(pa.string()).unique().drop_null().to_pylist():
+            if re.fullmatch(unpivot.skip, period):
+                problem = f"it has rows for {shown(period)}, and read.unpivot.skip can leave out only a column."
+                headers.doubt(BadFile(f"{problem} {ASK_SUPPLIER}.", code="extra_column"))
 
 
 def _refuse_cells_with_no_header(cells: Cells, unpivot: Unpivot, headers: Headers, notes: Notes) -> None:

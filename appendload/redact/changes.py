@@ -14,7 +14,7 @@ from appendload.formats.faults import BadFile, Notes
 from appendload.formats.registry import FORMATS
 from appendload.redact import columnar, documents, text_lines
 from appendload.redact.containers import Unpacked, salvage_has_value
-from appendload.redact.scan import ANY_BYTES, Scan, ScannedMember
+from appendload.redact.scan import ANY_BYTES, Leniency, Scan, ScannedMember
 from appendload.redact.search import bytes_have_value, file_blocks
 from appendload.redact.unreadable import Unreadable
 from appendload.redact.workbook_rows import workbook_edits
@@ -34,6 +34,8 @@ class Change:
 
 
 def as_records(file: Unpacked, member: ScannedMember, scan: Scan) -> Change:
+    if scan.leniency is Leniency.ROWS:  # A total would become a record, which no setting could leave out later.
+        raise Unreadable("it has a line or a column that may be no record, and no setting says which.", True)
     gone = {index for found in member.found for index in found.indexes}
     return Change(lambda to: documents.write_records(file.path, member, gone, scan.matcher, to), "records")
 

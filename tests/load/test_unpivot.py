@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from datetime import date
 
 import openpyxl
@@ -10,9 +11,10 @@ import pyarrow.parquet as pq
 import pytest
 from support.stored_bytes import holding
 
-from appendload import Project
+from appendload import Project, UsageError
 
 COLUMNS = 'state = "string"\nday = "date"\ndoses = "int"'
+AS_TEXT = COLUMNS.replace("date", "string")
 ROWS = "select state, day(day), doses from f order by all"
 WANTED = [("Ohio", 1, 3), ("Ohio", 2, 4), ("Utah", 1, 2), ("Utah", 2, None)]
 
@@ -71,10 +73,59 @@ def test_a_header_that_is_no_period_fails_the_file_until_it_is_left_out(site):
     assert site.rows(ROWS) == WANTED
 
 
-def test_a_total_is_not_taken_for_a_period_that_is_text(site):
-    feed(site, columns=COLUMNS.replace("date", "string"))
-    site.put("a.csv", "State,Q1,Q2,Total\nOhio,3,4,7\n")
-    assert "count twice" in site.error()
+@pytest.mark.parametrize("headers", ["Q1,Q2,Total", "Jan,Feb,Q1", "Jan-26,Feb-26,YTD 26", "2026Q1,2026Q2,FY2026"])
+def test_a_total_is_not_taken_for_a_period_that_is_text(site, headers):
+    feed(site, columns=AS_TEXT)
+    site.put("a.csv", f"State,{headers}\nOhio,3,4,7\n")
+    assert f'"{headers.rpartition(",")[2]}" looks like a total' in site.error()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("content", "skip", "footer"),
+    [
+        ("State,Jan,Feb,Total\nOhio,3,4,7\nUtah,1,2,3\n", ', skip = "Total"', ""),
+        ("State,Jan,Feb\nOhio,3,4\nUtah,1,2\nTotal,4,6\n", "", 'read.footer = "^Total"'),
+    ],
+)
+def test_an_erasure_does_not_turn_a_doubtful_total_into_records(site, content, skip, footer):
+    feed(site, columns=AS_TEXT)
+    site.put("a.csv", content)
+    site.run(code=1)
+    assert site.project.erase("f", {"state": "Ohio"}, reason="They asked", allow_large=True)["unreadable"]
+    feed(site, skip, footer, AS_TEXT)
+    site.run()
+    site.project.erase("f", resume=True)
+    assert site.rows("select state, doses from f order by all") == [("Utah", 1), ("Utah", 2)]
+    assert not holding(site.lake, "Ohio")
+
+
+@pytest.mark.slow
+def test_a_column_that_is_skipped_only_after_an_erasure_fails_its_file(site):
+    feed(site, columns=AS_TEXT)
+    site.put("a.csv", "State,Jan,Feb,Plan\nOhio,3,4,9\nUtah,1,2,5\n")
+    site.run()
+    site.project.erase("f", {"state": "Ohio"}, reason="They asked", allow_large=True)
+    feed(site, ', skip = "Plan"', columns=AS_TEXT)
+    [failed] = site.project.reprocess().failed
+    assert 'rows for "Plan"' in failed.error
+
+
+@pytest.mark.parametrize(
+    ("headers", "loaded"), [("Jan,Feb,Q1", ["Feb", "Jan"]), ("2023,2024,2025 (provisional)", [2023, 2024])]
+)
+def test_init_leaves_out_what_would_count_twice(site, headers, loaded):
+    site.put("a.csv", f"account,{headers}\nRent,1,2,3\nPay,2,2,4\n")
+    Project.init(str(site.root / "in"), feed="f", config=site.root / "appendload.toml")
+    site.run()
+    assert [period for (period,) in site.rows("select distinct columns('^(period|year)$') from f order by 1")] == loaded
+
+
+@pytest.mark.parametrize(("glob", "said"), [("archive/", "archive/**"), ("./old/*", '"old/*"'), ("[z-a]", "no glob")])
+def test_an_exclude_that_can_match_nothing_is_refused(site, glob, said):
+    site.feed(f'exclude = ["{glob}"]')
+    with pytest.raises(UsageError, match=re.escape(said)):
+        site.run()
 
 
 def test_a_bad_cell_costs_one_row_and_a_header_that_can_be_read_in_two_ways_is_refused(site):
