@@ -102,6 +102,6 @@ def _waiting(queries: FeedQueries, supplier: str | None, known: list[Delivery]) 
     if pending := [delivery for delivery in known if delivery.status == "pending"]:
         message = f"{counted(len(pending), 'delivery')} copied but not loaded."
         yield _note(queries, "pending", supplier, message, feed_command("load", queries.name, supplier), pending)
-    if stale := [delivery for delivery in known if delivery.stale]:
+    if stale := [delivery for delivery in known if delivery.stale and not delivery.error]:
         message = f"{counted(len(stale), 'delivery')} loaded under an older contract."
         yield _note(queries, "stale", supplier, message, feed_command("reprocess", queries.name, supplier), stale)

@@ -5,10 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from appendload.errors import UsageError
 from appendload.query.session import Session
+from appendload.rule import name
 from appendload.tabular import replacing, write_csv, write_json
 
 
@@ -23,6 +25,17 @@ def streamed(db: duckdb.DuckDBPyConnection, sql: str) -> tuple[list[str], Iterat
     return [column[0] for column in result.description or ()], rows()
 
 
+def for_parquet(result: duckdb.DuckDBPyRelation, rows_at_once: int) -> pa.RecordBatchReader:
+    """Through Arrow, because DuckDB's own writer turns the sum of integers into a float. Intervals become text."""
+    if "INTERVAL" in (kinds := list(map(str, result.types))):
+        columns = (
+            f"#{place}{'::varchar' if kind == 'INTERVAL' else ''} as {name(column)}"
+            for place, (column, kind) in enumerate(zip(result.columns, kinds, strict=True), 1)
+        )
+        result = result.project(", ".join(columns))
+    return result.to_arrow_reader(rows_at_once)
+
+
 def save(session: Session, sql: str, path: Path, raw: bool) -> int:
     """Returns how many CSV cells were guarded."""
     kind = path.suffix.lower()
@@ -32,8 +45,7 @@ def save(session: Session, sql: str, path: Path, raw: bool) -> int:
         if kind == ".parquet":
             if (result := db.sql(sql)) is None:
                 raise UsageError("That statement gives no rows to write.")
-            # Through Arrow, because DuckDB's own writer turns the sum of integers into a float.
-            batches = result.to_arrow_reader(200_000)
+            batches = for_parquet(result, 200_000)
             with pq.ParquetWriter(draft, batches.schema, compression="zstd") as writer:
                 for batch in batches:
                     writer.write_batch(batch)

@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 from fastapi.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
+from appendload.query.results import for_parquet
 from appendload.tabular import write_csv
 
 FORMATS = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
@@ -62,7 +63,7 @@ class _Chunks(io.RawIOBase):
 
 def parquet_chunks(result: duckdb.DuckDBPyRelation) -> Iterator[bytes]:
     """The footer comes last, so a file that is cut short cannot be opened."""
-    batches, out = result.to_arrow_reader(_ROWS), _Chunks()
+    batches, out = for_parquet(result, _ROWS), _Chunks()
     waiting, size = [], 0
     with pq.ParquetWriter(out, batches.schema, compression="zstd") as writer:
         for batch in batches:

@@ -26,15 +26,15 @@ def rows_reply(request: Request, query: PageQuery, db: duckdb.DuckDBPyConnection
     accepted = next((form for form, kind in FORMATS.items() if kind in request.headers.get("accept", "")), "json")
     if (form := request.query_params.get("format", accepted)) not in FORMATS:
         raise UsageError("format must be json, csv or arrow.")
-    result, width = db.execute(query.sql(source), query.values), len(query.columns)
+    sql, width = query.sql(source), len(query.columns)
     if form == "arrow":
-        table: pa.Table = result.to_arrow_table()
+        table: pa.Table = db.sql(sql, params=query.values).to_arrow_table()
         places = list(zip(*(column.to_pylist() for column in table.columns[width:]), strict=True))
         table, sink = table.select(range(width)).slice(0, query.limit), pa.BufferOutputStream()
         with pa.ipc.new_stream(sink, table.schema) as writer:
             writer.write_table(table)
     else:
-        found = result.fetchall()
+        found = db.execute(sql, query.values).fetchall()
         places, rows = [row[width:] for row in found], [row[:width] for row in found[: query.limit]]
 
     onward = None

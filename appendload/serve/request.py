@@ -70,8 +70,7 @@ class Filters:
 
     def __init__(self, relation: Relation, parameters: list[tuple[str, str]]) -> None:
         self.relation, self.values = relation, list[Any]()
-        reserved = set(OPTIONS) - ({"raw"} & relation.types.keys())
-        self.options = options = {key: text for key, text in parameters if key in reserved}
+        self.options = options = {key: text for key, text in parameters if key in OPTIONS}
         self.is_raw: bool = _typed("raw", "BOOLEAN", options.get("raw", "false"))
         """Whether CSV has the exact values, though a spreadsheet would run some."""
         self.columns = (
@@ -84,7 +83,7 @@ class Filters:
             if not relation.is_feed:
                 raise UsageError(f"as_of applies only to a feed, and {relation.name} is not one.")
             self.source = f"{name(relation.name + '_as_of')}({literal(_moment(options['as_of']))})"
-        self._conditions = self._filters([pair for pair in parameters if pair[0] not in reserved]) or ["true"]
+        self._conditions = self._filters([pair for pair in parameters if pair[0] not in OPTIONS]) or ["true"]
 
     def every_row(self) -> str:
         """In no order, so that none has to be held back."""

@@ -95,7 +95,7 @@ def test_an_erasure_does_not_turn_a_doubtful_total_into_records(site, content, s
     assert site.project.erase("f", {"state": "Ohio"}, reason="They asked", allow_large=True)["unreadable"]
     feed(site, skip, footer, AS_TEXT)
     site.run()
-    site.project.erase("f", resume=True)
+    site.project.erase("f")
     assert site.rows("select state, doses from f order by all") == [("Utah", 1), ("Utah", 2)]
     assert not holding(site.lake, "Ohio")
 

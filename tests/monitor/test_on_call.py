@@ -184,3 +184,14 @@ def test_a_failed_file_that_is_excluded_is_told_to_be_retracted(site):
     site.run(code=1)
     site.feed('key = ["id"]\nexclude = ["notes.csv"]')
     assert " retract " in site.project.check()[0]["command"]
+
+
+def test_reprocess_is_not_advised_again_for_a_file_that_it_cannot_read(site):
+    site.feed()
+    site.put("a.csv", ids(1))
+    site.run()
+    site.feed(columns='id = { type = "int", min = 5 }\nv = "string"')
+    assert [finding["command"] for finding in site.project.check()] == ["appendload reprocess f"]
+    assert site.project.reprocess().exit_code == 1
+    [finding] = site.project.check()
+    assert "explain" in finding["command"] and "Mend the config" in finding["message"]

@@ -1,6 +1,7 @@
 """The API as an analyst's program uses it: from examples, to the last page, through a proxy, on a bucket."""
 
 import html
+import io
 import os
 import re
 import shutil
@@ -10,6 +11,7 @@ import threading
 from contextlib import contextmanager, suppress
 
 import httpx
+import pyarrow.parquet as pq
 import pytest
 import trustme
 from support.serving import serving
@@ -57,6 +59,17 @@ def test_a_view_whose_values_differ_between_requests_gives_each_row_once(site):
     site.run()
     with serving(site) as api:
         assert sorted(row["id"] for row in all_rows(api, "/v1/unsteady?limit=37")) == list(range(500))
+
+
+def test_a_view_with_an_interval_and_a_column_named_raw_can_be_downloaded(site):
+    site.feed(more='[api]\nrelations = ["w"]')
+    site.write("views/w.sql", "select v as raw, to_months(id::int) as wait from f")
+    site.put("a.csv", "id,v\n1,a\n")
+    site.run()
+    with serving(site) as api:
+        assert api.get("/v1/w/export?raw=true&columns=raw").text == "raw\na\n"
+        table = pq.read_table(io.BytesIO(api.get("/v1/w/export?format=parquet&raw.eq=a").content))
+    assert table.to_pylist() == [{"raw": "a", "wait": "1 month"}]
 
 
 def test_a_program_gets_exact_values_and_a_spreadsheet_safe_ones(site):

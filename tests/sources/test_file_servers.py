@@ -263,6 +263,22 @@ def test_an_old_ftp_server_may_refuse_what_the_source_does_not_match(site, tmp_p
         assert "secret.csv" in site.run(code=3).errors[0] and site.rows() == [(1, "x")]
 
 
+def test_an_sftp_server_may_refuse_a_link_that_the_source_does_not_match(site, sftp, monkeypatch):
+    def stat(client, path):
+        if "secret" in path:
+            raise asyncssh.SFTPPermissionDenied("Permission denied")
+        return real(client, path)
+
+    real = asyncssh.SFTPClient.stat
+    monkeypatch.setattr(asyncssh.SFTPClient, "stat", stat)
+    sftp.put("a.csv", ids(1))
+    (sftp.root / "secret.txt").symlink_to("a.csv")
+    site.feed(source=sftp.at("*.csv"))
+    site.run()
+    (sftp.root / "secret.csv").symlink_to("a.csv")
+    assert "secret.csv" in site.run(code=3).errors[0] and site.rows() == [(1, "x")]
+
+
 def test_a_file_that_is_written_again_within_its_second_is_copied_as_it_ends_up(site, server, monkeypatch):
     server.put("a.csv", "id,v\n1,old\n", age=0)
     written = (server.root / "a.csv").stat().st_mtime

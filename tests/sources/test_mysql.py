@@ -116,6 +116,10 @@ def test_mistakes_and_outages(site, shop, monkeypatch, mariadb_port):
         monkeypatch.setenv("SHOP_URL", f"mysql://test:wrong-word@127.0.0.1:{place}")
         [error] = site.run(code=3).errors
         assert says in error and "wrong-word" not in error
+    for option in ("ssl", "ssl_ca="):  # As when a variable is empty. It must not mean plain text.
+        monkeypatch.setenv("SHOP_URL", f"mysql://test@127.0.0.1:{mariadb_port}/x?{option}")
+        with pytest.raises(UsageError, match="no value"):
+            site.run()
 
 
 @pytest.mark.parametrize("change", ["swap", "truncate"])

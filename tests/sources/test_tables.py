@@ -12,6 +12,7 @@ import pytest
 from support.servers import wait_until
 
 from appendload import UsageError, times
+from appendload.sources.database import extraction
 
 pytestmark = pytest.mark.slow
 
@@ -238,14 +239,21 @@ def test_infinity_rejects_its_row_and_the_others_stay_exact(site, pg, kind):
             'table = "ids"',
             "insert into spare table ids; alter table ids rename to old; alter table spare rename to ids",
         ),
+        ('table = "shown"', "insert into spare table ids; create or replace view shown as table spare"),
+        (
+            'table = "ids"',
+            "create schema old; insert into new.ids table ids; alter table ids set schema old; "
+            "alter table new.ids set schema public",
+        ),
     ],
-    ids=["a partition", "a joined table", "a swap"],
+    ids=["a partition", "a joined table", "a swap", "a view", "a schema"],
 )
 def test_a_table_that_is_refilled_while_we_wait_for_its_lock_is_read_whole(site, pg, source, change):
     pg.execute("create table parts (id int) partition by range (id); create table spare (id int)")
     pg.execute("create table first partition of parts for values from (1) to (31)")
     pg.execute("create table rest partition of parts default; create table ids as select generate_series(1, 100) as id")
-    pg.execute("insert into parts select id from ids")
+    pg.execute("insert into parts select id from ids; create view shown as table ids")
+    pg.execute("create schema new; create table new.ids (id int)")
     site.feed(columns='id = "int"', source=f'{{ database = "${{SHOP_URL}}", {source} }}')
     with ThreadPoolExecutor(1) as pool, pg.transaction():
         pg.execute(change)
@@ -254,3 +262,11 @@ def test_a_table_that_is_refilled_while_we_wait_for_its_lock_is_read_whole(site,
         pg.execute("commit; begin")
     running.result()
     assert site.rows("select count(*) from f") == [(100,)]
+
+
+@pytest.mark.parametrize("kind", ["date", "timestamp", "timestamptz"])
+def test_an_infinity_that_comes_just_before_the_read_is_taken_for_no_other_time(site, pg, monkeypatch, kind):
+    pg.execute(f"create table t (id int, at {kind}); insert into t values (1, 'infinity'), (2, '-infinity')")
+    monkeypatch.setattr(extraction, "_with_infinity", lambda *arguments: set())
+    site.feed("max_bad_rows = 2", f'id = "int"\nat = "{kind}"', '{ database = "${SHOP_URL}", table = "t" }')
+    assert site.run(code=1).outcomes[0].rejected_rows == 2

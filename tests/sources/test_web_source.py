@@ -1,6 +1,7 @@
 """What is special to a source that is a URL."""
 
 import gzip
+import itertools
 import subprocess
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
@@ -294,6 +295,28 @@ def test_days_that_are_forbidden_are_absent_while_the_server_gives_another(site,
     assert len(site.rows()) == 2
     web.answer = lambda request: (403, {}, b"")
     assert "403" in site.run(code=3).errors[0]
+
+
+@pytest.mark.slow
+def test_a_quota_that_runs_out_leaves_no_day_out_for_good(site, web):
+    days, real, requests = [times.now().date() - timedelta(back) for back in range(20)], web.answer, itertools.count()
+    site.feed(source=web.at("%Y%m%d.csv", first_date=[str(days[-1])]))
+    for number, date in enumerate(days):
+        web.put(f"{date:%Y%m%d}.csv", ids(number))
+    web.answer = lambda request: real(request) if next(requests) < 5 else (403, {}, b"")
+    site.run(code=3)
+    web.answer = real
+    site.run()
+    assert len(site.rows()) == 20
+
+
+def test_old_days_that_always_fail_keep_no_new_file_out(site, web):
+    today, real = times.now().date(), web.answer
+    web.answer = lambda request: (400, {}, b"") if real(request)[0] >= 400 else real(request)
+    site.feed(source=web.at("%Y%m%d.csv", first_date=[str(today - timedelta(30))]))
+    web.put(f"{today:%Y%m%d}.csv", ids(1))
+    site.run(code=3)
+    assert site.rows() == [(1, "x")]
 
 
 def test_an_authority_with_only_the_usual_extensions_is_trusted(site, tmp_path):

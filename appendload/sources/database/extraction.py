@@ -20,26 +20,13 @@ from appendload.rule.parsing import without_final_semicolon
 from appendload.sources.database.address import DatabaseAddress
 from appendload.sources.database.postgres import Postgres
 from appendload.sources.database.watermarks import CHANGES, ReadRange, WatermarkScale
-from appendload.store.base import Transient
 from appendload.store.retrying import retried
-from appendload.text import printable, some
+from appendload.text import some
 
 # PostgreSQL's other types are read as their text, which is exact.
 _NATIVE = {"bool", "int2", "int4", "int8", "float4", "float8", "text", "varchar", "date", "timestamp", "timestamptz"}
 _TIMES = ("date", "timestamp", "timestamptz")
 _FORMS = ["postgresql://user@host/name", "mysql://user@host/name", "sqlite:///path"]
-# TRUNCATE, a rewrite and a swap of names or partitions are not isolated: an older snapshot finds such a table empty.
-# This compares each table that was read, as the snapshot has it, with the same table as it is now.
-_REPLACED_SINCE_SNAPSHOT = """
-select relation::regclass::text
-from pg_locks
-left join pg_class on pg_class.oid = relation
-where pid = pg_backend_pid() and relation >= 16384 and (
-    pg_class.oid is null
-    or relfilenode <> coalesce(pg_relation_filenode(relation), 0)
-    or quote_ident(relname) <> (pg_identify_object('pg_class'::regclass, relation, 0)).name
-    or (relkind = 'r' and relispartition <> (pg_partition_root(relation) is not null))
-)"""
 Read = tuple[datetime, pa.Schema, Iterable[pa.RecordBatch]]
 
 
@@ -95,8 +82,10 @@ def _where(read_range: ReadRange, value: str, low: str, high: str) -> str:
 @contextmanager
 def _postgres(address: DatabaseAddress, relation: str, feed: Feed, read_range: ReadRange) -> Iterator[Read]:
     with Postgres.connect(address) as db:
-        db.execute("set transaction isolation level repeatable read, read only; set local datestyle = iso")
-        [(began,)] = db.rows("select clock_timestamp()")  # The first query also takes the snapshot.
+        # A snapshot from before a TRUNCATE, or a swap of tables or views, would show rows that never stood together.
+        # So each statement takes its own: the one for the columns locks the tables, and a later one reads the rows.
+        db.execute("set transaction isolation level read committed, read only; set local datestyle = iso")
+        [(began,)] = db.rows("select clock_timestamp()")
         fields = db.stream(f"select * from {relation} limit 0").read_all().schema
         types = {field.name: (field.metadata or {}).get(b"POSTGRESQL:type", b"").decode() for field in fields}
         if len(types) < len(fields):
@@ -120,12 +109,10 @@ def _postgres(address: DatabaseAddress, relation: str, feed: Feed, read_range: R
         reader = db.stream(f"select {', '.join(f'{name(c)}{cast} as {name(c)}' for c, cast in chosen.items())} {rows}")
         with closing(ahead(reader)) as batches:
             yield began.astimezone(UTC), reader.schema, batches
-        if replaced := db.rows(_REPLACED_SINCE_SNAPSHOT):
-            raise Transient(f"The table {printable(replaced[0][0])} was truncated or replaced while it was read.")
 
 
 def _with_infinity(db: Postgres, columns: list[str], rows: str) -> set[str]:
-    """Arrow has no infinity, and the driver would give some other time. As text, it is refused by the load."""
+    """Arrow has no infinity, and the driver would give a time out of range. As text, a reject shows what it was."""
     if not columns:
         return set()
     [found] = db.rows(f"select {', '.join(f'bool_or(not isfinite({name(column)}))' for column in columns)} {rows}")

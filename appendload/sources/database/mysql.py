@@ -48,7 +48,9 @@ def _connection_settings(address: DatabaseAddress) -> dict[str, Any]:
         settings: dict[str, Any] = {"host": url.hostname, "port": url.port or 3306, "database": unquote(url.path[1:])}
     except ValueError:
         raise UsageError(f"database must be {_FORM}. Write @ : / ? # in a password as %40 and so on.") from None
-    options = dict(parse_qsl(url.query))
+    options = dict(parse_qsl(url.query, keep_blank_values=True))
+    if "" in options.values():
+        raise UsageError(f"database has an option with no value. It must be {_FORM}.")
     if options.keys() - {"ssl", "ssl_ca", "charset"} or options.get("ssl", "true") != "true" or not url.hostname:
         raise UsageError(f"database must be {_FORM}.")
     if options.keys() & {"ssl", "ssl_ca"}:

@@ -24,6 +24,7 @@ with extra("sftp"):
     import asyncssh
 
 Result = TypeVar("Result")
+_REFUSED = "access was refused. Ask the supplier to allow it, then run again."
 _BLOCK = 4 << 20  # asyncssh asks for its pieces all at once, which hides the network's delay.
 _SLOWEST_CALL = 10 * TIMEOUT  # Keep-alives notice a dead server sooner. This is for one that lives but is stuck.
 _starting = threading.Lock()
@@ -55,7 +56,7 @@ def _errors(url: str) -> Iterator[None]:
     except (asyncssh.SFTPNoSuchFile, asyncssh.SFTPNoSuchPath):
         raise Missing(f"{url} does not exist.") from None
     except asyncssh.SFTPPermissionDenied:
-        raise Denied(f"{url}: access was refused. Ask the supplier to allow it, then run again.") from None
+        raise Denied(f"{url}: {_REFUSED}") from None
     except asyncssh.PermissionDenied:
         raise StoreError(f"{url}: the login was refused. Check the user, and key_file or password.") from None
     except asyncssh.KeyExchangeFailed as error:
@@ -146,12 +147,17 @@ class _SftpConnection:
             name, attributes = os.fsdecode(entry.filename), entry.attrs
             if name in (".", ".."):
                 continue
-            with suppress(asyncssh.SFTPNoSuchFile):  # A link that leads nowhere.
+            try:
                 if stat.S_ISLNK(attributes.permissions or 0) or None in (attributes.mtime, attributes.size):
                     attributes = await self._sftp.stat(folder + name)
-                kind = stat.S_IFMT(attributes.permissions or 0)
-                if kind in (stat.S_IFDIR, stat.S_IFREG, 0):
-                    found.append(_item(name, attributes))
+            except asyncssh.SFTPNoSuchFile:  # A link that leads nowhere.
+                continue
+            except asyncssh.SFTPPermissionDenied:
+                refusal = f"{printable(self._url(folder + name))}: {_REFUSED}"
+                found.append(FolderItem(name, False, refusal=refusal))
+                continue
+            if stat.S_IFMT(attributes.permissions or 0) in (stat.S_IFDIR, stat.S_IFREG, 0):
+                found.append(_item(name, attributes))
         return found
 
     def describe(self, path: str) -> FolderItem:

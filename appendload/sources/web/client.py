@@ -90,7 +90,7 @@ def _validators(reply: httpx.Response) -> Validators:
 def _raise_unless_whole(reply: httpx.Response, shown: str) -> None:
     status = reply.status_code
     fault = f"{shown}: the server answered {status} {httpx.codes.get_reason_phrase(status)}".rstrip()
-    if status in (404, 410):
+    if status in (204, 404, 410):
         raise Missing(f"{fault}. Check the url.")
     if status in (401, 403):
         raise (Forbidden if status == 403 else Denied)(

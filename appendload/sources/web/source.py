@@ -41,6 +41,10 @@ class _Answer:
     kept: Path | None = None
     error: StoreError | None = None
 
+    @property
+    def is_absent_day(self) -> bool:
+        return isinstance(self.error, Missing) and bool(self.page.final_at)
+
 
 class WebSource(Source):
     fetches_on_workers = False
@@ -91,14 +95,15 @@ class WebSource(Source):
         def ask(page: Page) -> _Answer | None:
             return self._ask(page, Validators() if full else history.validators(page), history)
 
-        found = filter(None, each(ask, wanted, self.location.connections))
+        # The newest first, so that old days that always fail cannot make a run give up before it gets to them.
+        found = filter(None, each(ask, wanted[::-1], self.location.connections))
         answers = sorted(found, key=lambda answer: (answer.page.final_at or self._began, answer.page.file))
         answers = self._with_absent_days(answers, history)
-        absent = [answer for answer in answers if isinstance(answer.error, Missing) and answer.page.final_at]
+        absent = [answer for answer in answers if answer.is_absent_day]
         errors = [
             f"{'' if self.context.owner else of_supplier(answer.page.supplier)}{answer.error}"
             for answer in answers
-            if answer.error and not (isinstance(answer.error, Missing) and answer.page.final_at)
+            if answer.error and not answer.is_absent_day
         ]
         if len(errors) > _MOST_ERRORS:
             errors[_MOST_ERRORS:] = [f"{counted(len(errors) - _MOST_ERRORS, 'more file')} could not be fetched."]
@@ -114,22 +119,25 @@ class WebSource(Source):
 
     def _with_absent_days(self, answers: list[_Answer], history: History) -> list[_Answer]:
         """A day that is forbidden counts as absent, if the server still gives that supplier's file of another day."""
-        doubtful = [answer for answer in answers if isinstance(answer.error, Forbidden) and answer.page.final_at]
-        let_in = {answer.page.supplier for answer in answers if not answer.error}
-        for supplier in {answer.page.supplier for answer in doubtful} - let_in:
-            known = [page for page in self._pages if page.supplier == supplier and history.last(page)]
-            if known and (probe := self._ask(known[-1], history.validators(known[-1]), history)) and not probe.error:
-                let_in.add(supplier)
-        absent = {id(answer) for answer in doubtful if answer.page.supplier in let_in}
-        if last := [
-            answer.page.file for answer in doubtful if id(answer) in absent and is_final(answer.page, self._began)
-        ]:
+        forbidden = [answer.page for answer in answers if isinstance(answer.error, Forbidden) and answer.page.final_at]
+        suppliers = {page.supplier for page in forbidden}
+        served = {supplier for supplier in suppliers if self._is_still_let_in(supplier, answers, history)}
+        absent = {page.file for page in forbidden if page.supplier in served}
+        if last := [page.file for page in forbidden if page.file in absent and is_final(page, self._began)]:
             self.context.warn(
                 f"the server answers 403 for {some(last)}, which is taken for no file. `run --full` asks again."
             )
         return [
-            replace(answer, error=Missing(str(answer.error))) if id(answer) in absent else answer for answer in answers
+            replace(answer, error=Missing(str(answer.error))) if answer.page.file in absent else answer
+            for answer in answers
         ]
+
+    def _is_still_let_in(self, supplier: str | None, answers: list[_Answer], history: History) -> bool:
+        """It asks once more, since a quota may have run out or a token expired after the files that did come."""
+        given = [answer.page for answer in answers if not answer.error]
+        known = [page for page in (*filter(history.last, self._pages), *given) if page.supplier == supplier]
+        probe = self._ask(known[-1], history.validators(known[-1]), history) if known else None
+        return bool(probe and not probe.error)
 
     def _ask(self, page: Page, known: Validators, history: History) -> _Answer | None:
         """None if the server has failed too often to go on."""
