@@ -110,7 +110,10 @@ class DeliverySearch:
             for stored in objects
             if stored.part == "data" and stored.entry and stored.entry["kind"] == "load"
         ]
-        is_whole = any(load["contract"] == contract and not load["rejected_rows"] for load in loads)
+        # A load that has `stored_rows` left out erased records, which its raw copy may still have.
+        is_whole = any(
+            load["contract"] == contract and not load["rejected_rows"] and "stored_rows" not in load for load in loads
+        )
         return is_whole and all(self._paths.values()) and not any(stored.last_rewrite for stored in objects)
 
     def _examine(self) -> _ExaminedCopy | None:

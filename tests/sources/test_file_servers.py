@@ -247,7 +247,7 @@ def test_a_file_that_can_be_read_only_once_reaches_the_lake_whoever_reads_it(sit
 
 def test_the_only_copy_of_a_file_is_kept_and_not_loaded_if_it_is_not_the_size_that_was_listed(site, once, monkeypatch):
     once.put("a.csv", ids(1, 2))
-    monkeypatch.setattr(FileSource, "_wait_out_its_moment", lambda *_: once.put("a.csv", ids(1)))
+    monkeypatch.setattr(FileSource, "_wait_for_clock_tick", lambda *_: once.put("a.csv", ids(1)))
     site.feed(source=once.at("*.csv"))
     assert "9 bytes in place of 13" in site.error() and site.rows() == []
     assert (site.lake / site.entries("delivery")[0]["raw"]).read_text() == ids(1)
