@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from appendload.config import plain_name
 from appendload.draft.sample import Sample
-from appendload.formats.periods import MONTH, YEAR, totals_among
+from appendload.formats.periods import MONTH, YEAR, is_named_like_a_total
 from appendload.formats.unpivot import crossed
 
 _REMARK = r"(?: ?[(*].*)?"  # As in "2025 (provisional)".
@@ -36,11 +36,8 @@ def _found(texts: dict[str, pa.Array]) -> tuple[dict[str, Any], list[str]] | Non
             and (name != "period" or all(_has_figures(texts[period]) for period in periods))
         ):
             unpivot = {"names": name + "_" * (name in taken), "values": "value_" if "value" in taken else "value"}
-            # As text, "2025 (provisional)" would stay beside the "2025" that comes to replace it.
-            remarked = [header for header in periods if not re.fullmatch(pattern, header, re.IGNORECASE)]
-            left_out = totals_among(headers[headers.index(periods[0]) :]) + (remarked if remarked != periods else [])
-            if left_out:
-                unpivot["skip"] = "|".join(map(re.escape, dict.fromkeys(left_out)))
+            if totals := list(filter(is_named_like_a_total, headers[headers.index(periods[0]) :])):
+                unpivot["skip"] = "|".join(map(re.escape, totals))
             return unpivot, periods
     return None
 

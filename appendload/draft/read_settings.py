@@ -11,7 +11,10 @@ from appendload.text import counted, shown, some
 
 _SAID_OF = {
     "header": "The first row looks like a record, so columns are read by position. Rename them, but keep their order.",
-    "unpivot": "The headers look like periods, so each cell under one is a row. Rename the two new columns.",
+    "unpivot": (
+        "The headers look like periods, so each cell under one is a row. Rename the two new columns. "
+        'If a header can change, as "2025 (provisional)" does, both stay current unless the feed is a snapshot.'
+    ),
 }
 _ONE_COLUMN = (
     "The files seem to have one column. If they have more, give init --read delimiter=VALUE, or --read widths=3,4 for "

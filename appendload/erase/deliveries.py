@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -90,16 +91,39 @@ class DeliverySearch:
                     )
         return self._paths[key]
 
+    def _has(self, part: str) -> bool:
+        return any(stored.part == part for stored in self._one.objects)
+
+    @property
+    def _may_quote_unknown_records(self) -> bool:
+        """Whether its messages are about bad records, and nothing is left that could show whose those were."""
+        entries = self._one.entries.values()
+        had_bad_records = any(entry["kind"] == "failure" or entry.get("rejected_rows") for entry in entries)
+        return had_bad_records and not self._has("raw") and not self._has("rejects")
+
     def _with_files(self, part: str) -> Iterator[tuple[FeedObject, Path]]:
         for stored in self._one.objects:
             if stored.part == part and (path := self._fetch(stored)):
                 yield stored, path
 
+    def _sources(self, stored: FeedObject) -> tuple[dict[str, str], list[str]]:
+        """The stored name of each of today's columns that the data has, and its columns that are no longer declared."""
+        columns = stored_columns(self._ledger, self._feed, stored.key.rsplit("-", 2)[1])
+        sources = {today: was for today in self._feed.columns if (was := source_column(today, self._feed, columns))}
+        return sources, [column for column in columns if column not in sources.values()]
+
     def _data(self) -> Iterator[tuple[FeedObject, StoredData]]:
         for stored, path in self._with_files("data"):
-            columns = stored_columns(self._ledger, self._feed, stored.key.rsplit("-", 2)[1])
-            sources = {today: was for today in self._feed.columns if (was := source_column(today, self._feed, columns))}
-            yield stored, StoredData(path, sources, self._matcher, self._feed)
+            yield stored, StoredData(path, self._sources(stored)[0], self._matcher, self._feed)
+
+    def _note_renamed_columns(self) -> None:
+        """With no raw copy to read, only a person can say that a column that has the value is today's."""
+        for stored, path in self._with_files("data"):
+            sources, undeclared = self._sources(stored)
+            for today, was in product(sorted(self._matcher.columns - sources.keys()), undeclared):
+                if len(StoredData(path, sources | {today: was}, self._matcher, self._feed).matches()):
+                    advice = f"Make it an alias of {today}, or declare it again."
+                    self._note_unreadable(stored, f"its column {was} has an erased value. {advice}")
 
     @property
     def _data_shows_every_record(self) -> bool:
@@ -157,7 +181,7 @@ class DeliverySearch:
             self._replace(found)
         drops = bool(self._damaged) and (drop_unreadable or not self._one.entries)
         if drops or not self._result.parts:
-            self._clean_texts(drops, dry_run)
+            self._clean_texts(drops or self._may_quote_unknown_records, dry_run)
         if drops:
             self._drop({stored.named for stored, *_ in found.rejects})
         return self._result
@@ -169,7 +193,9 @@ class DeliverySearch:
         if raw:
             found.records, result.mentions = raw.examined.records, list(raw.examined.mentions)
             matches.append(found.records)
-        elif self._matcher.phrase_texts and not any(stored.part == "raw" for stored in self._one.objects):
+        else:
+            self._note_renamed_columns()
+        if self._matcher.phrase_texts and not self._has("raw"):
             result.mentions = sorted({place for _, data in self._data() for place in data.mentions()})
         for rows in matches:
             self._erasures.note_spared_keys(rows, self._one.lineage, self._one.source_key)

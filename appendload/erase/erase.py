@@ -42,7 +42,8 @@ def erase(
             if keys_in:
                 found.add_spared_keys(keys_in, allow_large)
             if dry_run:
-                search_and_replace(search, done := Swept(), True, True, drop_unreadable)
+                done = Swept()
+                search_and_replace(search, done, is_asked_for=True, dry_run=True, drop_unreadable=drop_unreadable)
             break
         except (Overtaken, Missing):
             continue

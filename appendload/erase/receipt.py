@@ -6,6 +6,7 @@ from appendload.config import Config
 from appendload.erase.sweep import Search, Swept
 from appendload.redact.search import name_has_value
 from appendload.results import ErasedFile, Erasure, Mention, UnreadableFile
+from appendload.sources.server.kept import places_to_keep
 from appendload.text import counted, some
 
 
@@ -54,8 +55,8 @@ def _beyond_reach(config: Config, search: Search, done: Swept) -> Iterator[str]:
     name, feed = search.ledger.feed_name, search.feed
     originals = "table" if feed.source.is_database else "files, in its bucket or folder"
     yield f"The supplier's own {originals}. Ask the supplier."
-    if any(config.folder.glob(".appendload/kept-*/*.json")):
-        yield f"Files in {config.folder / '.appendload'} that a server gave only once. Run their feed to clear them."
+    for folder in (folder for folder in places_to_keep(config.folder) if any(folder.glob("kept-*/*.json"))):
+        yield f"Files in {folder} that a server gave only once. Run their feed to clear them."
     yield "Backups and replicas of the lake, and any exported file or log."
     yield "Copies that jobs keep from `changes`. Their next call exits 1, and tells them to start again."
     if config.publish:

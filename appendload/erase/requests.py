@@ -45,7 +45,7 @@ def parse(feed: Feed, given: Iterable[Mapping[str, object]]) -> list[ErasureRequ
         try:
             requests.append(_parse_one(feed, readers, dict(values)))
         except UsageError as error:
-            which = f"ErasureRequest {number}: " if len(listed) > 1 else ""
+            which = f"Request {number}: " if len(listed) > 1 else ""
             raise UsageError(f"{which}{error} Nothing was changed.") from None
     if not requests:
         raise UsageError("There is no request. Give COLUMN=VALUE, or --from FILE.")

@@ -96,14 +96,15 @@ class Swept:
 
 
 def search_and_replace(
-    search: Search, done: Swept, retry_unreadable: bool, dry_run: bool, drop_unreadable: bool
+    search: Search, done: Swept, *, is_asked_for: bool, dry_run: bool, drop_unreadable: bool
 ) -> list[str]:
     """Returns the deliveries that are still unreadable."""
     ledger, count, last = search.ledger, len(search.erasures.entries), last_sweep(search.ledger)
     through, unreadable = checked_through(ledger), set(last["unreadable"] if last else ())
-    if retry_unreadable or is_sweep_due(ledger, search.feed):
-        through |= dict.fromkeys(unreadable, 0)
-        unreadable = set()
+    if is_sweep_due(ledger, search.feed):
+        through, unreadable = through | dict.fromkeys(unreadable, 0), set()
+    elif is_asked_for:  # Today's config may find what an earlier one could not, in any delivery.
+        through, unreadable = {}, set()
     due = [stored for stored in search.deliveries(through) if stored.checked_through < count]
     done.unreadable = {}
     for stored, erased in search.each(due, lambda delivery: delivery.erase(dry_run, drop_unreadable)):
@@ -137,7 +138,9 @@ def sweep(
         if not search.erasures.entries:
             return done
         try:
-            unreadable = search_and_replace(search, done, texts is not None, False, drop_unreadable)
+            unreadable = search_and_replace(
+                search, done, is_asked_for=texts is not None, dry_run=False, drop_unreadable=drop_unreadable
+            )
         except (Overtaken, Missing):  # Another erasure may remove an object just after it was checked.
             continue
         if not _scrub(search):

@@ -11,6 +11,7 @@ from appendload.ledger.rewrites import load_id_of, replaced_objects
 from appendload.load.stored_objects import FeedObject, objects_by_delivery
 from appendload.query import Session, shortcut
 from appendload.query.expired_needs import horizon_in
+from appendload.query.holds import with_held_deletes
 from appendload.store import StoredObject
 
 
@@ -43,7 +44,9 @@ class ExpiryPlan:
 
     def _find_unsettled(self, session: Session) -> set[str]:
         queries = (group.steps.select("unsettled") for group in self.views.groups)
-        return {delivery for query in queries for (delivery,) in session.db.execute(query).fetchall()}
+        by_status = {delivery for query in queries for (delivery,) in session.db.execute(query).fetchall()}
+        with session.errors():
+            return by_status.union(*map(with_held_deletes, self.views.groups))
 
     def _older_than(self, horizon: datetime | None) -> list[Delivery]:
         return [delivery for delivery in self.views.deliveries if horizon and _time_of(delivery) <= horizon]

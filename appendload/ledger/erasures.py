@@ -75,6 +75,8 @@ def is_sweep_due(ledger: Ledger, feed: Feed) -> bool:
     sweep = last_sweep(ledger)
     if not sweep or sweep["erasures"] < erasures or sweep["checked"] < count_behind(ledger, sweep["erasures"]):
         return True
+    if next(entry["kind"] for entry in reversed(ledger.entries()) if entry["kind"] in ("scrub", "swept")) == "scrub":
+        return True  # The caches still have the texts from before it.
     return bool(sweep["unreadable"]) and sweep["contracts"] != sorted(feed.contract_hashes)
 
 

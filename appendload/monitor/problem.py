@@ -43,7 +43,8 @@ class Problem:
 
     def is_about(self, supplier: str) -> bool:
         """When a whole feed is silent, so is each of its suppliers."""
-        return self.supplier == supplier or (self.supplier is None and self.name in ("missing", "silent"))
+        is_silence_of_feed = bool(self.feed) and not self.supplier and self.name in ("missing", "silent")
+        return self.supplier == supplier or is_silence_of_feed
 
     @property
     def without_values(self) -> str:

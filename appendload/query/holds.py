@@ -52,6 +52,14 @@ def has_held_deletes(group: Group) -> bool:
     return "coverage" not in steps.bound or bool(group.db.execute(steps.query(_ANY_HELD_DELETES)).fetchall()[0][0])
 
 
+def with_held_deletes(group: Group) -> set[str]:
+    """The ids of the deliveries whose rows count though a part of them is cut short."""
+    if not has_held_deletes(group):
+        return set()
+    query = plain_rule(group).query('select _delivery from {{ ref("judged_claims") }} where _hold_since is not null')
+    return {delivery for (delivery,) in group.db.execute(query).fetchall()}
+
+
 def if_released(group: Group, deliveries: Iterable[Delivery]) -> Group:
     """The same group as it would be if nothing held these."""
     releases = [

@@ -60,7 +60,11 @@ def check_in_sync(session: Session, at: datetime) -> tuple[list[Problem], list[s
             unwell += messages
         with suppress(StoreError):  # The findings matter more, and the run has warned of it.
             ledger.memo.save()
-    found += of_own_sql(session, at, with_tables=False)
+    try:
+        found += of_own_sql(session, at, with_tables=False)
+    except Damaged:  # They need every feed's acceptances.
+        if not any(problem.name == "lost" for problem in found):
+            raise
     return worst_first(problem for problem in found if problem.wakes), unwell
 
 

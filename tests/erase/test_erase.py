@@ -265,3 +265,40 @@ def test_a_job_with_a_cursor_is_told_to_start_again(site):
     site.put("b.csv", people(f"1,{ANN},2", "2,bo@example.org,3"), on=2)
     site.run()
     assert site.project.changes("f", cursor)["rows"]["id"].to_pylist() == [2]
+
+
+@pytest.mark.parametrize("has_expired", [False, True])
+def test_asking_again_finds_her_under_a_columns_new_alias(site, has_expired):
+    rule, renamed = 'key = ["id"]\nkeep.raw = "1d"', 'id = "int"\nmail = { type = "string", optional = true%s }'
+    site.feed(rule, 'id = "int"\nemail = "string"')
+    site.put("a.csv", f"id,email\n1,{ANN}\n2,bo@example.org\n")
+    site.run()
+    if has_expired:
+        site.project.expire()
+    site.feed(rule, renamed % "")
+    assert erase(site, {"mail": ANN})["finished"] != has_expired
+    site.feed(rule, renamed % ', aliases = ["email"]')
+    assert erase(site, {"mail": ANN})["finished"] and ids_in(site) == [2] and holding(site.lake, ANN) == []
+
+
+def test_a_message_goes_if_nothing_shows_whose_cell_it_quotes(site):
+    site.feed('key = ["id"]\nkeep = { raw = "1d", history = "1d" }', PEOPLE)
+    site.put("a.csv", people(f"1,{ANN},her-secret"))
+    site.put("b.csv", people(f"1,{ANN},1", "2,bo@example.org,1"), on=2)
+    site.run(code=1)
+    site.project.retract("f", "a.csv", reason="It is broken")
+    site.project.expire()
+    assert erase(site)["finished"] and holding(site.lake, "her-secret") == []
+
+
+def test_a_reason_that_names_her_later_leaves_the_packs_too(site):
+    site.feed(columns=PEOPLE)
+    for number in range(10):
+        site.put(f"{number}.csv", people(f"{number},{ANN if number == 1 else 'bo@example.org'},1"))
+    site.run()
+    erase(site)
+    site.project.retract("f", "2.csv", reason=f"{ANN} complained")
+    site.project.compact()
+    packs = list(site.lake.glob("f/cache/*/ledger-*"))
+    assert packs and erase(site)["finished"] and not any(pack.exists() for pack in packs)
+    assert holding(site.lake, ANN) == []

@@ -75,3 +75,14 @@ def test_a_file_whose_correction_failed_outranks_nothing(site):
     site.put("20260103.csv", "id,v\n2,a\n", on=5)
     site.run()
     assert site.rows() == [(1, "a"), (2, "a")]
+
+
+def test_a_file_whose_deletes_are_held_can_still_be_retracted(site):
+    site.feed(f'key = ["id"]\nmode = "snapshot"\nscope = ["v"]\n{KEEP}')
+    for on, cut in ((1, 100), (2, 100), (3, 30)):
+        rows = [f"{number},a\n" for number in range(cut)] + [f"{number},b\n" for number in range(100, 200)]
+        site.put(f"{on}.csv", "id,v\n" + "".join(rows), on=on)
+    site.run(code=1)
+    assert expire(site)["unsettled"] == 1
+    site.project.retract("f", "3.csv", reason="It is cut short")
+    assert site.rows("select count(*), min(_file), max(_file) from f") == [(200, "2.csv", "2.csv")]

@@ -122,6 +122,7 @@ def test_a_damaged_ledger_hides_no_other_feeds_findings(site):
     site.feed(more='[feeds.g]\nsource = "other/*.csv"\ncolumns = { id = "int" }')
     site.put("a.csv", ids(1))
     site.write("other/a.csv", "id\nx\n")
+    site.write("checks/own.sql", "from g")
     site.project.sync()
     min(site.lake.glob("f/ledger/*.jsonl")).unlink()
     found = {(finding["feed"], finding["check_name"]) for finding in site.project.sync()["findings"]}

@@ -73,7 +73,9 @@ def test_a_header_that_is_no_period_fails_the_file_until_it_is_left_out(site):
     assert site.rows(ROWS) == WANTED
 
 
-@pytest.mark.parametrize("headers", ["Q1,Q2,Total", "Jan,Feb,Q1", "Jan-26,Feb-26,YTD 26", "2026Q1,2026Q2,FY2026"])
+@pytest.mark.parametrize(
+    "headers", ["Q1,Q2,Total", "Jan,Feb,Q1", "Jan-26,Feb-26,YTD 26", "2026Q1,2026Q2,FY2026", "2026-W01,2026-W02,Q1"]
+)
 def test_a_total_is_not_taken_for_a_period_that_is_text(site, headers):
     feed(site, columns=AS_TEXT)
     site.put("a.csv", f"State,{headers}\nOhio,3,4,7\n")
@@ -111,14 +113,12 @@ def test_a_column_that_is_skipped_only_after_an_erasure_fails_its_file(site):
     assert 'rows for "Plan"' in failed.error
 
 
-@pytest.mark.parametrize(
-    ("headers", "loaded"), [("Jan,Feb,Q1", ["Feb", "Jan"]), ("2023,2024,2025 (provisional)", [2023, 2024])]
-)
-def test_init_leaves_out_what_would_count_twice(site, headers, loaded):
-    site.put("a.csv", f"account,{headers}\nRent,1,2,3\nPay,2,2,4\n")
+@pytest.mark.parametrize("headers", ["Q3 2025,Q4 2025,Jan 2026", "2023,2024*,2025 (provisional)", "Jan,Feb,Mar,YTD"])
+def test_init_leaves_out_only_what_is_named_like_a_total(site, headers):
+    site.put("a.csv", f"account,{headers}\nRent{',1' * (headers.count(',') + 1)}\n")
     Project.init(str(site.root / "in"), feed="f", config=site.root / "appendload.toml")
     site.run()
-    assert [period for (period,) in site.rows("select distinct columns('^(period|year)$') from f order by 1")] == loaded
+    assert site.rows("select count(*) from f") == [(3,)]
 
 
 @pytest.mark.parametrize(("glob", "said"), [("archive/", "archive/**"), ("./old/*", '"old/*"'), ("[z-a]", "no glob")])

@@ -129,8 +129,9 @@ def test_a_message_that_nobody_vouches_for_fails_a_sync_until_it_is_accepted_or_
 
 
 @pytest.mark.slow
-def test_several_attachments_are_no_snapshots_until_they_are_made_one_batch(site, inbox):
-    snapshot = 'key = ["id"]\nmode = "snapshot"\n'
+@pytest.mark.parametrize("setting", ['mode = "snapshot"', 'snapshots = "*.csv"'])
+def test_several_attachments_are_no_snapshots_until_they_are_made_one_batch(site, inbox, setting):
+    snapshot = f'key = ["id"]\n{setting}\n'
     site.feed(snapshot, source=inbox.source())
     inbox.receive({"all.csv": ids(1, 2, 3)})
     inbox.receive({"north.csv": ids(1), "south.csv": ids(2)}, on=2)
@@ -143,7 +144,11 @@ def test_several_attachments_are_no_snapshots_until_they_are_made_one_batch(site
 
 @pytest.mark.slow
 def test_a_dated_name_replaces_neither_another_senders_nor_its_twin(site, inbox):
-    site.feed(BY_NAME, source=inbox.source(senders='["ann@acme.example", "bob@bolt.example"]'))
+    senders = '["ann@acme.example", "bob@bolt.example"]'
+    site.feed(BY_NAME, source=inbox.source(senders=senders))
+    with pytest.raises(UsageError, match="would replace each other"):
+        site.run()
+    site.feed(BY_NAME, source=inbox.source("INBOX/{supplier}/*.csv", senders))
     message = inbox.receive({"20260101.csv": ids(1)}, folder="INBOX")
     inbox.receive({"20260101.csv": ids(2)}, on=2, sender="bob@bolt.example")
     message.add_attachment(ids(3).encode(), maintype="text", subtype="csv", filename="20260101.csv")

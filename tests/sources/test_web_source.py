@@ -310,11 +310,12 @@ def test_a_quota_that_runs_out_leaves_no_day_out_for_good(site, web):
     assert len(site.rows()) == 20
 
 
-def test_old_days_that_always_fail_keep_no_new_file_out(site, web):
+@pytest.mark.parametrize("days_back", [0, 30])
+def test_days_that_always_fail_keep_no_other_out(site, web, days_back):
     today, real = times.now().date(), web.answer
     web.answer = lambda request: (400, {}, b"") if real(request)[0] >= 400 else real(request)
     site.feed(source=web.at("%Y%m%d.csv", first_date=[str(today - timedelta(30))]))
-    web.put(f"{today:%Y%m%d}.csv", ids(1))
+    web.put(f"{today - timedelta(days_back):%Y%m%d}.csv", ids(1))
     site.run(code=3)
     assert site.rows() == [(1, "x")]
 

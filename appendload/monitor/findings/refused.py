@@ -13,10 +13,14 @@ def _find(context: CheckContext) -> Iterator[Found]:
     group, by_cause = context.group, defaultdict(list)
     if not context.is_first_group or not (refused := group.ledger.of_kind("refused")):
         return
-    taken = {(copy.get("supplier"), copy["modified_at"]) for copy in group.ledger.of_kind("delivery")}
+
+    def today(supplier: str | None) -> str | None:
+        return supplier and group.feed.name_today(supplier)
+
+    taken = {(today(copy.get("supplier")), copy["modified_at"]) for copy in group.ledger.of_kind("delivery")}
     for entry in sorted(refused, key=lambda entry: entry["modified_at"]):
-        if (entry["of_supplier"], entry["modified_at"]) not in taken:
-            by_cause[entry["of_supplier"], entry["reason"]].append(entry)
+        if (today(entry["of_supplier"]), entry["modified_at"]) not in taken:
+            by_cause[today(entry["of_supplier"]), entry["reason"]].append(entry)
     for (supplier, reason), entries in by_cause.items():
         newest, earlier = entries[-1], len({entry["modified_at"] for entry in entries}) - 1
         others = f", like {counted(earlier, 'earlier message')}" if earlier else ""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from email.message import Message
 
+Trusted = Sequence[str] | Mapping[str, Sequence[str]]
 _QUOTED_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*"|\((?:[^()\\]|\\.)*\)')
 _DOMAIN_OF_METHOD = {"dmarc": ("header.from",), "dkim": ("header.d", "header.i"), "spf": ("smtp.mailfrom",)}
 
@@ -23,15 +24,23 @@ def sender_of(headers: Message) -> str | None:
     return addresses.pop() if len(addresses) == 1 and min(addresses).count("@") == 1 else None
 
 
-def names_of(trusted: Sequence[str] | Mapping[str, Sequence[str]]) -> Mapping[str, Sequence[str]]:
-    """The addresses and domains that each name stands for. In a list, each is its own name."""
-    return trusted if isinstance(trusted, Mapping) else {entry.lower().lstrip("*@"): [entry] for entry in trusted}
-
-
-def supplier_of(sender: str, trusted: Sequence[str] | Mapping[str, Sequence[str]]) -> str | None:
+def supplier_of(sender: str, trusted: Trusted) -> str | None:
     """None if the sender is not trusted. An address comes before its domain."""
-    suppliers = {entry.lower().lstrip("*@"): name for name, entries in names_of(trusted).items() for entry in entries}
-    return suppliers.get(sender) or suppliers.get(sender.partition("@")[2])
+    names = _names(trusted)
+    return names.get(sender) or names.get(sender.partition("@")[2])
+
+
+def domains_of_several_senders(trusted: Trusted) -> list[str]:
+    """Empty if all have one name or one domain."""
+    names = _names(trusted)
+    domains = sorted({entry.rpartition("@")[2] for entry in names})
+    return domains if len(domains) > 1 and len(set(names.values())) > 1 else []
+
+
+def _names(trusted: Trusted) -> dict[str, str]:
+    """The name of each address or domain. In a list, each is its own."""
+    named = trusted if isinstance(trusted, Mapping) else {entry.lower().lstrip("*@"): [entry] for entry in trusted}
+    return {entry.lower().lstrip("*@"): name for name, entries in named.items() for entry in entries}
 
 
 def _verdicts(header: str) -> Iterator[tuple[str, str, str]]:

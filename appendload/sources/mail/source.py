@@ -10,7 +10,7 @@ from pathlib import Path
 
 from appendload import hashes, times
 from appendload.config import DEFAULT_SUPPLIER, Feed
-from appendload.config.patterns import SUPPLIER, glob_regex
+from appendload.config.patterns import SUPPLIER, glob_regex, name_regex
 from appendload.errors import UsageError
 from appendload.ledger import Ledger, Selection
 from appendload.ledger.entries import RefusedEntry
@@ -19,13 +19,13 @@ from appendload.sources.base import Fetched, NotCopied, Plan, Source, SourceCont
 from appendload.sources.download import Download
 from appendload.sources.login import Login
 from appendload.sources.mail.mailbox import Attachment, Mail, Mailbox
-from appendload.sources.mail.senders import is_authentic, names_of, sender_of, supplier_of
+from appendload.sources.mail.senders import domains_of_several_senders, is_authentic, sender_of, supplier_of
 from appendload.sources.versions import unseen_versions
 from appendload.text import counted, shown, some
 
 _UNVOUCHED = (
     "the mail server's topmost Authentication-Results header does not vouch for the sender, so it may be forged. "
-    "If it is true, have their domain set up SPF or DKIM, and have it sent again."
+    "If it is true, have their domain set up SPF or DKIM, and have it sent again. Either way, accept this then."
 )
 _SEVERAL = (
     "its message has several attachments, and each would count as a whole snapshot. If they are parts of one, set "
@@ -67,6 +67,12 @@ class MailSource(Source):
         folder, slash, glob = self.location.path.rpartition("/")
         folder, glob = (folder, glob) if slash and glob != "{supplier}" else (self.location.path, "")
         self._names_suppliers = bool(SUPPLIER.search(folder))
+        may_clash = feed.of(context.owner).contract.timed_by_path and not self._names_suppliers
+        if may_clash and (domains := domains_of_several_senders(self.location.senders)):
+            raise UsageError(
+                f"Files of one name from {some(domains)} would replace each other. Put {{supplier}} in the url. "
+                'Or, if they are one supplier, say so: senders = { acme = ["*@acme.com", "*@acme.org"] }.'
+            )
         self._folder = folder.removesuffix("/{supplier}")
         self._glob = glob or "*"
         self._matches = re.compile(glob_regex(self._glob), re.IGNORECASE).fullmatch
@@ -93,7 +99,9 @@ class MailSource(Source):
                 yield mail, sender, name
             else:
                 doubted.append(f"{sender} on {mail.received:%Y-%m-%d}")
-                self._unvouched.append(_refusal(self._supplier(name), mail.received, mail.attachments[0], _UNVOUCHED))
+                supplier = self._supplier(name)
+                wanted = [part for part in mail.attachments if not self.feed.of(supplier).source.excludes(part.name)]
+                self._unvouched += [_refusal(supplier, mail.received, part, _UNVOUCHED) for part in wanted[:1]]
         for refused, why in ((strangers, "source.senders does not list them."), (doubted, _UNVOUCHED)):
             if refused:
                 newest = some(map(shown, dict.fromkeys(reversed(refused))))
@@ -114,8 +122,7 @@ class MailSource(Source):
                     and own.contract.timed_by_path
                     and own.contract.path_time(attachment.name, attachment.name)
                 ):
-                    # Only a later message from the same sender may replace it.
-                    folders += [name] if not folders and len(names_of(self.location.senders)) > 1 else []
+                    # A later message may replace it, but not its twin in this one.
                     folders += [str(in_message[attachment.name])] if in_message[attachment.name] > 1 else []
                 elif with_folders:
                     # A name with no time in it comes every day. In a folder of its own, it replaces no earlier file.
@@ -159,13 +166,15 @@ class MailSource(Source):
 
     def _parts_of_snapshots(self, listed: list[SourceFile], unseen: list[SourceFile]) -> list[SourceFile]:
         """Those that came in one message, and would each delete the rows of the others."""
-        in_message = Counter(file.handle.attachment.uid for file in listed)
-        return [
-            file
-            for file in unseen
-            if in_message[file.handle.attachment.uid] > 1
-            if (own := self.feed.of(file.supplier)).rule.mode == "snapshot" and not own.contract.timed_by_path
-        ]
+        snapshots = [file for file in listed if self._is_snapshot_by_itself(file)]
+        in_message = Counter(file.handle.attachment.uid for file in snapshots)
+        parts = {file.delivery for file in snapshots if in_message[file.handle.attachment.uid] > 1}
+        return [file for file in unseen if file.delivery in parts]
+
+    def _is_snapshot_by_itself(self, file: SourceFile) -> bool:
+        own = self.feed.of(file.supplier)
+        is_named_so = own.rule.snapshots and re.fullmatch(name_regex(own.rule.snapshots), file.file)
+        return bool(own.rule.mode == "snapshot" or is_named_so) and not own.contract.timed_by_path
 
     def _duplicates(self, unseen: list[SourceFile], ledger: Ledger) -> Iterator[str]:
         """The ids of those whose message had come already.

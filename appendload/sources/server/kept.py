@@ -14,13 +14,16 @@ from appendload.store.folder import disk_errors
 from appendload.store.local_cache import LocalCache
 
 
+def places_to_keep(project: Path) -> list[Path]:
+    """The second is for a project whose folder is read-only."""
+    return [project / ".appendload", LocalCache().folder]
+
+
 class KeptFiles:
     """Those of one login. A key is a file's whole path on the server."""
 
     def __init__(self, project: Path, login: str) -> None:
-        name = f"kept-{hashes.of_value(login)}"
-        # The second is for a project whose folder is read-only.
-        self._folders = [project / ".appendload" / name, LocalCache().folder / name]
+        self._folders = [place / f"kept-{hashes.of_value(login)}" for place in places_to_keep(project)]
 
     @staticmethod
     def _name(listed: StoredObject) -> str:

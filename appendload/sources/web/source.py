@@ -95,8 +95,9 @@ class WebSource(Source):
         def ask(page: Page) -> _Answer | None:
             return self._ask(page, Validators() if full else history.validators(page), history)
 
-        # The newest first, so that old days that always fail cannot make a run give up before it gets to them.
-        found = filter(None, each(ask, wanted[::-1], self.location.connections))
+        # From both ends in turn, so that days at one end that always fail cannot make a run give up on the others.
+        in_turn = sorted(range(len(wanted)), key=lambda place: min(place, len(wanted) - 1 - place))
+        found = filter(None, each(ask, [wanted[place] for place in in_turn], self.location.connections))
         answers = sorted(found, key=lambda answer: (answer.page.final_at or self._began, answer.page.file))
         answers = self._with_absent_days(answers, history)
         absent = [answer for answer in answers if answer.is_absent_day]
