@@ -12,8 +12,7 @@ from appendload.errors import DataError
 from appendload.store.base import Missing, Store
 
 FOLDER = "_config/"
-BEGUN = f"{FOLDER}begun/"
-"""Has an empty object for each feed that has a commit. It lies apart from the feed, so it outlives that folder."""
+_BEGUN = f"{FOLDER}begun/"
 _NAME = re.compile(r"([0-9]{8})\.json")
 
 
@@ -78,7 +77,8 @@ def key_of(number: int) -> str:
 
 
 def key_of_begun(feed_folder: str) -> str:
-    return f"{BEGUN}{feed_folder}.feed"
+    """An empty object that says that the feed has a commit. It lies apart, so it outlives the feed's folder."""
+    return f"{_BEGUN}{feed_folder}.feed"
 
 
 class ConfigLog:
@@ -109,7 +109,7 @@ class ConfigLog:
         return self._read[number]
 
     def has_begun(self, feed_folder: str) -> bool:
-        return key_of_begun(feed_folder).removeprefix(BEGUN) in self._store.names(BEGUN)
+        return any(_BEGUN + name == key_of_begun(feed_folder) for name in self._store.names(_BEGUN))
 
     def append(self, record: ConfigRecord) -> bool:
         """False if its number was taken. That may be by this very record, after a write that timed out."""

@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 
 from appendload import hashes, times
-from appendload.config import DEFAULT_SUPPLIER, Feed
+from appendload.config import DEFAULT_SUPPLIER, Contract, Feed
 from appendload.config.patterns import SUPPLIER, glob_regex, name_regex
 from appendload.errors import UsageError
 from appendload.ledger import Ledger, Selection
@@ -44,6 +44,14 @@ def _sent_as(mail: Mail, sender: str, attachment: Attachment) -> str:
     """It outlasts a renumbering, and a move to another server."""
     named = [" ".join(str(mail.headers.get(name, "")).split()) for name in ("Message-ID", "Date")]
     return hashes.of_value([sender, *named, attachment.part, attachment.name, attachment.size], 20)
+
+
+def _folders_of(attachment: Attachment, mail: Mail, contract: Contract, in_second: int, in_message: int) -> list[str]:
+    """What keeps it from replacing other files. The counts are of earlier attachments with the same name."""
+    if contract.timed_by_path and contract.path_time(attachment.name, attachment.name):
+        return [str(in_message + 1)] if in_message else []  # A later message may replace it.
+    # A name with no time in it comes every day.
+    return [f"{mail.received:%Y-%m-%dT%H%M%SZ}{f'-{in_second + 1}' if in_second else ''}"]
 
 
 def _refusal(supplier: str | None, received: datetime, attachment: Attachment, why: str) -> RefusedEntry:
@@ -115,18 +123,10 @@ class MailSource(Source):
             for attachment in mail.attachments if self.context.owner or not own.has_own_source else ():
                 earlier = same_path[supplier, mail.received, attachment.name]
                 same_path[supplier, mail.received, attachment.name] += 1
-                in_message[attachment.name] += 1
                 folders = [name] if self._names_suppliers else []
-                if (
-                    with_folders
-                    and own.contract.timed_by_path
-                    and own.contract.path_time(attachment.name, attachment.name)
-                ):
-                    # A later message may replace it, but not its twin in this one.
-                    folders += [str(in_message[attachment.name])] if in_message[attachment.name] > 1 else []
-                elif with_folders:
-                    # A name with no time in it comes every day. In a folder of its own, it replaces no earlier file.
-                    folders.append(f"{mail.received:%Y-%m-%dT%H%M%SZ}{f'-{earlier + 1}' if earlier else ''}")
+                if with_folders:
+                    folders += _folders_of(attachment, mail, own.contract, earlier, in_message[attachment.name])
+                in_message[attachment.name] += 1
                 if own.source.excludes(file := "/".join([*folders, attachment.name])):
                     continue
                 sent_as, key = _sent_as(mail, sender, attachment), f"{self._folder}/{file}"
@@ -173,8 +173,10 @@ class MailSource(Source):
 
     def _is_snapshot_by_itself(self, file: SourceFile) -> bool:
         own = self.feed.of(file.supplier)
-        is_named_so = own.rule.snapshots and re.fullmatch(name_regex(own.rule.snapshots), file.file)
-        return bool(own.rule.mode == "snapshot" or is_named_so) and not own.contract.timed_by_path
+        if own.contract.timed_by_path or own.rule.scope:
+            return False
+        glob = own.rule.snapshots
+        return own.rule.mode == "snapshot" or bool(glob and re.fullmatch(name_regex(glob), file.file))
 
     def _duplicates(self, unseen: list[SourceFile], ledger: Ledger) -> Iterator[str]:
         """The ids of those whose message had come already.

@@ -75,10 +75,9 @@ def _read(kind: type[Table], place: TableLocation) -> Table:
     """Refuses a table, or other files, that this target did not write."""
     for _ in range(TRIES):
         try:
-            table = kind(place)
-            # A racer's first commit looks like other files, so the table is read again after the listing.
-            strangers = [] if table.exists else _other_files(place)
-            table = kind(place) if strangers else table
+            table, strangers = kind(place), list[str]()
+            if not table.exists and (strangers := _other_files(place)):
+                table = kind(place)  # They may be a racer's first commit.
         except Missing as error:
             fault = error
             continue
