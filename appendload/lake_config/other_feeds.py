@@ -7,6 +7,7 @@ from appendload.config.base import is_name
 from appendload.config.variables import UnsetVariable
 from appendload.ledger import Ledger
 from appendload.store import Lake
+from appendload.store.lake import Damaged
 
 _SAMPLE = 20
 
@@ -23,7 +24,10 @@ def other_feeds(config: Config, lake: Lake) -> list[str]:
 
 def has_same_source(feed: Feed, lake: Lake, other: str) -> bool:
     """Whether this feed would read again what the other one has loaded, as it would after a rename."""
-    copies = Ledger(lake, other).of_kind("delivery")[-_SAMPLE:]
+    try:
+        copies = Ledger(lake, other).of_kind("delivery")[-_SAMPLE:]
+    except Damaged:  # Otherwise it could be neither repaired nor dropped.
+        return False
     if feed.source.is_database:
         try:
             return any(copy.get("stream") == feed.stream for copy in copies)

@@ -16,7 +16,7 @@ Entries = dict[str, Entry]
 
 START = "log-"
 """It sorts after the names of all else in `ledger/`."""
-_NAME = re.compile(rf"{START}([0-9]{{12}})\.(jsonl|[a-z.]*copy)")
+_NAME = re.compile(rf"{START}([0-9]{{12}})\.(jsonl|[a-z0-9.]+copy)")
 
 
 def stem_of(number: int) -> str:
@@ -30,7 +30,13 @@ def name_of_commit(number: int) -> str:
 
 def name_of_copy(number: int, entries: Entries) -> str:
     """It lists the kinds of entry, so that a person can tell what a damaged commit had."""
-    return ".".join([stem_of(number), *sorted({entry["kind"] for entry in entries.values()}), "copy"])
+    kinds = sorted({entry["kind"] for entry in entries.values()})
+    return ".".join([stem_of(number), *kinds, mark_of(entries), "copy"])
+
+
+def marks_in(names: list[str], number: int) -> set[str]:
+    """Those of this commit's copies. There are two if a backup has been copied over a newer ledger."""
+    return {name.split(".")[-2] for name in names if name.endswith(".copy") and number_in(name) == number}
 
 
 def number_in(name: str) -> int | None:

@@ -38,6 +38,8 @@ class Log:
         self._lock = threading.RLock()
         self.listed = self._list(self.packed)
         """The names of the commits and copies, from the last packed commit on."""
+        if self.packs and not self._is_stored(self.packed, self.packs[-1].mark, self.listed):
+            self.packs, self.listed = [], self._list(0)  # They are from before the ledger was restored.
         self.number = _last_of(self.listed)
         """That of the last commit that is known."""
         self.loose = [] if self.number else loose_names(lake, feed_folder)
@@ -70,7 +72,18 @@ class Log:
         """Whether the store has another last commit than the last that is known. It costs one request."""
         if self.is_loose:
             return bool(self._list(0)) or self.loose != loose_names(self.lake, self.feed_folder)
-        return _last_of(self._list(self.number)) != self.number
+        listed = self._list(self.number)
+        if _last_of(listed) != self.number:
+            return True
+        return bool(self.number) and not self._is_stored(self.number, self.mark(self.number), listed)
+
+    def _is_stored(self, number: int, mark: str, listed: list[str]) -> bool:
+        """False if another commit has that number in the store. Its copy's name says so, unless that is in doubt."""
+        if commits.marks_in(listed, number) == {mark}:
+            return True
+        with suppress(Damaged):  # That is reported when it is needed.
+            return commits.mark_of(self.read(number)) == mark
+        return True
 
     def read(self, number: int) -> Entries:
         """From the store. Raises `Damaged`."""

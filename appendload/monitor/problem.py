@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from appendload import hashes
+from appendload.config import Config
 from appendload.ledger import Delivery
 from appendload.monitor.harm import Harm
 from appendload.refusal import Refusal
@@ -41,10 +42,11 @@ class Problem:
     def is_history(self) -> bool:
         return self.harm == Harm.HISTORY
 
-    def is_about(self, supplier: str) -> bool:
-        """When a whole feed is silent, so is each of its suppliers."""
-        is_silence_of_feed = bool(self.feed) and not self.supplier and self.name in ("missing", "silent")
-        return self.supplier == supplier or is_silence_of_feed
+    def is_about(self, supplier: str, config: Config) -> bool:
+        """When a whole feed is silent, so is each of its suppliers that has no schedule."""
+        if self.feed and not self.supplier and self.name in ("missing", "silent"):
+            return not config.feeds[self.feed].of(supplier).expect.schedule
+        return self.supplier == supplier
 
     @property
     def without_values(self) -> str:

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from functools import lru_cache
 from itertools import pairwise
@@ -19,7 +19,8 @@ from appendload.ledger import Delivery
 FEWEST_FOR_A_RHYTHM = 4  # Arrivals.
 _PAUSES = 12
 _LEAST_GRACE = timedelta(hours=1)
-_LONGEST_LAG, _MOST_EARLY, _MOST_LATE = timedelta(days=62), timedelta(hours=6), timedelta(days=14)
+_LONGEST_LAG = 62  # Days, or scheduled times.
+_MOST_AHEAD = _MOST_LATE = timedelta(days=14)
 
 
 def longest_silence(arrivals: list[datetime]) -> timedelta | None:
@@ -71,15 +72,16 @@ class Timetable:
     def __init__(self, feed: Feed, known: list[Delivery], at: datetime) -> None:
         self._feed, self._at, self._zone = feed, at, feed.contract.zone
         self._grace = times.duration(feed.expect.grace)
+        self._known, self._sent = {delivery.delivery: delivery for delivery in known}, first_sent(known)
         self._received = {
             delivery.delivery: moment
             for delivery in known
-            if (moment := delivery.received_at) and moment.year > 1970 and moment <= at
+            if (moment := delivery.received_at) and moment.year > 1970
+            if moment <= (at + _MOST_AHEAD if self._sent[delivery.delivery] <= at else at)
         }
-        self._known = {delivery.delivery: delivery for delivery in known}
-        self._sent, self._times = first_sent(known), list[datetime]()
+        self._times: list[datetime] = []
         if feed.expect.schedule and self._received:
-            since = min(self._received.values()).astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
+            since = min(at, *self._received.values()).astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
             self._times = _scheduled(feed.expect.schedule, self._zone, since, at)
 
     @lazy
@@ -102,55 +104,83 @@ class Timetable:
     def _day(self, moment: datetime) -> date:
         return moment.astimezone(self._zone).date()
 
-    def _usual_lag(self) -> timedelta:
-        """By how many days files follow their dates, if most recent ones were punctual for a later day's time."""
+    def _step(self, place: int) -> timedelta:
+        """The time since the scheduled time before this one."""
+        place = max(place, 1)
+        return self._times[place] - self._times[place - 1]
+
+    def _usual_lag(self, lag_of: Callable[[str, int], int]) -> int:
+        """How far files follow their names, or with a minus sign lead them. It is 0 unless most recent ones do.
+
+        `lag_of` gives that for a delivery, and the place of the time for which it was about punctual.
+        """
         recent = sorted(self._received, key=self._received.__getitem__)[-_PAUSES:]
-        lags: dict[datetime, timedelta] = {}
-        for delivery in recent:
-            due = self._times[self._nearest(sent := self._sent[delivery])]
-            lag = self._day(due) - self._day(self._received[delivery])
-            if -_MOST_EARLY <= sent - due <= max(self._grace, _LEAST_GRACE) and timedelta(0) < lag <= _LONGEST_LAG:
-                lags[due] = min(lag, lags.get(due, lag))
-        days = len({self._day(self._sent[delivery]) for delivery in recent})
-        return min(lags.values()) if len(lags) >= max(2, days * 2 / 3) else timedelta(0)
+        nearest = {delivery: self._nearest(self._sent[delivery]) for delivery in recent}
+        lags = defaultdict(list)
+        for delivery, place in nearest.items():
+            off_by, step = self._sent[delivery] - self._times[place], self._step(place)
+            if -0.4 * step <= off_by <= max(self._grace, step / 4):
+                lags[place].append(lag_of(delivery, place))
+        least = [min(found, key=abs) for found in lags.values()]
+        enough = max(2, len(set(nearest.values())) * 2 / 3)
+        for sign in (1, -1):
+            if len(alike := [lag for lag in least if 0 < sign * lag <= _LONGEST_LAG]) >= enough:
+                return min(alike, key=abs)
+        return 0
 
     def _by_date(self) -> dict[str, int]:
-        """A file is for the first scheduled day from its date on, or from the day that usually follows its date."""
-        lag, days = self._usual_lag(), list(map(self._day, self._times))
-        scheduled = set(days)
-        wanted = {delivery: self._day(moment) + lag for delivery, moment in self._received.items()}
-        off_day = {delivery for delivery, day in wanted.items() if day not in scheduled}
-        # Among files that are dated on the scheduled days, one from another day is late for the last, or an extra.
-        looks_back = not lag and 2 * len(off_day) <= len(wanted)
-        by_day, met = defaultdict(list), set(wanted.values())
+        """A file is for the first scheduled day from its date on, or from the day that usually goes with its date."""
+        days = list(map(self._day, self._times))
+        lag = self._usual_lag(lambda delivery, place: (days[place] - self._day(self._received[delivery])).days)
+        if lag >= 28 and self._step(len(days) - 1) >= timedelta(days=28):
+            lag -= 3  # Months differ in length by up to that.
+        wanted = {
+            delivery: self._day(moment) + timedelta(days=lag)
+            for delivery, moment in self._received.items()
+            if lag < 0 or moment <= self._at
+        }
+        scheduled, met, by_day = set(days), set(wanted.values()), defaultdict(list)
+        # Among files that are dated on the scheduled days, one from another day is early, late or an extra.
+        is_dated_on_schedule = not lag and 2 * sum(day in scheduled for day in wanted.values()) >= len(wanted)
         for delivery, day in wanted.items():
-            is_back = looks_back and delivery in off_day
-            place = bisect_left(days, day) - is_back
-            if 0 <= place < len(days) and not (is_back and (days[place] in met or day - days[place] > _MOST_LATE)):
-                by_day[days[place]].append(delivery)
+            place = bisect_left(days, day)
+            is_early = place < len(days) and days[place] - day <= self._step(place) / 4
+            if day not in scheduled and (lag < 0 or (is_dated_on_schedule and not is_early)):
+                place -= 1
+                if place < 0 or days[place] in met or day - days[place] > _MOST_LATE:
+                    continue
+            if place < len(days):
+                by_day[days[place]].append(self._known[delivery])
+        return self._within_days(by_day, days)
+
+    def _within_days(self, by_day: dict[date, list[Delivery]], days: list[date]) -> dict[str, int]:
+        """With a file for each time of a day, they go in order. Otherwise each is for the time nearest its writing.
+
+        A later version counts for a later time only where one file is written again for each.
+        """
         places: dict[str, int] = {}
-        for day, deliveries in by_day.items():
+        has_own_files = False
+        for day, deliveries in sorted(by_day.items()):
             of_day = range(bisect_left(days, day), bisect_right(days, day))
-            places |= self._within_a_day([self._known[delivery] for delivery in deliveries], of_day)
+            in_order = sorted(deliveries, key=lambda delivery: (self._sent[delivery.delivery], delivery.file))
+            files = list(dict.fromkeys(delivery.file_id for delivery in in_order))
+            has_own_files |= len(files) == len(of_day) > 1
+            for delivery in deliveries:
+                written = self._sent[delivery.delivery] if has_own_files else delivery.modified_at
+                nearest = min(max(self._nearest(written), of_day[0]), of_day[-1])
+                places[delivery.delivery] = (
+                    of_day[files.index(delivery.file_id)] if len(files) == len(of_day) else nearest
+                )
         return places
 
-    def _within_a_day(self, deliveries: list[Delivery], of_day: range) -> dict[str, int]:
-        """With a file for each time, they go in order. Otherwise each is for the nearest to when it was written."""
-        in_order = sorted(deliveries, key=lambda delivery: (self._sent[delivery.delivery], delivery.file))
-        files = list(dict.fromkeys(delivery.file_id for delivery in in_order))
-        return {
-            delivery.delivery: of_day[files.index(delivery.file_id)]
-            if len(files) == len(of_day)
-            else min(max(self._nearest(delivery.modified_at), of_day[0]), of_day[-1])
-            for delivery in deliveries
-        }
-
     def _by_time(self) -> dict[str, int]:
-        """A file is for the last time before it.
+        """A file is for the last time before it, or for a later one if files usually follow their names.
 
         It is for the next one if it is a little early, or if it is nearer to that and the last has been met.
         """
-        arrivals = sorted(set(self._received.values()))
+        received = {delivery: moment for delivery, moment in self._received.items() if moment <= self._at}
+        if not (arrivals := sorted(set(received.values()))):
+            return {}
         usual = min(median_low(moment - self._times[self._nearest(moment)] for moment in arrivals), timedelta(0))
         place_of, met = {}, set[int]()
         for moment in arrivals:
@@ -160,7 +190,10 @@ class Timetable:
                 place += 1
             met.add(place)
             place_of[moment] = place
-        return {delivery: place_of[moment] for delivery, moment in self._received.items()}
+        lag = 0
+        if self._feed.contract.timed_by_path:
+            lag = max(self._usual_lag(lambda delivery, place: place - place_of.get(self._received[delivery], place)), 0)
+        return {delivery: min(place_of[moment] + lag, len(self._times) - 1) for delivery, moment in received.items()}
 
     def due(self, delivery: Delivery) -> datetime | None:
         """The scheduled time that it is for."""
@@ -178,7 +211,8 @@ class Timetable:
         found: list[list[datetime]] = [[]]
         for place in range(min(met, default=len(self._times)), len(self._times)):
             moment = self._times[place].astimezone(self._zone)
-            if place in met:
+            # When the clocks go back, no name tells the second of two like hours from the first.
+            if place in met or (moment.fold and self._feed.contract.timed_by_path):
                 found.append([])
             elif self._times[place] + self._grace <= self._at and moment.date() not in self._feed.expect.skip:
                 found[-1].append(moment)

@@ -65,7 +65,9 @@ class BoundViews:
             return
         if feed:
             self.session.bind(f"{view}_as_of")
-        self.relations[view] = Relation(view, types, list(feed.row_key if feed else types), bool(feed))
+        self.relations[view] = Relation(
+            view, types, list(feed.row_key if feed else types), bool(feed), bool(feed and feed.key)
+        )
 
     @property
     def erasures(self) -> list[int]:

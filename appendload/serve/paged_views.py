@@ -15,9 +15,9 @@ import duckdb
 from fastapi import HTTPException
 
 from appendload.query.scans import SCHEMA
-from appendload.rule import name, names
+from appendload.rule import names
 from appendload.serve.bound_views import BoundViews
-from appendload.serve.request import PLACE, Relation
+from appendload.serve.request import PLACE
 
 IDLE_SECONDS, _SHARED_SECONDS, _MOST_KEPT = 600, 60, 16
 
@@ -27,7 +27,8 @@ class PagedView:
     """Its table has the view's rows, numbered in `PLACE`. It holds on to `bound`, whatever has been loaded since."""
 
     bound: BoundViews
-    view: str
+    source: str
+    """The view's quoted name, or a call of `F_as_of`."""
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
     made_at: float = field(default_factory=time.monotonic)
     used_at: float = field(default_factory=time.monotonic)
@@ -43,19 +44,14 @@ class PagedViews:
         self._kept: OrderedDict[str, PagedView] = OrderedDict()
         self._lock = threading.Lock()
 
-    def start(self, bound: BoundViews, db: duckdb.DuckDBPyConnection, relation: Relation) -> str:
+    def start(self, bound: BoundViews, db: duckdb.DuckDBPyConnection, source: str, order: list[str]) -> str:
         """Returns the token of its rows as they are now."""
         with self._lock:
             for kept in self._kept.values():
-                if (kept.bound, kept.view) == (
-                    bound,
-                    relation.name,
-                ) and time.monotonic() - kept.made_at < _SHARED_SECONDS:
+                if (kept.bound, kept.source) == (bound, source) and time.monotonic() - kept.made_at < _SHARED_SECONDS:
                     return kept.token
-        paged = PagedView(bound, relation.name)
-        numbered = (
-            f"select *, row_number() over (order by {names(relation.order)}) as {PLACE} from {name(relation.name)}"
-        )
+        paged = PagedView(bound, source)
+        numbered = f"select *, row_number() over (order by {names(order)}) as {PLACE} from {source}"
         db.execute(f"create table {paged.table} as {numbered} order by {PLACE}")
         bound.hold()
         with self._lock:
@@ -63,10 +59,10 @@ class PagedViews:
         return paged.token
 
     @contextmanager
-    def use(self, token: str, view: str, now: BoundViews) -> Iterator[PagedView]:
+    def use(self, token: str, source: str, now: BoundViews) -> Iterator[PagedView]:
         with self._lock:
             paged = self._kept.get(token)
-            if paged and paged.view == view and paged.bound.erasures == now.erasures:
+            if paged and paged.source == source and paged.bound.erasures == now.erasures:
                 self._kept.move_to_end(token)
                 paged.readers, paged.used_at = paged.readers + 1, time.monotonic()
             else:

@@ -30,6 +30,8 @@ class Relation:
     types: dict[str, str]
     order: list[str]
     is_feed: bool
+    has_key: bool
+    """Whether `order` names the same record before and after a load."""
 
 
 def _typed(column: str, kind: str, text: str) -> Any:
@@ -131,7 +133,7 @@ class PageQuery(Filters):
             raise UsageError(f"limit must be from 1 to {MOST_ROWS}.")
         self.limit = int(limit)
         self.token, self._last = ("", list[str | None]()) if after is None else self._read_cursor(after)
-        """A view that is not a feed is paged through in a numbered copy, which `token` names."""
+        """What has no key is paged through in a numbered copy, which `token` names."""
 
     def sql(self, source: str) -> str:
         """It gives the chosen columns, then the order's as text, and one row more than the page has."""
@@ -158,10 +160,10 @@ class PageQuery(Filters):
     def _read_cursor(self, cursor: str) -> tuple[str, list[str | None]]:
         with suppress(ValueError, TypeError):
             last, token = json.loads(base64.urlsafe_b64decode(cursor))
-            is_fitting = len(last) == (len(self.relation.order) if self.relation.is_feed else 1)
+            is_fitting = len(last) == (len(self.relation.order) if self.relation.has_key else 1)
             if (
                 is_fitting
-                and bool(token) != self.relation.is_feed
+                and bool(token) != self.relation.has_key
                 and all(part is None or isinstance(part, str) for part in last)
             ):
                 return str(token or ""), list(last)

@@ -41,13 +41,13 @@ def add_row_routes(app: FastAPI, views: LakeViews) -> None:
             query = PageQuery(_relation(bound, request), request.query_params.multi_items())
             paged_views.tidy()
             with turns, ExitStack() as reading:
-                if not query.relation.is_feed and not query.token:
+                if not query.relation.has_key and not query.token:
                     with bound.session.db.cursor() as db, time_limit(db, SECONDS):
                         reply = rows_reply(request, query, db, query.source)
                         if "link" not in reply.headers:  # One page has it all.
                             return reply
-                        query.token = paged_views.start(bound, db, query.relation)
-                paged = query.token and reading.enter_context(paged_views.use(query.token, query.relation.name, bound))
+                        query.token = paged_views.start(bound, db, query.source, query.relation.order)
+                paged = query.token and reading.enter_context(paged_views.use(query.token, query.source, bound))
                 db = reading.enter_context((paged.bound if paged else bound).session.db.cursor())
                 reading.enter_context(time_limit(db, SECONDS))
                 source = paged.table if paged else reading.enter_context(_source(bound, db, query))

@@ -236,6 +236,36 @@ def test_nothing_that_was_remembered_outlives_a_restored_ledger(site):
         site.project.compact()
 
 
+@pytest.mark.parametrize("newer_is_removed", [True, False])
+def test_neither_a_pack_nor_a_running_process_outlives_a_commit_that_was_replaced(site, newer_is_removed):
+    site.feed()
+    for number in range(10):
+        site.put(f"{number}.csv", ids(number))
+    site.run()
+    shutil.copytree(site.lake, site.root / "standby")
+    site.project.retract("f", "1.csv", reason="wrong")
+    site.project.compact()
+    running = Ledger(site.project._lake, "f")
+    assert running.log.packed == running.number and running.entries()
+    site.feed(lake='"standby"')
+    site.project.retract("f", "2.csv", reason="wrong")
+    site.feed()
+    if newer_is_removed:
+        shutil.rmtree(site.lake / "f/ledger")
+    shutil.copytree(site.root / "standby/f/ledger", site.lake / "f/ledger", dirs_exist_ok=True)
+    assert site.rows("select id from f where id in (1, 2)") == [(1,)]
+    assert running.again().entries() == Ledger(site.project._lake, "f").entries() != running.entries()
+
+
+def test_a_lost_feed_that_has_left_the_config_stops_no_other_and_can_be_dropped(retracted):
+    shutil.rmtree(retracted.lake / "f")
+    retracted.write("appendload.toml", 'lake = "lake"\n[feeds.g]\nsource = "other/*"\ncolumns = { id = "int" }')
+    retracted.write("other/a.csv", "id\n1\n")
+    retracted.run()
+    retracted.project.drop("f", reason="It is lost", confirm=True)
+    assert [path.name for path in retracted.lake.glob("_config/begun/*")] == ["g.feed"]
+
+
 def test_an_idle_sync_notices_that_columns_have_changed_places(site):
     site.feed("read.header = false", 'a = "string"\nb = "string"')
     site.put("a.csv", "1,2\n")

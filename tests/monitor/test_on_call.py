@@ -78,11 +78,13 @@ def test_a_supplier_who_has_never_sent_is_not_well_once_that_is_accepted(site):
 
 
 def test_when_all_fall_silent_no_supplier_is_well(site):
-    site.feed(source='"in/{supplier}/*"')
-    for supplier in ("a/", "b/"):
+    site.feed(
+        source='"in/{supplier}/*"', more='[feeds.f.suppliers.c]\nexpect = { schedule = "0 6 1 * *", grace = "40d" }'
+    )
+    for supplier in ("a/", "b/", "c/"):
         send_daily(site, [13, 12, 11, 10, 9], supplier)
     assert len(site.project.sync()["findings"]) == 1
-    assert "nothing has come since" in page_of(site, supplier="a")
+    assert "stopped coming" in page_of(site, supplier="a") and "stopped coming" not in page_of(site, supplier="c")
 
 
 def test_a_suppliers_own_words_are_not_taken_for_advice(site):

@@ -116,3 +116,59 @@ def test_one_upload_of_old_files_does_not_hide_that_files_follow_their_dates(sit
         send(site, f"202601{number:02}.csv", f"2026-01-{number + 1}T05:00Z" if number > 10 else "2026-01-11T15:00Z")
     site.run()
     assert missing(site, "2026-01-13T12:00Z") == []
+
+
+HABITS = {
+    "a month's file, days early": (
+        ("%Y%m", "0 9 5 * *", "05-06T12"),
+        {"202601": "02-03T10", "202602": "03-04T10", "202603": "04-02T10", "202604": "05-03T10"},
+    ),
+    "yesterday's file, in the night": (
+        ("%Y%m%d", "0 9 * * *", "01-04T12"),
+        {"20260101": "01-02T01", "20260102": "01-03T01", "20260103": "01-04T01"},
+    ),
+    "the next day's file": (
+        ("%Y%m%d", "0 13 * * 0-4", "01-12T20"),
+        {"20260108": "01-07T13", "20260109": "01-08T13", "20260112": "01-11T13", "20260113": "01-12T13"},
+    ),
+    "the next working day's file": (
+        ("%Y%m%d", "0 13 * * 1-5", "01-12T20"),
+        {"20260108": "01-07T13", "20260109": "01-08T13", "20260112": "01-09T13", "20260113": "01-12T13"},
+    ),
+    "the last hour's file": (
+        ("%Y%m%d%H", "0 * * * *", "01-01T03:50"),
+        {"2026010100": "01-01T01", "2026010101": "01-01T02", "2026010102": "01-01T03"},
+    ),
+    "the last working day's file": (
+        ("%Y%m%d", "0 18 L * *", "06-03T12"),
+        {"20260331": "03-31T17", "20260430": "04-30T17", "20260529": "05-29T17"},
+    ),
+}
+
+
+@pytest.mark.parametrize("habit", HABITS)
+def test_a_habit_of_naming_is_punctual_and_its_last_file_is_missed(site, habit):
+    (pattern, schedule, now), files = HABITS[habit]
+    site.feed(f'received_at = "{pattern}"\nexpect = {{ schedule = "{schedule}", grace = "30m" }}')
+    *earlier, last = files
+    for name in earlier:
+        send(site, f"{name}.csv", f"2026-{files[name]}:00Z")
+    site.run()
+    assert len(missing(site, at := f"2026-{now}:00Z")) == 1
+    send(site, f"{last}.csv", f"2026-{files[last]}:00Z")
+    assert [state for _, state in drawn(site, at)] == ["on time"] * len(files)
+
+
+def test_februarys_file_is_late_for_march_and_not_early_for_april(site):
+    site.feed('received_at = "%Y%m"\nexpect = { schedule = "0 9 1 * *" }')
+    for name, at in {"202512": "01-01", "202601": "02-01", "202602": "03-02"}.items():
+        send(site, f"{name}.csv", f"2026-{at}T08:00Z")
+    assert drawn(site, "2026-03-10T12:00Z") == [(1, "late"), (1, "on time"), (1, "on time")]
+
+
+def test_a_correction_of_the_mornings_file_is_not_the_evenings(site):
+    site.feed(BY_NAME + 'expect = { schedule = "0 6,18 * * *", grace = "1h" }')
+    for name, at in [("01_am", "01T06"), ("01_pm", "01T18"), ("02_am", "02T06"), ("02_am", "02T13")]:
+        send(site, f"202601{name}.csv", f"2026-01-{at}:00Z")
+        site.run()
+    assert missing(site, "2026-01-02T23:00Z") == ["no delivery for 2026-01-02 18:00 UTC."]

@@ -14,6 +14,7 @@ import httpx
 import pyarrow.parquet as pq
 import pytest
 import trustme
+from support.servers import wait_until
 from support.serving import serving
 from support.site import BY_NAME, ids
 
@@ -59,6 +60,19 @@ def test_a_view_whose_values_differ_between_requests_gives_each_row_once(site):
     site.run()
     with serving(site) as api:
         assert sorted(row["id"] for row in all_rows(api, "/v1/unsteady?limit=37")) == list(range(500))
+
+
+@pytest.mark.parametrize("when", ["", "&as_of=2026-02-01"])
+def test_a_feed_without_a_key_gives_one_tables_rows_though_a_load_lands_between_pages(site, when):
+    site.feed('mode = "snapshot"', more='[api]\nrelations = ["f"]')
+    site.put("stock_9.csv", ids(1, 2, 3, 4, 5))
+    site.run()
+    with serving(site) as api:
+        first = api.get(f"/v1/f?limit=2{when}").json()
+        site.put("stock_10.csv", ids(1, 2, 3, 4, 5, 6), on=2)
+        site.run()
+        wait_until(lambda: len(api.get("/v1/f").json()["rows"]) == 6)
+        assert [row["id"] for row in (*first["rows"], *all_rows(api, first["next"]))] == [1, 2, 3, 4, 5]
 
 
 def test_a_view_with_an_interval_and_a_column_named_raw_can_be_downloaded(site):

@@ -34,10 +34,13 @@ class Audience:
     def sees(self, problem: Problem) -> bool:
         if not self.is_supplier:
             return True
+        is_theirs = any(problem.is_about(supplier, self.config) for supplier in self.suppliers)
         names_others = any(delivery.supplier not in self.suppliers for delivery in problem.deliveries)
-        return problem.name in _A_SUPPLIERS_BUSINESS and any(map(problem.is_about, self.suppliers)) and not names_others
+        return problem.name in _A_SUPPLIERS_BUSINESS and is_theirs and not names_others
 
     def as_seen(self, problem: Problem) -> Problem:
+        if self.is_supplier and not problem.supplier:  # The feed's silence, whose date may be another supplier's.
+            return replace(problem, message="the files have stopped coming.", command=None)
         if self.is_supplier:
             message = without_advice(problem.message, [delivery.file for delivery in problem.deliveries]).removeprefix(
                 of_supplier(problem.supplier)

@@ -93,7 +93,7 @@ class FeedPages:
         return {
             (who := status["supplier"]): SupplierRow(
                 status,
-                [problem for problem in problems if problem.is_about(who)],
+                [problem for problem in problems if problem.is_about(who, self._overview.config)],
                 punctuality(self._events.get(who, [])),
             )
             for status in self.status["suppliers"]
@@ -122,7 +122,9 @@ class FeedPages:
             name=self.name,
             supplier=self.suppliers[supplier] if supplier else None,
             problems=[
-                found for found in self._overview.by_feed.get(self.name, []) if not supplier or found.is_about(supplier)
+                found
+                for found in self._overview.by_feed.get(self.name, [])
+                if not supplier or found.is_about(supplier, self._overview.config)
             ],
             months=months_of([event for event, ahead in zip(events, is_ahead, strict=True) if not ahead]),
             ahead=[event for event, ahead in zip(events, is_ahead, strict=True) if ahead],
