@@ -1,12 +1,11 @@
-"""When a supplier's files are due: by its schedule, or else by the rhythm that it has kept."""
+"""Which of a supplier's files is for which of its scheduled times."""
 
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from functools import lru_cache
-from itertools import pairwise
 from statistics import median_low
 
 from cronsim import CronSim
@@ -16,34 +15,11 @@ from appendload.config import Feed
 from appendload.lazy import lazy
 from appendload.ledger import Delivery
 
-FEWEST_FOR_A_RHYTHM = 4  # Arrivals.
-_PAUSES = 12
+_RECENT = 12  # Deliveries.
 _LEAST_GRACE = timedelta(hours=1)
 _LONGEST_LAG = 62  # Days, or scheduled times.
+_MOST_EARLY = 0.4  # Of the time between two. A file that comes sooner may be late for the first.
 _MOST_AHEAD = _MOST_LATE = timedelta(days=14)
-
-
-def longest_silence(arrivals: list[datetime]) -> timedelta | None:
-    """Two ordinary pauses more than its longest recent one, such as a weekend. An outage is no measure."""
-    last_of_each_day = list({arrival.date(): arrival for arrival in arrivals}.values())
-    pauses = sorted(after - before for before, after in pairwise(last_of_each_day[-_PAUSES - 1 :]))
-    if not pauses:
-        return None
-    ordinary = max(median_low(pauses), timedelta(days=1))
-    return max([ordinary, *(pause for pause in pauses if pause <= 4 * ordinary)]) + 2 * ordinary
-
-
-def usual_delay(files: Iterable[tuple[datetime, datetime]]) -> timedelta:
-    """The least time by which recent files were written after their received_at. Each is a pair of those times."""
-    first_written = dict(sorted(files, reverse=True))
-    recent = list(first_written.items())[:_PAUSES]
-    if len({written.date() for _, written in recent}) < FEWEST_FOR_A_RHYTHM:  # One upload of old files is no habit.
-        return timedelta(0)
-    return max(min(written - received for received, written in recent), timedelta(0))
-
-
-def arrivals_of(known: Iterable[Delivery], at: datetime) -> list[datetime]:
-    return sorted({delivery.received_at for delivery in known if delivery.received_at and delivery.received_at <= at})
 
 
 def first_sent(known: list[Delivery]) -> dict[str, datetime]:
@@ -114,12 +90,12 @@ class Timetable:
 
         `lag_of` gives that for a delivery, and the place of the time for which it was about punctual.
         """
-        recent = sorted(self._received, key=self._received.__getitem__)[-_PAUSES:]
+        recent = sorted(self._received, key=self._received.__getitem__)[-_RECENT:]
         nearest = {delivery: self._nearest(self._sent[delivery]) for delivery in recent}
         lags = defaultdict(list)
         for delivery, place in nearest.items():
             off_by, step = self._sent[delivery] - self._times[place], self._step(place)
-            if -0.4 * step <= off_by <= max(self._grace, step / 4):
+            if -_MOST_EARLY * step <= off_by <= max(self._grace, step / 4):
                 lags[place].append(lag_of(delivery, place))
         least = [min(found, key=abs) for found in lags.values()]
         enough = max(2, len(set(nearest.values())) * 2 / 3)

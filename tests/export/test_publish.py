@@ -78,6 +78,8 @@ def test_a_feed_that_never_loaded_leaves_the_target_alone(site, mart, source):
     deliver(site, 1, "id,v\n1,1\n")
     assert publish(site) == (1, 0, 0)
     (site.lake / "f").rename(site.lake / "old_name")
+    assert "is missing" in publish(site)
+    (site.lake / "_config/begun/f.feed").unlink()
     assert "has never loaded" in publish(site) and mart("select * from items") == [(1, 1)]
     assert sum(publish(site, names="mart", allow_empty=True, take_over=True)) == 1
 

@@ -10,7 +10,8 @@ from appendload.ledger.acceptances import accepted_at
 from appendload.monitor.commands import feed_command
 from appendload.monitor.findings.kinds import CheckContext, Found, LedgerFinding, received
 from appendload.monitor.harm import Harm
-from appendload.monitor.timetable import FEWEST_FOR_A_RHYTHM, Timetable, arrivals_of, longest_silence, usual_delay
+from appendload.monitor.rhythm import FEWEST_FOR_A_RHYTHM, arrivals_of, longest_silence, usual_delay
+from appendload.monitor.timetable import Timetable
 from appendload.query import Group
 from appendload.text import counted
 
