@@ -176,7 +176,8 @@ class Simulation:
             self.fired["outage"] += fault == "outage"
             self.down[actor], fault = (self.down[actor] or 7) - 1, "503"
         subject = getattr(arguments[0], "key", arguments[0]) if arguments else ""
-        self.trace.append((actor, operation, re.sub("(cache/[a-z]+).*", r"\1", subject), fault))
+        without_hashes_of_times = re.sub(r"(cache/[a-z]+).*|\.\w+(\.copy)$", r"\1\2", subject)
+        self.trace.append((actor, operation, without_hashes_of_times, fault))
         if not fault:
             return call()
         self.fired[fault] += 1
