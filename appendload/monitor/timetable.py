@@ -104,10 +104,17 @@ class Timetable:
                 return min(alike, key=abs)
         return 0
 
+    def _lag_in_days(self, delivery: str, place: int) -> int:
+        """A file leads only if it was punctual for a time before its date. Otherwise it is early for its own."""
+        sent, dated, due = self._sent[delivery], self._day(self._received[delivery]), self._times[place]
+        may_lead = self._day(sent) < dated and sent - due <= max(self._grace, _LEAST_GRACE)
+        lag = (self._day(due) - dated).days
+        return lag if may_lead else max(lag, 0)
+
     def _by_date(self) -> dict[str, int]:
         """A file is for the first scheduled day from its date on, or from the day that usually goes with its date."""
         days = list(map(self._day, self._times))
-        lag = self._usual_lag(lambda delivery, place: (days[place] - self._day(self._received[delivery])).days)
+        lag = self._usual_lag(self._lag_in_days)
         if lag >= 28 and self._step(len(days) - 1) >= timedelta(days=28):
             lag -= 3  # Months differ in length by up to that.
         wanted = {

@@ -172,3 +172,12 @@ def test_a_correction_of_the_mornings_file_is_not_the_evenings(site):
         send(site, f"202601{name}.csv", f"2026-01-{at}:00Z")
         site.run()
     assert missing(site, "2026-01-02T23:00Z") == ["no delivery for 2026-01-02 18:00 UTC."]
+
+
+@pytest.mark.parametrize(("grace", "days_before", "hour"), [("2h", 0, 0), ("12h", 0, 1), ("2h", 1, 22)])
+def test_a_file_that_is_always_early_for_the_evening_does_not_lead(site, grace, days_before, hour):
+    site.feed(BY_NAME + f'expect = {{ schedule = "0 18 * * *", grace = "{grace}" }}')
+    for number in (2, 3, 5, 6):
+        send(site, f"2026010{number}.csv", f"2026-01-0{number - days_before}T{hour:02}:00Z")
+    site.run()
+    assert missing(site, "2026-01-06T23:00Z") == ["no delivery for 2026-01-04 18:00 UTC."]
