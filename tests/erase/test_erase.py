@@ -302,3 +302,15 @@ def test_a_reason_that_names_her_later_leaves_the_packs_too(site):
     packs = list(site.lake.glob("f/cache/*/ledger-*"))
     assert packs and erase(site)["finished"] and not any(pack.exists() for pack in packs)
     assert holding(site.lake, ANN) == []
+
+
+def test_a_load_after_a_checkpoint_that_has_only_her_leaves_the_view_working(site):
+    site.feed(columns=PEOPLE)
+    site.put("a.csv", people(f"1,{ANN},1", "2,bo@example.org,1"))
+    site.put("b.csv", people("3,cy@example.org,1"))
+    site.run()
+    erase(site)
+    site.project.compact()
+    site.put("c.csv", people(f"1,{ANN},2"), on=2)
+    site.run()
+    assert ids_in(site) == [2, 3]

@@ -115,10 +115,12 @@ def _look_up_once(group: Group, steps: Steps) -> Steps:
 
 
 def _range_of(group: Group, rows: str) -> _Range | None:
-    """The range of the new rows in the column that the checkpoint is sorted by. None if they have a null there."""
+    """The range of the new rows in the column that the checkpoint is sorted by. None if it has a null or no row."""
     if not (order := sort_order(group.feed)):
         return None
     value, kind = name(order[0]), group.feed.columns[order[0]].sql_type
     query = f"select min({value})::varchar, max({value})::varchar, count(*) - count({value}) from ({rows})"
     [(least, greatest, nulls)] = group.db.execute(query).fetchall()
-    return None if nulls else _Range(order[0], f"{literal(least)}::{kind}", f"{literal(greatest)}::{kind}")
+    if nulls or least is None:  # An erasure or an expiry may have taken all that a load brought.
+        return None
+    return _Range(order[0], f"{literal(least)}::{kind}", f"{literal(greatest)}::{kind}")
