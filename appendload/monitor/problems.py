@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
 
+from appendload.ledger import Delivery
 from appendload.monitor.check import check_in_detail
 from appendload.monitor.harm import Harm
 from appendload.monitor.lost import lost_deliveries, stored_rows
@@ -66,15 +67,16 @@ def lost_rows(queries: FeedQueries, there: set[str]) -> list[Problem]:
     message = (
         f"the lake has lost the rows of {some(delivery.path for delivery in lost)}, so queries that need them fail."
     )
-    command = f"appendload verify {queries.name} --deep --repair"
-    return [Problem(id_of("lost", queries.name), "lost", message, command, queries.name, deliveries=tuple(lost))]
+    return [_lost(queries.name, message, tuple(lost))]
 
 
 def damaged_ledger(feed_name: str, damage: Damaged) -> Problem:
-    message = f"{damage.url} {damage.fault}, so the feed can be neither loaded nor queried."
-    return Problem(
-        id_of("lost", feed_name), "lost", message, f"appendload verify {feed_name} --deep --repair", feed_name
-    )
+    return _lost(feed_name, f"{damage.url} {damage.fault}, so the feed can be neither loaded nor queried.")
+
+
+def _lost(feed_name: str, message: str, deliveries: tuple[Delivery, ...] = ()) -> Problem:
+    command = f"appendload verify {feed_name} --deep --repair"
+    return Problem(id_of("lost", feed_name), "lost", message, command, feed_name, deliveries=deliveries)
 
 
 def of_own_sql(session: Session, at: datetime, with_tables: bool = True) -> Iterator[Problem]:

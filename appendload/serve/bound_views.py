@@ -65,9 +65,8 @@ class BoundViews:
             return
         if feed:
             self.session.bind(f"{view}_as_of")
-        self.relations[view] = Relation(
-            view, types, list(feed.row_key if feed else types), bool(feed), bool(feed and feed.key)
-        )
+        order = list(feed.row_key if feed else types)
+        self.relations[view] = Relation(view, types, order, is_feed=bool(feed), has_key=bool(feed and feed.key))
 
     @property
     def erasures(self) -> list[int]:

@@ -15,7 +15,9 @@ def _find(context: CheckContext) -> Iterator[Found]:
             message = f"{some(delivery.file for delivery in stale)} loaded under an older contract or reader."
             command = feed_command("reprocess", group.name, supplier)
             if all(delivery.error for delivery in stale):
-                message += " Today's refuses them. Mend the config or have them sent again, and then reprocess."
+                message += (
+                    " The current contract refuses them. Mend the config or have them sent again, then reprocess."
+                )
                 command = explain_command(group.name, stale[-1].delivery)
             yield Found(supplier, group.feed.of(supplier).contract.hash, f"{message} Run: {command}", command)
 

@@ -39,11 +39,9 @@ class Audience:
         return problem.name in _A_SUPPLIERS_BUSINESS and is_theirs and not names_others
 
     def as_seen(self, problem: Problem) -> Problem:
-        if self.is_supplier and not problem.supplier:  # The feed's silence, whose date may be another supplier's.
+        if not self.is_supplier:
+            return problem if self.sees_values(problem.feed) else replace(problem, message=problem.without_values)
+        if not problem.supplier:  # The feed's silence, whose date may be another supplier's.
             return replace(problem, message="the files have stopped coming.", command=None)
-        if self.is_supplier:
-            message = without_advice(problem.message, [delivery.file for delivery in problem.deliveries]).removeprefix(
-                of_supplier(problem.supplier)
-            )
-            return replace(problem, message=message, command=None)
-        return problem if self.sees_values(problem.feed) else replace(problem, message=problem.without_values)
+        message = without_advice(problem.message, [delivery.file for delivery in problem.deliveries])
+        return replace(problem, message=message.removeprefix(of_supplier(problem.supplier)), command=None)
